@@ -1,0 +1,44 @@
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { build, type Plugin } from "rolldown";
+import license from "rollup-plugin-license";
+import { dspi } from "../src/dspi/commands/index.ts";
+import { optocam } from "../src/optocam/commands/index.ts";
+import { writeManPages } from "./man.ts";
+
+const root = join(import.meta.dirname, "..");
+const dist = join(root, "dist");
+
+/** Commander loads child_process for a feature that we do not use, at a tenth of the whole start-up. */
+const commanderWithoutChildProcess: Plugin = {
+  name: "commander-without-child-process",
+  load: {
+    filter: { id: /commander\/lib\/command\.js$/ },
+    handler: (id) => readFileSync(id, "utf8").replace("require('node:child_process')", "undefined"),
+  },
+};
+
+rmSync(dist, { recursive: true, force: true });
+// CommonJS starts faster than ES modules. Each dynamic import becomes a file that loads only when used.
+await build({
+  input: join(root, "src/launch.ts"),
+  platform: "node",
+  transform: { target: "node20.19" },
+  // Packages with native code stay in node_modules.
+  external: ["serialport", /^@serialport\//, "usb"],
+  plugins: [
+    commanderWithoutChildProcess,
+    (license as unknown as (options: object) => Plugin)({
+      thirdParty: { output: join(dist, "LICENSES.txt") },
+    }),
+  ],
+  output: {
+    dir: dist,
+    format: "cjs",
+    entryFileNames: "[name].cjs",
+    chunkFileNames: "[name]-[hash].chunk",
+    dynamicImportInCjs: false,
+    comments: false,
+  },
+});
+await writeManPages([dspi, optocam], join(root, "man"));

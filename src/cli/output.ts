@@ -1,0 +1,127 @@
+import type { ChalkInstance } from "chalk";
+import type { Ora } from "ora";
+import { Failure, OUTCOMES } from "./outcome.ts";
+import { StandardStream } from "./streams.ts";
+import { jsonLine, printable, withoutPasswords } from "./text.ts";
+import { type TraceFields, traceLine } from "./trace.ts";
+
+/** The styles that we use. Off a terminal each leaves its text as it is. */
+const STYLES = ["bold", "dim", "inverse", "red", "green", "yellow", "blue", "magenta", "cyan"] as const;
+export type Style = (typeof STYLES)[number];
+export type Paint = Record<Style, (text: string) => string>;
+
+export const PLAIN = Object.fromEntries(STYLES.map((style) => [style, (text: string) => text])) as Paint;
+
+/** Renders a result for people. Foreign text in it must have been through `printable`. */
+export type Render = (paint: Paint) => string | Promise<string>;
+
+export interface OutputOptions {
+  json?: boolean;
+  quiet?: boolean;
+  trace?: boolean;
+}
+
+/** Where a command's words go: results to stdout, everything else to stderr. */
+export class Output {
+  readonly stdout = new StandardStream(1);
+  readonly stderr = new StandardStream(2);
+  options: OutputOptions = {};
+  private spinner: Ora | undefined;
+
+  constructor(private readonly tool: string) {}
+
+  async paint(stream = this.stdout): Promise<Paint> {
+    if (process.env.NO_COLOR || process.env.TERM === "dumb" || !stream.isTerminal) return PLAIN;
+    return new (await import("chalk")).Chalk({ level: 1 }) satisfies ChalkInstance;
+  }
+
+  /** Prints the result of a command that succeeded. */
+  async result(fields: object, render: Render): Promise<void> {
+    this.stopProgress();
+    if (this.options.json) this.json({ outcome: "ok", ...fields });
+    else if (!this.options.quiet) await this.show(render);
+  }
+
+  /**
+   * Prints a failure and sets the exit status. `render` adds the findings behind it.
+   * With `routine`, `--quiet` keeps silent because nobody needs to act yet.
+   */
+  async fail(
+    error: unknown,
+    { render, routine }: { render?: Render; routine?: boolean } = {},
+  ): Promise<void> {
+    const failure = Failure.from(error);
+    const message = withoutPasswords(failure.message);
+    const hint = failure.hint && withoutPasswords(failure.hint);
+    this.stopProgress();
+    process.exitCode = OUTCOMES[failure.outcome].exit;
+    if (failure !== error && error instanceof Error) {
+      this.trace("cli", { event: "crashed", stack: withoutPasswords(error.stack ?? "") });
+    }
+    if (this.options.json) return this.json({ ...failure.toJSON(), message, hint });
+    if (routine && this.options.quiet) return;
+    if (render) await this.show(render);
+    const paint = await this.paint(this.stderr);
+    this.toStderr(`${paint.red(`${this.tool}: ${failure.outcome}:`)} ${printable(message)}`);
+    if (hint) this.toStderr(`  ${printable(hint)}`);
+  }
+
+  /** One JSON object on a line of its own. */
+  json(value: object): void {
+    this.line(jsonLine(value));
+  }
+
+  /** One line of a streamed result. */
+  line(text: string): void {
+    this.spinner?.clear();
+    this.stdout.write(`${text}\n`);
+  }
+
+  /** Something worth knowing, unless `--quiet`. */
+  note(text: string): void {
+    if (!this.options.quiet) this.toStderr(printable(withoutPasswords(text)));
+  }
+
+  /** Something that needs a person. */
+  warn(text: string): void {
+    this.toStderr(`${this.tool}: ${printable(withoutPasswords(text))}`);
+  }
+
+  trace(layer: string, fields: TraceFields, time = Date.now()): void {
+    if (this.options.trace) this.toStderr(traceLine(time, layer, fields));
+  }
+
+  /** Shows a spinner on a terminal until the result is printed. Gives a function that changes its text. */
+  async progress(text: string): Promise<(text: string) => void> {
+    if (!this.options.quiet && !this.options.json && this.stderr.columns) {
+      const { default: ora } = await import("ora");
+      const color = process.env.NO_COLOR ? false : "cyan";
+      this.spinner ??= ora({
+        text,
+        color,
+        stream: this.stderr.node(),
+        discardStdin: false,
+        hideCursor: false,
+      }).start();
+    }
+    return (next) => {
+      if (this.spinner) this.spinner.text = next;
+    };
+  }
+
+  stopProgress(): void {
+    this.spinner?.stop();
+    this.spinner = undefined;
+  }
+
+  /** A finished line for stderr. Foreign text in it must have been through `printable`. */
+  toStderr(line: string): void {
+    this.spinner?.clear();
+    this.stderr.write(`${line}\n`);
+  }
+
+  private async show(render: Render): Promise<void> {
+    const text = await render(await this.paint());
+    if (text) this.line(text);
+  }
+}

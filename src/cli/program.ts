@@ -1,0 +1,105 @@
+import { CommanderError } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { ToolCommand } from "./command.ts";
+import { Failure } from "./outcome.ts";
+import { Output } from "./output.ts";
+import { loadSettings } from "./settings.ts";
+
+export const VERSION: string = manifest.version;
+
+/** What a subcommand's file exports: it adds the arguments, options, examples and action. */
+export type Define = (command: ToolCommand, io: Output, tool: Tool) => void;
+
+type Subcommand = [name: string, summary: string, load: () => Promise<{ define: Define }>];
+
+export interface Tool {
+  name: string;
+  summary: string;
+  description: string;
+  examples: [line: string, meaning: string][];
+  /** Subcommands by task. Only the file of the one that runs is loaded. */
+  groups: Record<string, Subcommand[]>;
+}
+
+function addOutputOptions(command: ToolCommand): void {
+  if (command.commands.length > 0) {
+    for (const subcommand of command.subcommands()) addOutputOptions(subcommand);
+    return;
+  }
+  command
+    .option("--json", "print JSON")
+    .option("-q, --quiet", "print nothing unless something needs a person")
+    .option("--trace", "print each step to stderr as it happens");
+}
+
+async function buildProgram(
+  tool: Tool,
+  io: Output,
+  isNeeded: (name: string) => boolean,
+): Promise<ToolCommand> {
+  const program = new ToolCommand(tool.name)
+    .summary(tool.summary)
+    .description(tool.description)
+    .usage("<command> [options]")
+    .version(VERSION, "-V, --version", "print the version")
+    .helpOption("-h, --help", "show this help")
+    .helpCommand(false)
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({
+      writeOut: (text) => io.stdout.write(text),
+      writeErr: (text) => io.options.json || io.stderr.write(text),
+      outputError: () => {},
+      getOutHelpWidth: () => io.stdout.columns ?? 80,
+      getOutHasColors: () => false,
+    })
+    .hook("preAction", (_, command) => {
+      io.options = command.opts();
+    });
+  program.examples.push(...tool.examples);
+  for (const [group, subcommands] of Object.entries(tool.groups)) {
+    for (const [name, summary, load] of subcommands) {
+      const command = program.command(name).summary(summary).helpGroup(`${group}:`);
+      if (!isNeeded(name)) continue;
+      (await load()).define(command, io, tool);
+      addOutputOptions(command);
+    }
+  }
+  return program;
+}
+
+/** Every command of a tool, for man pages and completions. */
+export const commandTree = (tool: Tool) => buildProgram(tool, new Output(tool.name), () => true);
+
+const isCommand = (tool: Tool, word: string | undefined) =>
+  Object.values(tool.groups).some((group) => group.some(([name]) => name === word));
+
+function usageFailure(error: CommanderError, tool: Tool, [first = ""]: string[]): Failure {
+  const help = `See '${tool.name}${isCommand(tool, first) ? ` ${first}` : ""} --help'.`;
+  if (error.code === "commander.help") return new Failure("invalid", "Name a command.", { hint: help });
+  const hint = first.startsWith("-") ? `Options follow the command. ${help}` : help;
+  return new Failure("invalid", error.message.replace(/^error: /, "").replaceAll("\n", " "), { hint });
+}
+
+/** Runs the command line, and is the one place where errors become messages and exit statuses. */
+export async function run(tool: Tool): Promise<never> {
+  const typed = process.argv.slice(2);
+  const args = typed[0] === "help" ? [...typed.slice(1), "--help"] : typed;
+  const io = new Output(tool.name);
+  io.options = { json: args.includes("--json") };
+  const finish = async () => {
+    await Promise.all([io.stdout.flushed(), io.stderr.flushed()]);
+    return process.exit();
+  };
+  process.on("uncaughtException", (error) => io.fail(error).then(finish));
+  try {
+    loadSettings(tool.name);
+    const program = await buildProgram(tool, io, (name) => name === args[0]);
+    // A mistyped command is the mistake to report, not the options after it.
+    await program.parseAsync(isCommand(tool, args[0]) ? args : args.slice(0, 1), { from: "user" });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) await io.fail(error);
+    else if (error.exitCode !== 0) await io.fail(usageFailure(error, tool, args));
+  }
+  return finish();
+}

@@ -1,0 +1,31 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { parseEnv } from "node:util";
+import { Failure, messageOf, unless } from "./outcome.ts";
+
+export const homeFolder = () => process.env.HOME || process.getBuiltinModule("node:os").homedir();
+
+export const configFolder = (tool: string) =>
+  join(process.env.XDG_CONFIG_HOME || join(homeFolder(), ".config"), tool);
+
+export const stateFolder = (tool: string) =>
+  join(process.env.XDG_STATE_HOME || join(homeFolder(), ".local", "state"), tool);
+
+/** Fills unset variables from the tool's `env` file, which the shell, cron and systemd all share. */
+export function loadSettings(tool: string): void {
+  const path = join(configFolder(tool), "env");
+  let bytes: Buffer | undefined;
+  try {
+    bytes = unless(["ENOENT", "ENOTDIR"], () => readFileSync(path));
+  } catch (error) {
+    throw new Failure("invalid", `Cannot read the settings in ${path}: ${messageOf(error)}`, {
+      hint: "Make it a file that this user can read, or remove it.",
+    });
+  }
+  const settings = bytes ? (parseEnv(new TextDecoder().decode(bytes)) as Record<string, string>) : {};
+  for (const [name, value] of Object.entries(settings)) process.env[name] ||= value;
+  // An empty variable counts as unset.
+  for (const name of Object.keys(process.env)) {
+    if (name.startsWith(`${tool.toUpperCase()}_`) && !process.env[name]) delete process.env[name];
+  }
+}

@@ -1,0 +1,59 @@
+import { fstatSync, writeSync } from "node:fs";
+import { errorCode } from "./outcome.ts";
+
+/**
+ * stdout or stderr. Node's own stream objects cost a short command several milliseconds to load,
+ * so text goes straight to the descriptor for as long as the descriptor takes it.
+ */
+export class StandardStream {
+  private stream: NodeJS.WriteStream | undefined;
+
+  constructor(private readonly fd: 1 | 2) {}
+
+  get isTerminal(): boolean {
+    return fstatSync(this.fd).isCharacterDevice() && this.node().isTTY === true;
+  }
+
+  get columns(): number | undefined {
+    return this.isTerminal ? this.node().columns || 80 : undefined;
+  }
+
+  /** Node's stream for this descriptor. Once it is in use, everything goes through it, to keep the order. */
+  node(): NodeJS.WriteStream {
+    this.stream ??= (this.fd === 1 ? process.stdout : process.stderr).on("error", (error) =>
+      this.broke(error),
+    );
+    return this.stream;
+  }
+
+  write(data: string | Uint8Array): void {
+    let rest = typeof data === "string" ? Buffer.from(data) : data;
+    try {
+      while (!this.stream && rest.length > 0) rest = rest.subarray(writeSync(this.fd, rest));
+    } catch (error) {
+      if (errorCode(error) !== "EAGAIN") {
+        this.broke(error);
+        return;
+      }
+    }
+    if (rest.length > 0) this.node().write(rest);
+  }
+
+  /** Resolves when a slow reader has caught up. Await it in loops that print without bound. */
+  async drained(): Promise<void> {
+    if (this.stream?.writableNeedDrain) await new Promise((resolve) => this.stream?.once("drain", resolve));
+  }
+
+  /** Resolves when everything written so far has left the process. */
+  async flushed(): Promise<void> {
+    if (this.stream?.writableLength) await new Promise((resolve) => this.stream?.write("", resolve));
+  }
+
+  private broke(error: unknown): void {
+    // Work goes on without its log, but results with nowhere to go end the command.
+    if (this.fd === 2) return;
+    if (errorCode(error) === "EPIPE") process.exit();
+    new StandardStream(2).write(`Cannot write the output: ${errorCode(error)}\n`);
+    process.exit(3);
+  }
+}

@@ -1,0 +1,44 @@
+// Parsers for option values.
+import { InvalidArgumentError } from "commander";
+import ms from "ms";
+
+/** A duration in milliseconds. A bare number is taken in `bareUnit`. */
+export const duration =
+  (bareUnit: "ms" | "s" | "d" = "s") =>
+  (text: string): number => {
+    const value =
+      text.trim() && ms((/[a-z]/i.test(text) ? text.trim() : text.trim() + bareUnit) as ms.StringValue);
+    if (typeof value === "number" && value >= 0) return value;
+    throw new InvalidArgumentError("Give a duration such as 500ms, 30s, 5m, 1h or 7d.");
+  };
+
+/** Node fires a timer at once if it is set for longer than this. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** A duration that a timer will wait for. */
+export const timerDuration =
+  (bareUnit: "ms" | "s" = "s") =>
+  (text: string): number => {
+    const value = duration(bareUnit)(text);
+    if (value <= LONGEST_TIMER_MS) return value;
+    throw new InvalidArgumentError("The longest wait is 24 days.");
+  };
+
+export const wholeNumber =
+  (min: number, max: number) =>
+  (text: string): number => {
+    if (/^\d+$/.test(text.trim()) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
+  };
+
+export interface ListenAddress {
+  host: string;
+  port: number;
+}
+
+/** `HOST:PORT`, `[::1]:PORT`, or a port alone for loopback. */
+export function listenAddress(text: string): ListenAddress {
+  const [, bracketed, plain, port] = /^(?:(?:\[(.+)\]|([^:]*)):)?(\d{1,5})$/.exec(text) ?? [];
+  if (port && Number(port) <= 65535) return { host: bracketed || plain || "localhost", port: Number(port) };
+  throw new InvalidArgumentError("Give HOST:PORT, such as localhost:3000.");
+}

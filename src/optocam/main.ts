@@ -1,0 +1,4 @@
+import { run } from "../cli/program.ts";
+import { optocam } from "./commands/index.ts";
+
+export const main = () => run(optocam);
