@@ -42,6 +42,11 @@ export class Failure extends Error {
     this.fields = fields;
   }
 
+  /** A finer cause than the outcome, where code needs to tell them apart. */
+  get reason(): string | undefined {
+    return (this.fields as { reason?: string }).reason;
+  }
+
   static from(error: unknown): Failure {
     if (error instanceof Failure) return error;
     const hint = "This was not expected. Run it again with --trace, and report what that prints.";

@@ -6,5 +6,16 @@ export const dspi: Tool = {
   description:
     "Control and debug a WeebLabs DSPi audio processor. One background process owns the link, so commands can run at the same time, and every change is read back.",
   examples: [["dspi apply vocal --port sim --trace", "Try it with no hardware, and see every frame"]],
-  groups: {},
+  groups: {
+    Presets: [
+      ["apply", "apply a preset and read it back", () => import("./apply.ts")],
+      ["presets", "list the slots", () => import("./presets.ts")],
+    ],
+    Device: [
+      ["status", "show the firmware and the active preset", () => import("./status.ts")],
+      ["ports", "list the ports that a DSPi could be on", () => import("./ports.ts")],
+    ],
+    Debugging: [["sim", "put a simulated DSPi on a pseudo-terminal", () => import("./sim.ts")]],
+    Services: [["owner", "show, stop or run the process that owns the port", () => import("./owner.ts")]],
+  },
 };

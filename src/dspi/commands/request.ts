@@ -1,0 +1,41 @@
+import { Failure } from "../../cli/outcome.ts";
+import type { Output } from "../../cli/output.ts";
+import { stopSignal } from "../../cli/signals.ts";
+import type { TraceFields } from "../../cli/trace.ts";
+import { OwnerClient } from "../owner/client.ts";
+import type { JobInput, JobKind, JobResult } from "../owner/jobs.ts";
+import { newRequestId } from "../owner/request-id.ts";
+import type { JobOptions } from "./device-options.ts";
+
+export type RunJob = <Kind extends JobKind>(kind: Kind, input: JobInput<Kind>) => Promise<JobResult<Kind>>;
+
+/**
+ * One command's dealings with the device, under one correlation ID from `received` to `done`. Ctrl-C withdraws
+ * a job that is still waiting and lets a running one finish. The result gains `request_id` and `ms`.
+ */
+export async function request<Result extends object>(
+  io: Output,
+  options: JobOptions,
+  work: (run: RunJob, context: { client: OwnerClient; signal: AbortSignal }) => Promise<Result>,
+): Promise<{ request_id: string; ms: number } & Result> {
+  const { id = newRequestId(), priority } = options;
+  const receivedAt = Date.now();
+  const client = new OwnerClient(options);
+  const signal = stopSignal();
+  const onTrace = io.options.trace ? io.trace.bind(io) : undefined;
+  const trace = (event: string, fields: TraceFields) => io.trace("cli", { request_id: id, event, ...fields });
+  trace("received", { command: process.argv[2] });
+  try {
+    const result = await work((kind, input) => client.run(kind, input, { id, priority, signal, onTrace }), {
+      client,
+      signal,
+    });
+    const ms = Date.now() - receivedAt;
+    trace("done", { outcome: "ok", ms });
+    return { request_id: id, ...result, ms };
+  } catch (error) {
+    const ms = Date.now() - receivedAt;
+    trace("done", { outcome: Failure.from(error).outcome, ms });
+    throw error instanceof Failure ? error.with({ request_id: id, ms }) : error;
+  }
+}

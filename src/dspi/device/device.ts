@@ -1,0 +1,57 @@
+import { EventEmitter } from "node:events";
+import { Failure } from "../../cli/outcome.ts";
+import type { Session } from "../link/session.ts";
+import { CHIPS, type Chip } from "../protocol/chips.ts";
+import type { Dialect } from "../protocol/frames.ts";
+import type { Notification } from "../protocol/notifications.ts";
+import { type Operation, READS, readCall } from "../protocol/operations.ts";
+
+export interface Platform {
+  chip: Chip;
+  firmware: string;
+}
+
+/** One DSPi, for the length of a job. Nothing that another controller could change is remembered. */
+export class Device extends EventEmitter<{ notification: [Notification] }> {
+  lastNotifiedAt = Number.NEGATIVE_INFINITY;
+  private knownPlatform: Platform | undefined;
+
+  constructor(readonly session: Session) {
+    super();
+    this.on("notification", () => {
+      this.lastNotifiedAt = performance.now();
+    });
+  }
+
+  get dialect(): Dialect {
+    return this.session.dialect;
+  }
+
+  async begin(): Promise<void> {
+    if (await this.session.begin()) this.knownPlatform = undefined;
+  }
+
+  /** A `length` below the operation's size reads a prefix. */
+  read(operation: Operation, value = 0, length?: number): Promise<Buffer> {
+    return this.session.ask(readCall(this.dialect, operation, value, length));
+  }
+
+  async platform(): Promise<Platform> {
+    this.knownPlatform ??= decodePlatform(await this.read(READS.platform));
+    return this.knownPlatform;
+  }
+}
+
+function decodePlatform([platformId, major, packed = 0, , minor, patch, beta]: Buffer): Platform {
+  const chip = CHIPS.find((candidate) => candidate.platformId === platformId);
+  if (!chip) {
+    const hint = "Install a newer dspi-optocam.";
+    throw new Failure("failed", `The device has a chip that this program does not know (${platformId}).`, {
+      hint,
+    });
+  }
+  return {
+    chip,
+    firmware: `${major}.${minor ?? packed >> 4}.${patch ?? packed & 0xf}${beta ? `-beta${beta}` : ""}`,
+  };
+}

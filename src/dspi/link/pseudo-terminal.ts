@@ -1,0 +1,53 @@
+import { spawn } from "node:child_process";
+import { lstatSync } from "node:fs";
+import { resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { errorCode, Failure } from "../../cli/outcome.ts";
+import type { Wire, WireListener } from "./wire.ts";
+
+/** socat gives some characters in an address a meaning, and unquotes twice. */
+const forSocat = (path: string) => path.replace(/[\\:,!'"()[\]{} ]/g, "\\\\\\$&");
+
+/** Makes a pseudo-terminal that other programs can open at `link`. The wire is its far end. */
+export async function offerPseudoTerminal(link: string, listener: WireListener): Promise<Wire> {
+  const path = resolve(link);
+  // socat would delete whatever is there.
+  if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() === false) {
+    throw new Failure("invalid", `${path} exists and is not a symbolic link.`, {
+      hint: "Choose a new path.",
+    });
+  }
+  // In a group of its own, so that Ctrl-C reaches us first. It ends by itself when our pipe closes.
+  const socat = spawn("socat", ["-d", "-d", "-t0", `PTY,link=${forSocat(path)},raw,echo=0`, "STDIO"], {
+    detached: true,
+  });
+  const exited = new Promise<void>((done) => socat.once("close", () => done()));
+  let complaint = "socat ended";
+  await new Promise<void>((ready, failed) => {
+    createInterface(socat.stderr).on("line", (line) => {
+      if (line.includes("starting data transfer loop")) ready();
+      complaint = / E (.*)/.exec(line)?.[1] ?? complaint;
+    });
+    socat.once("error", (error) => {
+      const hint = "Install it: 'sudo apt install socat' or 'brew install socat'.";
+      failed(new Failure("unreachable", `A pseudo-terminal needs socat (${errorCode(error)}).`, { hint }));
+    });
+    void exited.then(() => {
+      const hint = "Choose a path in a folder that you can write to.";
+      failed(new Failure("invalid", `Cannot make a pseudo-terminal at ${path}: ${complaint}`, { hint }));
+    });
+  });
+  let isOpen = true;
+  socat.stdin.on("error", () => {});
+  socat.stdout.on("data", (bytes) => listener.data(bytes));
+  void exited.then(() => isOpen && listener.lost(complaint));
+  return {
+    byteMs: 0,
+    write: (bytes) => void socat.stdin.write(bytes),
+    close: () => {
+      isOpen = false;
+      socat.kill();
+      return exited;
+    },
+  };
+}

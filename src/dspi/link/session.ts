@@ -1,0 +1,134 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { Failure } from "../../cli/outcome.ts";
+import { commandName, findCommand } from "../protocol/catalog.ts";
+import type { Dialect, Reply } from "../protocol/frames.ts";
+import type { Call } from "../protocol/operations.ts";
+import { asksForResend, Status, statusName } from "../protocol/status.ts";
+import { type Link, type LinkObserver, NoReply } from "./link.ts";
+import { probe } from "./probe.ts";
+
+const TIMEOUT_MS = 500;
+export const FLASH_TIMEOUT_MS = 1500;
+export const MAX_ATTEMPTS = 3;
+const MAX_RESENDS = 5;
+const FIRST_BACKOFF_MS = 10;
+/** Firmware can be replaced while the adapter stays plugged in, and paged frames would harm flat firmware. */
+const REPROBE_AFTER_MS = 2000;
+
+/** The device answered with a status that sending again will not change. */
+export class Refused extends Failure {
+  constructor(
+    call: Call,
+    readonly status: number,
+  ) {
+    super("failed", `The device refused ${commandName(call)} with ${statusName(status)}.`, {
+      hint: asksForResend(status)
+        ? "It kept asking for the request again. 'dspi doctor' checks the line; another controller may be busy with it."
+        : "Its firmware may lack this command. 'dspi status' shows the version.",
+    });
+  }
+}
+
+/** The device has been asked several times over and has not answered at all. */
+export class Silent extends NoReply {}
+
+/** A link to a device whose dialect is known. It settles doubts, and repeats what is safe to repeat. */
+export class Session {
+  /** Overrides every timeout. */
+  timeoutMs: number | undefined;
+  /** Whether a request that changes the device may have run. Whoever proves otherwise may clear it. */
+  mayHaveChanged = false;
+  private identified: Dialect | undefined;
+  private lastReplyAt = 0;
+
+  constructor(
+    readonly link: Link,
+    private readonly observer: Pick<LinkObserver, "fault">,
+  ) {}
+
+  get knownDialect(): Dialect | undefined {
+    return this.identified;
+  }
+
+  get dialect(): Dialect {
+    if (!this.identified) throw new Silent();
+    return this.identified;
+  }
+
+  /** Call before each job. Gives true if the device was identified afresh, and so may be another one. */
+  async begin(): Promise<boolean> {
+    this.mayHaveChanged = false;
+    const isFresh =
+      !this.identified || this.link.isInDoubt || performance.now() - this.lastReplyAt > REPROBE_AFTER_MS;
+    if (!isFresh) return false;
+    this.identified = undefined;
+    this.identified = await this.persist(() => probe(this.link, this.timeoutMs ?? TIMEOUT_MS));
+    this.lastReplyAt = performance.now();
+    return true;
+  }
+
+  /** Sends a call that is safe to repeat, and gives the payload of its reply. */
+  async ask(call: Call, timeoutMs?: number): Promise<Buffer> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.send(call, timeoutMs);
+      } catch (error) {
+        if (!isLostReply(error) || attempt === MAX_ATTEMPTS) throw error;
+      }
+    }
+  }
+
+  /** Sends a call so that it runs at most once. After `NoReply` it may or may not have run. */
+  async send(call: Call, timeoutMs?: number): Promise<Buffer> {
+    const { status, payload } = await this.exchange(call, timeoutMs);
+    if (status !== Status.OK) throw new Refused(call, status);
+    return payload;
+  }
+
+  /** As `send`, but a refusal is a reply like any other. */
+  async exchange(call: Call, timeoutMs?: number): Promise<Reply> {
+    const command = findCommand(call);
+    const expectation = {
+      timeoutMs: this.timeoutMs ?? timeoutMs ?? (command?.writesFlash ? FLASH_TIMEOUT_MS : TIMEOUT_MS),
+      accepts: (reply: Reply) => fits(call, reply),
+    };
+    for (let resends = 0; ; resends++) {
+      if (this.link.isInDoubt) await this.settle();
+      const before = this.mayHaveChanged;
+      this.mayHaveChanged ||= command?.changes ?? true;
+      const reply = await this.link.exchange(call, expectation);
+      this.lastReplyAt = performance.now();
+      if (reply.status !== Status.OK) this.mayHaveChanged = before;
+      if (!asksForResend(reply.status)) return reply;
+      this.observer.fault(reply.status === Status.CRC_ERROR ? "damaged_request" : "device_busy");
+      if (resends === MAX_RESENDS) return reply;
+      await delay(FIRST_BACKOFF_MS * 2 ** resends);
+    }
+  }
+
+  /** Makes sure that no earlier reply is still to come. */
+  async settle(): Promise<void> {
+    const { dialect } = this;
+    await this.persist(() => this.link.settle(dialect, this.timeoutMs ?? TIMEOUT_MS));
+  }
+
+  private async persist<T>(step: () => Promise<T>): Promise<T> {
+    for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
+      try {
+        return await step();
+      } catch (error) {
+        if (!isLostReply(error)) throw error;
+      }
+    }
+    throw new Silent();
+  }
+}
+
+/** One reply is missing, and the device may well answer the next request. */
+export const isLostReply = (error: unknown) => error instanceof NoReply && !(error instanceof Silent);
+
+function fits({ type, length, shortest }: Call, reply: Reply): boolean {
+  if (reply.type !== type) return false;
+  if (type === "set" || reply.status !== Status.OK) return true;
+  return reply.payload.length >= shortest && (length === 0 || reply.payload.length <= length);
+}

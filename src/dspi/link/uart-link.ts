@@ -1,0 +1,231 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { Failure } from "../../cli/outcome.ts";
+import { commandName } from "../protocol/catalog.ts";
+import {
+  type Dialect,
+  decodeReply,
+  encodeRequest,
+  MAX_PAYLOAD,
+  payloadOf,
+  type Reply,
+  type Request,
+} from "../protocol/frames.ts";
+import { READS, readCall } from "../protocol/operations.ts";
+import { FrameParser, type PieceKind } from "../protocol/parser.ts";
+import { Status, statusName } from "../protocol/status.ts";
+import { disconnected, type Expectation, type Link, type LinkObserver, NoReply } from "./link.ts";
+import type { OpenWire, Wire } from "./wire.ts";
+
+/** The device drops a half frame after 100 ms without a byte. */
+const SILENCE_MS = 115;
+const REPLY_OVERHEAD = 7;
+/** Lengths for the fence. No whole reply that we ask for has one of them; 21 is the RP2040's levels. */
+const FENCE_LENGTHS = [17, 18, 19, 20, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31];
+
+interface InFlight {
+  expectation: Expectation;
+  timer: NodeJS.Timeout;
+  deadline: number;
+  resolve(reply: Reply): void;
+  reject(failure: Failure): void;
+}
+
+/**
+ * The framed protocol over a wire. Replies name no request, so after any doubt the link must be settled:
+ * the device answers in order, and everything before the reply to a fence is dropped.
+ */
+export class UartLink implements Link {
+  /** A new link is in doubt too: the port's last user may have left a request behind. */
+  isInDoubt = true;
+  private wire!: Wire;
+  private readonly parser = new FrameParser((kind, bytes) => this.receive(kind, bytes));
+  private inFlight: InFlight | undefined;
+  private failure: Failure | undefined;
+  private closing: Promise<void> | undefined;
+  private borrower: ((bytes: Buffer) => void) | undefined;
+  private lastByteSentAt = 0;
+  private silentUntil = 0;
+  /** The reply lengths that unanswered requests have asked for. 0 stands for any. */
+  private readonly owedLengths = new Set<number>();
+  private fenceTurn = Math.floor(Math.random() * FENCE_LENGTHS.length);
+
+  private constructor(private readonly observer: LinkObserver) {}
+
+  static async open(openWire: OpenWire, observer: LinkObserver): Promise<UartLink> {
+    const link = new UartLink(observer);
+    link.wire = await openWire({
+      data: (bytes) => {
+        observer.bytes("rx", bytes);
+        if (link.borrower) link.borrower(bytes);
+        else link.parser.push(bytes);
+      },
+      lost: (reason) => link.lose(reason),
+    });
+    return link;
+  }
+
+  get byteMs(): number {
+    return this.wire.byteMs;
+  }
+
+  async exchange(request: Request, expectation: Expectation): Promise<Reply> {
+    if (this.isInDoubt) await this.keepSilent();
+    if (this.failure) throw this.failure;
+    const frame = encodeRequest(request);
+    const replySize = request.type === "get" ? request.length || MAX_PAYLOAD : 0;
+    // A late reply has to pass before ours can.
+    const owed = this.isInDoubt ? Math.max(0, ...this.owedLengths) : 0;
+    const allowedMs =
+      expectation.timeoutMs + (frame.length + replySize + owed + REPLY_OVERHEAD) * this.byteMs;
+    return new Promise((resolve, reject) => {
+      const giveUp = (failure: Failure) => {
+        if (request.type === "get") this.owedLengths.add(request.length);
+        reject(failure);
+      };
+      const timer = setTimeout(this.expire, allowedMs);
+      this.inFlight = {
+        expectation,
+        timer,
+        deadline: performance.now() + allowedMs,
+        resolve,
+        reject: giveUp,
+      };
+      this.write(frame);
+      this.observer.trace("written", { command: commandName(request), bytes: frame.toString("hex") });
+    });
+  }
+
+  async settle(dialect: Dialect, timeoutMs: number): Promise<void> {
+    // If a reply of unknown length is owed it could pass for one fence, but not for two different ones.
+    for (let fences = this.owedLengths.has(0) ? 2 : 1; fences > 0; fences--) {
+      const length = this.nextFenceLength();
+      const accepts = ({ type, payload }: Reply) => type === "get" && payload.length === length;
+      this.observer.trace("fence", { length });
+      await this.exchange(readCall(dialect, READS.slotName, 0, length), {
+        timeoutMs,
+        accepts,
+        isUnmistakable: true,
+      });
+    }
+    this.owedLengths.clear();
+    this.isInDoubt = false;
+  }
+
+  /** Hands the bare wire to `use`, to show what happens without this class. */
+  async lend<T>(
+    onData: (bytes: Buffer) => void,
+    use: (write: (bytes: Buffer) => void) => Promise<T>,
+  ): Promise<T> {
+    this.borrower = onData;
+    try {
+      const result = await use((bytes) => this.failure || this.write(bytes));
+      if (this.failure) throw this.failure;
+      return result;
+    } finally {
+      this.borrower = undefined;
+      this.owedLengths.add(0);
+      this.doubt();
+    }
+  }
+
+  close(): Promise<void> {
+    this.failure ??= disconnected("the port was closed");
+    this.end()?.reject(this.failure);
+    this.closing ??= this.wire.close();
+    return this.closing;
+  }
+
+  private write(bytes: Buffer): void {
+    this.wire.write(bytes);
+    this.lastByteSentAt = Math.max(performance.now(), this.lastByteSentAt) + bytes.length * this.byteMs;
+    this.observer.bytes("tx", bytes);
+  }
+
+  private nextFenceLength(): number {
+    const free = FENCE_LENGTHS.filter((length) => !this.owedLengths.has(length));
+    // With every length owed, the oldest debts are many timeouts old. Two fences cover even those.
+    if (free.length === 0) {
+      this.owedLengths.clear();
+      this.owedLengths.add(0);
+      throw new NoReply();
+    }
+    return free[this.fenceTurn++ % free.length] as number;
+  }
+
+  private async keepSilent(): Promise<void> {
+    const remaining = this.silentUntil - performance.now();
+    if (remaining <= 0) return;
+    await delay(remaining);
+    this.parser.flush();
+  }
+
+  private doubt(): void {
+    this.isInDoubt = true;
+    this.silentUntil = Math.max(performance.now(), this.lastByteSentAt) + SILENCE_MS;
+  }
+
+  private end(): InFlight | undefined {
+    const { inFlight } = this;
+    this.inFlight = undefined;
+    clearTimeout(inFlight?.timer);
+    return inFlight;
+  }
+
+  private readonly expire = (): void => {
+    const expired = this.inFlight;
+    // Timers run before reads, so a process that was held up must first take what has arrived.
+    setImmediate(() => {
+      if (this.inFlight === expired) this.parser.flush();
+      if (this.inFlight !== expired) return;
+      this.observer.fault("timeout");
+      this.observer.trace("timeout", {});
+      this.abandon();
+    });
+  };
+
+  private abandon(): void {
+    this.doubt();
+    this.end()?.reject(new NoReply());
+  }
+
+  private receive(kind: PieceKind, bytes: Buffer): void {
+    if (kind === "notify") this.observer.notification(payloadOf(bytes));
+    else if (kind === "reply") this.receiveReply(bytes);
+    else this.receiveDamage(kind === "request" ? "echo" : kind, bytes);
+  }
+
+  private receiveReply(bytes: Buffer): void {
+    const reply = decodeReply(bytes);
+    const expectation = this.inFlight?.expectation;
+    if (!expectation?.accepts(reply)) {
+      this.observer.fault("stray_reply");
+      this.observer.trace("dropped", { reason: "stray_reply", bytes: bytes.toString("hex") });
+      if (!expectation?.isUnmistakable) this.abandon();
+      return;
+    }
+    this.observer.trace("response", { status: statusName(reply.status), bytes: bytes.toString("hex") });
+    // The rest of a damaged request may have begun a half frame in the device's parser.
+    if (reply.status === Status.CRC_ERROR) this.doubt();
+    this.end()?.resolve(reply);
+  }
+
+  private receiveDamage(fault: "echo" | "noise" | "bad_crc", bytes: Buffer): void {
+    this.observer.fault(fault);
+    this.observer.trace("dropped", { reason: fault, bytes: bytes.toString("hex") });
+    const { inFlight } = this;
+    if (fault !== "bad_crc" || !inFlight || inFlight.expectation.isUnmistakable) return;
+    // That was probably the reply. Wait a little in case it was not, rather than to the deadline.
+    const deadline = performance.now() + SILENCE_MS;
+    if (deadline >= inFlight.deadline) return;
+    clearTimeout(inFlight.timer);
+    Object.assign(inFlight, { deadline, timer: setTimeout(this.expire, SILENCE_MS) });
+  }
+
+  private lose(reason: string): void {
+    if (this.failure) return;
+    this.failure = disconnected(reason);
+    this.observer.fault("disconnect");
+    void this.close();
+    this.observer.lost();
+  }
+}

@@ -1,0 +1,18 @@
+/** A stream of bytes to and from the device's UART. */
+export interface Wire {
+  readonly byteMs: number;
+  write(bytes: Buffer): void;
+  close(): Promise<void>;
+}
+
+export interface WireListener {
+  /** The listener may keep `bytes`. */
+  data(bytes: Buffer): void;
+  /** Called at most once, and never after `close`. The wire must still be closed. */
+  lost(reason: string): void;
+}
+
+export type OpenWire = (listener: WireListener) => Promise<Wire>;
+
+/** 8N1 takes ten bits a byte. */
+export const byteMsAt = (baud: number) => 10_000 / baud;

@@ -1,0 +1,27 @@
+// Everything that an owner can be asked to do. Each job is a whole transaction, and has the link to itself.
+import { applySlot } from "../device/apply-slot.ts";
+import type { Device } from "../device/device.ts";
+import { listSlots } from "../device/slots.ts";
+import { readStatus } from "../device/status.ts";
+
+/** Input and result travel as JSON. */
+interface Job<Input, Result extends object> {
+  /** A job that may change the device is never run again on a caller's behalf. */
+  changes: boolean;
+  run(device: Device, input: Input): Promise<Result>;
+}
+
+const reading = <Input, Result extends object>(run: Job<Input, Result>["run"]) => ({ changes: false, run });
+const changing = <Input, Result extends object>(run: Job<Input, Result>["run"]) => ({ changes: true, run });
+
+export const JOBS = {
+  status: reading(readStatus),
+  listSlots: reading(listSlots),
+  applySlot: changing(applySlot),
+};
+
+export type JobKind = keyof typeof JOBS;
+export type JobInput<Kind extends JobKind> = Parameters<(typeof JOBS)[Kind]["run"]>[1];
+export type JobResult<Kind extends JobKind> = Awaited<ReturnType<(typeof JOBS)[Kind]["run"]>>;
+
+export const jobOfKind = (kind: JobKind) => JOBS[kind] as Job<unknown, object>;

@@ -1,0 +1,55 @@
+// Each load writes flash and mutes the audio, so waiting requests for one slot share a load.
+import { Failure } from "../../cli/outcome.ts";
+import type { SlotApply } from "../device/apply-slot.ts";
+import type { Device } from "../device/device.ts";
+import { findLoadable, readDirectory, type Slot, type SlotSelector } from "../device/slots.ts";
+import type { JobQueue, Ticket } from "./queue.ts";
+
+const inputOf = (ticket: Ticket) => ticket.job.input as SlotApply;
+
+/** The unbroken run of slot applies at the head of the queue. Later arrivals never join it, so none starves. */
+export function mergeableRun(queue: JobQueue): Ticket[] {
+  const run: Ticket[] = [];
+  for (const ticket of queue.waiting()) {
+    const { kind, priority } = ticket.job;
+    if (kind !== "applySlot" || inputOf(ticket).alone || priority !== (run[0] ?? ticket).job.priority) break;
+    run.push(ticket);
+  }
+  return run;
+}
+
+export interface SharedLoad {
+  slot: Slot;
+  active: number;
+  tickets: Ticket[];
+}
+
+/**
+ * Picks the load to do next, so that the slot asked for last is loaded last. Names are read anew each time.
+ * Requests that name no loadable slot are ended here.
+ */
+export async function nextSharedLoad(
+  device: Device,
+  queue: JobQueue,
+  run: Ticket[],
+): Promise<SharedLoad | undefined> {
+  const directory = await readDirectory(device);
+  const found = new Map<SlotSelector, Slot | Failure>();
+  const loads = new Map<number, SharedLoad>();
+  const refusal = (error: unknown) =>
+    error instanceof Failure && error.outcome === "invalid" ? error : Promise.reject(error);
+  for (const ticket of run) {
+    const { selector } = inputOf(ticket);
+    const slot = found.get(selector) ?? (await findLoadable(device, directory, selector).catch(refusal));
+    found.set(selector, slot);
+    if (slot instanceof Failure) {
+      queue.withdraw(ticket, slot);
+      continue;
+    }
+    const load = loads.get(slot.slot) ?? { slot, active: directory.active, tickets: [] };
+    load.tickets.push(ticket);
+    loads.delete(slot.slot);
+    loads.set(slot.slot, load);
+  }
+  return loads.values().next().value;
+}

@@ -1,0 +1,126 @@
+// What an owner and its clients say to each other: one JSON object a line, on a local socket.
+import type { Socket } from "node:net";
+import { type BadOutcome, Failure } from "../../cli/outcome.ts";
+import type { TraceFields } from "../../cli/trace.ts";
+import type { JobKind } from "./jobs.ts";
+
+export const PRIORITIES = ["high", "normal", "low"] as const;
+export type Priority = (typeof PRIORITIES)[number];
+
+export const MAX_MESSAGE_LENGTH = 1 << 20;
+export const HEARTBEAT_MS = 2000;
+
+export interface JobMessage {
+  type: "job";
+  kind: JobKind;
+  input: unknown;
+  /** The correlation ID. */
+  id: string;
+  /** The layer that took the request, and when. */
+  origin: "cli" | "http";
+  receivedAt: number;
+  priority: Priority;
+  waitMs: number;
+  lingerMs?: number | undefined;
+  timeoutMs?: number | undefined;
+  trace?: boolean | undefined;
+}
+
+/** `tap` is all traffic. `notifications` also keeps the port open. */
+export type Feed = "tap" | "notifications";
+
+export type Question =
+  | JobMessage
+  | { type: "status" }
+  | { type: "stop"; onlyIfIdle: boolean }
+  | { type: "subscribe"; feed: Feed }
+  | { type: "flushTraceLog" };
+
+/** `n` pairs an answer with its question. A `cancel` bears the `n` of the job to withdraw. */
+export type ClientMessage = (Question | { type: "cancel" }) & { n: number };
+
+/** An owner's first words. These fields and `stop` stay as they are, so that any version can replace any other. */
+export interface Hello {
+  type: "hello";
+  version: string;
+  baud: number;
+  pid: number;
+  isService: boolean;
+}
+
+export type FeedItem =
+  | { type: "bytes"; time: number; direction: "tx" | "rx"; hex: string; id?: string | undefined }
+  | { type: "notification"; time: number; hex: string }
+  | { type: "link"; time: number; isOpen: boolean }
+  /** This many items were dropped because the reader was too slow. */
+  | { type: "missed"; count: number };
+
+export type OwnerMessage =
+  | Hello
+  | FeedItem
+  | { type: "heartbeat" }
+  | { type: "trace"; n: number; time: number; layer: string; fields: TraceFields }
+  /** The job is about to start, and may change the device. */
+  | { type: "started"; n: number }
+  | { type: "result"; n: number; result: unknown }
+  | { type: "failure"; n: number; failure: PackedFailure };
+
+interface PackedFailure {
+  outcome: BadOutcome;
+  message: string;
+  hint: string | undefined;
+}
+
+export const unpackFailure = ({ outcome, message, hint, ...fields }: PackedFailure) =>
+  new Failure(outcome, message, { hint, fields });
+
+/** Sends and receives messages. Those sent in one turn of the event loop leave in one write. */
+export class Channel<Incoming, Outgoing> {
+  private unsent = "";
+
+  constructor(
+    readonly socket: Socket,
+    receive: (message: Incoming) => void,
+  ) {
+    let partial = "";
+    // A broken socket also closes, and that is where both sides deal with it.
+    socket.on("error", () => {});
+    socket.setEncoding("utf8").on("data", (text: string) => {
+      const lines = (partial + text).split("\n");
+      partial = lines.pop() as string;
+      for (const line of lines) {
+        const message = line.length <= MAX_MESSAGE_LENGTH ? parse(line) : undefined;
+        if (!message) return void socket.destroy();
+        receive(message as Incoming);
+      }
+      if (partial.length > MAX_MESSAGE_LENGTH) socket.destroy();
+    });
+  }
+
+  /** How much the other side has yet to read, beyond what the kernel holds. */
+  get backlog(): number {
+    return this.socket.writableLength + this.unsent.length;
+  }
+
+  send(message: Outgoing): void {
+    if (!this.unsent) setImmediate(this.flush);
+    this.unsent += `${JSON.stringify(message)}\n`;
+  }
+
+  /** Gives true if everything sent so far is now with the kernel, and the other side is still there. */
+  readonly flush = (): boolean => {
+    const { socket, unsent } = this;
+    this.unsent = "";
+    if (unsent && socket.writable) socket.write(unsent);
+    return socket.writable && socket.writableLength === 0;
+  };
+}
+
+function parse(line: string): object | undefined {
+  try {
+    const message = JSON.parse(line);
+    return typeof message === "object" ? message : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,43 @@
+import { appendFileSync, mkdirSync, renameSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { stateFolder } from "../../cli/settings.ts";
+
+/** Two files of this size are kept, for all of a user's devices together. */
+const FILE_LIMIT = 4 << 20;
+const FLUSH_AFTER_MS = 200;
+const FLUSH_AT_LENGTH = 64 << 10;
+
+/** The log's files, oldest first. */
+export function traceLogFiles(): [older: string, newer: string] {
+  const path = join(stateFolder("dspi"), "trace.log");
+  return [`${path}.1`, path];
+}
+
+/** Trace lines on disk, so that a request can be looked at after its owner has gone. */
+export class TraceLog {
+  private unwritten = "";
+  private timer: NodeJS.Timeout | undefined;
+
+  add(line: string): void {
+    this.unwritten += `${line}\n`;
+    if (this.unwritten.length > FLUSH_AT_LENGTH) this.flush();
+    else this.timer ??= setTimeout(() => this.flush(), FLUSH_AFTER_MS).unref();
+  }
+
+  flush(): void {
+    const text = this.unwritten;
+    const [older, newer] = traceLogFiles();
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    this.unwritten = "";
+    if (!text) return;
+    try {
+      const size = statSync(newer, { throwIfNoEntry: false })?.size;
+      if (size === undefined) mkdirSync(dirname(newer), { recursive: true });
+      else if (size + text.length > FILE_LIMIT) renameSync(newer, older);
+      appendFileSync(newer, text);
+    } catch {
+      // A full or read-only disk must not stop the device from being controlled.
+    }
+  }
+}

@@ -1,0 +1,164 @@
+// Every setting that one SET changes: its codes, its place in the bulk block, and its fields.
+// A record has the layout of the bulk block, which paged firmware also uses on the wire.
+import { FIRST_CROSSOVER_BAND, NAME_SIZE } from "./chips.ts";
+import type { Field } from "./fields.ts";
+import { FILTER_TYPES } from "./filter-types.ts";
+
+/**
+ * What the address counts. It is the paged wValue: 0 for `device`, an index for `input`, `output` and
+ * `channel`, `channel << 8 | band` for `band`, and `input << 8 | output` for `route`.
+ */
+export type Scope = "device" | "input" | "output" | "channel" | "band" | "route";
+
+export interface Parameter {
+  name: string;
+  scope: Scope;
+  flatSet: number;
+  flatGet: number;
+  paged: number;
+  size: number;
+  /** Where the record lies in the bulk block. */
+  offset: (address: number) => number;
+  fields: readonly Field[];
+  /** The first bulk format that has it, where that is later than 18. */
+  since?: number;
+  needsRp2350?: boolean;
+}
+
+type Shape = Omit<Field, "name" | "at">;
+type Codes = [flatSet: number, flatGet: number, paged: number];
+
+const SIZES = { f32: 4, flag: 1, u8: 1, i8: 1, u16: 2, text: NAME_SIZE };
+
+const flag = (initial = false): Shape => ({ type: "flag", initial });
+const choice = (choices: readonly string[], initial = 0): Shape => ({ type: "u8", initial, choices });
+const mask = (type: "u8" | "u16", bits: Field["bits"], initial: number): Shape => ({ type, initial, bits });
+const float = (unit: string, initial: number, min?: number, max?: number): Shape => ({
+  type: "f32",
+  unit,
+  initial,
+  min,
+  max,
+});
+const field = (name: string, at: number, shape: Shape): Field => ({ name, at, ...shape });
+
+function record(
+  name: string,
+  scope: Scope,
+  codes: Codes,
+  offset: Parameter["offset"],
+  fields: Field[],
+): Parameter {
+  const [flatSet, flatGet, paged] = codes;
+  const size = Math.max(...fields.map(({ at, type }) => at + SIZES[type]));
+  return { name, scope, flatSet, flatGet, paged, size, offset, fields };
+}
+
+const each = (scope: Scope, name: string, codes: Codes, base: number, stride: number, shape: Shape) =>
+  record(name, scope, codes, (index) => base + stride * index, [field("value", 0, shape)]);
+
+const single = (name: string, codes: Codes, offset: number, shape: Shape, since?: number): Parameter => ({
+  ...each("device", name, codes, offset, 0, shape),
+  since,
+});
+
+function bandOffset(address: number): number {
+  const [channel, band] = [address >> 8, address & 0xff];
+  return band < FIRST_CROSSOVER_BAND
+    ? 824 + 16 * (12 * channel + band)
+    : 4780 + 16 * (4 * channel + band - FIRST_CROSSOVER_BAND);
+}
+
+const INPUT_SOURCES = ["usb", "spdif", "i2s", "adat", "spdif2", "spdif3", "spdif4"];
+
+export const PARAMETERS = {
+  volume: single("volume", [0xda, 0xdb, 0x0560], 4748, float("dB", 0, -60, 0)),
+  masterVolume: single("master-volume", [0xd2, 0xd3, 0x0550], 4700, float("dB", -20, -128, 0)),
+  mute: single("mute", [0xdc, 0xdd, 0x0561], 4752, flag()),
+  eqBypass: single("eq-bypass", [0x46, 0x47, 0x0612], 20, flag()),
+  source: single("source", [0xe0, 0xe1, 0x0310], 4716, choice(INPUT_SOURCES)),
+  lgSoundSync: single("lg-sound-sync", [0xe6, 0xe7, 0x0350], 4732, flag()),
+
+  preamp: each("input", "preamp", [0xd0, 0xd1, 0x0540], 4668, 4, float("dB", 0)),
+  channelName: each("channel", "name", [0x9b, 0x9c, 0x0531], 4088, NAME_SIZE, { type: "text", initial: "" }),
+  /** Writing an output's delay sets this too. It does nothing on an input. */
+  channelDelay: each("channel", "channel-delay", [0x48, 0x49, 0x0530], 64, 4, float("ms", 0, 0)),
+  outputEnabled: each("output", "enabled", [0x72, 0x73, 0x0520], 708, 12, flag()),
+  outputMute: each("output", "mute", [0x76, 0x77, 0x0522], 709, 12, flag()),
+  outputGain: each("output", "gain", [0x74, 0x75, 0x0521], 712, 12, float("dB", 0)),
+  outputDelay: each("output", "delay", [0x78, 0x79, 0x0523], 716, 12, float("ms", 0, 0)),
+  route: record("route", "route", [0x70, 0x71, 0x0510], (at) => 132 + 8 * (9 * (at >> 8) + (at & 0xff)), [
+    field("enabled", 0, flag()),
+    field("invert", 1, flag()),
+    field("gain", 4, float("dB", 0)),
+  ]),
+  /** For the Linkwitz transform, `gain` is the target frequency in Hz and `qp` the target Q (0 means 0.707). */
+  band: record("band", "band", [0x42, 0x43, 0x0610], bandOffset, [
+    field("type", 0, choice(FILTER_TYPES)),
+    field("bypass", 1, flag()),
+    field("qp", 2, { type: "u16", initial: 0, scale: 512 }),
+    field("freq", 4, float("Hz", 1000)),
+    field("q", 8, float("", 0.707)),
+    field("gain", 12, float("dB", 0)),
+  ]),
+
+  loudness: single("loudness", [0x58, 0x59, 0x0730], 21, flag()),
+  loudnessReference: single("loudness.reference", [0x5a, 0x5b, 0x0731], 24, float("dB SPL", 87, 40, 100)),
+  loudnessIntensity: single("loudness.intensity", [0x5c, 0x5d, 0x0732], 28, float("%", 100, 0, 200)),
+  loudnessOutputs: single("loudness.outputs", [0xfa, 0xfb, 0x0733], 22, mask("u16", "output", 0xffff), 19),
+
+  crossfeed: single("crossfeed", [0x5e, 0x5f, 0x0810], 32, flag()),
+  crossfeedPreset: single(
+    "crossfeed.preset",
+    [0x60, 0x61, 0x0811],
+    33,
+    choice(["default", "chu-moy", "meier", "custom"]),
+  ),
+  crossfeedCutoff: single("crossfeed.cutoff", [0x62, 0x63, 0x0812], 36, float("Hz", 700, 500, 2000)),
+  crossfeedLevel: single("crossfeed.level", [0x64, 0x65, 0x0813], 40, float("dB", 4.5, 0, 15)),
+  crossfeedDelay: single("crossfeed.time-delay", [0x66, 0x67, 0x0814], 34, flag(true)),
+  crossfeedPairs: single("crossfeed.pairs", [0xfc, 0xfd, 0x0815], 35, mask("u8", "pair", 1), 20),
+
+  leveller: single("leveller", [0xb4, 0xb5, 0x0720], 4648, flag()),
+  levellerAmount: single("leveller.amount", [0xb6, 0xb7, 0x0721], 4652, float("%", 50, 0, 100)),
+  levellerSpeed: single("leveller.speed", [0xb8, 0xb9, 0x0722], 4649, choice(["slow", "medium", "fast"])),
+  levellerMaxGain: single("leveller.max-gain", [0xba, 0xbb, 0x0723], 4656, float("dB", 15, 0, 35)),
+  levellerLookahead: single("leveller.lookahead", [0xbc, 0xbd, 0x0724], 4650, flag(true)),
+  levellerGate: single("leveller.gate", [0xbe, 0xbf, 0x0725], 4660, float("dB", -96, -96, 0)),
+  levellerInputs: record("leveller.inputs", "device", [0xde, 0xdf, 0x0726], () => 4664, [
+    field("detect", 0, mask("u8", "input", 0xff)),
+    field("apply", 1, mask("u8", "input", 0xff)),
+  ]),
+
+  psybass: single("psybass", [0x30, 0x31, 0x0840], 5876, flag(), 23),
+  psybassCutoff: single("psybass.cutoff", [0x32, 0x33, 0x0841], 5880, float("Hz", 80, 30, 300), 23),
+  psybassHarmonics: single("psybass.harmonics", [0x34, 0x35, 0x0842], 5884, float("dB", 0, -24, 12), 23),
+  psybassDrive: single("psybass.drive", [0x36, 0x37, 0x0843], 5888, float("dB", 6, 0, 18), 23),
+  psybassCharacter: single("psybass.character", [0x38, 0x39, 0x0844], 5892, float("%", 50, 0, 100), 23),
+  psybassOriginal: single("psybass.original", [0x3a, 0x3b, 0x0845], 5896, float("dB", 0, -60, 0), 23),
+  psybassOutputs: single("psybass.outputs", [0x3c, 0x3d, 0x0846], 5878, mask("u16", "output", 0xffff), 23),
+
+  upmix: {
+    ...record("upmix", "device", [0x4a, 0x4b, 0x0880], () => 5900, [
+      field("enabled", 0, flag()),
+      field("center", 1, choice(["passive", "adaptive", "off"], 1)),
+      field("surround", 2, choice(["off", "passive", "adaptive"], 2)),
+      field("presence", 3, { type: "i8", unit: "dB", initial: 0, min: -12, max: 12, scale: 2 }),
+      field("strength", 4, float("%", 100, 0, 100)),
+      field("center-width", 8, float("%", 25, 0, 100)),
+      field("threshold", 12, float("%", 30, 0, 95)),
+      field("attack", 16, float("ms", 10, 1, 500)),
+      field("release", 20, float("ms", 100, 5, 2000)),
+      field("detector-high-pass", 24, float("Hz", 200, 20, 1000)),
+      field("surround-delay", 28, float("ms", 12, 0, 20)),
+      field("surround-high-pass", 32, float("Hz", 300, 20, 2000)),
+      field("surround-low-pass", 36, float("Hz", 7000, 1000, 20000)),
+      field("decorrelation", 40, float("%", 90, 0, 100)),
+    ]),
+    since: 25,
+    needsRp2350: true,
+  },
+} satisfies Record<string, Parameter>;
+
+export type ParameterKey = keyof typeof PARAMETERS;
+export const ALL_PARAMETERS: readonly Parameter[] = Object.values(PARAMETERS);

@@ -1,0 +1,141 @@
+// A setting is one parameter at one address. This is how it is named, found, and put on the wire.
+import { type Chip, CROSSOVER_BANDS, FIRST_CROSSOVER_BAND, PEQ_BANDS, range } from "./chips.ts";
+import type { Dialect, Request } from "./frames.ts";
+import { type Call, readCall, writeCall } from "./operations.ts";
+import { ALL_PARAMETERS, PARAMETERS, type Parameter } from "./parameters.ts";
+
+export interface Setting {
+  parameter: Parameter;
+  address: number;
+}
+
+/** Every address that `parameter` has on this chip. */
+export function addressesOf({ scope, needsRp2350 }: Parameter, chip: Chip): number[] {
+  const { inputs, outputs } = chip;
+  const bandsOf = (channel: number) => [
+    ...range(PEQ_BANDS),
+    ...(channel < inputs ? [] : range(CROSSOVER_BANDS, FIRST_CROSSOVER_BAND)),
+  ];
+  switch (scope) {
+    case "device":
+      return needsRp2350 && chip.name !== "RP2350" ? [] : [0];
+    case "input":
+      return range(inputs);
+    case "output":
+      return range(outputs);
+    case "channel":
+      return range(inputs + outputs);
+    case "band":
+      return range(inputs + outputs).flatMap((channel) =>
+        bandsOf(channel).map((band) => (channel << 8) | band),
+      );
+    case "route":
+      return range(inputs).flatMap((input) => range(outputs, input << 8));
+  }
+}
+
+export const settingsOf = (chip: Chip): Setting[] =>
+  ALL_PARAMETERS.flatMap((parameter) =>
+    addressesOf(parameter, chip).map((address) => ({ parameter, address })),
+  );
+
+/** The setting's record within a bulk block. It shares the block's memory. */
+export const recordIn = (bulk: Buffer, { parameter, address }: Setting) =>
+  bulk.subarray(parameter.offset(address), parameter.offset(address) + parameter.size);
+
+/** Such as `output.2.band.3`, counted from 1. Without the chip, a channel cannot be told as input or output. */
+export function settingName({ parameter: { scope, name }, address }: Setting, chip?: Chip): string {
+  const channel = (index: number) =>
+    !chip
+      ? `channel.${index + 1}`
+      : index < chip.inputs
+        ? `input.${index + 1}`
+        : `output.${index - chip.inputs + 1}`;
+  const [high, low] = [address >> 8, address & 0xff];
+  switch (scope) {
+    case "device":
+      return name;
+    case "input":
+    case "output":
+      return `${scope}.${address + 1}.${name}`;
+    case "channel":
+      return `${channel(address)}.${name}`;
+    case "band":
+      return low < FIRST_CROSSOVER_BAND
+        ? `${channel(high)}.band.${low + 1}`
+        : `${channel(high)}.crossover.${low - FIRST_CROSSOVER_BAND + 1}`;
+    case "route":
+      return `route.${high + 1}.${low + 1}`;
+  }
+}
+
+/** Flat firmware reads a band one field at a time. These are the fields in the order of their numbers. */
+export const FLAT_BAND_FIELDS = [
+  { name: "type", at: 0, size: 1 },
+  { name: "freq", at: 4, size: 4 },
+  { name: "q", at: 8, size: 4 },
+  { name: "gain", at: 12, size: 4 },
+  { name: "bypass", at: 1, size: 1 },
+  { name: "qp", at: 2, size: 2 },
+] as const;
+
+// In a flat band or route, two address bytes come first, and take the place of bytes 2 and 3 of the record.
+const isRepacked = (parameter: Parameter) => parameter === PARAMETERS.band || parameter === PARAMETERS.route;
+
+export function toFlatPayload({ parameter, address }: Setting, record: Buffer): Buffer {
+  if (!isRepacked(parameter)) return record;
+  const qp = parameter === PARAMETERS.band ? [record.subarray(2, 4)] : [];
+  return Buffer.concat([
+    Buffer.of(address >> 8, address & 0xff),
+    record.subarray(0, 2),
+    record.subarray(4),
+    ...qp,
+  ]);
+}
+
+export function fromFlatPayload(parameter: Parameter, payload: Buffer): Buffer {
+  if (!isRepacked(parameter) || payload.length < parameter.size) return payload;
+  const qp =
+    parameter === PARAMETERS.band && payload.length >= 18 ? payload.subarray(16, 18) : Buffer.alloc(2);
+  return Buffer.concat([payload.subarray(2, 4), qp, payload.subarray(4, parameter.size)]);
+}
+
+export function setCall(dialect: Dialect, setting: Setting, record: Buffer): Call {
+  const { parameter, address } = setting;
+  const operation = { flat: parameter.flatSet, paged: parameter.paged };
+  return dialect === "flat" && isRepacked(parameter)
+    ? writeCall(dialect, operation, 0, toFlatPayload(setting, record))
+    : writeCall(dialect, operation, address, record);
+}
+
+/** The GETs that read one setting. `recordFrom` joins their replies. */
+export function getCalls(dialect: Dialect, { parameter, address }: Setting): Call[] {
+  const operation = { flat: parameter.flatGet, paged: parameter.paged, size: parameter.size };
+  if (dialect === "paged" || parameter !== PARAMETERS.band) return [readCall(dialect, operation, address)];
+  const band = (address & 0xff00) | ((address & 0xff) << 3);
+  return FLAT_BAND_FIELDS.map(({ size }, field) => readCall(dialect, operation, band | field, size));
+}
+
+export function recordFrom(dialect: Dialect, { parameter }: Setting, replies: Buffer[]): Buffer {
+  const whole = Buffer.concat(replies);
+  if (dialect === "paged") return whole;
+  if (parameter !== PARAMETERS.band) return fromFlatPayload(parameter, whole);
+  const record = Buffer.alloc(parameter.size);
+  for (const [field, { at, size }] of FLAT_BAND_FIELDS.entries()) replies[field]?.copy(record, at, 0, size);
+  return record;
+}
+
+/** The setting that a request reads or writes, if it is about one. The address is not checked. */
+export function settingOf({ type, code, value, payload }: Request): Setting | undefined {
+  const parameter = ALL_PARAMETERS.find(
+    ({ paged, flatGet, flatSet }) => code === paged || code === (type === "get" ? flatGet : flatSet),
+  );
+  if (!parameter) return undefined;
+  if (code === parameter.paged) return { parameter, address: value };
+  if (!isRepacked(parameter)) return { parameter, address: parameter.scope === "device" ? 0 : value & 0xff };
+  if (type === "set") return { parameter, address: payload.length < 2 ? 0xffff : payload.readUInt16BE(0) };
+  return {
+    parameter,
+    address: parameter === PARAMETERS.band ? (value & 0xff00) | ((value & 0xff) >> 3) : value,
+  };
+}

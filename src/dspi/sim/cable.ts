@@ -1,0 +1,53 @@
+import { spawnSync } from "node:child_process";
+import { offerPseudoTerminal } from "../link/pseudo-terminal.ts";
+import type { Wire } from "../link/wire.ts";
+import { decodeUartConfig } from "../protocol/uart-config.ts";
+import type { Simulator } from "./simulator.ts";
+
+/** Puts a simulator's UART on a pseudo-terminal. Unplugging removes the terminal, as a USB adapter would go. */
+export class Cable {
+  private wire: Wire | undefined;
+  private lastChange: Promise<void> = Promise.resolve();
+  private replug: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly simulator: Simulator,
+    private readonly link: string,
+    /** A pseudo-terminal carries bytes at any speed. With this, the device hears only its own. */
+    private readonly checksBaud = false,
+  ) {
+    simulator.uart.on("sent", (bytes) => this.wire?.write(bytes));
+    simulator.uart.on("unplug", (ms) => {
+      void this.unplug();
+      if (ms < Infinity) this.replug = setTimeout(() => void this.plug(), ms);
+    });
+  }
+
+  plug(): Promise<void> {
+    return this.inTurn(async () => {
+      const data = (bytes: Buffer) =>
+        this.simulator.uart.receive(this.isAtOurSpeed() ? bytes : Buffer.alloc(bytes.length));
+      this.wire ??= await offerPseudoTerminal(this.link, { data, lost: () => void this.unplug() });
+    });
+  }
+
+  unplug(): Promise<void> {
+    clearTimeout(this.replug);
+    return this.inTurn(async () => {
+      const { wire } = this;
+      this.wire = undefined;
+      await wire?.close();
+    });
+  }
+
+  private inTurn(change: () => Promise<void>): Promise<void> {
+    this.lastChange = this.lastChange.then(change, change);
+    return this.lastChange;
+  }
+
+  private isAtOurSpeed(): boolean {
+    if (!this.checksBaud) return true;
+    const { stdout } = spawnSync("stty", [process.platform === "linux" ? "-F" : "-f", this.link, "speed"]);
+    return Number(stdout) === decodeUartConfig(this.simulator.core.memory.uartConfig).baud;
+  }
+}

@@ -1,0 +1,70 @@
+import { byteMsAt } from "../link/wire.ts";
+import { type Chip, RP2350 } from "../protocol/chips.ts";
+import type { Dialect } from "../protocol/frames.ts";
+import { decodeUartConfig, encodeUartConfig } from "../protocol/uart-config.ts";
+import { Core } from "./core.ts";
+import { type Fault, Faults } from "./faults.ts";
+import { sampleMemory } from "./memory.ts";
+import { loadMemory, saveMemory } from "./memory-file.ts";
+import { SimulatedUart } from "./uart.ts";
+
+export interface SimulatorOptions {
+  dialect?: Dialect;
+  chip?: Chip;
+  baud?: number;
+  /** Without pacing, bytes take no time. */
+  paced?: boolean;
+  audio?: boolean;
+  notify?: boolean;
+  /** False for a device as it ships. */
+  uartEnabled?: boolean;
+  faults?: Fault[];
+  seed?: number;
+  /** Where the device's memory is kept between runs. */
+  stateFile?: string;
+}
+
+const SAVE_DELAY_MS = 200;
+
+/** A whole simulated DSPi. */
+export class Simulator {
+  readonly core: Core;
+  readonly faults: Faults;
+  readonly uart: SimulatedUart;
+  private pendingSave: NodeJS.Timeout | undefined;
+
+  constructor(private readonly options: SimulatorOptions = {}) {
+    const {
+      dialect = "paged",
+      chip = RP2350,
+      baud = 115_200,
+      paced = true,
+      audio = true,
+      stateFile,
+    } = options;
+    const saved = stateFile ? loadMemory(stateFile) : undefined;
+    const memory = saved ?? sampleMemory(dialect, chip);
+    if (!saved) {
+      const uart = { enabled: options.uartEnabled ?? true, notify: options.notify ?? false, baud };
+      memory.uartConfig = encodeUartConfig({ ...decodeUartConfig(memory.uartConfig), ...uart });
+    }
+    this.core = new Core({ dialect, chip, audio }, memory);
+    this.faults = new Faults(options.seed);
+    for (const fault of options.faults ?? []) this.faults.add(fault);
+    this.uart = new SimulatedUart(this.core, this.faults, paced ? byteMsAt(baud) : 0);
+    this.core.on("changed", () => {
+      if (stateFile) this.pendingSave ??= setTimeout(() => this.save(), SAVE_DELAY_MS);
+    });
+  }
+
+  stop(): void {
+    this.uart.stop();
+    if (this.pendingSave) this.save();
+  }
+
+  private save(): void {
+    clearTimeout(this.pendingSave);
+    this.pendingSave = undefined;
+    if (this.options.stateFile) saveMemory(this.options.stateFile, this.core.memory);
+  }
+}

@@ -1,0 +1,157 @@
+import { EventEmitter } from "node:events";
+import {
+  decodeRequest,
+  encodeNotification,
+  encodeReply,
+  hasGoodCrc,
+  NO_BYTES,
+  type Reply,
+  type Request,
+} from "../protocol/frames.ts";
+import { Status } from "../protocol/status.ts";
+import { decodeUartConfig } from "../protocol/uart-config.ts";
+import { Alarm } from "./alarm.ts";
+import type { Core } from "./core.ts";
+import type { Faults, Strikes } from "./faults.ts";
+import { respond } from "./firmware.ts";
+import { Receiver } from "./receiver.ts";
+
+export const QUEUED_NOTIFICATIONS = 31;
+/** A long frame reaches the host in pieces of about this size, as through a USB adapter. */
+const PIECE_SIZE = 64;
+
+interface UartEvents {
+  /** Bytes as they reach the device, and bytes as they reach the host. */
+  received: [Buffer];
+  sent: [Buffer];
+  unplug: [ms: number];
+}
+
+/**
+ * The device's UART and the main loop that serves it. The loop runs on a clock of its own, which is worked
+ * out from the baud rate and catches up with real time whenever something is due.
+ */
+export class SimulatedUart extends EventEmitter<UartEvents> {
+  private readonly receiver: Receiver;
+  private readonly alarm = new Alarm(() => this.run());
+  private readonly outgoing: { at: number; bytes: Buffer }[] = [];
+  private readonly notifications: Buffer[] = [];
+  /** The main loop's own time. It parses nothing before this. */
+  private clock = 0;
+  private repliedAt = 0;
+  private silentUntil = 0;
+
+  constructor(
+    private readonly core: Core,
+    private readonly faults: Faults,
+    readonly byteMs: number,
+  ) {
+    super();
+    this.receiver = new Receiver(core, byteMs);
+    core.on("scheduled", () => this.alarm.set(0));
+    core.on("stalled", (start, ms) => {
+      for (const piece of this.outgoing) if (piece.at > start) piece.at += ms;
+      this.clock = Math.max(this.clock, this.outgoing.at(-1)?.at ?? 0);
+    });
+    core.on("notification", (packet) => {
+      const { enabled, notify } = decodeUartConfig(core.memory.uartConfig);
+      if (!enabled || !notify) return;
+      if (this.notifications.push(packet) > QUEUED_NOTIFICATIONS) this.notifications.shift();
+      this.clock = Math.max(this.clock, performance.now());
+      this.alarm.set(0);
+    });
+  }
+
+  /** Bytes from the host. */
+  receive(bytes: Buffer): void {
+    this.emit("received", bytes);
+    if (!this.core.memory.uartConfig[0]) return;
+    this.receiver.put(bytes, performance.now());
+    this.run();
+  }
+
+  /** Ends all faults, those under way included. */
+  heal(): void {
+    this.faults.clear();
+    this.silentUntil = 0;
+  }
+
+  stop(): void {
+    this.alarm.set(Infinity);
+  }
+
+  private run(): void {
+    const { core, receiver, outgoing } = this;
+    const now = performance.now();
+    let freeAt: number;
+    for (;;) {
+      freeAt = Math.max(this.clock, core.busyUntil);
+      const parseAt = Math.max(freeAt, receiver.nextByteAt);
+      const notifyAt = this.notifications.length > 0 ? freeAt : Infinity;
+      const time = Math.min(core.nextWorkAt, parseAt, notifyAt);
+      if (time > now) break;
+      if (time === core.nextWorkAt) core.catchUp(time);
+      else if (time === parseAt) this.parse(time);
+      else this.send(encodeNotification(this.notifications.shift() as Buffer), time);
+    }
+    while (outgoing[0] && outgoing[0].at <= now) this.emit("sent", outgoing.shift()?.bytes as Buffer);
+    const wantedAt = this.notifications.length > 0 ? 0 : receiver.nextFrameAt;
+    this.alarm.set(Math.min(core.nextWorkAt, Math.max(freeAt, wantedAt), outgoing[0]?.at ?? Infinity));
+  }
+
+  private parse(time: number): void {
+    const { core } = this;
+    const frame = this.receiver.take(time);
+    this.clock = time;
+    if (!frame) return;
+    const request = decodeRequest(frame.bytes);
+    const strikes = this.faults.strike(request);
+    for (const kind in strikes) core.emit("record", { event: "fault", kind });
+    if (frame.arrivedAt < this.repliedAt) core.emit("record", { event: "overlap" });
+    if ("echo" in strikes) this.outgoing.push({ at: time, bytes: frame.bytes });
+    if ("dropped" in strikes) return;
+    const isWhole = hasGoodCrc(frame.bytes);
+    if (!isWhole) core.emit("record", { event: "damaged", what: "bad CRC" });
+    const dispatchAt = time + (strikes.stall ?? 0);
+    const reply = this.replyTo(request, isWhole, strikes, dispatchAt);
+    // Deferred work that can start at once runs before its own reply is sent.
+    core.catchUp(dispatchAt);
+    this.clock = Math.max(this.clock, dispatchAt, core.busyUntil) + (strikes.late ?? 0);
+    if (strikes.silent) this.silentUntil = time + strikes.silent;
+    if (strikes.unplug !== undefined) this.emit("unplug", strikes.unplug);
+    else if (reply && !("lost" in strikes)) this.sendReply(encodeReply(reply), strikes);
+  }
+
+  private replyTo(request: Request, isWhole: boolean, strikes: Strikes, time: number): Reply | undefined {
+    const { type } = request;
+    if (!isWhole || "damaged" in strikes) return { type, status: Status.CRC_ERROR, payload: NO_BYTES };
+    if ("busy" in strikes) return { type, status: Status.BUSY, payload: NO_BYTES };
+    if ("ignored" in strikes)
+      return { type, status: Status.OK, payload: Buffer.alloc(type === "get" ? request.length : 0) };
+    return respond(this.core, request, "uart", time);
+  }
+
+  private sendReply(bytes: Buffer, strikes: Strikes): void {
+    const random = (limit: number) => this.faults.random(limit);
+    if ("noise" in strikes)
+      this.send(Buffer.from(Array.from({ length: 1 + random(12) }, () => random(256))), this.clock);
+    if ("corrupt" in strikes) {
+      const at = random(bytes.length);
+      bytes[at] = bytes.readUInt8(at) ^ (1 << random(8));
+    }
+    const cut = strikes.split === undefined ? bytes.length : 1 + random(bytes.length - 1);
+    this.send(bytes.subarray(0, cut), this.clock);
+    this.send(bytes.subarray(cut), this.clock + (strikes.split ?? 0));
+    this.repliedAt = this.clock;
+  }
+
+  /** The parser rests until the last byte has left. */
+  private send(bytes: Buffer, start: number): void {
+    const pieceSize = this.byteMs > 0 ? PIECE_SIZE : bytes.length;
+    for (let at = 0; at < bytes.length && start >= this.silentUntil; at += pieceSize) {
+      const piece = bytes.subarray(at, at + pieceSize);
+      this.outgoing.push({ at: start + (at + piece.length) * this.byteMs, bytes: piece });
+    }
+    this.clock = start + bytes.length * this.byteMs;
+  }
+}
