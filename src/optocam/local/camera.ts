@@ -1,0 +1,54 @@
+import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { hostname } from "node:os";
+import { Failure, unless } from "../../cli/outcome.ts";
+import { withLock } from "./lock.ts";
+import { isRunning, processTag } from "./process.ts";
+import { readState, writeState } from "./state.ts";
+
+export interface Camera {
+  id: string;
+  /** Its folder in the store. Several cameras may have the same name. */
+  name: string;
+}
+
+const SERIAL_FILE = "/sys/firmware/devicetree/base/serial-number";
+
+const boardSerial = () =>
+  unless(["ENOENT", "EACCES"], () => readFileSync(SERIAL_FILE, "latin1").replaceAll("\0", "")) ?? "";
+
+/** This machine as a camera. A card cloned into another board becomes another camera. */
+export async function thisCamera(name = hostname(), serial = boardSerial()): Promise<Camera> {
+  if (!/^[^./\\\p{Cc}][^/\\\p{Cc}]{0,62}$/u.test(name)) {
+    throw new Failure("invalid", `"${name}" cannot be a camera's name.`, {
+      hint: "Give --camera up to 63 characters, with no slash and no dot at the start.",
+    });
+  }
+  const saved = () => {
+    const state = readState<{ id: string; serial: string }>("camera.json");
+    return state?.serial === serial ? state.id : undefined;
+  };
+  const create = () => {
+    const id = randomBytes(8).toString("hex");
+    writeState("camera.json", { id, serial });
+    return id;
+  };
+  return { name, id: saved() ?? (await withLock("naming this camera", 5000, () => saved() ?? create())) };
+}
+
+/** Tells cameras of one name apart. Each scanned `image_id` begins with it. */
+export const cameraLabel = ({ name, id }: Camera) => `${name}-${id.slice(0, 6)}`;
+
+export const imageId = (camera: Camera, relativePath: string) => `${cameraLabel(camera)}/${relativePath}`;
+
+let writers = 0;
+
+/** A name for consumers, locks and temporary files, from which `isGone` can tell if its user lives. */
+export const newWriter = (camera: Camera) => `${camera.id.slice(0, 8)}-${processTag()}-${++writers}`;
+
+/** Whether `name` ends in a writer of this camera that has exited, or that this process has replaced. */
+export function isGone(camera: Camera, name: string): boolean {
+  const [, id, tag, serial] = /([0-9a-f]{8})-(\d+-[0-9a-f]{6})-(\d+)$/.exec(name) ?? [];
+  if (!tag || id !== camera.id.slice(0, 8)) return false;
+  return tag === processTag() ? Number(serial) < writers : !isRunning(tag);
+}

@@ -1,0 +1,55 @@
+// Small files in the state folder.
+import { createHash } from "node:crypto";
+import { mkdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import { Failure, messageOf, unless } from "../../cli/outcome.ts";
+import { stateFolder } from "../../cli/settings.ts";
+
+/** The version of everything that optocam stores: state files, the store's marker and Redis keys. */
+export const FORMAT = 1;
+
+export function checkFormat(found: number, where: string): void {
+  if (found === FORMAT) return;
+  throw new Failure("invalid", `${where} is in format ${found}, and this optocam knows format ${FORMAT}.`, {
+    hint: "Upgrade optocam on this machine.",
+  });
+}
+
+export const statePath = (...parts: string[]) => join(stateFolder("optocam"), ...parts);
+
+export const shortHash = (text: string) => createHash("sha256").update(text).digest("hex").slice(0, 16);
+
+/** Runs a step on the state folder, and explains a failure. */
+export function inState<T>(path: string, step: () => T): T {
+  try {
+    return step();
+  } catch (error) {
+    if (error instanceof Failure) throw error;
+    throw new Failure("invalid", `Cannot use ${path}: ${messageOf(error)}`, {
+      hint: "Remove it if it is damaged. Otherwise check its owner and the free space, or set XDG_STATE_HOME.",
+    });
+  }
+}
+
+export function makeStateFolder(path: string): string {
+  inState(path, () => mkdirSync(path, { recursive: true, mode: 0o700 }));
+  return path;
+}
+
+export function readState<T>(name: string): T | undefined {
+  const path = statePath(name);
+  return inState(path, () => {
+    const text = unless(["ENOENT"], () => readFileSync(path, "utf8"));
+    if (text === undefined) return undefined;
+    const value = JSON.parse(text);
+    checkFormat(value.format, path);
+    return value;
+  });
+}
+
+export function writeState(name: string, value: object): void {
+  const path = statePath(name);
+  makeStateFolder(dirname(path));
+  inState(path, () => writeFileAtomic.sync(path, `${JSON.stringify({ format: FORMAT, ...value })}\n`));
+}

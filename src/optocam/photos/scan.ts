@@ -1,0 +1,105 @@
+import { lstatSync, opendirSync, realpathSync, type Stats, statSync } from "node:fs";
+import { basename, join } from "node:path";
+import { errorCode, Failure, messageOf } from "../../cli/outcome.ts";
+
+/** A folder that holds this file is a store, and no scan enters it. */
+export const STORE_MARKER = ".optocam-store";
+
+const MEDIA =
+  /\.(jpe?g|jpe|mpo|png|gif|webp|bmp|tiff?|hei[cf]|hif|avif|jxl|dng|raw|cr[23w]|nef|nrw|arw|orf|rw2|raf|pef|srw|mp4|m4v|mov|3gp|avi|mkv|webm|mpe?g|m2?ts|wmv|h26[45]|mjpe?g)$/i;
+
+export interface Photo {
+  path: string;
+  /** The path below the folder. */
+  relative: string;
+  size: number;
+  modifiedMs: number;
+  changedMs: number;
+  fingerprint: string;
+}
+
+/** Changes whenever the content may have. The part before the last colon survives a chmod. */
+export const fingerprintOf = ({ size, mtimeMs, ino, ctimeMs }: Stats) =>
+  `${size}:${Math.round(mtimeMs * 1000)}:${ino}:${Math.round(ctimeMs * 1000)}`;
+
+export const isWithin = (folder: string, path: string) =>
+  path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
+
+export const isMediaName = (name: string) => !name.startsWith(".") && MEDIA.test(name);
+
+export const photoOf = (path: string, relative: string, stats: Stats): Photo => ({
+  path,
+  relative,
+  size: stats.size,
+  modifiedMs: stats.mtimeMs,
+  changedMs: stats.ctimeMs,
+  fingerprint: fingerprintOf(stats),
+});
+
+/** The regular file at `path`, if there is one. */
+export function photoAt(path: string, relative = basename(path)): Photo | undefined {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  return stats?.isFile() ? photoOf(path, relative, stats) : undefined;
+}
+
+/** The real path of a photo folder. */
+export function resolveFolder(folder: string): string {
+  try {
+    const real = realpathSync.native(folder);
+    opendirSync(real).closeSync();
+    return real;
+  } catch (error) {
+    throw new Failure(
+      "invalid",
+      `Cannot read the photo folder ${folder}: ${messageOf(error).split(",")[0]}`,
+      {
+        hint: "Name the folder after the command, or set OPTOCAM_DIR.",
+      },
+    );
+  }
+}
+
+export interface ScanEvents {
+  /** Something that may hold a photo could not be looked at. */
+  onProblem(path: string, reason: string): void;
+  onFolder?: ((path: string, relative: string) => void) | undefined;
+}
+
+/** Every image and video below `folder`, without holding their list. Links are not followed. */
+export function* scan(folder: string, events: ScanEvents, below = ""): Generator<Photo> {
+  const subfolders: string[] = [];
+  try {
+    if (below && statSync(join(folder, STORE_MARKER), { throwIfNoEntry: false })) return;
+    events.onFolder?.(folder, below);
+    const directory = opendirSync(folder, { bufferSize: 256 });
+    const prefix = join(folder, "/");
+    try {
+      for (let item = directory.readSync(); item; item = directory.readSync()) {
+        const { name } = item;
+        if (name.startsWith(".") || !(item.isDirectory() || MEDIA.test(name))) continue;
+        if (name.includes("\ufffd") && !lstatSync(prefix + name, { throwIfNoEntry: false })) {
+          events.onProblem(prefix + name, "its name is not UTF-8; rename it");
+        } else if (item.isDirectory()) subfolders.push(name);
+        else {
+          const photo = photoAt(prefix + name, below + name);
+          if (photo) yield photo;
+        }
+      }
+    } finally {
+      directory.closeSync();
+    }
+  } catch (error) {
+    if (errorCode(error) !== "ENOENT" || !below) events.onProblem(folder, messageOf(error));
+  }
+  for (const name of subfolders) yield* scan(join(folder, name), events, `${below}${name}/`);
+}
+
+export function* inPages<T>(items: Iterable<T>, size: number): Generator<T[]> {
+  let page: T[] = [];
+  for (const item of items) {
+    if (page.push(item) < size) continue;
+    yield page;
+    page = [];
+  }
+  if (page.length > 0) yield page;
+}

@@ -1,0 +1,260 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { dirname, join, resolve } from "node:path";
+import { errorCode, Failure, messageOf } from "../../cli/outcome.ts";
+import { shellWord } from "../../cli/text.ts";
+import {
+  disk,
+  noteFrozen,
+  publish,
+  readRegular,
+  syncDirectory,
+  tolerate,
+  withFile,
+  writeAll,
+} from "./disk.ts";
+import { identify, notTheStore, readMarker } from "./marker.ts";
+import { mayFreeze } from "./mounts.ts";
+import { Stalled, StallGuard } from "./stall.ts";
+import {
+  type Content,
+  contentOf,
+  hashStored,
+  type PutResult,
+  Refusal,
+  type Store,
+  type StoredFile,
+  StoreFault,
+  type StoreOptions,
+  TEMP_FOLDER,
+  type Transfer,
+} from "./store.ts";
+
+/** A long file is synced as it goes, so that no single fsync looks like a frozen store. */
+const SYNC_EVERY_BYTES = 8 * 1024 * 1024;
+/** Errors that one name or size can cause on a sound disk. */
+const REFUSALS = [
+  "ENAMETOOLONG",
+  "EINVAL",
+  "EILSEQ",
+  "EFBIG",
+  "ENOTDIR",
+  "EISDIR",
+  "EACCES",
+  "EPERM",
+  "EXDEV",
+];
+
+function storeFault(error: unknown, root: string): unknown {
+  const code = errorCode(error);
+  if (error instanceof Failure || !code) return error;
+  const hints: Record<string, string> = {
+    ENOENT: `Mount it, or make it with: mkdir -p ${shellWord(root)}`,
+    ENOSPC: "Free some space in the store. Nothing is lost.",
+    EDQUOT: "Raise the quota in the store. Nothing is lost.",
+    EACCES: "Let this user read and write there.",
+  };
+  return new StoreFault(`Cannot use the store ${root}: ${messageOf(error)}`, {
+    hint: hints[code] ?? "Check that its disk is mounted and can be written.",
+    cause: error,
+  });
+}
+
+class DirectoryStore implements Store {
+  private readonly temps: string;
+  private readonly unsynced = new Set<string>();
+  private flushing: Promise<unknown> = Promise.resolve();
+  /** Taken names come in runs, as after Redis was wiped. Looking first then saves writing each photo. */
+  private lookFirst = false;
+  private count = 0;
+
+  constructor(
+    readonly id: string,
+    readonly label: string,
+    readonly directory: string,
+    private readonly options: StoreOptions,
+  ) {
+    this.temps = join(directory, options.camera, TEMP_FOLDER);
+  }
+
+  put(key: string, content: Content, transfer: Transfer): Promise<PutResult> {
+    return this.guarded(transfer, async () => {
+      const path = join(this.directory, key);
+      const isTaken = this.lookFirst && (await tolerate(["ENOENT", "ENOTDIR"], disk.lstat(path)));
+      const written =
+        !isTaken && (await this.withTemp(content, transfer, (temp) => this.name(temp, path, key)));
+      this.lookFirst = !written;
+      if (!written) {
+        if ((await hashStored(this, key, transfer))?.sha256 !== content.sha256) return "different";
+        // Whoever put it there may not have synced it.
+        await withFile(path, "r", disk.fsync);
+      }
+      for (let at = dirname(path); at.length >= this.directory.length; at = dirname(at)) {
+        this.unsynced.add(at);
+        if (at === "/") break;
+      }
+      return written ? "stored" : "same";
+    });
+  }
+
+  flush(transfer: Transfer): Promise<void> {
+    const flush = async () => {
+      const folders = [...this.unsynced];
+      this.unsynced.clear();
+      try {
+        await Promise.all([...folders.map(syncDirectory), this.checkMarker()]);
+      } catch (error) {
+        for (const folder of folders) this.unsynced.add(folder);
+        throw error;
+      }
+    };
+    // An earlier flush may still be syncing a folder that this one relies on.
+    this.flushing = this.flushing.then(flush, flush);
+    return this.guarded(transfer, async () => void (await this.flushing));
+  }
+
+  read(key: string, take: (chunk: Buffer) => unknown, transfer: Transfer): Promise<boolean> {
+    return this.guarded(transfer, async () => {
+      const found = await readRegular(join(this.directory, key), (chunk) => {
+        transfer.signal.throwIfAborted();
+        transfer.onProgress(0);
+        return take(chunk);
+      });
+      if (!found) await this.checkMarker();
+      return found;
+    });
+  }
+
+  list(take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void> {
+    const walk = async (folder: string): Promise<void> => {
+      for (const name of (await tolerate(["ENOENT"], disk.readdir(join(this.directory, folder)))) ?? []) {
+        if (name.startsWith(".")) continue;
+        const key = `${folder}/${name}`;
+        const stats = await tolerate(["ENOENT"], disk.lstat(join(this.directory, key)));
+        transfer.onProgress(0);
+        if (stats?.isDirectory()) await walk(key);
+        else if (stats?.isFile()) await take({ key, size: stats.size });
+      }
+    };
+    return this.guarded(transfer, () => walk(this.options.camera));
+  }
+
+  sweep(isGone: (writer: string) => boolean, transfer: Transfer): Promise<void> {
+    return this.guarded(transfer, async () => {
+      const names = await tolerate(["ENOENT", "ENOTDIR"], disk.readdir(this.temps));
+      if (!names) return;
+      for (const name of names.filter((name) => isGone(name.split(".")[0] ?? ""))) {
+        await tolerate(["ENOENT"], disk.unlink(join(this.temps, name)));
+        transfer.onProgress(0);
+      }
+      await tolerate(["ENOENT", "ENOTEMPTY", "EEXIST", "EBUSY"], disk.rmdir(this.temps));
+    });
+  }
+
+  probe(transfer: Transfer): Promise<void> {
+    const content = contentOf(randomBytes(1024));
+    return this.guarded(transfer, () =>
+      this.withTemp(content, transfer, async (temp) => {
+        const found = await hashStored(this, temp.slice(this.directory.length), transfer);
+        if (found?.sha256 !== content.sha256) throw new StoreFault(`${this.label} gave back other bytes.`);
+      }),
+    );
+  }
+
+  close(): void {}
+
+  private async guarded<T>({ signal }: Transfer, operation: () => Promise<T>): Promise<T> {
+    try {
+      signal.onabort = () => signal.reason instanceof Stalled && noteFrozen();
+      return await operation();
+    } catch (error) {
+      throw storeFault(error, this.label);
+    }
+  }
+
+  private async checkMarker(): Promise<void> {
+    const found = await readMarker(this.directory);
+    if (found !== this.id) throw notTheStore(this.label, found);
+  }
+
+  /** Runs `step`, making `folder` if it lacks it. Nothing is made where the store has been unmounted. */
+  private async inFolder<T>(folder: string, step: () => Promise<T>): Promise<T> {
+    // Another process's sweep can remove an empty folder between our making it and using it.
+    for (let attempt = 0; ; attempt++) {
+      try {
+        return await step();
+      } catch (error) {
+        if (errorCode(error) !== "ENOENT" || attempt === 3) throw error;
+      }
+      await this.checkMarker();
+      let at = this.directory;
+      for (const part of folder.slice(at.length).split("/").filter(Boolean)) {
+        at = join(at, part);
+        await tolerate(["EEXIST"], disk.mkdir(at));
+      }
+    }
+  }
+
+  private async withTemp<T>(content: Content, transfer: Transfer, use: (temp: string) => Promise<T>) {
+    const temp = join(this.temps, `${this.options.writer}.${this.count++}`);
+    const fd = await this.inFolder(this.temps, () => disk.open(temp, "wx"));
+    try {
+      await this.fill(fd, content, transfer).finally(() => disk.close(fd));
+      transfer.signal.throwIfAborted();
+      return await use(temp);
+    } finally {
+      // What cannot be removed now is left for a sweep.
+      await disk.unlink(temp).catch(() => {});
+    }
+  }
+
+  private async fill(fd: number, content: Content, { signal, onProgress }: Transfer): Promise<void> {
+    let unsynced = 0;
+    for await (const chunk of content.chunks()) {
+      signal.throwIfAborted();
+      if (unsynced >= SYNC_EVERY_BYTES) {
+        await disk.fsync(fd);
+        unsynced = 0;
+      }
+      await writeAll(fd, chunk).catch((error) => Promise.reject(this.refusal(error, "a file of this size")));
+      unsynced += chunk.length;
+      onProgress(chunk.length);
+    }
+    await disk.fsync(fd);
+    onProgress(0);
+  }
+
+  private name(temp: string, path: string, key: string): Promise<boolean> {
+    return this.inFolder(dirname(path), () => publish(temp, path)).catch((error) => {
+      throw this.refusal(error, key);
+    });
+  }
+
+  private refusal(error: unknown, what: string): unknown {
+    const code = errorCode(error) ?? "";
+    if (!REFUSALS.includes(code)) return error;
+    return new Refusal(code, `The store refused ${what}: ${messageOf(error).split(",")[0]}`, {
+      hint: `Check the permissions below ${this.label}, and the names and sizes that its file system allows.`,
+    });
+  }
+}
+
+/** Lets a child process be the first to touch a network mount: unlike a thread, it can be left behind. */
+async function waitForMount(path: string, signal: AbortSignal): Promise<void> {
+  const { spawn } = await import("node:child_process");
+  await once(spawn("/bin/df", ["-P", path], { stdio: "ignore", signal, killSignal: "SIGKILL" }), "exit");
+}
+
+export function openDirectory(to: string, options: StoreOptions): Promise<Store> {
+  const path = resolve(to);
+  return new StallGuard(path).run(async ({ signal }) => {
+    try {
+      signal.onabort = noteFrozen;
+      if (mayFreeze(path)) await waitForMount(path, signal);
+      const root = await disk.realpath(path);
+      return new DirectoryStore(await identify(path, root, options.access), path, root, options);
+    } catch (error) {
+      throw storeFault(error, path);
+    }
+  });
+}

@@ -1,0 +1,128 @@
+// File operations for a directory that may be a network mount, and so may never answer.
+import * as fs from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { errorCode } from "../../cli/outcome.ts";
+import { shortHash } from "../local/state.ts";
+
+let unanswered = 0;
+let isFrozen = false;
+
+// Node waits for its I/O threads before it exits, which on a frozen mount is for ever.
+process.once("exit", (code) => {
+  if (unanswered > 0 && code !== 0 && isFrozen) process.kill(process.pid, "SIGKILL");
+});
+
+/** Notes that an operation has stalled, so that the process can still end. */
+export function noteFrozen(): void {
+  isFrozen = true;
+}
+
+const counted =
+  <A extends unknown[], R>(operation: (...args: A) => Promise<R>) =>
+  async (...args: A): Promise<R> => {
+    unanswered++;
+    try {
+      return await operation(...args);
+    } finally {
+      if (--unanswered === 0) isFrozen = false;
+    }
+  };
+
+// Plain descriptors: a FileHandle for each photo costs more than copying a small one.
+export const disk = {
+  open: counted<[string, number | string], number>(promisify(fs.open)),
+  close: counted<[number], void>(promisify(fs.close)),
+  fsync: counted<[number], void>(promisify(fs.fsync)),
+  fstat: counted<[number], fs.Stats>(promisify(fs.fstat)),
+  lstat: counted<[string], fs.Stats>(promisify(fs.lstat)),
+  link: counted<[string, string], void>(promisify(fs.link)),
+  rename: counted<[string, string], void>(promisify(fs.rename)),
+  unlink: counted<[string], void>(promisify(fs.unlink)),
+  mkdir: counted<[string], void>(promisify(fs.mkdir)),
+  rmdir: counted<[string], void>(promisify(fs.rmdir)),
+  readdir: counted<[string], string[]>(promisify(fs.readdir)),
+  realpath: counted<[string], string>(promisify(fs.realpath.native)),
+  write: counted<[number, Buffer], { bytesWritten: number }>(promisify(fs.write)),
+  read: counted<[number, Buffer, number, number, null], { bytesRead: number }>(promisify(fs.read)),
+};
+
+/** Gives undefined if `operation` fails with one of these codes. */
+export const tolerate = <T>(codes: readonly string[], operation: Promise<T>) =>
+  operation.catch((error) => {
+    if (codes.includes(errorCode(error) ?? "")) return undefined;
+    throw error;
+  });
+
+export async function withFile<T>(path: string, flags: number | string, use: (fd: number) => Promise<T>) {
+  const fd = await disk.open(path, flags);
+  try {
+    return await use(fd);
+  } finally {
+    await disk.close(fd);
+  }
+}
+
+export async function writeAll(fd: number, bytes: Buffer): Promise<void> {
+  for (let at = 0; at < bytes.length; ) at += (await disk.write(fd, bytes.subarray(at))).bytesWritten;
+}
+
+/** Some SMB mounts refuse to sync a directory; there the server decides when a name is durable. */
+export const syncDirectory = (path: string) =>
+  tolerate(["EINVAL", "ENOTSUP", "ENOSYS"], withFile(path, "r", disk.fsync));
+
+const READ_FLAGS = fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
+const READ_BYTES = 512 * 1024;
+const spareBuffers: Buffer[] = [];
+
+/** Reads a regular file in chunks. False if the name is missing, or is a link, a folder or a pipe. */
+export async function readRegular(path: string, take: (chunk: Buffer) => unknown): Promise<boolean> {
+  const reading = withFile(path, READ_FLAGS, async (fd) => {
+    if (!(await disk.fstat(fd)).isFile()) return false;
+    const buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(READ_BYTES);
+    for (;;) {
+      const { bytesRead } = await disk.read(fd, buffer, 0, buffer.length, null);
+      if (bytesRead === 0) break;
+      await take(buffer.subarray(0, bytesRead));
+    }
+    spareBuffers.push(buffer);
+    return true;
+  });
+  return (await tolerate(["ENOENT", "ENOTDIR", "ELOOP"], reading)) ?? false;
+}
+
+/** Gives the synced file `temp` the name `path`, unless that is taken. `temp` may remain. */
+export async function publish(temp: string, path: string): Promise<boolean> {
+  try {
+    await disk.link(temp, path);
+    return true;
+  } catch (error) {
+    if (errorCode(error) === "EEXIST") return false;
+    if (!["EPERM", "ENOTSUP", "EINVAL", "ENOSYS", "EIO"].includes(errorCode(error) ?? "")) throw error;
+  }
+  // FAT and some network mounts have no links, and rename() replaces. Only one writer can make
+  // a directory, so one named after the target keeps the look and the rename together.
+  return withNameClaimed(temp, path, async () => {
+    if (await tolerate(["ENOENT"], disk.lstat(path))) return false;
+    await disk.rename(temp, path);
+    return true;
+  });
+}
+
+/** A claim lasts for two operations, so one that outlives this many looks was left by a killed writer. */
+const CLAIM_LOOKS = 100;
+const CLAIM_LOOK_MS = 50;
+
+async function withNameClaimed(temp: string, path: string, step: () => Promise<boolean>) {
+  const claim = join(dirname(temp), `.claim-${shortHash(basename(path).toLowerCase())}`);
+  const take = () => disk.mkdir(claim).then(() => true);
+  for (let looks = 0; looks < CLAIM_LOOKS && !(await tolerate(["EEXIST"], take())); looks++) {
+    await sleep(CLAIM_LOOK_MS);
+  }
+  try {
+    return await step();
+  } finally {
+    await tolerate(["ENOENT"], disk.rmdir(claim));
+  }
+}

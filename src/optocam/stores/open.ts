@@ -1,0 +1,11 @@
+import { Failure } from "../../cli/outcome.ts";
+import type { Store, StoreOptions } from "./store.ts";
+
+/** Opens the store that `--to` names. A remote store is sent no request until it is used. */
+export async function openStore(to: string, options: StoreOptions): Promise<Store> {
+  const scheme = /^([a-z][a-z0-9+.-]*):\/\//i.exec(to)?.[1]?.toLowerCase();
+  if (!scheme) return (await import("./directory.ts")).openDirectory(to, options);
+  throw new Failure("invalid", `There is no kind of store for ${scheme}:// addresses.`, {
+    hint: "Give --to a directory.",
+  });
+}

@@ -1,0 +1,126 @@
+import { createHash } from "node:crypto";
+import { Failure, type FailureDetails } from "../../cli/outcome.ts";
+
+/** Bytes whose size and hash are known before they are sent. */
+export interface Content {
+  size: number;
+  /** Lower-case hex. */
+  sha256: string;
+  /**
+   * The bytes from the start; may be called again. Buffers are reused, so finish with one chunk
+   * before asking for the next. If the file has changed, this throws in place of the last chunk:
+   * let that error through as it is. `--bwlimit` paces it.
+   */
+  chunks(): AsyncIterable<Buffer>;
+  /** Another hash of the same bytes, such as S3's MD5. Not paced. */
+  digest(algorithm: string): Promise<Buffer>;
+}
+
+/** Given to each operation. `stall.ts` aborts `signal` once `onProgress` has been silent for too long. */
+export interface Transfer {
+  signal: AbortSignal;
+  /** Call with the bytes just moved, or with 0 for any other sign of life. */
+  onProgress(bytes: number): void;
+}
+
+/** `same` and `different` say what a taken name holds. It is left as it was. */
+export type PutResult = "stored" | "same" | "different";
+
+export interface StoredFile {
+  key: string;
+  size: number;
+}
+
+/** The folder for unfinished uploads, directly below a camera's own. */
+export const TEMP_FOLDER = ".optocam-tmp";
+
+/**
+ * A write-once place for photos. A key is `<camera name>/<path>`, with no empty, `.` or `..` part.
+ * Operations fail with a `StoreFault` or a `Refusal`.
+ */
+export interface Store {
+  /** Names this store in Redis keys: letters and digits, the same from every machine. */
+  readonly id: string;
+  /** For messages. Holds no password. */
+  readonly label: string;
+  /** The real path of a store that is a directory. */
+  readonly directory?: string;
+  /** Stores `content` whole or not at all, and never replaces what is there. */
+  put(key: string, content: Content, transfer: Transfer): Promise<PutResult>;
+  /** Makes every finished `put` durable. Called once before each batch is acknowledged. */
+  flush(transfer: Transfer): Promise<void>;
+  /** Hands each chunk to `take`, which must not keep it. False if there is no such file. */
+  read(key: string, take: (chunk: Buffer) => unknown, transfer: Transfer): Promise<boolean>;
+  /** Hands over every file below this camera's folder, except names that begin with a dot. */
+  list(take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void>;
+  /** Removes this camera's temporary files whose writer (`StoreOptions.writer`) is gone. */
+  sweep(isGone: (writer: string) => boolean, transfer: Transfer): Promise<void>;
+  /** Writes, reads back and removes a small temporary file. */
+  probe(transfer: Transfer): Promise<void>;
+  close(): void;
+}
+
+export interface StoreOptions {
+  /** The camera's name, which is its folder in the store. */
+  camera: string;
+  /** Names this process. Temporary files are `<camera>/<TEMP_FOLDER>/<writer>.<unique>`; it has no dot. */
+  writer: string;
+  /** `read` leaves no trace, `write` may set up a store on first use, `new` accepts a changed one. */
+  access: "read" | "write" | "new";
+}
+
+export interface FaultDetails extends FailureDetails {
+  /** How long the store asked to be left alone. */
+  retryAfterMs?: number | undefined;
+  /** One particular photo could bring this on, as with a 500 or a reset connection. */
+  maybePhoto?: boolean | undefined;
+}
+
+/** The store's fault: work pauses, and no photo's retries are used. */
+export class StoreFault extends Failure {
+  readonly retryAfterMs: number | undefined;
+  readonly maybePhoto: boolean;
+
+  constructor(message: string, details: FaultDetails = {}) {
+    super("unreachable", message, details);
+    this.retryAfterMs = details.retryAfterMs;
+    this.maybePhoto = details.maybePhoto ?? false;
+  }
+}
+
+/**
+ * The store works but will not take this photo. If the same `code` comes back for photo after photo,
+ * the worker blames the store and shows `hint`, which should name the setting to change.
+ */
+export class Refusal extends Failure {
+  constructor(
+    readonly code: string,
+    message: string,
+    details: FailureDetails = {},
+  ) {
+    super("failed", message, details);
+  }
+}
+
+export function contentOf(bytes: Buffer): Content {
+  const digest = (algorithm: string) => createHash(algorithm).update(bytes).digest();
+  return {
+    size: bytes.length,
+    sha256: digest("sha256").toString("hex"),
+    digest: async (algorithm) => digest(algorithm),
+    async *chunks() {
+      yield bytes;
+    },
+  };
+}
+
+/** The size and SHA-256 of what the store holds under `key`, by reading it. */
+export async function hashStored(store: Pick<Store, "read">, key: string, transfer: Transfer) {
+  const hash = createHash("sha256");
+  let size = 0;
+  const take = (chunk: Buffer) => {
+    hash.update(chunk);
+    size += chunk.length;
+  };
+  return (await store.read(key, take, transfer)) ? { size, sha256: hash.digest("hex") } : undefined;
+}
