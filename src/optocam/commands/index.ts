@@ -6,5 +6,7 @@ export const optocam: Tool = {
   description:
     "Move a camera's photos through a Redis Stream to a central store without losing one, and see and mend work that is stuck.",
   examples: [["optocam sync ~/photos --to /mnt/nas/photos", "Store every finished photo, then exit"]],
-  groups: {},
+  groups: {
+    "Move photos": [["sync", "store every finished photo, then exit", () => import("./sync.ts")]],
+  },
 };

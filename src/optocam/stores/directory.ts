@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { dirname, join, resolve } from "node:path";
 import { errorCode, Failure, messageOf } from "../../cli/outcome.ts";
 import { shellWord } from "../../cli/text.ts";
+import { isWithin } from "../photos/scan.ts";
 import {
   disk,
   noteFrozen,
@@ -245,6 +246,14 @@ async function waitForMount(path: string, signal: AbortSignal): Promise<void> {
   await once(spawn("/bin/df", ["-P", path], { stdio: "ignore", signal, killSignal: "SIGKILL" }), "exit");
 }
 
+async function checkApart(root: string, { camera, folder }: StoreOptions): Promise<void> {
+  const landing = (await tolerate(["ENOENT"], disk.realpath(join(root, camera)))) ?? join(root, camera);
+  if (!folder || (folder !== root && !isWithin(landing, folder))) return;
+  throw new Failure("invalid", `The store ${root} would put the photos back in their own folder.`, {
+    hint: "Give --to a directory on another disk.",
+  });
+}
+
 export function openDirectory(to: string, options: StoreOptions): Promise<Store> {
   const path = resolve(to);
   return new StallGuard(path).run(async ({ signal }) => {
@@ -252,6 +261,7 @@ export function openDirectory(to: string, options: StoreOptions): Promise<Store>
       signal.onabort = noteFrozen;
       if (mayFreeze(path)) await waitForMount(path, signal);
       const root = await disk.realpath(path);
+      await checkApart(root, options);
       return new DirectoryStore(await identify(path, root, options.access), path, root, options);
     } catch (error) {
       throw storeFault(error, path);

@@ -67,6 +67,8 @@ export interface StoreOptions {
   writer: string;
   /** `read` leaves no trace, `write` may set up a store on first use, `new` accepts a changed one. */
   access: "read" | "write" | "new";
+  /** The real path of the photo folder, which must not be where the photos would land. */
+  folder?: string;
 }
 
 export interface FaultDetails extends FailureDetails {

@@ -1,0 +1,109 @@
+// Settings that several commands share.
+import { join } from "node:path";
+import bytes from "bytes";
+import { InvalidArgumentError } from "commander";
+import type { ToolCommand } from "../../cli/command.ts";
+import { Failure } from "../../cli/outcome.ts";
+import type { Output } from "../../cli/output.ts";
+import { homeFolder } from "../../cli/settings.ts";
+import { duration, wholeNumber } from "../../cli/values.ts";
+import { connect } from "../queue/connection.ts";
+import type { Queue } from "../queue/script.ts";
+
+export interface RedisOptions {
+  redis?: string;
+  stream: string;
+  group: string;
+}
+
+export interface StoreFlags {
+  to?: string;
+  camera?: string;
+}
+
+export function byteSize(text: string): number {
+  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([kmgt]?)(?:i?b)?$/i.exec(text.trim()) ?? [];
+  const size = amount && bytes.parse(`${amount}${unit}b`);
+  if (size) return size;
+  throw new InvalidArgumentError("Give a size in bytes such as 500k, 20M or 2G.");
+}
+
+export const withRedis = (command: ToolCommand) =>
+  command
+    .setting("--redis <address>", "redis://, rediss:// or a socket's path; unset: a private redis-server", {
+      env: "OPTOCAM_REDIS",
+    })
+    .setting("--stream <name>", "the first camera's stream, which the others are named after", {
+      env: "OPTOCAM_STREAM",
+      fallback: "optocam:queue",
+    })
+    .setting("--group <name>", "the consumer group", { env: "OPTOCAM_GROUP", fallback: "pi-zero" });
+
+export const withFolder = (command: ToolCommand) =>
+  command
+    .argument("[folder]", "the photo folder (default: OPTOCAM_DIR, else ~/photos)")
+    .variable("OPTOCAM_DIR", "The photo folder.");
+
+export const withCameraName = (command: ToolCommand) =>
+  command.setting(
+    "--camera <name>",
+    "this camera's name in the store and in reports (default: the host name)",
+    { env: "OPTOCAM_CAMERA" },
+  );
+
+export const withStore = (command: ToolCommand) =>
+  command.setting("--to <store>", "the store: a directory", { env: "OPTOCAM_TO" });
+
+export const withSettle = (command: ToolCommand) =>
+  command.setting(
+    "--settle <duration>",
+    "how old a file that does not look whole must be to count as finished",
+    { env: "OPTOCAM_SETTLE", parse: duration(), fallback: "60s" },
+  );
+
+export const withMaxBacklog = (command: ToolCommand) =>
+  command.setting("--max-backlog <entries>", "above this, photos wait in the folder", {
+    env: "OPTOCAM_MAX_BACKLOG",
+    parse: wholeNumber(1, 10_000_000),
+    fallback: "10000",
+  });
+
+export const withMinIdle = (command: ToolCommand) =>
+  command.setting("--min-idle <duration>", "how long an entry must lie untouched to count as abandoned", {
+    env: "OPTOCAM_MIN_IDLE",
+    parse: duration(),
+    fallback: "10s",
+  });
+
+export const withCache = (command: ToolCommand, ttl: string) =>
+  command
+    .setting("--cache-ttl <duration>", ttl, { env: "OPTOCAM_CACHE_TTL", parse: duration() })
+    .setting("--cache-size <size>", "the most that one camera's cache may hold", {
+      env: "OPTOCAM_CACHE_SIZE",
+      parse: byteSize,
+      fallback: "32M",
+    });
+
+export const folderOf = (given: string | undefined) =>
+  given ?? process.env.OPTOCAM_DIR ?? join(homeFolder(), "photos");
+
+export function storeOf({ to }: StoreFlags): string {
+  if (to) return to;
+  throw new Failure("invalid", "No store was named.", {
+    hint: "Give --to, or set OPTOCAM_TO in ~/.config/optocam/env.",
+  });
+}
+
+/** The first camera's stream, in the Redis that the settings name. Only `create` makes a private Redis. */
+export async function openQueue(
+  { redis, stream, group }: RedisOptions,
+  io: Output,
+  create = false,
+): Promise<Queue> {
+  if (redis === "")
+    throw new Failure("invalid", "--redis is empty.", { hint: "Leave it out for a private Redis." });
+  const connection = redis
+    ? await connect(redis)
+    : await (await import("../queue/private-server.ts")).connectPrivate(create, (what) => io.note(what));
+  return { redis: connection, stream, group };
+}

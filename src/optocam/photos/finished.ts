@@ -1,0 +1,50 @@
+import { existsSync } from "node:fs";
+import { readState, shortHash, writeState } from "../local/state.ts";
+import { Changed, lookAt } from "./reading.ts";
+import type { Photo } from "./scan.ts";
+
+type Looks = Record<string, { fingerprint: string; at: number }>;
+
+/** Decides whether the camera, which writes in place, has finished with a file. */
+export class Readiness {
+  private readonly file: string;
+  /** When each file with a date in the future was first seen as it is now. */
+  private looks: Looks | undefined;
+  private isDirty = false;
+
+  constructor(
+    folder: string,
+    private readonly settleMs: number,
+  ) {
+    this.file = `looks/${shortHash(folder)}.json`;
+  }
+
+  isReady(photo: Photo): boolean {
+    const age = Date.now() - Math.floor(photo.modifiedMs);
+    if (age >= this.settleMs) return true;
+    try {
+      if (lookAt(photo) === "whole") return true;
+    } catch (error) {
+      // An unreadable file goes on, so that its upload can fail with the reason.
+      return !(error instanceof Changed);
+    }
+    return age < 0 && this.stillFor(photo) >= this.settleMs;
+  }
+
+  /** Keeps the looks for the next run, except those at files that have gone. */
+  save(): void {
+    if (!this.isDirty) return;
+    const looks = Object.entries(this.looks ?? {}).filter(([path]) => existsSync(path));
+    writeState(this.file, { looks: Object.fromEntries(looks) });
+    this.isDirty = false;
+  }
+
+  private stillFor({ path, fingerprint }: Photo): number {
+    this.looks ??= readState<{ looks: Looks }>(this.file)?.looks ?? {};
+    const look = this.looks[path];
+    if (look?.fingerprint === fingerprint && look.at <= Date.now()) return Date.now() - look.at;
+    this.looks[path] = { fingerprint, at: Date.now() };
+    this.isDirty = true;
+    return 0;
+  }
+}

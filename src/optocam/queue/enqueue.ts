@@ -1,0 +1,48 @@
+import type { Photo } from "../photos/scan.ts";
+import { ADD, type Fields, GUARD } from "./entries.ts";
+import { type Queue, script } from "./script.ts";
+
+const unknownAmong = script<{ files: [path: string, fingerprint: string][] }, string>(
+  [GUARD],
+  `
+  local paths, marks = {}, {}
+  for i, file in ipairs(A.files) do paths[i] = file[1] end
+  for i, record in ipairs(call('HMGET', K.files, unpack(paths))) do
+    marks[i] = record and record:match('^%S+') == A.files[i][2] and '-' or '?'
+  end
+  return table.concat(marks)`,
+);
+
+/** The photos that our own commit has not recorded at this store as they now are. */
+export async function notArrived(queue: Queue, photos: Photo[]): Promise<Photo[]> {
+  const marks = await unknownAmong(queue, { files: photos.map((photo) => [photo.path, photo.fingerprint]) });
+  return photos.filter((_, index) => marks[index] === "?");
+}
+
+/** `shunned` is dead or dropped, and `full` found no room under the backlog limit. */
+export type Admission = "queued" | "in-line" | "arrived" | "shunned" | "full";
+
+/** Safe to repeat: a file that is in line, or that arrived since it was looked up, is not added again. */
+export const enqueue = script<{ entries: Fields[]; maxBacklog: number }, Admission[]>(
+  [GUARD, ADD],
+  `
+  local last, room = lastDelivered(), A.maxBacklog - call('XLEN', K.stream)
+  local function admit(fields)
+    local path, fingerprint = fields.path, fields.fingerprint
+    if (call('HGET', K.files, path) or ''):match('^%S+') == fingerprint then return 'arrived' end
+    if call('HGET', K.shunned, path) == fingerprint then return 'shunned' end
+    local id, queuedAs = (call('HGET', K.queued, path) or ''):match('^(%S+) (.*)')
+    -- An entry that another program acknowledged is out of line, though the stream may still hold it.
+    if (queuedAs == fingerprint or queuedAs == '*') and bodyOf(id) and (isAfter(id, last) or ownerOf(id)) then
+      return 'in-line'
+    end
+    if room <= 0 then return 'full' end
+    room = room - 1
+    fields.version = tostring(call('HINCRBY', K.versions, fields.image_id, 1))
+    add(flatten(fields), fields)
+    return 'queued'
+  end
+  local results = {}
+  for i, fields in ipairs(A.entries) do results[i] = admit(fields) end
+  return results`,
+);

@@ -1,0 +1,114 @@
+// Which camera has which stream.
+import { randomBytes } from "node:crypto";
+import type { Camera } from "../local/camera.ts";
+import { checkFormat, FORMAT } from "../local/state.ts";
+import { STREAM } from "./entries.ts";
+import { keyOf } from "./keys.ts";
+import { list, pages, type Queue, script } from "./script.ts";
+
+export interface Member extends Queue {
+  /** Unset for a stream that only other programs have used. */
+  camera?: Camera;
+}
+
+type Registration = Camera & { stream: string; group: string };
+
+/** The first camera keeps the plain name. The others' streams spread over a cluster's slots. */
+const register = script<Camera & { stream: string }, Registration & { format: string }>(
+  [],
+  `
+  local format = call('HGET', K.fleet, 'format')
+  if format and format ~= '${FORMAT}' then return {format = format} end
+  local before = call('HGET', K.cameras, A.id)
+  local stream = before and decode(before).stream
+  if not stream then
+    call('HSETNX', K.fleet, 'format', ${FORMAT})
+    call('HSETNX', K.fleet, 'first', A.id)
+    stream = call('HGET', K.fleet, 'first') == A.id and A.stream or A.stream .. ':' .. A.id
+  end
+  local after = cjson.encode({id = A.id, name = A.name, stream = stream, group = A.group})
+  if after ~= before then call('HSET', K.cameras, A.id, after) end
+  return {stream = stream, format = '${FORMAT}'}`,
+);
+
+/** The group starts at 0, so that it sees entries added before it. */
+const open = script<{ fresh: string }, { epoch: string; store?: string }>(
+  [STREAM],
+  `
+  if not groupInfo() then
+    call('XGROUP', 'CREATE', K.stream, A.group, '0', 'MKSTREAM')
+    call('HDEL', K.meta, 'epoch', 'noted')
+    call('DEL', K.entries, K.queued, K.fresh)
+  end
+  call('HSETNX', K.meta, 'epoch', A.fresh)
+  return {epoch = call('HGET', K.meta, 'epoch'), store = call('HGET', K.meta, 'store') or nil}`,
+);
+
+/** Gives this camera its stream. `storeId` starts as that of the store it last sent to. */
+export async function join(base: Queue, camera: Camera): Promise<Queue> {
+  const { stream, format } = await register(base, { ...camera, stream: base.stream });
+  checkFormat(Number(format), `The queue in ${base.redis.label}`);
+  const { epoch, store } = await open({ ...base, stream }, { fresh: randomBytes(8).toString("hex") });
+  return { ...base, stream, epoch, storeId: store };
+}
+
+const registrations = script<{ cursor: string | undefined }, { items: Registration[]; next?: string }>(
+  [],
+  `
+  local page, items = call('HSCAN', K.cameras, A.cursor or '0', 'COUNT', 500), {}
+  for i = 2, #page[2], 2 do items[#items + 1] = decode(page[2][i]) end
+  return {items = items, next = page[1] ~= '0' and page[1] or nil}`,
+);
+
+/** Every stream, by camera name, without taking any. */
+export async function members(base: Queue): Promise<Member[]> {
+  const format = await base.redis.call<string | null>("HGET", keyOf(base, "fleet"), "format");
+  checkFormat(Number(format ?? FORMAT), `The queue in ${base.redis.label}`);
+  const found = new Map<string, Member>([[base.stream, base]]);
+  for await (const page of pages((cursor) => registrations(base, { cursor }))) {
+    for (const { stream, group, id, name } of page)
+      found.set(stream, { ...base, stream, group, camera: { id, name } });
+  }
+  const order = ({ camera }: Member) => (camera ? `${camera.name} ${camera.id}` : "");
+  const all = [...found.values()].sort((a, b) => (order(a) < order(b) ? -1 : 1));
+  const isUnused = all.length > 1 && !all[0]?.camera && !(await base.redis.call("EXISTS", base.stream));
+  return isUnused ? all.slice(1) : all;
+}
+
+const erase = script<{ prefixes: Record<string, string> }, false>(
+  [],
+  `
+  for _, store in ipairs(call('HKEYS', K.stores)) do
+    call('UNLINK', A.prefixes.files .. store, A.prefixes.objects .. store, A.prefixes.pause .. store)
+  end
+  for _, imageId in ipairs(call('HKEYS', K.cacheSizes)) do call('UNLINK', A.prefixes.cache .. ':' .. imageId) end
+  call('UNLINK', K.stream, K.meta, K.entries, K.queued, K.fresh, K.versions, K.index, K.dead, K.shunned,
+    K.unsent, K.history, K.stats, K.minutes, K.workers, K.stores, K.cacheSizes, K.cacheExpiry)`,
+);
+
+const unregister = script<{ id: string }, false>(
+  [],
+  `
+  call('HDEL', K.cameras, A.id)
+  if call('HGET', K.fleet, 'first') == A.id then call('HDEL', K.fleet, 'first') end`,
+);
+
+/** Removes all that Redis knows of a camera. Its photos stay in the store. */
+export async function forget(base: Queue, member: Queue, { id }: Camera): Promise<void> {
+  const names = ["files", "objects", "pause", "cache"];
+  const prefixes = Object.fromEntries(names.map((name) => [name, keyOf({ ...member, storeId: "" }, name)]));
+  await erase(member, { prefixes });
+  await unregister(base, { id });
+}
+
+const consumerNames = script<object, string[]>(
+  [STREAM],
+  `
+  local names = {}
+  for i, flat in ipairs(groupInfo() and call('XINFO', 'CONSUMERS', K.stream, A.group) or {}) do
+    names[i] = tableOf(flat).name
+  end
+  return names`,
+);
+
+export const consumers = async (queue: Queue) => list(await consumerNames(queue, {}));

@@ -1,0 +1,21 @@
+/** One camera's stream and its consumer group. */
+export interface Line {
+  stream: string;
+  group: string;
+  /** The store whose records the `files` and `objects` keys hold. */
+  storeId?: string | undefined;
+}
+
+/** Everything about a stream shares its hash tag, so that one script may use it all on Redis Cluster. */
+const tagged = (stream: string) => (/\{[^}]+\}/.test(stream) ? stream : `{${stream}}`);
+
+/** docs/optocam-internals.md says what each key holds. */
+export function keyOf({ stream, storeId }: Line, name: string): string {
+  if (name === "stream") return stream;
+  const isPerStore = ["files", "objects", "pause"].includes(name);
+  return `${tagged(stream)}:${name}${isPerStore ? `:${storeId ?? "none"}` : ""}`;
+}
+
+export const lockKey = (imageId: string) => `lock:${imageId}`;
+
+export const cacheKey = (line: Line, imageId: string) => `${keyOf(line, "cache")}:${imageId}`;

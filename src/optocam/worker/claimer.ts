@@ -1,0 +1,92 @@
+import { isGone } from "../local/camera.ts";
+import { type Appetite, claim, takeOver } from "../queue/claim.ts";
+import type { Entry } from "../queue/entries.ts";
+import { consumers } from "../queue/fleet.ts";
+import { list, type Queue } from "../queue/script.ts";
+import type { Log, WorkerSettings } from "./job.ts";
+
+/** Fresh photos that may leave the line in one claim. */
+const JUMPS = 4;
+const PASS_EVERY_MS = 2000;
+
+export type Room = Pick<Appetite, "count" | "bytes">;
+
+export interface Catch {
+  entries: Entry[];
+  now: number;
+}
+
+/** Finds work in two places: the line of new entries, and passes over the pending list. */
+export class Claimer {
+  /** New entries may be in line. */
+  mayHaveMore = true;
+  /** A fresh photo may be behind more entries than there is room for. */
+  mayHaveFresh = true;
+  /** The pass under way. */
+  private pass: { cursor?: string | undefined; gone?: string[]; examined: number } | undefined = {
+    examined: 0,
+  };
+  private nextPassAt = 0;
+
+  constructor(
+    private readonly queue: Queue,
+    private readonly consumer: string,
+    private readonly settings: WorkerSettings,
+    private readonly isEndless: boolean,
+    private readonly log: Log,
+  ) {}
+
+  get isPassing(): boolean {
+    return this.pass !== undefined;
+  }
+
+  expectMore(): void {
+    this.mayHaveMore = this.mayHaveFresh = true;
+  }
+
+  startPass({ whenDue = false } = {}): void {
+    if (!whenDue || performance.now() >= this.nextPassAt) this.pass ??= { examined: 0 };
+  }
+
+  async claim(room: Room, newerThan: number): Promise<Catch> {
+    const { consumer, settings } = this;
+    this.mayHaveMore = this.mayHaveFresh = false;
+    const found = await claim(this.queue, {
+      consumer,
+      lane: settings.lane,
+      ...room,
+      jumps: JUMPS,
+      newerThan,
+    });
+    this.mayHaveMore ||= found.hasMore;
+    return { entries: list(found.entries), now: found.now };
+  }
+
+  async takeOver(room: Room): Promise<Catch> {
+    const { queue, consumer, settings, pass = { examined: 0 } } = this;
+    const { lane, minIdleMs, folder, camera } = settings;
+    pass.gone ??= (await consumers(queue)).filter((name) => isGone(camera, name));
+    const { cursor, gone } = pass;
+    const found = await takeOver(queue, {
+      consumer,
+      lane,
+      ...room,
+      cursor,
+      gone,
+      minIdleMs,
+      folder,
+      again: this.isEndless,
+    });
+    for (const entry_id of list(found.bodiless)) {
+      this.log("info", "cleared", { entry_id, consumer, reason: "the entry was deleted from the stream" });
+    }
+    pass.cursor = found.next;
+    pass.examined += found.examined;
+    if (!found.next) {
+      this.pass = undefined;
+      // A long list is gone over less often.
+      this.nextPassAt = performance.now() + PASS_EVERY_MS + pass.examined;
+    }
+    return { entries: list(found.entries), now: found.now };
+  }
+}

@@ -1,0 +1,94 @@
+import pMap from "p-map";
+import { type Camera, imageId } from "../local/camera.ts";
+import type { Readiness } from "../photos/finished.ts";
+import { inPages, type Photo } from "../photos/scan.ts";
+import { enqueue, notArrived } from "../queue/enqueue.ts";
+import type { Fields } from "../queue/entries.ts";
+import type { Queue } from "../queue/script.ts";
+import type { Log } from "./job.ts";
+
+const PAGE_PHOTOS = 250;
+/** Enough to hide a distant Redis's round trips. */
+const PAGES_IN_FLIGHT = 4;
+
+export interface Feeding {
+  queue: Queue;
+  camera: Camera;
+  /** Unset for `enqueue`, whose entries any of this camera's workers may take. */
+  folder?: string;
+  readiness: Readiness;
+  maxBacklog: number;
+  log: Log;
+  /** Told of each photo that is now in line, and whether this call put it there. */
+  onInLine?(photo: Photo, isNew: boolean): void;
+  /** Call before adding. What it gives resolves to whether room may have been made since. */
+  watchRoom?(): () => Promise<boolean>;
+  signal?: AbortSignal;
+}
+
+export interface Fed {
+  queued: number;
+  /** Stored, in line already, dead or dropped. */
+  known: number;
+  unfinished: number;
+  /** Left in the folder because the backlog is full. */
+  heldBack: number;
+}
+
+/** Puts in line each finished photo that has not arrived. */
+export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<Fed> {
+  const { queue, camera, folder, readiness, maxBacklog, log } = feeding;
+  const fed: Fed = { queued: 0, known: 0, unfinished: 0, heldBack: 0 };
+  let hasWarned = false;
+  const fieldsOf = (photo: Photo): Fields => ({
+    image_id: imageId(camera, photo.relative),
+    path: photo.path,
+    timestamp: String(Math.floor(photo.modifiedMs)),
+    camera: camera.id,
+    size: String(photo.size),
+    fingerprint: photo.fingerprint,
+    folder,
+  });
+
+  /** Gives the photos that found no room. */
+  async function offer(ready: Photo[]): Promise<Photo[]> {
+    const admissions = await enqueue(queue, { entries: ready.map(fieldsOf), maxBacklog });
+    return ready.filter((photo, index) => {
+      const admission = admissions[index];
+      if (admission === "full") return true;
+      fed[admission === "queued" ? "queued" : "known"]++;
+      if (admission === "queued") log("step", "queued", { image_id: imageId(camera, photo.relative) });
+      if (admission === "queued" || admission === "in-line")
+        feeding.onInLine?.(photo, admission === "queued");
+      return false;
+    });
+  }
+
+  async function feedPage(page: Photo[]): Promise<void> {
+    const unknown = await notArrived(queue, page);
+    let rest = unknown
+      .filter((photo) => readiness.isReady(photo))
+      .sort((a, b) => a.modifiedMs - b.modifiedMs);
+    fed.known += page.length - unknown.length;
+    fed.unfinished += unknown.length - rest.length;
+    while (rest.length > 0) {
+      const roomWasMade = feeding.watchRoom?.();
+      rest = await offer(rest);
+      if (rest.length === 0) return;
+      if (!hasWarned) log("info", "backlog_full", { max_backlog: maxBacklog });
+      hasWarned = true;
+      if (!(await roomWasMade?.())) break;
+    }
+    fed.heldBack += rest.length;
+  }
+
+  function* untilStopped() {
+    for (const page of inPages(photos, PAGE_PHOTOS)) {
+      if (feeding.signal?.aborted) return;
+      yield page;
+    }
+  }
+  await pMap(untilStopped(), feedPage, { concurrency: PAGES_IN_FLIGHT });
+  readiness.save();
+  return fed;
+}

@@ -1,0 +1,69 @@
+import type { TraceFields } from "../../cli/trace.ts";
+import type { Camera } from "../local/camera.ts";
+import type { Photo } from "../photos/scan.ts";
+import type { CacheSettings } from "../queue/cache.ts";
+import type { Lane } from "../queue/claim.ts";
+import type { Entry } from "../queue/entries.ts";
+import type { Ending, Settlement } from "../queue/settle.ts";
+
+export interface WorkerSettings {
+  camera: Camera;
+  /** A real path. */
+  folder: string;
+  /** The start of each consumer name. */
+  consumer: string;
+  lane: Lane | undefined;
+  concurrency: number;
+  bytesPerSecond: number | undefined;
+  maxBacklog: number;
+  maxRetries: number;
+  retryDelayMs: number;
+  minIdleMs: number;
+  settleMs: number;
+  cache: CacheSettings;
+  notify: URL | undefined;
+}
+
+/** `step` shows only under `--trace`; `warning` needs a person. */
+export type Level = "step" | "info" | "warning";
+
+export type Log = (level: Level, event: string, fields?: TraceFields) => void;
+
+/** An entry in this worker's hands. */
+export interface Job {
+  entry: Entry;
+  times: Settlement["times"];
+  /** Redis's clock less our monotonic one. */
+  clockOffset: number;
+  /** Set once the entry has proved to name a file that may be sent. */
+  photo?: Photo;
+  /** Of our entries for its image, this is the one that may hold the lock. */
+  hasTurn?: boolean;
+  startedAt?: number;
+  /** How often the store faulted on it, and whether the store then passed a probe. */
+  faults: number;
+  storeWasWell?: boolean;
+  ending?: Ending;
+}
+
+export type Upload = Job & { photo: Photo };
+
+export const imageOf = (job: Job) => job.entry.fields.image_id ?? "";
+
+export const redisTime = (job: Job) => Math.round(performance.now() + job.clockOffset);
+
+/** What a run has done so far. */
+export class Tally {
+  queued = 0;
+  uploaded = 0;
+  /** The store held these already. */
+  already_stored = 0;
+  damaged = 0;
+  failed = 0;
+  dead = 0;
+  /** Files and subfolders that the scan could not look at. */
+  unscanned = 0;
+  bytes = 0;
+  /** For the progress bar. */
+  readonly progress = { photos: 0, bytes: 0, photosDone: 0, bytesDone: 0, movedAt: performance.now() };
+}

@@ -1,0 +1,43 @@
+import type { Upload } from "./job.ts";
+
+/** While both lanes have work, every fourth transfer is the slow lane's. */
+const SLOW_TURN = 4;
+
+/** Uploads that are ready to start: fresh photos newest first, the rest in their order. */
+export class Lanes {
+  /** Sorted with the newest last. */
+  private readonly fast: Upload[] = [];
+  private readonly slow: Upload[] = [];
+  private turn = 0;
+
+  get size(): number {
+    return this.fast.length + this.slow.length;
+  }
+
+  /** When the newest waiting fresh photo was taken. */
+  get newest(): number {
+    return this.fast.at(-1)?.entry.takenAt ?? 0;
+  }
+
+  add(job: Upload): void {
+    if (!job.entry.isFresh || job.faults > 0) this.slow.push(job);
+    else {
+      const before = this.fast.findLastIndex(({ entry }) => entry.takenAt <= job.entry.takenAt);
+      this.fast.splice(before + 1, 0, job);
+    }
+  }
+
+  /** Takes the upload whose turn it is, or else the other lane's, if it `fits`. */
+  take(fits: (job: Upload) => boolean): Upload | undefined {
+    const [fast, slow] = [this.fast.at(-1), this.slow[0]];
+    const isSlowTurn = this.turn >= SLOW_TURN - 1;
+    const job = (isSlowTurn ? [slow, fast] : [fast, slow]).find((job) => job && fits(job));
+    if (!job) return undefined;
+    this.turn = job === slow ? 0 : this.turn + 1;
+    return job === slow ? this.slow.shift() : this.fast.pop();
+  }
+
+  takeAll(): Upload[] {
+    return [...this.fast.splice(0), ...this.slow.splice(0)];
+  }
+}

@@ -1,0 +1,73 @@
+import type { Content } from "../stores/store.ts";
+
+const MIB = 1024 * 1024;
+/** Bounds the memory that transfers hold. */
+const MOST_BYTES_IN_FLIGHT = 16 * MIB;
+const MOST_CLAIMED = 1000;
+const WINDOW_MS = 1000;
+/** Allowances for the first window, before the link's speed is known. */
+const FIRST = { bytesInFlight: 3 * MIB, claimedBytes: 24 * MIB, claimed: 128 };
+
+/** Sizes claims and transfers to a second or two of the link's work, so that acknowledgements keep coming. */
+export class Pace {
+  private current = { bytes: 0, photos: 0, busyMs: 0 };
+  private previous: typeof this.current | undefined;
+
+  constructor(
+    private readonly concurrency: number,
+    private readonly limit = Number.POSITIVE_INFINITY,
+  ) {}
+
+  moved(bytes: number, photos = 0): void {
+    this.current.bytes += bytes;
+    this.current.photos += photos;
+  }
+
+  /** Only time spent transferring counts, so an idle worker remembers its link. */
+  busyFor(ms: number): void {
+    this.current.busyMs += ms;
+    if (this.current.busyMs < WINDOW_MS) return;
+    this.previous = this.current;
+    this.current = { bytes: 0, photos: 0, busyMs: 0 };
+  }
+
+  get bytesInFlight(): number {
+    return Math.min(MOST_BYTES_IN_FLIGHT, this.recentBytes(FIRST.bytesInFlight));
+  }
+
+  get claimedBytes(): number {
+    return Math.max(1, this.recentBytes(FIRST.claimedBytes));
+  }
+
+  get claimed(): number {
+    const recent = this.current.photos + (this.previous?.photos ?? FIRST.claimed);
+    return Math.min(MOST_CLAIMED, this.concurrency + recent);
+  }
+
+  private recentBytes(first: number): number {
+    return this.current.bytes + (this.previous?.bytes ?? Math.min(first, this.limit));
+  }
+}
+
+/** Makes all the content that passes through share one `--bwlimit`. */
+export async function throttle(bytesPerSecond: number): Promise<(content: Content) => Content> {
+  const { TokenBucket } = await import("limiter");
+  const piece = Math.ceil(Math.min(bytesPerSecond / 20, 256 * 1024));
+  const bucket = new TokenBucket({
+    bucketSize: piece * 2,
+    tokensPerInterval: bytesPerSecond,
+    interval: "second",
+  });
+  return (content) => ({
+    ...content,
+    async *chunks() {
+      for await (const chunk of content.chunks()) {
+        for (let at = 0; at < chunk.length; at += piece) {
+          const part = chunk.subarray(at, at + piece);
+          await bucket.removeTokens(part.length);
+          yield part;
+        }
+      }
+    },
+  });
+}

@@ -1,0 +1,308 @@
+import { messageOf } from "../../cli/outcome.ts";
+import type { Readiness } from "../photos/finished.ts";
+import { Unreadable } from "../photos/reading.ts";
+import { type Photo, photoAt } from "../photos/scan.ts";
+import { RedisFault } from "../queue/connection.ts";
+import type { Queue } from "../queue/script.ts";
+import { Stalled, type StallGuard } from "../stores/stall.ts";
+import type { Content, Store } from "../stores/store.ts";
+import { type Catch, Claimer, type Room } from "./claimer.ts";
+import { type Fed, feed } from "./feeder.ts";
+import { Holdings } from "./holdings.ts";
+import type { Job, Log, Tally, Upload, WorkerSettings } from "./job.ts";
+import { Pace } from "./pace.ts";
+import { Transfers } from "./transfers.ts";
+import { CHANGED, STILL_WRITING, vet } from "./vet.ts";
+
+const TICK_MS = 50;
+const POLL_MS = 500;
+/** Well inside the shortest sensible `--min-idle`. */
+const BEAT_MS = 1000;
+const IDLE_BEAT_MS = 5000;
+/** How long transfers get to finish once the session is told to stop. */
+const GRACE_MS = 2000;
+
+export interface SessionParts {
+  settings: WorkerSettings;
+  queue: Queue;
+  store: Store;
+  guard: StallGuard;
+  consumer: string;
+  readiness: Readiness;
+  tally: Tally;
+  log: Log;
+  isEndless: boolean;
+  throttled(content: Content): Content;
+  /** Follows each commit, without holding up the next. */
+  afterCommit(batch: Job[]): Promise<void>;
+}
+
+type Activity = "claim" | "takeover" | "commit" | "beat";
+
+class Stopped extends Error {}
+
+/** One consumer's life on one connection. Claiming, locking, sending and committing all overlap. */
+export class Session {
+  readonly holdings: Holdings;
+  readonly transfers: Transfers;
+  /** Photos that changed under us and were not ready to be queued again. */
+  unsettled = 0;
+  private readonly claimer: Claimer;
+  private readonly pace: Pace;
+  private readonly ending = new AbortController();
+  private finish = () => {};
+  private readonly active = new Set<Activity>();
+  private readonly requeued = new Set<string>();
+  private readonly awaitingRoom: ((hasRoom: boolean) => void)[] = [];
+  private readonly last = { poll: 0, beat: performance.now(), commit: 0 };
+  private tasks = 0;
+  private feeds = 0;
+  private locking = 0;
+  private removedAtLastPass = 0;
+  private stoppedAt: number | undefined;
+  private failure: unknown;
+
+  constructor(private readonly parts: SessionParts) {
+    const { queue, consumer, settings, tally, log, isEndless } = parts;
+    this.pace = new Pace(settings.concurrency, settings.bytesPerSecond);
+    this.holdings = new Holdings(queue, consumer, settings, tally, log);
+    this.claimer = new Claimer(queue, consumer, settings, isEndless, log);
+    const { holdings, pace } = this;
+    this.transfers = new Transfers({
+      ...parts,
+      holdings,
+      pace,
+      keepsRoom: isEndless,
+      onChanged: (job) => this.changed(job),
+    });
+  }
+
+  /** Aborts when the session takes no more work. */
+  get signal(): AbortSignal {
+    return this.ending.signal;
+  }
+
+  /** Works until stopped or, unless endless, until nothing more can move. Holds nothing afterwards. */
+  async run(): Promise<void> {
+    const timer = setInterval(() => this.tick(), TICK_MS);
+    await new Promise<void>((resolve) => {
+      this.finish = resolve;
+      this.step();
+    });
+    clearInterval(timer);
+    this.ending.abort();
+    if (this.failure) throw this.failure;
+  }
+
+  /** Queues photos. Resolves to undefined if that failed, which also ends the session. */
+  async feed(photos: Iterable<Photo>, signal = this.signal): Promise<Fed | undefined> {
+    const { queue, settings, readiness, log, tally } = this.parts;
+    this.feeds++;
+    try {
+      return await feed(photos, {
+        ...settings,
+        ...{ queue, readiness, log, signal },
+        onInLine: (photo, isNew) => {
+          if (!this.claimer.mayHaveFresh) queueMicrotask(() => this.step());
+          this.claimer.expectMore();
+          tally.queued += isNew ? 1 : 0;
+          tally.progress.photos++;
+          tally.progress.bytes += photo.size;
+        },
+        watchRoom: () => {
+          const before = this.holdings.removed;
+          return () => this.room(before);
+        },
+      });
+    } catch (error) {
+      this.stop(error);
+      return undefined;
+    } finally {
+      this.feeds--;
+      this.step();
+    }
+  }
+
+  /** Runs `chore` now and then at intervals, for as long as the session takes work. */
+  repeat(everyMs: number, chore: () => Promise<unknown>): void {
+    const timer = setInterval(() => this.start(chore()), everyMs);
+    this.signal.addEventListener("abort", () => clearInterval(timer));
+    this.start(chore());
+  }
+
+  /** Takes no more work. Without a `failure`, transfers get a moment to finish. */
+  stop(failure?: unknown): void {
+    if (!(failure instanceof Stopped)) this.failure ??= failure;
+    this.stoppedAt ??= performance.now();
+    this.ending.abort();
+    if (failure) this.parts.guard.abort(new Stopped());
+    queueMicrotask(() => this.step());
+  }
+
+  private room(removedBefore: number): Promise<boolean> {
+    if (this.signal.aborted) return Promise.resolve(false);
+    if (this.holdings.removed > removedBefore) return Promise.resolve(true);
+    queueMicrotask(() => this.step());
+    return new Promise((resolve) => this.awaitingRoom.push(resolve));
+  }
+
+  private start(work: Promise<unknown>, activity?: Activity): void {
+    this.tasks++;
+    if (activity) this.active.add(activity);
+    void work
+      .catch((error) => this.stop(error))
+      .then(() => {
+        this.tasks--;
+        if (activity) this.active.delete(activity);
+        this.step();
+      });
+  }
+
+  private tick(): void {
+    const { holdings, transfers, last } = this;
+    const now = performance.now();
+    if (transfers.running.size > 0) this.pace.busyFor(TICK_MS);
+    if (now - (this.stoppedAt ?? now) > GRACE_MS && transfers.running.size > 0)
+      this.parts.guard.abort(new Stopped());
+    if (this.parts.isEndless && now - last.poll >= POLL_MS) {
+      last.poll = now;
+      this.claimer.expectMore();
+      this.claimer.startPass({ whenDue: true });
+    }
+    if (
+      now - last.beat >= (holdings.size > 0 ? BEAT_MS : IDLE_BEAT_MS) &&
+      !this.active.has("beat") &&
+      !this.failure
+    ) {
+      last.beat = now;
+      this.start(holdings.keepFresh(transfers.running), "beat");
+    }
+    this.step();
+  }
+
+  /** Starts whatever can start. Runs after everything that happens. */
+  private step(): void {
+    const { holdings, transfers } = this;
+    if (this.failure instanceof RedisFault) {
+      this.finish();
+      return;
+    }
+    if (this.signal.aborted) this.handBack();
+    else {
+      for (let job = transfers.next(); job; job = transfers.next()) this.start(transfers.send(job));
+      this.findWork();
+    }
+    const isCommitDue = transfers.running.size === 0 || performance.now() - this.last.commit >= TICK_MS;
+    if (holdings.endedCount > 0 && isCommitDue && !this.active.has("commit")) {
+      this.start(this.commit(), "commit");
+    }
+    const isIdle = this.tasks === 0 && transfers.lanes.size === 0;
+    if (transfers.blame.isDue(isIdle)) this.start((async () => transfers.blame.judge())());
+    else if (isIdle) this.rest();
+  }
+
+  /** Nothing can move for now. */
+  private rest(): void {
+    for (const resolve of this.awaitingRoom.splice(0)) resolve(false);
+    if (this.feeds > 0 || (this.parts.isEndless && !this.signal.aborted)) return;
+    if (this.signal.aborted || this.holdings.removed === this.removedAtLastPass) this.finish();
+    else {
+      // More may have been abandoned while we worked.
+      this.removedAtLastPass = this.holdings.removed;
+      this.claimer.startPass();
+      this.step();
+    }
+  }
+
+  private handBack(): void {
+    const reason = this.failure ? messageOf(this.failure) : "its worker stopped";
+    this.transfers.lanes.takeAll();
+    for (const job of this.holdings.unended()) {
+      if (!this.transfers.running.has(job as Upload)) this.holdings.end(job, { kind: "waiting", reason });
+    }
+  }
+
+  private findWork(): void {
+    const { claimer, pace, active, transfers } = this;
+    const wantsClaim = claimer.mayHaveMore && !active.has("claim");
+    const wantsTakeover = claimer.isPassing && !active.has("takeover");
+    if (!wantsClaim && !wantsTakeover) return;
+    const { count, bytes } = this.holdings.load;
+    const room: Room = { count: pace.claimed - count, bytes: pace.claimedBytes - bytes };
+    // Waiting for half the room keeps batches large. An empty lane cannot wait.
+    const hasRoom = (room.count > pace.claimed / 2 && room.bytes > pace.claimedBytes / 2) || this.isStarved;
+    const wanted = hasRoom
+      ? { count: Math.max(room.count, 1), bytes: Math.max(room.bytes, 1) }
+      : { count: 0, bytes: 0 };
+    if (wantsTakeover && hasRoom)
+      this.start(
+        claimer.takeOver(wanted).then((found) => this.admit(found)),
+        "takeover",
+      );
+    if (wantsClaim && (hasRoom || claimer.mayHaveFresh)) {
+      this.start(
+        claimer.claim(wanted, transfers.lanes.newest).then((found) => this.admit(found)),
+        "claim",
+      );
+    }
+  }
+
+  private get isStarved(): boolean {
+    return this.transfers.lanes.size === 0 && this.locking === 0;
+  }
+
+  private admit({ entries, now }: Catch): void {
+    const { holdings, parts } = this;
+    const uploads: Upload[] = [];
+    for (const job of entries.flatMap((entry) => holdings.add(entry, now) ?? [])) {
+      try {
+        const found = vet(job.entry.fields, parts.settings, parts.readiness);
+        if ("kind" in found) holdings.end(job, found, found.kind === "dead" ? "bad_entry" : undefined);
+        else if ((job.entry.fields.fingerprint ?? found.fingerprint) === found.fingerprint) {
+          uploads.push(Object.assign(job, { photo: found }));
+        } else this.changed(Object.assign(job, { photo: found }));
+      } catch (error) {
+        if (!(error instanceof Unreadable)) throw error;
+        holdings.charge(job, error.message, "unreadable");
+      }
+    }
+    parts.readiness.save();
+    this.lock(uploads);
+  }
+
+  private lock(uploads: Upload[]): void {
+    if (uploads.length === 0) return;
+    this.locking++;
+    const locking = this.holdings.lock(uploads).then((locked) => {
+      this.locking--;
+      for (const job of locked) this.transfers.lanes.add(job);
+      this.transfers.checkPause();
+    });
+    this.start(locking);
+  }
+
+  /** An entry of ours stands for one state of a file, so a changed file needs a new entry and version. */
+  private changed(job: Upload): void {
+    const isOurs = job.entry.fields.fingerprint !== undefined;
+    this.holdings.end(job, isOurs ? CHANGED : STILL_WRITING);
+    const photo = isOurs && photoAt(job.photo.path, job.photo.relative);
+    if (!photo) return;
+    // A file that never holds still must not keep a sync going for ever.
+    if (this.requeued.has(photo.path)) this.unsettled++;
+    else void this.feed([photo]).then((fed) => (this.unsettled += fed ? fed.unfinished + fed.heldBack : 0));
+    if (!this.parts.isEndless) this.requeued.add(photo.path);
+  }
+
+  private async commit(): Promise<void> {
+    const { store, guard, afterCommit } = this.parts;
+    const before = this.holdings.removed;
+    const { batch, next } = await this.holdings.commit(async () => {
+      if (this.failure instanceof Stalled) throw this.failure;
+      await guard.run((transfer) => store.flush(transfer));
+    });
+    this.last.commit = performance.now();
+    this.lock(next);
+    if (this.holdings.removed > before) for (const resolve of this.awaitingRoom.splice(0)) resolve(true);
+    if (!this.failure) this.start(afterCommit(batch));
+  }
+}

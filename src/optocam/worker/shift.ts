@@ -1,0 +1,130 @@
+// Everything around a session: opening Redis and the store, and leaving both tidy.
+import { isGone, newWriter } from "../local/camera.ts";
+import { Readiness } from "../photos/finished.ts";
+import { type Photo, type ScanEvents, scan } from "../photos/scan.ts";
+import { LONGEST_BACKOFF_MS } from "../queue/claim.ts";
+import { RedisFault } from "../queue/connection.ts";
+import { join } from "../queue/fleet.ts";
+import type { Queue } from "../queue/script.ts";
+import { arrive, type Counts, leave } from "../queue/settle.ts";
+import { StallGuard } from "../stores/stall.ts";
+import { type Store, StoreFault } from "../stores/store.ts";
+import { feed } from "./feeder.ts";
+import type { Job, Log, Tally, WorkerSettings } from "./job.ts";
+import { throttle } from "./pace.ts";
+import { Session } from "./session.ts";
+
+export interface Workplace {
+  settings: WorkerSettings;
+  tally: Tally;
+  log: Log;
+  connect(): Promise<Queue>;
+  openStore(writer: string): Promise<Store>;
+  /** Errors met while Redis was away, to be counted once it is back. */
+  owed: Counts;
+}
+
+export function photosOf(
+  { settings, tally, log }: Workplace,
+  onFolder?: ScanEvents["onFolder"],
+): Iterable<Photo> {
+  const onProblem = (path: string, reason: string) => {
+    tally.unscanned++;
+    log("warning", "skipped", { path, reason });
+  };
+  return scan(settings.folder, { onProblem, onFolder });
+}
+
+const farewell = (queue: Queue, consumer: string, counts: Counts, fault: unknown) =>
+  fault instanceof StoreFault
+    ? leave(queue, {
+        consumer,
+        counts: { ...counts, errors_store: (counts.errors_store ?? 0) + 1 },
+        trouble: fault.message,
+        pauseMs: fault.retryAfterMs ? Math.ceil(Math.min(fault.retryAfterMs, LONGEST_BACKOFF_MS)) : undefined,
+        isWell: false,
+      })
+    : leave(queue, { consumer, counts, isWell: fault === undefined });
+
+/** Caching and notifying, loaded only when an option or an entry asks for them. */
+function extras(queue: Queue, { settings, log }: Workplace) {
+  let last: Promise<void> = Promise.resolve();
+  return (batch: Job[] | "start"): Promise<void> => {
+    const jobs = batch === "start" ? [] : batch;
+    const { notify, cache } = settings;
+    const toCache = jobs.filter(
+      (job) => job.ending?.kind === "stored" && (cache.ttlMs || job.entry.fields.cache_ms),
+    );
+    const mayHaveDead = batch === "start" || jobs.some((job) => job.ending?.kind === "dead");
+    if (toCache.length === 0 && !(notify && mayHaveDead)) return Promise.resolve();
+    last = last.then(async () => {
+      if (notify && mayHaveDead)
+        await (await import("./notify.ts")).announceDead(queue, notify, settings.camera, log);
+      if (toCache.length > 0) await (await import("./previews.ts")).cachePreviews(queue, toCache, cache, log);
+    });
+    return last;
+  };
+}
+
+/** Runs one session, which `begin` feeds. Gives what is left in the queue. */
+export async function shift(place: Workplace, isEndless: boolean, begin: (session: Session) => void) {
+  const { settings, tally, log } = place;
+  const { camera, folder } = settings;
+  const writer = newWriter(camera);
+  const consumer = `${settings.consumer}-${writer}`;
+  const readiness = new Readiness(folder, settings.settleMs);
+  const opening = place.openStore(writer);
+  opening.catch(() => {});
+  const base = await place.connect().catch((error) => {
+    opening.then((store) => store.close()).catch(() => {});
+    throw error;
+  });
+  try {
+    const queue = await join(base, camera);
+    const store = await opening.catch(async (fault) => {
+      if (!(fault instanceof StoreFault)) throw fault;
+      // The photos still go in line, where `status` and the metrics show them waiting.
+      tally.queued += (await feed(photosOf(place), { ...settings, queue, readiness, log })).queued;
+      await farewell(queue, consumer, {}, fault);
+      throw fault;
+    });
+    queue.storeId = store.id;
+    const guard = new StallGuard(store.label);
+    const throttled = settings.bytesPerSecond
+      ? await throttle(settings.bytesPerSecond)
+      : <T>(content: T) => content;
+    const afterCommit = extras(queue, place);
+    const greeting = { consumer, storeId: store.id, store: store.label, cacheMs: settings.cache.ttlMs };
+    const { pauseMs } = await arrive(queue, greeting);
+    const parts = { settings, queue, store, guard, consumer, readiness, tally, log, isEndless };
+    const session = new Session({ ...parts, throttled, afterCommit });
+    session.transfers.pauseFor(pauseMs);
+    log("step", "started", { consumer, redis: queue.redis.label, stream: queue.stream, store: store.label });
+    const sweep = () => guard.run((transfer) => store.sweep((name) => isGone(camera, name), transfer));
+
+    let fault: unknown;
+    try {
+      begin(session);
+      if (isEndless) session.repeat(60_000, () => Promise.all([afterCommit("start"), sweepIfDue()]));
+      await session.run();
+      await Promise.all([isEndless || afterCommit("start"), sweepIfDue()]);
+    } catch (error) {
+      fault = error;
+    }
+    // A killed upload leaves work behind too, so a remote store is swept only after it has had some.
+    async function sweepIfDue() {
+      if (!store.directory && !session.transfers.hasUsedStore) return;
+      session.transfers.hasUsedStore = false;
+      await sweep();
+    }
+    if (fault instanceof RedisFault) throw fault;
+    const counts = { ...session.holdings.takeCounts(), ...place.owed };
+    const left = await farewell(queue, consumer, counts, fault);
+    place.owed = {};
+    if (fault) throw fault;
+    return { ...left, redis: queue.redis.label, store: store.label };
+  } finally {
+    base.redis.close();
+    opening.then((store) => store.close()).catch(() => {});
+  }
+}

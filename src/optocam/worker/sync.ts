@@ -1,0 +1,45 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { aborted } from "../../cli/signals.ts";
+import { noteCaughtUp } from "../local/folders.ts";
+import { RedisFault } from "../queue/connection.ts";
+import { count } from "../queue/counters.ts";
+import type { Fed } from "./feeder.ts";
+import type { Session } from "./session.ts";
+import { photosOf, shift, type Workplace } from "./shift.ts";
+
+/** A Redis that restarts, fails over or is flushed under a sync gets this long after the last progress. */
+const REJOIN_MS = 4000;
+
+/**
+ * Scans, takes over and drains. `deadline` ends the transfers but lets the scan finish, so that what is
+ * left is counted; `stop` ends both.
+ */
+export async function syncOnce(place: Workplace, stop: AbortSignal, deadline: AbortSignal) {
+  const { settings, tally, log } = place;
+  // File times come from a coarser clock than ours.
+  const began = new Date(Date.now() - 50);
+  let session: Session | undefined;
+  for (;;) {
+    let feeding: Promise<Fed | undefined> | undefined;
+    try {
+      const left = await shift(place, false, (begun) => {
+        session = begun;
+        tally.unscanned = 0;
+        feeding = begun.feed(photosOf(place), stop);
+        void aborted(AbortSignal.any([stop, deadline])).then(() => begun.stop());
+      });
+      const { unfinished = 0, heldBack = 0 } = (await feeding) ?? {};
+      const waiting =
+        unfinished + heldBack + (session?.unsettled ?? 0) + Math.max(0, left.backlog - tally.failed);
+      if (waiting + tally.failed === 0 && !stop.aborted) noteCaughtUp(settings.folder, began);
+      return { waiting, held_back: heldBack, dead_letters: left.dead, redis: left.redis, store: left.store };
+    } catch (error) {
+      const mayRejoin = session && performance.now() - tally.progress.movedAt < REJOIN_MS;
+      if (!(error instanceof RedisFault) || !mayRejoin || stop.aborted || deadline.aborted) throw error;
+      if (/^(OOM|NOPERM|WRONGTYPE)/.test(error.reply ?? "")) throw error;
+      count(place.owed, "errors_redis");
+      log("step", "rejoining", { reason: error.message });
+      await sleep(200);
+    }
+  }
+}

@@ -1,0 +1,160 @@
+import { Changed, KEPT_BYTES, readPhoto, Unreadable } from "../photos/reading.ts";
+import { place } from "../stores/place.ts";
+import { STALL_MS, Stalled, type StallGuard } from "../stores/stall.ts";
+import { type Content, Refusal, type Store, StoreFault } from "../stores/store.ts";
+import { Blame } from "./blame.ts";
+import type { Holdings } from "./holdings.ts";
+import { type Log, redisTime, type Tally, type Upload, type WorkerSettings } from "./job.ts";
+import { Lanes } from "./lanes.ts";
+import type { Pace } from "./pace.ts";
+
+/** Pauses after each store fault in a row. When they run out, the store is down. */
+const PAUSES_MS = [100, 200, 400, 800, 1600];
+/** One for each lane, however slow the link. */
+const FEWEST_TRANSFERS = 2;
+
+interface Parts {
+  settings: WorkerSettings;
+  store: Store;
+  guard: StallGuard;
+  holdings: Holdings;
+  pace: Pace;
+  tally: Tally;
+  log: Log;
+  throttled(content: Content): Content;
+  onChanged(job: Upload): void;
+  /** Keeps a transfer free for a photo that has yet to be taken. */
+  keepsRoom: boolean;
+}
+
+/** Sends locked photos to the store, and sorts failures by whose they are. */
+export class Transfers {
+  readonly lanes = new Lanes();
+  readonly running = new Set<Upload>();
+  readonly blame: Blame;
+  hasUsedStore = false;
+  private bytesInFlight = 0;
+  private faultsInRow = 0;
+  private troubleSince = 0;
+  private pausedAt = 0;
+  private pausedUntil = 0;
+
+  constructor(private readonly parts: Parts) {
+    this.blame = new Blame((job, { message }, alone) =>
+      parts.holdings.charge(job, message, "refused", alone),
+    );
+  }
+
+  /** Honours a Retry-After that an earlier run was given. */
+  pauseFor(ms: number): void {
+    this.pausedUntil = performance.now() + ms;
+  }
+
+  /** Throws if there is work, and the store is to be left alone for longer than is worth waiting here. */
+  checkPause(): void {
+    const retryAfterMs = this.pausedUntil - performance.now();
+    if (this.lanes.size === 0 || retryAfterMs <= STALL_MS) return;
+    const message = `The store ${this.parts.store.label} asked to be left alone for a while.`;
+    throw new StoreFault(message, {
+      retryAfterMs,
+      hint: `Try again in ${Math.ceil(retryAfterMs / 1000)} s.`,
+    });
+  }
+
+  /** The next upload that may start now. */
+  next(): Upload | undefined {
+    const { settings, pace, keepsRoom } = this.parts;
+    // After a fault, one transfer at a time finds out whether the store is back.
+    const most = this.faultsInRow > 0 ? 1 : settings.concurrency;
+    if (this.running.size >= most || performance.now() < this.pausedUntil) return undefined;
+    const freshRunning = [...this.running].some(({ entry }) => entry.isFresh);
+    return this.lanes.take((job) => {
+      if (!freshRunning && job.entry.isFresh) return true;
+      if (!freshRunning && keepsRoom && most > 1 && this.running.size === most - 1) return false;
+      return this.running.size < FEWEST_TRANSFERS || this.bytesInFlight + weightOf(job) <= pace.bytesInFlight;
+    });
+  }
+
+  /** Rejects only with what should end the session. */
+  async send(job: Upload): Promise<void> {
+    const { holdings } = this.parts;
+    if (!holdings.has(job)) return;
+    job.startedAt = performance.now();
+    this.running.add(job);
+    this.bytesInFlight += weightOf(job);
+    try {
+      await this.upload(job);
+    } catch (error) {
+      if (error instanceof Changed) this.parts.onChanged(job);
+      else if (error instanceof Unreadable) holdings.charge(job, error.message, "unreadable");
+      else if (error instanceof Refusal) this.blame.refused(job, error);
+      else if (error instanceof StoreFault) await this.faulted(job, error);
+      else throw error;
+    } finally {
+      this.running.delete(job);
+      this.bytesInFlight -= weightOf(job);
+    }
+  }
+
+  private async upload(job: Upload): Promise<void> {
+    const { settings, store, guard, holdings, pace, tally, throttled } = this.parts;
+    const { path, fingerprint, relative } = job.photo;
+    const content = await readPhoto(job.photo);
+    const { size, sha256, isDamaged: damaged } = content;
+    const { progress } = tally;
+    let sent = 0;
+    this.hasUsedStore = true;
+    const { key, written } = await guard
+      .run(
+        (transfer) => place(store, `${settings.camera.name}/${relative}`, throttled(content), transfer),
+        (bytes) => {
+          sent += bytes;
+          progress.bytesDone += bytes;
+          progress.movedAt = performance.now();
+          pace.moved(bytes);
+        },
+      )
+      .finally(() => {
+        progress.bytesDone -= sent;
+      });
+    content.recycle();
+    pace.moved(Math.max(0, size - sent), 1);
+    job.times.stored = redisTime(job);
+    holdings.end(job, { kind: "stored", key, sha256, size, path, fingerprint, written, damaged });
+    this.faultsInRow = 0;
+    this.blame.passed();
+  }
+
+  private async faulted(job: Upload, fault: StoreFault): Promise<void> {
+    const { store, guard, holdings, log } = this.parts;
+    if (fault instanceof Stalled) throw fault;
+    if (job.storeWasWell && fault.maybePhoto) {
+      this.faultsInRow = 0;
+      return holdings.charge(job, fault.message, "refused", true);
+    }
+    job.faults++;
+    const now = performance.now();
+    if (this.faultsInRow === 0) this.troubleSince = now;
+    // Transfers that were already under way at the last pause say nothing new.
+    const isNews = (job.startedAt ?? 0) >= this.pausedAt;
+    const backoff = isNews ? PAUSES_MS[this.faultsInRow++] : 0;
+    const pause = Math.max(backoff ?? 0, fault.retryAfterMs ?? 0);
+    if (backoff === undefined || now + pause - this.troubleSince > STALL_MS) throw fault;
+    this.pausedUntil = Math.max(this.pausedUntil, now + pause);
+    if (isNews) {
+      this.pausedAt = now;
+      holdings.countError("store");
+      log("info", "store_paused", { ms: pause, reason: fault.message });
+    }
+    if (fault.maybePhoto && !fault.retryAfterMs && job.faults >= 2 && this.blame.hasPassed) {
+      const probing = guard.run((transfer) => store.probe(transfer)).then(() => true);
+      job.storeWasWell = await probing.catch((error) =>
+        error instanceof Stalled ? Promise.reject(error) : false,
+      );
+    }
+    this.lanes.add(job);
+  }
+}
+
+/** A large file is streamed, but still counts for enough to keep such transfers few. */
+const weightOf = ({ photo }: Upload) => Math.min(photo.size, KEPT_BYTES);
