@@ -5,8 +5,8 @@ import { createInterface } from "node:readline";
 import { errorCode, Failure } from "../../cli/outcome.ts";
 import type { Wire, WireListener } from "./wire.ts";
 
-/** socat gives some characters in an address a meaning, and unquotes twice. */
-const forSocat = (path: string) => path.replace(/[\\:,!'"()[\]{} ]/g, "\\\\\\$&");
+/** socat gives some characters in an address a meaning. */
+const forSocat = (path: string) => path.replace(/[\\:,!'"()[\]{} ]/g, "\\$&");
 
 /** Makes a pseudo-terminal that other programs can open at `link`. The wire is its far end. */
 export async function offerPseudoTerminal(link: string, listener: WireListener): Promise<Wire> {

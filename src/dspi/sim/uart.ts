@@ -74,6 +74,11 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
   heal(): void {
     this.faults.clear();
     this.silentUntil = 0;
+    const now = performance.now();
+    for (const piece of this.outgoing) piece.at = Math.min(piece.at, now);
+    this.clock = Math.min(this.clock, now);
+    this.repliedAt = Math.min(this.repliedAt, now);
+    this.run();
   }
 
   stop(): void {

@@ -1,0 +1,81 @@
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { MAX_PAYLOAD } from "../../../src/dspi/protocol/frames.ts";
+import { FrameParser } from "../../../src/dspi/protocol/parser.ts";
+import { FRAME_NAMES, frame } from "../rig.ts";
+
+const SEEDED = { seed: 20270103, numRuns: 300 };
+const anyFrame = fc.constantFrom(...FRAME_NAMES).map(frame);
+const chunkSizes = fc.array(fc.integer({ min: 1, max: 40 }), { minLength: 1 });
+// Mostly bytes that begin frames, since random ones almost never do.
+const noise = fc
+  .array(fc.oneof(fc.constantFrom(0xa5, 0x01, 0x02, 0x81, 0x82, 0x40, 0), fc.nat(255)), { maxLength: 30 })
+  .map(Buffer.from);
+
+function parse(stream: Buffer, sizes = [stream.length]) {
+  const pieces: { kind: string; bytes: Buffer }[] = [];
+  const parser = new FrameParser((kind, bytes) => pieces.push({ kind, bytes }));
+  for (let at = 0, turn = 0; at < stream.length; turn++) {
+    const size = sizes[turn % sizes.length];
+    parser.push(stream.subarray(at, at + size));
+    at += size;
+  }
+  parser.flush();
+  return pieces;
+}
+
+const whole = (pieces: ReturnType<typeof parse>) =>
+  pieces.filter(({ kind }) => kind !== "noise" && kind !== "bad_crc").map(({ bytes }) => bytes);
+
+it("finds every frame among noise, however the stream is cut, and loses no byte", () => {
+  fc.assert(
+    fc.property(fc.array(fc.tuple(noise, anyFrame), { minLength: 1 }), chunkSizes, (parts, sizes) => {
+      const stream = Buffer.concat(parts.flat());
+      const pieces = parse(stream, sizes);
+      expect(whole(pieces)).toEqual(parts.map(([, good]) => good));
+      expect(Buffer.concat(pieces.map(({ bytes }) => bytes))).toEqual(stream);
+    }),
+    SEEDED,
+  );
+});
+
+it("never passes a frame with a flipped bit, and finds the next one", () => {
+  fc.assert(
+    fc.property(anyFrame, fc.nat(), anyFrame, chunkSizes, (victim, bit, next, sizes) => {
+      const damaged = Buffer.from(victim);
+      damaged[(bit >> 3) % damaged.length] ^= 1 << (bit & 7);
+      expect(whole(parse(Buffer.concat([damaged, next]), sizes))).toEqual([next]);
+    }),
+    SEEDED,
+  );
+});
+
+it("tells the kinds apart", () => {
+  const cut = frame("name-reply").subarray(0, 20);
+  const stream = Buffer.concat([
+    frame("probe"),
+    Buffer.of(1, 2),
+    frame("notify-band"),
+    cut,
+    frame("set-ok"),
+    frame("name-reply"),
+  ]);
+  expect(parse(stream).map(({ kind }) => kind)).toEqual([
+    "request",
+    "noise",
+    "notify",
+    "bad_crc",
+    "reply",
+    "reply",
+  ]);
+});
+
+it("holds back no more than one frame, whatever a header claims", () => {
+  const parser = new FrameParser(() => {});
+  parser.push(Buffer.of(0xa5, 0x82, 0, 0xff, 0xff));
+  expect(parser.pending).toBe(0);
+  for (let i = 0; i < 200; i++) {
+    parser.push(Buffer.concat([Buffer.of(0xa5, 0x82, 0, 0x00, 0x20), Buffer.alloc(500)]));
+    expect(parser.pending).toBeLessThan(MAX_PAYLOAD + 11);
+  }
+});
