@@ -11,13 +11,19 @@ const PROGRAMS = {
   "redis-server": { apt: "redis-server", brew: "redis", service: "redis-server" },
   socat: { apt: "socat", brew: "socat" },
   curl: { apt: "curl", brew: "curl" },
+  openssl: { apt: "openssl", brew: "openssl" },
+  rclone: { apt: "rclone", brew: "rclone" },
   mandoc: { apt: "mandoc", brew: "mandoc" },
 };
 
 const GROUPS = {
-  "--for-tests": ["redis-server", "socat", "curl"],
-  "--for-integration": ["redis-server", "socat", "curl", "mandoc"],
+  "--for-tests": ["redis-server", "socat", "curl", "openssl"],
+  "--for-integration": ["redis-server", "socat", "curl", "mandoc", "openssl", "rclone"],
 };
+
+/** Installing these would start daemons and bring disk tools along, so they are only unpacked. */
+const SERVERS = "nginx libnginx-mod-http-dav-ext apache2-bin radosgw ceph-mon ceph-osd ceph-base ceph-common";
+const UNPACKED = join(root, "node_modules/.cache/servers");
 
 const searchPath = [...(process.env.PATH ?? "").split(delimiter), "/usr/sbin", "/sbin"];
 const isInstalled = (program) => searchPath.some((folder) => existsSync(join(folder, program)));
@@ -25,6 +31,8 @@ const say = (text) => console.error(`setup: ${text}`);
 // Output goes to stderr so that `npm pack --json` and the like stay readable.
 const succeeds = ([program, ...args]) =>
   spawnSync(program, args, { cwd: root, stdio: [0, 2, 2] }).status === 0;
+
+const asRoot = process.getuid() === 0 ? [] : ["sudo", ...(process.stdin.isTTY ? [] : ["--non-interactive"])];
 
 function giveUp(reason, command) {
   say(`${reason} Run this, then try again:\n\n  ${command}\n`);
@@ -51,8 +59,6 @@ function installWithApt(missing) {
     `DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends ${packages.join(" ")}`,
     ...services.map((name) => `update-rc.d ${name} disable && invoke-rc.d ${name} stop`),
   ].join(" && ");
-  const asRoot =
-    process.getuid() === 0 ? [] : ["sudo", ...(process.stdin.isTTY ? [] : ["--non-interactive"])];
   say(`installing ${packages.join(", ")} with apt${services.length ? ", with no service left running" : ""}`);
   if (!succeeds([...asRoot, "sh", "-c", steps])) {
     giveUp(`${missing.join(", ")} could not be installed from here.`, `sudo sh -c '${steps}'`);
@@ -69,6 +75,20 @@ function installWithHomebrew(missing) {
     giveUp("Homebrew failed.", `brew install ${formulae.join(" ")}`);
 }
 
+function unpackServers() {
+  if (existsSync(join(UNPACKED, "complete"))) return;
+  if (!isInstalled("apt-get")) giveUp("The store servers come from Debian: these tests need it.", "npm test");
+  say(`unpacking ${SERVERS} into ${UNPACKED}`);
+  // Without root, the package lists that are here may do.
+  succeeds([...asRoot, "apt-get", "update", "-qq"]);
+  const steps = `set -e; mkdir -p "$0/debs"; cd "$0/debs"
+    needed=$(apt-get install --simulate --no-install-recommends ${SERVERS} | awk '/^Inst/ {print $2}')
+    apt-get download -qq -o APT::Sandbox::User=root ${SERVERS} $needed
+    for deb in *.deb; do dpkg -x "$deb" ..; done
+    cd ..; rm -r debs; touch complete`;
+  if (!succeeds(["sh", "-c", steps, UNPACKED])) giveUp("apt could not fetch them.", "sudo apt-get update");
+}
+
 installPackages();
 const wanted = process.argv.slice(2).flatMap((name) => GROUPS[name] ?? name);
 const missing = wanted.filter((program) => !isInstalled(program));
@@ -77,3 +97,4 @@ if (missing.length > 0) {
   else if (isInstalled("brew")) installWithHomebrew(missing);
   else giveUp("Neither apt nor Homebrew is here.", `<your package manager> install ${missing.join(" ")}`);
 }
+if (process.argv.includes("--for-integration")) unpackServers();
