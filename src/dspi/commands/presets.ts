@@ -1,23 +1,26 @@
 import type { Define } from "../../cli/program.ts";
 import { table } from "../../cli/table.ts";
 import { printable } from "../../cli/text.ts";
+import { listPresetFiles, withPresetsFolder } from "../presets/folder.ts";
 import { type JobOptions, withJobOptions } from "./device-options.ts";
 import { request } from "./request.ts";
 
 export const define: Define = (command, io) =>
-  withJobOptions(command)
-    .description("List the device's ten preset slots, and mark the active one.")
-    .example("dspi presets", "Show the slots")
-    .action(async (options: JobOptions) => {
+  withPresetsFolder(withJobOptions(command))
+    .description(
+      "List the device's ten preset slots, with the active one marked, and the files in the presets folder.",
+    )
+    .example("dspi presets", "Show the slots and the preset files")
+    .action(async (options: JobOptions & { presets?: string }) => {
+      const files = listPresetFiles(options.presets);
       const result = await request(io, options, (run) => run("listSlots", undefined));
-      await io.result(result, (paint) =>
-        table(
-          paint,
-          ["SLOT", "NAME", "STATE"],
-          result.slots.map(({ slot, name, occupied }) => {
-            const state = [slot === result.active && paint.green("active"), !occupied && paint.dim("empty")];
-            return [slot, printable(name), state.filter(Boolean).join(", ") || "saved"];
-          }),
-        ),
-      );
+      await io.result({ ...result, files }, (paint) => {
+        const slots = result.slots.map(({ slot, name, occupied }) => {
+          const state = [slot === result.active && paint.green("active"), !occupied && paint.dim("empty")];
+          return [slot, printable(name), state.filter(Boolean).join(", ") || "saved"];
+        });
+        const named = files.map(({ name, path }) => [printable(name), printable(path)]);
+        const folder = files.length > 0 ? `\n\n${table(paint, ["NAME", "FILE"], named)}` : "";
+        return table(paint, ["SLOT", "NAME", "STATE"], slots) + folder;
+      });
     });

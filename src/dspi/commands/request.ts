@@ -3,11 +3,9 @@ import type { Output } from "../../cli/output.ts";
 import { stopSignal } from "../../cli/signals.ts";
 import type { TraceFields } from "../../cli/trace.ts";
 import { OwnerClient } from "../owner/client.ts";
-import type { JobInput, JobKind, JobResult } from "../owner/jobs.ts";
+import type { RunJob } from "../owner/jobs.ts";
 import { newRequestId } from "../owner/request-id.ts";
 import type { JobOptions } from "./device-options.ts";
-
-export type RunJob = <Kind extends JobKind>(kind: Kind, input: JobInput<Kind>) => Promise<JobResult<Kind>>;
 
 /**
  * One command's dealings with the device, under one correlation ID from `received` to `done`. Ctrl-C withdraws

@@ -2,6 +2,7 @@
 import { applySlot } from "../device/apply-slot.ts";
 import type { Device } from "../device/device.ts";
 import { listSlots } from "../device/slots.ts";
+import { restoreSnapshot, takeSnapshot } from "../device/snapshot.ts";
 import { readStatus } from "../device/status.ts";
 
 /** Input and result travel as JSON. */
@@ -18,10 +19,13 @@ export const JOBS = {
   status: reading(readStatus),
   listSlots: reading(listSlots),
   applySlot: changing(applySlot),
+  snapshot: reading(takeSnapshot),
+  restore: changing(restoreSnapshot),
 };
 
 export type JobKind = keyof typeof JOBS;
 export type JobInput<Kind extends JobKind> = Parameters<(typeof JOBS)[Kind]["run"]>[1];
 export type JobResult<Kind extends JobKind> = Awaited<ReturnType<(typeof JOBS)[Kind]["run"]>>;
+export type RunJob = <Kind extends JobKind>(kind: Kind, input: JobInput<Kind>) => Promise<JobResult<Kind>>;
 
 export const jobOfKind = (kind: JobKind) => JOBS[kind] as Job<unknown, object>;

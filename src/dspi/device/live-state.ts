@@ -1,0 +1,130 @@
+// Reading settings, by whichever mix of one bulk prefix and single GETs is quickest on this link.
+import { Failure } from "../../cli/outcome.ts";
+import type { Chip } from "../protocol/chips.ts";
+import { readFields, type Values, writeField } from "../protocol/fields.ts";
+import { LINKWITZ_TRANSFORM } from "../protocol/filter-types.ts";
+import { READS } from "../protocol/operations.ts";
+import { PARAMETERS } from "../protocol/parameters.ts";
+import { getCalls, recordFrom, recordIn, type Setting, settingsOf } from "../protocol/settings.ts";
+import type { Device } from "./device.ts";
+
+/** A setting with a value. */
+export interface Entry extends Setting {
+  record: Buffer;
+}
+
+const FRAMING_BYTES = 18;
+const TURNAROUND_MS = 1;
+/** Full-speed USB, where the link gives no time of its own. */
+const FASTEST_BYTE_MS = 0.001;
+/** The first bulk format with our offsets, and where the one before it parts from them. */
+const OLDEST_FORMAT = 18;
+const SAME_IN_ALL_FORMATS = 4664;
+
+export const offsetOf = ({ parameter, address }: Setting) => parameter.offset(address);
+const endOf = (setting: Setting) => offsetOf(setting) + setting.parameter.size;
+
+export const valuesOf = ({ parameter, record }: Entry): Values => readFields(parameter.fields, record);
+export const numberIn = (entry: Entry) => Number(valuesOf(entry).value);
+
+export const isSame = (one: Entry, other: Entry) =>
+  one.record.equals(other.record) || JSON.stringify(valuesOf(one)) === JSON.stringify(valuesOf(other));
+
+/** The same setting with these fields changed. */
+export function withValues(entry: Entry, values: Values): Entry {
+  const record = Buffer.from(entry.record);
+  for (const field of entry.parameter.fields) {
+    const value = values[field.name];
+    if (value !== undefined) writeField(field, record, value);
+  }
+  return entryOf(entry, record);
+}
+
+export function entryOf({ parameter, address }: Setting, bytes: Buffer): Entry {
+  const record = Buffer.from(bytes);
+  // The firmware keeps a stale `qp` in other types of band, and only some of its reads show it.
+  if (parameter === PARAMETERS.band && record[0] !== LINKWITZ_TRANSFORM) record.fill(0, 2, 4);
+  return { parameter, address, record };
+}
+
+export const isInFormat = ({ parameter }: Setting, format: number) => (parameter.since ?? 0) <= format;
+
+/** Every setting that a whole bulk block holds. */
+export const entriesIn = (bulk: Buffer, chip: Chip): Entry[] =>
+  settingsOf(chip)
+    .filter((setting) => isInFormat(setting, bulk.readUInt8(0)))
+    .map((setting) => entryOf(setting, recordIn(bulk, setting)));
+
+/** The bulk block, or its first `length` bytes. */
+export async function readBulk(device: Device, length?: number): Promise<Buffer> {
+  const bulk = await device.read(READS.bulk, 0, length);
+  if (bulk.readUInt8(0) >= OLDEST_FORMAT || bulk.length <= SAME_IN_ALL_FORMATS) return bulk;
+  throw new Failure("failed", `The firmware's settings are in an early layout (V${bulk[0]}).`, {
+    hint: "Update the firmware to 1.1.5 or later.",
+  });
+}
+
+/** The length of prefix that leaves the least time on the wire, or 0 for none. */
+function bestPrefix(device: Device, settings: Setting[]): number {
+  const byteMs = Math.max(device.session.link.byteMs, FASTEST_BYTE_MS);
+  const exchangeMs = (length: number) => TURNAROUND_MS + (FRAMING_BYTES + length) * byteMs;
+  let [best, bestSaving, singlesMs] = [0, 0, 0];
+  for (const setting of settings.toSorted((one, other) => endOf(one) - endOf(other))) {
+    for (const { length } of getCalls(device.dialect, setting)) singlesMs += exchangeMs(length);
+    const saving = singlesMs - exchangeMs(endOf(setting));
+    if (saving > bestSaving) [best, bestSaving] = [endOf(setting), saving];
+  }
+  return best;
+}
+
+/** What one job has read of the device's settings. */
+export class LiveState {
+  private readonly entries = new Map<number, Entry>();
+
+  constructor(
+    readonly device: Device,
+    readonly chip: Chip,
+  ) {}
+
+  static async of(device: Device): Promise<LiveState> {
+    return new LiveState(device, (await device.platform()).chip);
+  }
+
+  /** Reads those of `settings` that it has not read yet. */
+  async read(settings: Setting[]): Promise<Entry[]> {
+    const { device } = this;
+    const unread = settings.filter((setting) => !this.find(setting));
+    const length = bestPrefix(device, unread);
+    const prefix = length > 0 ? await readBulk(device, length) : undefined;
+    for (const setting of unread) {
+      const isCovered = prefix && endOf(setting) <= prefix.length;
+      this.remember(entryOf(setting, isCovered ? recordIn(prefix, setting) : await this.readAlone(setting)));
+    }
+    return settings.map((setting) => this.get(setting));
+  }
+
+  remember(entry: Entry): void {
+    this.entries.set(offsetOf(entry), entry);
+  }
+
+  find(setting: Setting): Entry | undefined {
+    return this.entries.get(offsetOf(setting));
+  }
+
+  /** A setting that has been read. */
+  get(setting: Setting): Entry {
+    return this.find(setting) as Entry;
+  }
+
+  /** A state that has read nothing, to see what the device holds now. */
+  afresh(): LiveState {
+    return new LiveState(this.device, this.chip);
+  }
+
+  private async readAlone(setting: Setting): Promise<Buffer> {
+    const { dialect, session } = this.device;
+    const replies: Buffer[] = [];
+    for (const call of getCalls(dialect, setting)) replies.push(await session.ask(call));
+    return recordFrom(dialect, setting, replies);
+  }
+}

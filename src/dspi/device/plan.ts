@@ -1,0 +1,152 @@
+// The order of writes that takes the device from one state to another without being loud on the way.
+import { FIRST_CROSSOVER_BAND, PEQ_BANDS, range } from "../protocol/chips.ts";
+import { FILTER_TYPES } from "../protocol/filter-types.ts";
+import { PARAMETERS, type Parameter } from "../protocol/parameters.ts";
+import { bandResponse, heldBand, response, sweep, USUAL_SAMPLE_RATE } from "../protocol/response.ts";
+import type { Setting } from "../protocol/settings.ts";
+import {
+  type Entry,
+  isSame,
+  type LiveState,
+  numberIn,
+  offsetOf,
+  valuesOf,
+  withValues,
+} from "./live-state.ts";
+
+export interface Plan {
+  /** What differs, as it will be in the end. */
+  changes: Entry[];
+  /** Each stage is written in order, and read back before the next begins. */
+  stages: Entry[][];
+  /** The outputs that are muted only for the length of the change. */
+  guarded: number[];
+}
+
+const { band, route, outputMute, outputEnabled, outputGain, outputDelay, channelDelay, preamp } = PARAMETERS;
+const LEVELS: Parameter[] = [PARAMETERS.volume, PARAMETERS.masterVolume, preamp, outputGain];
+const MUTES: Parameter[] = [PARAMETERS.mute, outputMute];
+const EFFECTS: Parameter[] = [
+  PARAMETERS.loudness,
+  PARAMETERS.crossfeed,
+  PARAMETERS.leveller,
+  PARAMETERS.psybass,
+];
+/** A half-written bank of bands may peak this far above both the old and the new one. */
+const TOLERATED_OVERSHOOT_DB = 1;
+
+const isOn = (entry: Entry) => numberIn(entry) !== 0;
+const bandIn = (entry: Entry) => heldBand(valuesOf(entry), USUAL_SAMPLE_RATE);
+const isPass = (entry: Entry) => /^(low|high)-pass/.test(FILTER_TYPES[bandIn(entry).type] ?? "");
+const channelOf = ({ address }: Setting) => address >> 8;
+
+/** The output whose crossover or routing this changes. A low-pass or high-pass band counts as a crossover. */
+function outputAtRisk(live: LiveState, change: Entry): number[] {
+  if (change.parameter === route) return [change.address & 0xff];
+  const output = channelOf(change) - live.chip.inputs;
+  if (change.parameter !== band || output < 0) return [];
+  const isCrossover = (change.address & 0xff) >= FIRST_CROSSOVER_BAND;
+  return isCrossover || isPass(change) || isPass(live.get(change)) ? [output] : [];
+}
+
+/** Orders one channel's bands, cuts first. `peaks` is the bank's highest gain before and after each write. */
+function orderBands(live: LiveState, changes: Entry[], channel: number) {
+  const bank = range(PEQ_BANDS, channel << 8).flatMap(
+    (address) => live.find({ parameter: band, address }) ?? [],
+  );
+  const frequencies = [...sweep(60), ...[...bank, ...changes].map((entry) => bandIn(entry).freq || 1000)];
+  const steps = changes
+    .map((change) => {
+      const old = bandResponse(bandIn(live.get(change)), frequencies);
+      const shift = bandResponse(bandIn(change), frequencies).map((gain, at) => gain - (old[at] as number));
+      return { change, shift, rise: Math.max(0.01, ...shift) };
+    })
+    .sort((one, other) => one.rise - other.rise);
+  let curve = response(bank.map(bandIn), frequencies);
+  const peaks = [Math.max(...curve)];
+  for (const { shift } of steps) {
+    curve = curve.map((gain, at) => gain + (shift[at] as number));
+    peaks.push(Math.max(...curve));
+  }
+  return { ordered: steps.map(({ change }) => change), peaks };
+}
+
+/** Where no order of writes is quiet enough, the channel's level to hold meanwhile. */
+async function dipFor(live: LiveState, channel: number, peaks: number[], changes: Entry[]): Promise<Entry[]> {
+  const { inputs } = live.chip;
+  const level: Setting =
+    channel < inputs
+      ? { parameter: preamp, address: channel }
+      : { parameter: outputGain, address: channel - inputs };
+  const change = changes.find((entry) => offsetOf(entry) === offsetOf(level));
+  const shift = change ? numberIn(change) - numberIn(live.get(level)) : 0;
+  const ceiling = Math.max(peaks[0] as number, (peaks.at(-1) as number) + shift);
+  const room = ceiling - Math.max(...peaks);
+  if (Math.min(0, shift) - room <= TOLERATED_OVERSHOOT_DB) return [];
+  return (await live.read([level])).map((now) =>
+    withValues(now, { value: numberIn(now) + Math.floor(room) }),
+  );
+}
+
+/** Writing an output's delay also sets its channel's, so a channel delay that is to differ must follow it. */
+function channelDelaysToWrite(live: LiveState, wanted: Entry[], changes: Entry[]): Entry[] {
+  const isAbove = (entry: Entry, { parameter, address }: Entry) =>
+    parameter === outputDelay && address + live.chip.inputs === entry.address;
+  return wanted.filter(
+    (entry) =>
+      entry.parameter === channelDelay &&
+      !isSame(entry, changes.find((change) => isAbove(entry, change)) ?? live.get(entry)),
+  );
+}
+
+/** An effect goes off before its parameters change, and on after. */
+function turn(change: Entry): number {
+  if (change.parameter === PARAMETERS.eqBypass) return isOn(change) ? -1 : 1;
+  return EFFECTS.includes(change.parameter) ? (isOn(change) ? 1 : -1) : 0;
+}
+
+export async function planFor(live: LiveState, wanted: Entry[]): Promise<Plan> {
+  await live.read(wanted);
+  const changes = wanted.filter((entry) => !isSame(entry, live.get(entry)));
+  const of = (...parameters: Parameter[]) =>
+    changes.filter(({ parameter }) => parameters.includes(parameter));
+  const atRisk = [...new Set(changes.flatMap((change) => outputAtRisk(live, change)))];
+  const guards = (await live.read(atRisk.map((address) => ({ parameter: outputMute, address }))))
+    .filter((mute) => !isOn(mute) && !of(outputMute).some(({ address }) => address === mute.address))
+    .map((mute) => withValues(mute, { value: true }));
+
+  const bands: Entry[] = [];
+  const dips: Entry[] = [];
+  for (const channel of new Set(of(band).map(channelOf))) {
+    const inChannel = of(band).filter((change) => channelOf(change) === channel);
+    const { ordered, peaks } = orderBands(live, inChannel, channel);
+    bands.push(...ordered);
+    if (!atRisk.includes(channel - live.chip.inputs))
+      dips.push(...(await dipFor(live, channel, peaks, changes)));
+  }
+
+  const final = (setting: Setting) =>
+    changes.find((change) => offsetOf(change) === offsetOf(setting)) ?? live.get(setting);
+  const levels = of(...LEVELS).filter((level) => !dips.some((dip) => offsetOf(dip) === offsetOf(level)));
+  const isCut = (level: Entry) => numberIn(level) < numberIn(live.get(level));
+  const staged = [...LEVELS, ...MUTES, outputEnabled, band, channelDelay, PARAMETERS.source];
+  const shaping = [
+    ...bands,
+    ...changes.filter(({ parameter }) => !staged.includes(parameter)),
+    ...channelDelaysToWrite(live, wanted, changes),
+  ];
+  const stages = [
+    [
+      ...guards,
+      ...of(...MUTES).filter(isOn),
+      ...of(outputEnabled).filter((output) => !isOn(output)),
+      ...levels.filter(isCut),
+      ...dips,
+    ],
+    shaping.sort((one, other) => turn(one) - turn(other)),
+    [...of(outputEnabled).filter(isOn), ...levels.filter((level) => !isCut(level)), ...dips.map(final)],
+    of(PARAMETERS.source),
+    [...of(...MUTES).filter((mute) => !isOn(mute)), ...guards.map(final)],
+  ];
+  return { changes, stages, guarded: guards.map(({ address }) => address) };
+}
