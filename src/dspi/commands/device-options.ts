@@ -11,6 +11,7 @@ export interface JobOptions extends ClientSettings {
   priority: Priority;
 }
 
+export const DEFAULT_BAUD = 115_200;
 export const baudRate = wholeNumber(300, 4_000_000);
 
 function requestId(text: string): string {
@@ -24,18 +25,18 @@ export const withPort = (command: ToolCommand) =>
     .variable("DSPI_LOCK_DIR", "The folder for locks and sockets, in place of /run/lock or /tmp.");
 
 /** The port, and how an owner that has to be started treats it. */
-export const withOwnerOptions = (command: ToolCommand) =>
-  withPort(command)
-    .setting("-b, --baud <rate>", "the UART's speed", {
-      env: "DSPI_BAUD",
-      parse: baudRate,
-      fallback: "115200",
-    })
-    .setting("--linger <duration>", "keep the port open this long after the last job", {
-      env: "DSPI_LINGER",
-      parse: timerDuration(),
-      fallback: "30s",
-    });
+export function withOwnerOptions(command: ToolCommand): ToolCommand {
+  withPort(command);
+  // A command may have given --baud a meaning of its own.
+  if (!command.options.some(({ long }) => long === "--baud")) {
+    command.setting("-b, --baud <rate>", "the UART's speed", { env: "DSPI_BAUD", parse: baudRate, fallback: `${DEFAULT_BAUD}` });
+  }
+  return command.setting("--linger <duration>", "keep the port open this long after the last job", {
+    env: "DSPI_LINGER",
+    parse: timerDuration(),
+    fallback: "30s",
+  });
+}
 
 export const withLinkOptions = (command: ToolCommand) =>
   withOwnerOptions(command)

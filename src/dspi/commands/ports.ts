@@ -1,36 +1,41 @@
-import { unless } from "../../cli/outcome.ts";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Failure, unless } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
 import { table } from "../../cli/table.ts";
 import { printable } from "../../cli/text.ts";
 import { describeHolder, findHolder } from "../link/holders.ts";
-import { listSerialPorts } from "../link/serial-ports.ts";
+import { listSerialPorts, type SerialPortInfo } from "../link/serial-ports.ts";
+import { listUsbDevices } from "../link/usb-devices.ts";
 import { resolvePort } from "../owner/port.ts";
 
-async function stateOf(path: string) {
-  const problem = await resolvePort(path).then(
-    () => undefined,
-    (error: Error) => error.message,
-  );
-  return { problem, holder: unless(["ENOENT"], () => findHolder(path)) };
+/** `node` is the file that a user of the port has open. */
+async function withState(port: SerialPortInfo, kind: "usb" | "serial", node: string | undefined) {
+  const failure = await resolvePort(port.path).then(() => undefined, Failure.from);
+  const holder = node ? unless(["ENOENT"], () => findHolder(node)) : undefined;
+  return { ...port, kind, problem: failure?.message, hint: failure?.hint, holder };
 }
 
 export const define: Define = (command, io) =>
   command
-    .description("List the ports that a DSPi could be on, and who is using each. No port is opened.")
+    .description("List the DSPis on USB and the serial ports, and who is using each. No port is opened.")
+    .option("--udev-rule", "print the rule that lets users reach a DSPi over USB on Linux")
     .example("dspi ports", "Find the value for --port")
-    .action(async () => {
-      const found = await listSerialPorts();
-      const ports = await Promise.all(
-        found.map(async (port) => ({ ...port, ...(await stateOf(port.path)) })),
+    .example("dspi ports --udev-rule | sudo tee /etc/udev/rules.d/70-dspi.rules", "Mend a USB permission error")
+    .action(async ({ udevRule }: { udevRule?: boolean }) => {
+      if (udevRule) {
+        const rule = readFileSync(join(import.meta.dirname, "../contrib/70-dspi.rules"), "utf8");
+        return io.result({ rule }, () => rule.trimEnd());
+      }
+      const ports = await Promise.all([
+        ...(await listUsbDevices()).map(({ serial, node }) => withState({ path: `usb:${serial}`, description: "DSPi" }, "usb", node)),
+        ...(await listSerialPorts()).map((port) => withState(port, "serial", port.path)),
+      ]);
+      const rows = ports.map(({ path, stable_path, description = "serial port", problem, holder }) =>
+        [stable_path ?? path, description, problem ?? (holder ? `used by ${describeHolder(holder)}` : "free")].map(printable),
       );
-      const rows = ports.map(({ path, stable_path, description, problem, holder }) =>
-        [
-          stable_path ?? path,
-          description ?? "",
-          problem ?? (holder ? `used by ${describeHolder(holder)}` : "free"),
-        ].map(printable),
-      );
+      const hints = new Set(ports.flatMap(({ hint }) => (hint ? `\n${printable(hint)}` : [])));
       await io.result({ ports }, (paint) =>
-        table(paint, ["PORT", "WHAT", "STATE"], [...rows, ["sim", "the built-in simulator", "free"]]),
+        [table(paint, ["PORT", "WHAT", "STATE"], [...rows, ["sim", "the built-in simulator", "free"]]), ...hints].join("\n"),
       );
     });

@@ -13,7 +13,7 @@ const LONGEST_HOLD_MS = 500;
 /** Shorter than a flash write, so one poll always waits in the device and is answered the moment it ends. */
 const POLL_MS = 15;
 /** After this long without one, no notification of an earlier load is still queued in the device. */
-const NOTIFICATIONS_DRAINED_MS = 20;
+const NOTIFICATIONS_DRAINED_MS = 100;
 
 /** Sends a command that acts on one slot, at most once. Gives false if its reply was lost. */
 export async function sendSlotCommand(
@@ -61,7 +61,7 @@ async function switchTo(device: Device, index: number): Promise<number> {
     device.session.mayHaveChanged = changedBefore;
     if (isAcknowledged) throw notLoaded(index);
   }
-  throw new NoReply();
+  throw new NoReply(device.session.link);
 }
 
 /** ACTIVE cannot show that the active slot was loaded again, so this needs the acknowledgement, and time. */
@@ -81,12 +81,18 @@ async function reload(device: Device, index: number): Promise<number> {
       if (await isActive(device, index)) return attempt;
       throw notLoaded(index);
     }
-    throw new NoReply();
+    throw new NoReply(device.session.link);
   } finally {
     device.off("notification", listen);
   }
 }
 
 /** Loads an occupied slot and waits until that has happened. Gives the number of loads sent. */
-export const loadSlot = (device: Device, index: number, active: number) =>
-  index === active ? reload(device, index) : switchTo(device, index);
+export async function loadSlot(device: Device, index: number, active: number): Promise<number> {
+  try {
+    return await (index === active ? reload(device, index) : switchTo(device, index));
+  } finally {
+    // This load's own announcement may still be on its way.
+    device.lastNotifiedAt = performance.now();
+  }
+}

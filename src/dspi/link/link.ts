@@ -18,8 +18,8 @@ export type WireFault = keyof typeof WIRE_FAULTS;
 
 /** What a link tells its owner. */
 export interface LinkObserver {
-  /** Raw traffic, as it was written or read. */
-  bytes(direction: "tx" | "rx", bytes: Buffer): void;
+  /** Raw traffic, as it was written or read. `id` is given where it is not that of the running job. */
+  bytes(direction: "tx" | "rx", bytes: Buffer, id?: string): void;
   trace(event: string, fields: TraceFields): void;
   fault(kind: WireFault): void;
   notification(packet: Buffer): void;
@@ -38,6 +38,7 @@ export interface Expectation {
 
 /** A way to reach the device that carries one exchange at a time. */
 export interface Link {
+  readonly kind: "uart" | "usb";
   /** The time that one byte takes, or 0 where that is too short to matter. */
   readonly byteMs: number;
   /** Gives the reply, whatever its status. Throws `NoReply`, or a `disconnected` failure. */
@@ -51,10 +52,9 @@ export interface Link {
 
 /** The request was written, and no good reply came. It may or may not have run. */
 export class NoReply extends Failure {
-  constructor() {
-    super("timeout", "The device did not answer.", {
-      hint: "Check that its UART is switched on, then the wiring and --baud. 'dspi doctor' looks for the cause.",
-    });
+  constructor(link: Pick<Link, "kind">) {
+    const check = link.kind === "usb" ? "the cable and the power" : "that its UART is switched on, then the wiring and --baud";
+    super("timeout", "The device did not answer.", { hint: `Check ${check}. 'dspi doctor' looks for the cause.` });
   }
 }
 

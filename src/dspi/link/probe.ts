@@ -24,7 +24,7 @@ const accepts = (reply: Reply) =>
 export async function probe(link: Link, timeoutMs: number): Promise<Dialect> {
   const reply = await link.exchange(PROBE, { timeoutMs, accepts, isUnmistakable: link.isInDoubt });
   if (reply.status === Status.ERROR) return "flat";
-  if (reply.status !== Status.OK) throw new NoReply();
+  if (reply.status !== Status.OK) throw new NoReply(link);
   const major = reply.payload.readUInt8(4);
   if (major === SUPPORTED_MAJOR) return "paged";
   throw new Failure(

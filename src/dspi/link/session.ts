@@ -51,7 +51,7 @@ export class Session {
   }
 
   get dialect(): Dialect {
-    if (!this.identified) throw new Silent();
+    if (!this.identified) throw new Silent(this.link);
     return this.identified;
   }
 
@@ -120,7 +120,7 @@ export class Session {
         if (!isLostReply(error)) throw error;
       }
     }
-    throw new Silent();
+    throw new Silent(this.link);
   }
 }
 

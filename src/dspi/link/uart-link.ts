@@ -35,6 +35,7 @@ interface InFlight {
  * the device answers in order, and everything before the reply to a fence is dropped.
  */
 export class UartLink implements Link {
+  readonly kind = "uart";
   /** A new link is in doubt too: the port's last user may have left a request behind. */
   isInDoubt = true;
   private wire!: Wire;
@@ -114,11 +115,11 @@ export class UartLink implements Link {
   /** Hands the bare wire to `use`, to show what happens without this class. */
   async lend<T>(
     onData: (bytes: Buffer) => void,
-    use: (write: (bytes: Buffer) => void) => Promise<T>,
+    use: (write: (bytes: Buffer, id: string) => void) => Promise<T>,
   ): Promise<T> {
     this.borrower = onData;
     try {
-      const result = await use((bytes) => this.failure || this.write(bytes));
+      const result = await use((bytes, id) => this.failure || this.write(bytes, id));
       if (this.failure) throw this.failure;
       return result;
     } finally {
@@ -135,10 +136,10 @@ export class UartLink implements Link {
     return this.closing;
   }
 
-  private write(bytes: Buffer): void {
+  private write(bytes: Buffer, id?: string): void {
     this.wire.write(bytes);
     this.lastByteSentAt = Math.max(performance.now(), this.lastByteSentAt) + bytes.length * this.byteMs;
-    this.observer.bytes("tx", bytes);
+    this.observer.bytes("tx", bytes, id);
   }
 
   private nextFenceLength(): number {
@@ -147,7 +148,7 @@ export class UartLink implements Link {
     if (free.length === 0) {
       this.owedLengths.clear();
       this.owedLengths.add(0);
-      throw new NoReply();
+      throw new NoReply(this);
     }
     return free[this.fenceTurn++ % free.length] as number;
   }
@@ -185,7 +186,7 @@ export class UartLink implements Link {
 
   private abandon(): void {
     this.doubt();
-    this.end()?.reject(new NoReply());
+    this.end()?.reject(new NoReply(this));
   }
 
   private receive(kind: PieceKind, bytes: Buffer): void {

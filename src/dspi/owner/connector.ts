@@ -19,6 +19,10 @@ export async function connectorFor(port: Port, ownerBaud: number): Promise<OpenL
       return (observer, baud) =>
         UartLink.open((listener) => openTcpWire(port.host, port.tcpPort, baud, listener), observer);
     }
+    case "usb": {
+      const [{ openUsbLink }, { findUsbDevice }] = await Promise.all([import("../link/usb-link.ts"), import("../link/usb-devices.ts")]);
+      return async (observer) => openUsbLink(await findUsbDevice(port.serial), observer);
+    }
     case "sim": {
       const { builtInSimulator, wireTo } = await import("../sim/built-in.ts");
       const stateFile = join(
@@ -26,7 +30,13 @@ export async function connectorFor(port: Port, ownerBaud: number): Promise<OpenL
         "sim",
         `${encodeURIComponent(port.words.join(" ") || "default")}.json`,
       );
-      const openWire = wireTo(builtInSimulator(port.words, ownerBaud, stateFile));
+      const simulator = builtInSimulator(port.words, ownerBaud, stateFile);
+      if (port.words.includes("usb")) {
+        const [{ openUsbLink }, { SimulatedUsbDevice }] = await Promise.all([import("../link/usb-link.ts"), import("../sim/usb.ts")]);
+        const device = new SimulatedUsbDevice(simulator);
+        return (observer) => openUsbLink({ device }, observer);
+      }
+      const openWire = wireTo(simulator);
       return (observer) => UartLink.open(openWire, observer);
     }
   }

@@ -14,7 +14,7 @@ interface Common {
 }
 
 export type Port = Common &
-  ({ kind: "serial" } | { kind: "tcp"; host: string; tcpPort: number } | { kind: "sim"; words: string[] });
+  ({ kind: "serial" } | { kind: "usb"; serial: string } | { kind: "tcp"; host: string; tcpPort: number } | { kind: "sim"; words: string[] });
 
 /** A socket's path has room for about 100 bytes. */
 const LONGEST_KEY = 40;
@@ -78,7 +78,10 @@ function simulatedPort(name: string): Port {
 }
 
 export async function resolvePort(text: string | undefined): Promise<Port> {
-  if (text === undefined) throw await (await import("./no-port.ts")).noPortGiven();
+  if (text === undefined || /^usb(:|$)/i.test(text)) {
+    const { serial, access = ANYONE } = await (await import("./usb-port.ts")).chooseUsbDevice(text);
+    return { kind: "usb", name: `usb:${serial}`, key: keyFor(`usb-${serial}`), access, serial };
+  }
   if (/^sim(:|$)/i.test(text)) return simulatedPort(text.toLowerCase());
   if (/^tcp:/i.test(text)) return tcpPort(text);
   return serialPort(text);

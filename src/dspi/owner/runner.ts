@@ -43,7 +43,7 @@ export class Runner extends EventEmitter<RunnerEvents> {
   private closing: Promise<unknown> | undefined;
 
   private readonly observer: LinkObserver = {
-    bytes: (direction, bytes) => this.emit("bytes", direction, bytes, this.current?.job.id),
+    bytes: (direction, bytes, id) => this.emit("bytes", direction, bytes, id ?? this.current?.job.id),
     trace: (event, fields) => this.current?.trace("serial", event, fields),
     fault: (kind) => this.emit("fault", kind),
     notification: (packet) => {

@@ -10,6 +10,7 @@ const WORDS = new Map<string, SimulatorOptions>([
   ["paged", { dialect: "paged" }],
   ["rp2040", { chip: RP2040 }],
   ["rp2350", { chip: RP2350 }],
+  ["usb", { uartEnabled: false }],
   ["notify", { notify: true }],
   ["no-audio", { audio: false }],
   ["unpaced", { paced: false }],

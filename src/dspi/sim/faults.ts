@@ -66,6 +66,8 @@ export type Strikes = Partial<Record<FaultKind, number>>;
 
 /** Decides which faults strike. The same seed and requests give the same faults. */
 export class Faults {
+  /** The device sends nothing until then. */
+  silentUntil = 0;
   private armed: Required<Fault>[] = [];
   private readonly generator;
 
@@ -85,6 +87,7 @@ export class Faults {
 
   clear(): void {
     this.armed = [];
+    this.silentUntil = 0;
   }
 
   strike(request: Request): Strikes {

@@ -53,16 +53,17 @@ export class Simulator {
     for (const fault of options.faults ?? []) this.faults.add(fault);
     this.uart = new SimulatedUart(this.core, this.faults, paced ? byteMsAt(baud) : 0);
     this.core.on("changed", () => {
-      if (stateFile) this.pendingSave ??= setTimeout(() => this.save(), SAVE_DELAY_MS);
+      if (stateFile) this.pendingSave ??= setTimeout(() => this.saveNow(), SAVE_DELAY_MS);
     });
   }
 
   stop(): void {
     this.uart.stop();
-    if (this.pendingSave) this.save();
+    this.saveNow();
   }
 
-  private save(): void {
+  saveNow(): void {
+    if (!this.pendingSave) return;
     clearTimeout(this.pendingSave);
     this.pendingSave = undefined;
     if (this.options.stateFile) saveMemory(this.options.stateFile, this.core.memory);

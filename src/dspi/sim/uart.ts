@@ -39,7 +39,6 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
   /** The main loop's own time. It parses nothing before this. */
   private clock = 0;
   private repliedAt = 0;
-  private silentUntil = 0;
 
   constructor(
     private readonly core: Core,
@@ -73,7 +72,6 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
   /** Ends all faults, those under way included. */
   heal(): void {
     this.faults.clear();
-    this.silentUntil = 0;
     const now = performance.now();
     for (const piece of this.outgoing) piece.at = Math.min(piece.at, now);
     this.clock = Math.min(this.clock, now);
@@ -122,7 +120,7 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
     // Deferred work that can start at once runs before its own reply is sent.
     core.catchUp(dispatchAt);
     this.clock = Math.max(this.clock, dispatchAt, core.busyUntil) + (strikes.late ?? 0);
-    if (strikes.silent) this.silentUntil = time + strikes.silent;
+    if (strikes.silent) this.faults.silentUntil = time + strikes.silent;
     if (strikes.unplug !== undefined) this.emit("unplug", strikes.unplug);
     else if (reply && !("lost" in strikes)) this.sendReply(encodeReply(reply), strikes);
   }
@@ -153,7 +151,7 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
   /** The parser rests until the last byte has left. */
   private send(bytes: Buffer, start: number): void {
     const pieceSize = this.byteMs > 0 ? PIECE_SIZE : bytes.length;
-    for (let at = 0; at < bytes.length && start >= this.silentUntil; at += pieceSize) {
+    for (let at = 0; at < bytes.length && start >= this.faults.silentUntil; at += pieceSize) {
       const piece = bytes.subarray(at, at + pieceSize);
       this.outgoing.push({ at: start + (at + piece.length) * this.byteMs, bytes: piece });
     }

@@ -24,7 +24,7 @@ const onSlot =
 
 function uartResult(core: Core, payload: Buffer): number {
   const config = decodeUartConfig(payload);
-  if (payload.readUInt8(0) > 1 || (config.enabled && !isUsableBaud(config.baud))) return UartResult.BAD_FIELD;
+  if (payload.readUInt8(0) > 1 || !isUsableBaud(config.baud)) return UartResult.BAD_FIELD;
   if (!config.enabled) return UartResult.GOOD;
   if (pinProblem(config, core.model.chip)) return UartResult.BAD_PIN;
   return AUDIO_PINS.includes(config.tx) || AUDIO_PINS.includes(config.rx)

@@ -1,0 +1,108 @@
+import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
+import type { ControlSetup, UsbDevice } from "../link/usb-devices.ts";
+import { CONTROL_INTERFACE, NOTIFY_ENDPOINT } from "../link/usb-link.ts";
+import { type Direction, NO_BYTES, type Request } from "../protocol/frames.ts";
+import { READS } from "../protocol/operations.ts";
+import { Status } from "../protocol/status.ts";
+import { respond } from "./firmware.ts";
+import { SIM_SERIAL } from "./read-commands.ts";
+import type { Simulator } from "./simulator.ts";
+import { QUEUED_NOTIFICATIONS } from "./uart.ts";
+
+const IDLE_PACKET = Buffer.of(0);
+
+// The library makes a fresh ArrayBuffer for each transfer.
+const viewOf = (bytes: Buffer) => ({ data: new DataView(Uint8Array.from(bytes).buffer) });
+
+/** The simulator behind the `usb` package's device interface, failing in that package's words. */
+export class SimulatedUsbDevice implements UsbDevice {
+  readonly vendorId = 0x2e8b;
+  readonly productId = 0xfeaa;
+  readonly bus = "000";
+  readonly address = 0;
+  readonly claimed = new Set<number>();
+  /** The device is off the bus until then. */
+  pluggedInAt = 0;
+  private readonly notifications: Buffer[] = [];
+  private armedPacket: Buffer = IDLE_PACKET;
+  private readonly lastResult = Buffer.alloc(8);
+
+  constructor(
+    private readonly simulator: Simulator,
+    readonly serialNumber = SIM_SERIAL,
+  ) {
+    simulator.core.on("notification", (packet) => {
+      if (this.notifications.push(packet) > QUEUED_NOTIFICATIONS) this.notifications.shift();
+    });
+  }
+
+  async open(): Promise<void> {
+    if (performance.now() < this.pluggedInAt) throw new Error("open error: device not found (errno 19)");
+  }
+
+  async close(): Promise<void> {
+    this.simulator.saveNow();
+  }
+
+  async claimInterface(interfaceNumber: number): Promise<void> {
+    if (this.claimed.has(interfaceNumber) || interfaceNumber !== CONTROL_INTERFACE) {
+      throw new Error("claimInterface error: interface is busy (errno 16)");
+    }
+    this.claimed.add(interfaceNumber);
+  }
+
+  async releaseInterface(interfaceNumber: number): Promise<void> {
+    if (!this.claimed.delete(interfaceNumber)) throw new Error("releaseInterface error: not claimed");
+  }
+
+  async controlTransferIn(setup: ControlSetup, length: number, timeoutMs: number) {
+    const payload = await this.control("get", setup, length, NO_BYTES, timeoutMs);
+    return viewOf(payload.subarray(0, length));
+  }
+
+  async controlTransferOut(setup: ControlSetup, data: Uint8Array, timeoutMs: number) {
+    await this.control("set", setup, data.length, Buffer.from(data), timeoutMs);
+    return { bytesWritten: data.length };
+  }
+
+  async transferIn(endpointNumber: number) {
+    await nextTurn();
+    if (performance.now() < this.pluggedInAt) throw new Error("transferIn error: Disconnected");
+    if (endpointNumber !== NOTIFY_ENDPOINT || this.claimed.size === 0) throw new Error("transferIn error: endpoint not found");
+    const packet = this.armedPacket;
+    this.armedPacket = this.notifications.shift() ?? IDLE_PACKET;
+    return viewOf(packet);
+  }
+
+  private async control(type: Direction, setup: ControlSetup, length: number, payload: Buffer, timeoutMs: number): Promise<Buffer> {
+    const { core, faults } = this.simulator;
+    const failure = (why: string) => new Error(`controlTransfer${type === "get" ? "In" : "Out"} error: ${why}`);
+    const deadline = performance.now() + timeoutMs;
+    const waitUntil = async (time: number) => {
+      const remainingMs = Math.min(time, deadline) - performance.now();
+      await (remainingMs > 0 ? delay(remainingMs + 1) : nextTurn());
+      if (performance.now() < this.pluggedInAt) throw failure("device disconnected");
+      if (time > deadline) throw failure("transfer was cancelled");
+    };
+    if (!this.claimed.has(setup.index & 0xff)) throw failure("invalid state");
+    const request: Request = { type, code: (setup.index & 0xff00) | setup.request, value: setup.value, length, payload };
+    const isFlat = core.model.dialect === "flat";
+    if (!isFlat && request.code === READS.lastResult.paged) return this.lastResult;
+    const strikes = faults.strike(request);
+    core.catchUp(performance.now());
+    await waitUntil("dropped" in strikes || faults.silentUntil > deadline ? Infinity : Math.max(core.busyUntil, performance.now() + (strikes.stall ?? 0)));
+    // Flat firmware acknowledges a SET with no data and does not run it.
+    const isSkipped = "ignored" in strikes || (isFlat && type === "set" && length === 0);
+    const isBusy = "busy" in strikes && !isFlat;
+    const reply = isSkipped || isBusy ? undefined : respond(core, request, "usb", performance.now());
+    const status = isBusy ? Status.COMMAND_BUSY : (reply?.status ?? Status.OK);
+    this.lastResult.set([request.code & 0xff, request.code >> 8, Number(type === "get"), status]);
+    this.lastResult.writeUInt16LE(request.value, 4);
+    if (strikes.silent) faults.silentUntil = performance.now() + strikes.silent;
+    if (strikes.unplug !== undefined) this.pluggedInAt = performance.now() + strikes.unplug;
+    await waitUntil("lost" in strikes || strikes.silent ? Infinity : performance.now() + (strikes.late ?? 0));
+    const isAcknowledgedAnyway = isFlat && type === "set" && status !== Status.OVERSIZE;
+    if (status !== Status.OK && !isAcknowledgedAnyway) throw failure("endpoint stalled");
+    return reply?.payload ?? Buffer.alloc(length);
+  }
+}
