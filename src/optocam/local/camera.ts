@@ -17,6 +17,12 @@ const SERIAL_FILE = "/sys/firmware/devicetree/base/serial-number";
 const boardSerial = () =>
   unless(["ENOENT", "EACCES"], () => readFileSync(SERIAL_FILE, "latin1").replaceAll("\0", "")) ?? "";
 
+/** Undefined on a machine that has never queued a photo. */
+export function ownCameraId(serial = boardSerial()): string | undefined {
+  const state = readState<{ id: string; serial: string }>("camera.json");
+  return state?.serial === serial ? state.id : undefined;
+}
+
 /** This machine as a camera. A card cloned into another board becomes another camera. */
 export async function thisCamera(name = hostname(), serial = boardSerial()): Promise<Camera> {
   if (!/^[^./\\\p{Cc}][^/\\\p{Cc}]{0,62}$/u.test(name)) {
@@ -24,10 +30,7 @@ export async function thisCamera(name = hostname(), serial = boardSerial()): Pro
       hint: "Give --camera up to 63 characters, with no slash and no dot at the start.",
     });
   }
-  const saved = () => {
-    const state = readState<{ id: string; serial: string }>("camera.json");
-    return state?.serial === serial ? state.id : undefined;
-  };
+  const saved = () => ownCameraId(serial);
   const create = () => {
     const id = randomBytes(8).toString("hex");
     writeState("camera.json", { id, serial });
@@ -47,8 +50,18 @@ let writers = 0;
 export const newWriter = (camera: Camera) => `${camera.id.slice(0, 8)}-${processTag()}-${++writers}`;
 
 /** Whether `name` ends in a writer of this camera that has exited, or that this process has replaced. */
-export function isGone(camera: Camera, name: string): boolean {
+export function isGone(camera: Pick<Camera, "id">, name: string): boolean {
   const [, id, tag, serial] = /([0-9a-f]{8})-(\d+-[0-9a-f]{6})-(\d+)$/.exec(name) ?? [];
   if (!tag || id !== camera.id.slice(0, 8)) return false;
   return tag === processTag() ? Number(serial) < writers : !isRunning(tag);
+}
+
+/** `isGone` for a machine that may be no camera, where it is never true. Remembers its answers. */
+export function goneChecker(): (name: string) => boolean {
+  const id = ownCameraId();
+  const answers = new Map<string, boolean>();
+  return (name) => {
+    if (!answers.has(name)) answers.set(name, id !== undefined && isGone({ id }, name));
+    return answers.get(name) === true;
+  };
 }

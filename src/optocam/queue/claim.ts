@@ -92,17 +92,6 @@ export const claim = script<Appetite & { jumps: number; newerThan: number }, Cla
   return {entries = entries, hasMore = not hasRoom(), now = now}`,
 );
 
-/** Tells whether anyone is working on a pending entry, given `A.minIdleMs` and `A.gone`. */
-export const ABANDONED = lua(
-  [],
-  `
-  local isGone = {}
-  for _, name in ipairs(A.gone) do isGone[name] = true end
-  -- A worker sets an entry down by giving it a due time. Another program may have picked it up since.
-  local function isSetDown(owner, state) return state.due ~= nil and state.by == owner end
-  local function isAbandoned(owner, idle) return idle >= A.minIdleMs or isGone[owner] == true end`,
-);
-
 interface Takeover extends Appetite {
   cursor: string | undefined;
   minIdleMs: number;
@@ -115,13 +104,15 @@ interface Takeover extends Appetite {
 
 /** One page of the pending list. Also deletes what other programs acknowledged and left in the stream. */
 export const takeOver = script<Takeover, Claimed & { next?: string; examined: number; bodiless: string[] }>(
-  [GUARD, ADD, TAKE, ABANDONED, REMOVE, HISTORY],
+  [GUARD, ADD, TAKE, REMOVE, HISTORY],
   `
   local from = A.cursor and '(' .. A.cursor or '-'
   local page = call('XPENDING', K.stream, A.group, from, '+', 250)
   local isPending, bodiless, reached = {}, {}, nil
+  local isGone = {}
+  for _, name in ipairs(A.gone) do isGone[name] = true end
   local function isFree(owner, idle, state)
-    if not isSetDown(owner, state) then return owner ~= A.consumer and isAbandoned(owner, idle) end
+    if not isSetDown(owner, state) then return owner ~= A.consumer and (idle >= A.minIdleMs or isGone[owner]) end
     if (owner == A.consumer and not A.again) or (state.folder or A.folder) ~= A.folder then return false end
     -- A wait longer than any backoff means that the clock was set back.
     return state.due <= now or state.due > now + ${LONGEST_BACKOFF_MS}
@@ -138,7 +129,10 @@ export const takeOver = script<Takeover, Claimed & { next?: string; examined: nu
     elseif entry and (not A.lane or entry.isFresh == (A.lane == 'fast')) then
       call('XCLAIM', K.stream, A.group, A.consumer, 0, id, 'RETRYCOUNT', pending[4] + 1, 'JUSTID')
       if not isSetDown(owner, state) then
-        remember(entry.fields.image_id, {event = 'taken_over', consumer = A.consumer, from = owner, retry_count = entry.retries})
+        remember(entry.fields.image_id, {
+          event = 'taken_over', consumer = A.consumer, from = owner, entry_id = id, retry_count = entry.retries,
+          heldAt = now - pending[3],
+        })
       end
       state.due = nil
       call('HSET', K.entries, id, cjson.encode(state))

@@ -1,5 +1,5 @@
-import { ADD, type Fields, HISTORY } from "./entries.ts";
-import { list, pages, type Queue, script } from "./script.ts";
+import { ADD, type Fields, HASH_PAGE, HISTORY } from "./entries.ts";
+import { type Cursor, list, type Page, pages, type Queue, script } from "./script.ts";
 
 export interface DeadLetter {
   image_id: string;
@@ -11,15 +11,19 @@ export interface DeadLetter {
   fields: Fields;
 }
 
-const page = script<{ cursor: string | undefined }, { items: DeadLetter[]; next?: string }>(
-  [],
-  `
-  local page, items = call('HSCAN', K.dead, A.cursor or '0', 'COUNT', 500), {}
-  for i = 2, #page[2], 2 do items[#items + 1] = decode(page[2][i]) end
-  return {items = items, next = page[1] ~= '0' and page[1] or nil}`,
-);
+const page = script<Cursor, Page<DeadLetter>>([HASH_PAGE], "return hashPage(K.dead)");
 
 export const deadLetters = (queue: Queue) => pages((cursor) => page(queue, { cursor }));
+
+const some = script<{ imageIds: string[] }, DeadLetter[]>(
+  [],
+  `
+  local letters = {}
+  for _, imageId in ipairs(A.imageIds) do letters[#letters + 1] = decode(call('HGET', K.dead, imageId)) end
+  return letters`,
+);
+
+export const findLetters = async (queue: Queue, imageIds: string[]) => list(await some(queue, { imageIds }));
 
 /** A retried letter goes back in line with its retries unused. A dropped one stays shunned. */
 const resolve = script<{ imageIds: string[]; action: "retried" | "dropped" }, DeadLetter[]>(

@@ -96,6 +96,8 @@ export const ENTRY = lua(
     return math.min(time < 1e11 and time * 1000 or time, now)
   end
   local function stateOf(id) return decode(call('HGET', K.entries, id)) or {} end
+  -- A worker sets an entry down by giving it a due time. Another program may have picked it up since.
+  local function isSetDown(owner, state) return state.due ~= nil and state.by == owner end
   local function describe(id, flat, state)
     local fields = fieldsOf(flat)
     local taken, retries = takenAt(id, fields), state.retries or 0
@@ -104,6 +106,21 @@ export const ENTRY = lua(
       retries = retries, reason = state.reason, failedAlone = state.failedAlone,
       takenAt = taken, isFresh = taken > freshAfter and retries == 0,
     }
+  end`,
+);
+
+/** Defines `hashPage`: one page of a hash of JSON values, each with its field as `id`. */
+export const HASH_PAGE = lua(
+  [],
+  `
+  local function hashPage(key)
+    local page, items = call('HSCAN', key, A.cursor or '0', 'COUNT', 500), {}
+    for i = 1, #page[2], 2 do
+      local item = decode(page[2][i + 1])
+      item.id = page[2][i]
+      items[#items + 1] = item
+    end
+    return {items = items, next = page[1] ~= '0' and page[1] or nil}
   end`,
 );
 

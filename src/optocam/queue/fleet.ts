@@ -2,9 +2,9 @@
 import { randomBytes } from "node:crypto";
 import type { Camera } from "../local/camera.ts";
 import { checkFormat, FORMAT } from "../local/state.ts";
-import { STREAM } from "./entries.ts";
+import { HASH_PAGE, STREAM } from "./entries.ts";
 import { keyOf } from "./keys.ts";
-import { list, pages, type Queue, script } from "./script.ts";
+import { type Cursor, list, type Page, pages, type Queue, script } from "./script.ts";
 
 export interface Member extends Queue {
   /** Unset for a stream that only other programs have used. */
@@ -52,13 +52,7 @@ export async function join(base: Queue, camera: Camera): Promise<Queue> {
   return { ...base, stream, epoch, storeId: store };
 }
 
-const registrations = script<{ cursor: string | undefined }, { items: Registration[]; next?: string }>(
-  [],
-  `
-  local page, items = call('HSCAN', K.cameras, A.cursor or '0', 'COUNT', 500), {}
-  for i = 2, #page[2], 2 do items[#items + 1] = decode(page[2][i]) end
-  return {items = items, next = page[1] ~= '0' and page[1] or nil}`,
-);
+const registrations = script<Cursor, Page<Registration>>([HASH_PAGE], "return hashPage(K.cameras)");
 
 /** Every stream, by camera name, without taking any. */
 export async function members(base: Queue): Promise<Member[]> {
@@ -73,6 +67,13 @@ export async function members(base: Queue): Promise<Member[]> {
   const all = [...found.values()].sort((a, b) => (order(a) < order(b) ? -1 : 1));
   const isUnused = all.length > 1 && !all[0]?.camera && !(await base.redis.call("EXISTS", base.stream));
   return isUnused ? all.slice(1) : all;
+}
+
+/** This camera's stream, without taking one. A camera that has never joined gets a name that holds nothing. */
+export async function lookUp(base: Queue, { id }: Camera): Promise<Queue> {
+  const json = await base.redis.call<string | null>("HGET", keyOf(base, "cameras"), id);
+  const { stream = `${base.stream}:${id}`, group = base.group } = JSON.parse(json ?? "{}");
+  return { ...base, stream, group };
 }
 
 const erase = script<{ prefixes: Record<string, string> }, false>(

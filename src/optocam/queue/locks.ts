@@ -56,6 +56,16 @@ export async function unlock(redis: Connection, imageIds: string[], token: strin
   await onLocks(redis, RELEASE, imageIds, [token]);
 }
 
-/** How long each lock has left in milliseconds, or a negative number: -2 if it is free, -1 if it never expires. */
-export const lockTimes = (redis: Connection, imageIds: string[]) =>
-  Promise.all(imageIds.map((imageId) => redis.call<number>("PTTL", lockKey(imageId))));
+const TIMES = `
+local times = {}
+for i, key in ipairs(KEYS) do times[i] = tostring(redis.call('PTTL', key)) end
+return times`;
+
+/** How long each lock has left in milliseconds: -2 if it is free, -1 if it never expires. */
+export const lockTimes = async (redis: Connection, imageIds: string[]) =>
+  (await onLocks(redis, TIMES, imageIds, [])).map(Number);
+
+/** For an operator only: a worker never removes a lock that is not its own. */
+export async function breakLocks(redis: Connection, imageIds: string[]): Promise<void> {
+  await onLocks(redis, "redis.call('DEL', unpack(KEYS)) return {}", imageIds, []);
+}

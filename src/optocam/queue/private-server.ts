@@ -32,7 +32,7 @@ export function privatePid(): number | undefined {
   return tag && isRunning(tag) ? pidOf(tag) : undefined;
 }
 
-function findServer(): string {
+export function findServer(): string {
   const folders = [...(process.env.PATH ?? "").split(delimiter).filter(Boolean), ...USUAL_PLACES];
   const programs = ["redis-server", "valkey-server"].flatMap((name) => folders.map((at) => join(at, name)));
   const program = programs.find((path) => existsSync(path));

@@ -45,10 +45,17 @@ export function script<Args extends object, Result>(uses: Lua[], body: string) {
 /** Lua cannot tell an empty list from an empty object. */
 export const list = <T>(items: T[]): T[] => (Array.isArray(items) ? items : []);
 
-/** Every item of a paged script, which gives `next` until it has no more. */
-export async function* pages<T>(
-  read: (cursor: string | undefined) => Promise<{ items: T[]; next?: string }>,
-) {
+export interface Cursor {
+  cursor: string | undefined;
+}
+
+export interface Page<T> {
+  items: T[];
+  /** Unset on the last page. */
+  next?: string;
+}
+
+export async function* pages<T>(read: (cursor: string | undefined) => Promise<Page<T>>) {
   let cursor: string | undefined;
   do {
     const page = await read(cursor);

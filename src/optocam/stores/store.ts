@@ -68,7 +68,7 @@ export interface StoreOptions {
   /** `read` leaves no trace, `write` may set up a store on first use, `new` accepts a changed one. */
   access: "read" | "write" | "new";
   /** The real path of the photo folder, which must not be where the photos would land. */
-  folder?: string;
+  folder?: string | undefined;
 }
 
 export interface FaultDetails extends FailureDetails {

@@ -99,7 +99,7 @@ export async function shift(place: Workplace, isEndless: boolean, begin: (sessio
     const parts = { settings, queue, store, guard, consumer, readiness, tally, log, isEndless };
     const session = new Session({ ...parts, throttled, afterCommit });
     session.transfers.pauseFor(pauseMs);
-    log("step", "started", { consumer, redis: queue.redis.label, stream: queue.stream, store: store.label });
+    log("info", "started", { consumer, redis: queue.redis.label, stream: queue.stream, store: store.label });
     const sweep = () => guard.run((transfer) => store.sweep((name) => isGone(camera, name), transfer));
 
     let fault: unknown;

@@ -1,0 +1,45 @@
+import { Failure } from "../../cli/outcome.ts";
+import type { Define } from "../../cli/program.ts";
+import { plural, printable } from "../../cli/text.ts";
+import { forget } from "../queue/fleet.ts";
+import { labelOf, named, openFleet, readFleet } from "./cameras.ts";
+import { type RedisOptions, withRedis } from "./options.ts";
+
+export const define: Define = (command, io) => {
+  command.example("optocam camera forget garden", "Retire a camera");
+  withRedis(command.command("forget"))
+    .summary("remove a camera's queue, index and history from Redis")
+    .description(
+      "Remove all that Redis knows of a camera. Its photos stay in the store. If it syncs again, it comes back, and the store gains no duplicates.",
+    )
+    .argument("<camera>", "its name or ID, as 'optocam status' shows it")
+    .option("--yes", "do so even if it has a backlog, dead letters or a live worker")
+    .example(
+      "optocam camera forget garden-3fa9c1 --redis redis://nas",
+      "Retire one of several cameras called garden",
+    )
+    .action(async (name: string, options: RedisOptions & { yes?: boolean }) => {
+      const { base, cameras, redis } = await openFleet(options, io);
+      const matches = named(cameras, name);
+      const [member] = matches;
+      if (!member?.camera || matches.length > 1) {
+        throw new Failure("invalid", `${matches.length} cameras are called ${name}.`, {
+          hint: `Name one of: ${matches.map(labelOf).join(", ")}`,
+        });
+      }
+      const [health] = await readFleet([member]);
+      const unfinished = [
+        health?.backlog.photos && plural(health.backlog.photos, "queued photo"),
+        health?.dead && plural(health.dead, "dead letter"),
+        health?.workers.length && plural(health.workers.length, "live worker"),
+      ].filter(Boolean);
+      if (unfinished.length > 0) {
+        const { confirm } = await import("../../cli/confirm.ts");
+        await confirm(`${labelOf(member)} still has ${unfinished.join(" and ")}.`, options);
+      }
+      await forget(base, member, member.camera);
+      await io.result({ camera: member.camera, redis }, () =>
+        printable(`Forgot ${labelOf(member)} in ${redis}.`),
+      );
+    });
+};

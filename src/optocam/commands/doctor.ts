@@ -1,0 +1,46 @@
+import { Failure } from "../../cli/outcome.ts";
+import type { Paint } from "../../cli/output.ts";
+import type { Define } from "../../cli/program.ts";
+import { plural, printable, withoutPasswords } from "../../cli/text.ts";
+import { newWriter, thisCamera } from "../local/camera.ts";
+import { findServer, hasPrivateRedis } from "../queue/private-server.ts";
+import { openStore } from "../stores/open.ts";
+import { type Check, examine } from "../upkeep/doctor.ts";
+import { folderOf, openQueue, storeOf } from "./options.ts";
+import { type SiteOptions, withSite } from "./site.ts";
+import { size } from "./words.ts";
+
+const COLOURS = { ok: "green", warning: "yellow", failed: "red" } as const;
+
+function line(paint: Paint, { name, status, detail, hint }: Check): string {
+  const first = `${paint[COLOURS[status]](status.padEnd(8))}${name.padEnd(8)}${printable(detail)}`;
+  return hint ? `${first}\n${" ".repeat(16)}${paint.dim(printable(hint))}` : first;
+}
+
+export const define: Define = (command, io) => {
+  withSite(command)
+    .description(
+      "Check the photo folder, Redis (version, persistence, eviction), the store (write, read, remove), free space and the clock, and say what to do about each fault.",
+    )
+    .example("optocam doctor ~/photos --to /mnt/nas/photos", "Check a camera before scheduling it")
+    .action(async (given: string | undefined, options: SiteOptions) => {
+      const found = await examine({
+        folder: folderOf(given),
+        size,
+        connect: async () =>
+          options.redis !== undefined || hasPrivateRedis() ? openQueue(options, io) : void findServer(),
+        async openStore(folder) {
+          const to = storeOf(options);
+          const camera = await thisCamera(options.camera);
+          return openStore(to, { camera: camera.name, writer: newWriter(camera), access: "write", folder });
+        },
+      });
+      const checks = found.map((check) => ({ ...check, detail: withoutPasswords(check.detail) }));
+      const render = (paint: Paint) => checks.map((check) => line(paint, check)).join("\n");
+      const failed = checks.filter(({ status }) => status === "failed").length;
+      if (failed === 0) return io.result({ checks }, render);
+      return io.fail(new Failure("failed", `${plural(failed, "check")} failed.`, { fields: { checks } }), {
+        render,
+      });
+    });
+};

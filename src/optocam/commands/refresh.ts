@@ -1,0 +1,37 @@
+import { Failure } from "../../cli/outcome.ts";
+import type { Define } from "../../cli/program.ts";
+import { printable } from "../../cli/text.ts";
+import { duration } from "../../cli/values.ts";
+import { askAgain } from "../queue/catalog.ts";
+import { type FleetOptions, withFleet } from "./cameras.ts";
+import { openImage } from "./stored-image.ts";
+
+export const define: Define = (command, io) => {
+  withFleet(command)
+    .description(
+      "Ask the camera's worker to send a photo again: to the cache, and to the store if it is missing there.",
+    )
+    .argument("<image>", "an image ID, or a path below the photo folder")
+    .setting("--cache-ttl <duration>", "how long to cache it (default: as the worker does)", {
+      env: "OPTOCAM_CACHE_TTL",
+      parse: duration(),
+    })
+    .example(
+      "optocam refresh Optocamzero_7.jpg --cache-ttl 10m",
+      "Get a preview into the cache without reaching the store",
+    )
+    .action(async (text: string, options: FleetOptions & { cacheTtl?: number }) => {
+      const { member, image, cacheMs } = await openImage(text, options, io);
+      const entryId =
+        member.camera && (await askAgain(member, { imageId: image.id, camera: member.camera.id, cacheMs }));
+      if (!entryId) {
+        throw new Failure("invalid", `${image.id} is known only from the store, so no camera can send it.`, {
+          hint: "Use: optocam get",
+        });
+      }
+      await io.result(
+        { image_id: image.id, entry_id: entryId },
+        () => `Queued ${printable(image.id)} for its camera's next sync.`,
+      );
+    });
+};

@@ -1,0 +1,114 @@
+import { readFileSync, realpathSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { parseEnv } from "node:util";
+import { Option } from "commander";
+import type { ToolCommand } from "../../cli/command.ts";
+import { Failure, unless } from "../../cli/outcome.ts";
+import type { Define } from "../../cli/program.ts";
+import { configFolder } from "../../cli/settings.ts";
+import { printable } from "../../cli/text.ts";
+import { duration } from "../../cli/values.ts";
+import { resolveFolder } from "../photos/scan.ts";
+import { cronLine, syncUnits, workUnits } from "../upkeep/schedule.ts";
+import { folderOf, storeOf } from "./options.ts";
+import { type WorkerOptions, withWorker } from "./workplace.ts";
+
+interface Options extends WorkerOptions {
+  every: number;
+  systemd?: boolean;
+  work?: boolean;
+}
+
+const holdsSecret = (variable: string, value: string) =>
+  variable === "OPTOCAM_NOTIFY" || /:\/\/(?:[^/@]*:.*@|.*\?)/s.test(value);
+
+/** The flags that the scheduled command needs, and the variables that may only go in the settings file. */
+function carriedSettings(command: ToolCommand, file: string) {
+  const saved = parseEnv(unless(["ENOENT", "ENOTDIR"], () => readFileSync(file, "utf8")) ?? "") as Record<
+    string,
+    string
+  >;
+  const flags: string[] = [];
+  const isS3 = /^s3:/i.test(command.getOptionValue("to"));
+  const isSecret = (name: string) => /^OPTOCAM_.*PASSWORD$/.test(name) || (isS3 && name.startsWith("AWS_"));
+  const unsaved = Object.keys(process.env).filter(
+    (name) => isSecret(name) && saved[name] !== process.env[name],
+  );
+  for (const option of command.options) {
+    const { envVar, long = "" } = option;
+    const source = command.getOptionValueSource(option.attributeName());
+    if (!envVar || !(source === "cli" || (source === "env" && saved[envVar] !== process.env[envVar])))
+      continue;
+    const parsed = command.getOptionValue(option.attributeName());
+    const value = option.flags.includes("<duration>") ? `${parsed}ms` : String(parsed);
+    const isPath = ["--to", "--redis"].includes(long) && !value.includes("://");
+    if (!holdsSecret(envVar, value)) flags.push(long, isPath ? resolve(value) : value);
+    else if (saved[envVar] !== value) unsaved.push(envVar);
+  }
+  return { flags, unsaved };
+}
+
+export const define: Define = (command, io) => {
+  withWorker(command)
+    .description(
+      "Print a crontab line or systemd user units that sync with the settings given here. Paths are absolute, and secrets are left for ~/.config/optocam/env. Nothing is installed.",
+    )
+    .setting("--every <duration>", "how often to sync, in whole minutes", {
+      parse: duration(),
+      fallback: "1m",
+    })
+    .option("--systemd", "print a service and a timer")
+    .addOption(
+      new Option("--work", "print a systemd service that runs 'optocam work'").implies({ systemd: true }),
+    )
+    .example("(crontab -l; optocam schedule --to /mnt/nas/photos) | crontab -", "Sync every minute")
+    .example("optocam schedule --systemd --every 5m", "Print units for a timer")
+    .action(async (given: string | undefined, options: Options) => {
+      storeOf(options);
+      const everyMinutes = options.every / 60_000;
+      if (!Number.isInteger(everyMinutes) || everyMinutes < 1) {
+        throw new Failure("invalid", "--every is not a whole number of minutes.", {
+          hint: "For photos at once, add --work.",
+        });
+      }
+      if (options.newStore) {
+        throw new Failure("invalid", "A scheduled --new-store would fill an unmounted disk's mount point.", {
+          hint: "Run 'optocam sync --new-store' once instead.",
+        });
+      }
+      const file = join(configFolder("optocam"), "env");
+      const { flags, unsaved } = carriedSettings(command, file);
+      const program = [process.execPath, realpathSync(process.argv[1] ?? "")];
+      const words = [
+        ...program,
+        options.work ? "work" : "sync",
+        resolveFolder(folderOf(given)),
+        ...flags,
+        ...(options.work ? [] : ["--quiet"]),
+      ];
+      const environment = ["XDG_CONFIG_HOME", "XDG_STATE_HOME"].flatMap((name): [string, string][] =>
+        process.env[name] ? [[name, resolve(process.env[name])]] : [],
+      );
+      const odd = [...words, ...environment.flat()].find((word) => printable(word) !== word);
+      if (odd)
+        throw new Failure("invalid", `${odd} holds a control character, which no schedule can carry.`, {
+          hint: "Rename it.",
+        });
+      if (unsaved.length > 0)
+        io.warn(`Secrets stay off the command line. Put ${unsaved.join(", ")} in ${file}, with mode 600.`);
+
+      const plan = { command: words, environment, everyMinutes };
+      if (!options.systemd) {
+        const crontab = cronLine(plan);
+        return io.result({ crontab, unsaved }, () => crontab);
+      }
+      const units = options.work ? workUnits(plan) : syncUnits(plan);
+      const enable = `systemctl --user enable --now ${Object.keys(units).at(-1)}`;
+      return io.result({ units, unsaved }, () =>
+        [
+          ...Object.entries(units).map(([name, text]) => `# ~/.config/systemd/user/${name}\n${text}\n`),
+          `# Then: loginctl enable-linger && ${enable}`,
+        ].join("\n"),
+      );
+    });
+};

@@ -1,0 +1,81 @@
+import { Failure } from "../../cli/outcome.ts";
+import type { Paint } from "../../cli/output.ts";
+import type { Define } from "../../cli/program.ts";
+import { plural, printable } from "../../cli/text.ts";
+import { Readiness } from "../photos/finished.ts";
+import { type Finding, Verification } from "../upkeep/verify.ts";
+import { fitted } from "./listing.ts";
+import { withSettle } from "./options.ts";
+import { openSite, type SiteOptions, withSite } from "./site.ts";
+
+const MOST_ROWS = 100;
+
+export const define: Define = (command, io) => {
+  withSettle(withSite(command))
+    .description(
+      "Read every photo in the folder and every stored copy, and compare them with each other and with the index. Nothing in the folder or the store is ever replaced.",
+    )
+    .option("--repair", "send what is missing, put a good copy beside a corrupt one, and rebuild the index")
+    .example("optocam verify ~/photos --to /mnt/nas/photos", "Check that every photo is stored intact")
+    .example("optocam verify --repair", "Mend what can be mended")
+    .action(
+      async (given: string | undefined, options: SiteOptions & { repair?: boolean; settle: number }) => {
+        const { repair = false } = options;
+        const site = await openSite(given, options, io, repair ? "write" : "read");
+        const show = await io.progress("Verifying");
+        const readiness = new Readiness(site.folder, options.settle);
+        const verification = new Verification({
+          ...site,
+          readiness,
+          repair,
+          onChecked: (count) => show(`Verifying: ${count} checked`),
+        });
+        await verification.run();
+        const { checked, waiting, findings } = verification;
+        const left = findings.filter(({ repaired }) => !repaired);
+        const count = (kind: Finding["kind"]) => findings.filter((finding) => finding.kind === kind).length;
+        const counts = {
+          missing: count("missing"),
+          corrupt: count("corrupt"),
+          unindexed: count("unindexed"),
+          unreadable: count("unreadable"),
+        };
+        const repaired = findings.length - left.length;
+        const fields = {
+          checked,
+          ...counts,
+          repaired,
+          waiting,
+          findings,
+          store: site.store.label,
+          redis: site.queue.redis.label,
+        };
+        const render = (paint: Paint) => {
+          const shown = [...left, ...findings.filter((finding) => finding.repaired)].slice(0, MOST_ROWS);
+          const rows = shown.map(({ kind, name, reason, repaired }) => [
+            repaired ? `${kind}, repaired` : kind,
+            printable(name),
+            printable(reason),
+          ]);
+          const totals = Object.entries({ ...counts, repaired, "still being written": waiting }).flatMap(
+            ([name, n]) => (n > 0 ? `${n} ${name}` : []),
+          );
+          return [
+            rows.length > 0 && fitted(paint, ["FAULT", "PHOTO", "WHY"], rows, io.stdout.columns),
+            findings.length > rows.length &&
+              `… and ${findings.length - rows.length} more. --json has them all.`,
+            `Checked ${plural(checked, "photo")} in ${printable(site.store.label)}: ${totals.join(", ") || "all intact"}.`,
+          ]
+            .filter(Boolean)
+            .join("\n");
+        };
+        if (left.length === 0) return io.result(fields, render);
+        const hint = repair
+          ? "The folder has no good copy of these. Restore them from a backup."
+          : "Run: optocam verify --repair";
+        return io.fail(new Failure("failed", `Found ${plural(left.length, "fault")}.`, { fields, hint }), {
+          render,
+        });
+      },
+    );
+};

@@ -1,0 +1,125 @@
+import { accessSync, constants } from "node:fs";
+import { Failure } from "../../cli/outcome.ts";
+import { plural } from "../../cli/text.ts";
+import { resolveFolder, scan } from "../photos/scan.ts";
+import { serverOf } from "../queue/health.ts";
+import type { Queue } from "../queue/script.ts";
+import { StallGuard } from "../stores/stall.ts";
+import type { Store } from "../stores/store.ts";
+import { freeBytes, isOnSameDisk } from "./prune.ts";
+
+export interface Check {
+  name: string;
+  status: "ok" | "warning" | "failed";
+  detail: string;
+  hint?: string | undefined;
+}
+
+type Verdict = Omit<Check, "name">;
+
+/** About sixty photos. */
+const LOW_SPACE_BYTES = 200e6;
+const CLOCK_SLACK_MS = 60_000;
+/** A clock before this has never been set. */
+const EARLIEST = Date.UTC(2026, 0);
+
+const ok = (detail: string): Verdict => ({ status: "ok", detail });
+const warning = (detail: string, hint: string): Verdict => ({ status: "warning", detail, hint });
+
+export interface Patient {
+  folder: string;
+  /** Undefined where a private Redis has yet to be made. */
+  connect(): Promise<Queue | undefined>;
+  openStore(folder: string | undefined): Promise<Store>;
+  size(bytes: number): string;
+}
+
+async function check(name: string, look: () => Verdict[] | Promise<Verdict[]>): Promise<Check[]> {
+  try {
+    return (await look()).map((verdict) => ({ name, ...verdict }));
+  } catch (error) {
+    const { message, hint } = Failure.from(error);
+    return [{ name, status: "failed", detail: message, hint }];
+  }
+}
+
+/** Runs every check, whichever others fail. */
+export async function examine({ size, ...patient }: Patient): Promise<Check[]> {
+  let folder: string | undefined;
+  let directory: string | undefined;
+  let newestMs = 0;
+  let redisAheadMs: number | undefined;
+
+  const folderChecks = await check("folder", () => {
+    folder = resolveFolder(patient.folder);
+    const problems: Verdict[] = [];
+    const onProblem = (path: string, reason: string) =>
+      problems.push({ status: "failed", detail: `${path}: ${reason}`, hint: "Let this user read it." });
+    let count = 0;
+    let bytes = 0;
+    for (const photo of scan(folder, { onProblem })) {
+      count++;
+      bytes += photo.size;
+      newestMs = Math.max(newestMs, photo.modifiedMs);
+      try {
+        accessSync(photo.path, constants.R_OK);
+      } catch {
+        onProblem(photo.path, "this user may not read it");
+      }
+    }
+    return [ok(`${folder} holds ${plural(count, "photo")} (${size(bytes)})`), ...problems.slice(0, 5)];
+  });
+
+  const redisChecks = check("redis", async () => {
+    const queue = await patient.connect();
+    if (!queue) return [ok("the first sync will start a private redis-server")];
+    const { version, concerns, now } = await serverOf(queue);
+    redisAheadMs = now - Date.now();
+    const [major = 7, minor = 0] = version?.split(".").map(Number) ?? [];
+    const detail = `${queue.redis.label}, version ${version ?? "unknown"}`;
+    if (major * 100 + minor < 602)
+      return [{ status: "failed", detail, hint: "optocam needs Redis 6.2 or later." }];
+    return [
+      ok(concerns.length > 0 ? detail : `${detail}, persistent, no eviction`),
+      ...concerns.map(({ message, hint }) => warning(message, hint)),
+    ];
+  });
+
+  const storeChecks = check("store", async () => {
+    const store = await patient.openStore(folder);
+    const guard = new StallGuard(store.label);
+    await guard.run((transfer) => store.probe(transfer));
+    directory = store.directory;
+    const works = ok(`${store.label} took a file, gave it back and removed it`);
+    if (!folder || !isOnSameDisk(folder, store)) return [works];
+    return [
+      works,
+      warning("It is on the same disk as the photos, so it is no second copy.", "Is it mounted?"),
+    ];
+  });
+  const remote = (await Promise.all([redisChecks, storeChecks])).flat();
+
+  const spaceChecks = await check("space", () =>
+    Object.entries({ "photo folder": folder, store: directory }).flatMap(([what, path]) => {
+      if (!path) return [];
+      const free = freeBytes(path);
+      const detail = `${size(free)} free in the ${what}`;
+      return free >= LOW_SPACE_BYTES
+        ? ok(detail)
+        : warning(detail, path === folder ? "See: optocam prune" : "Free some space there.");
+    }),
+  );
+
+  const clockChecks = await check("clock", () => {
+    const hint =
+      "No photo is lost by this, but ages are wrong and S3 may refuse. Turn on time sync: timedatectl set-ntp true";
+    const now = new Date().toISOString();
+    if (Date.now() < EARLIEST) return [warning(`It reads ${now}, so it has not been set.`, hint)];
+    const apart = Math.abs(redisAheadMs ?? 0);
+    if (apart > CLOCK_SLACK_MS) return [warning(`It is ${Math.round(apart / 1000)} s off Redis's.`, hint)];
+    if (newestMs > Date.now() + CLOCK_SLACK_MS)
+      return [warning(`It reads ${now}, which is before the newest photo's date.`, hint)];
+    return [ok(redisAheadMs === undefined ? now : `${now}, in step with Redis`)];
+  });
+  return [...folderChecks, ...remote, ...spaceChecks, ...clockChecks];
+}

@@ -1,0 +1,101 @@
+import { Counter, Gauge, type Metric, Registry } from "prom-client";
+import type { Camera } from "../local/camera.ts";
+import { BUCKETS, ERROR_CAUSES, type Histogram } from "../queue/counters.ts";
+import type { Health } from "../queue/health.ts";
+
+export type Reading = Health & { camera?: Camera | undefined };
+
+type Series = [name: string, help: string, value: (reading: Reading) => number | undefined];
+
+const stat = (name: string) => (reading: Reading) => Number(reading.stats[name] ?? 0);
+const seconds = (ms: number | undefined) => (ms === undefined ? undefined : ms / 1000);
+
+const GAUGES: Series[] = [
+  ["queue_length", "Entries that are not acknowledged.", ({ backlog }) => backlog.photos],
+  ["queue_bytes", "Bytes of the photos in the queue.", ({ backlog }) => backlog.bytes],
+  ["pending_entries", "Entries that a consumer has taken.", ({ backlog }) => backlog.pending],
+  ["stuck_entries", "Pending entries that nobody is working on.", ({ backlog }) => backlog.stuck],
+  ["dead_letters", "Photos that wait for an operator.", ({ dead }) => dead],
+  [
+    "oldest_entry_age_seconds",
+    "How long the oldest entry has waited.",
+    ({ backlog }) => seconds(backlog.oldestMs),
+  ],
+  ["workers", "Workers that are alive.", ({ workers }) => workers.length],
+  ["cache_bytes", "Bytes of photos in the preview cache.", ({ cacheBytes }) => cacheBytes],
+  ["last_success_timestamp_seconds", "When a photo was last stored.", ({ storedAt }) => seconds(storedAt)],
+  ["last_seen_timestamp_seconds", "When a worker last reached Redis.", ({ seenAt }) => seconds(seenAt)],
+];
+
+const COUNTERS: Series[] = [
+  ["uploads_total", "Photos written to the store.", stat("uploaded")],
+  ["uploaded_bytes_total", "Bytes written to the store.", stat("bytes")],
+  ["already_stored_total", "Photos that the store held already.", stat("already_stored")],
+];
+
+const HISTOGRAMS: [Histogram, name: string, help: string][] = [
+  ["processing", "processing_seconds", "From the start of a photo's transfer to its commit."],
+  ["latency", "end_to_end_latency_seconds", "From a photo's appearing in the folder to its commit."],
+];
+
+const labelsOf = ({ camera }: Reading) => ({ camera: camera?.name ?? "", camera_id: camera?.id ?? "" });
+
+/** prom-client's own histogram cannot be set to counts kept elsewhere, so this gives it the samples. */
+function storedHistogram(readings: Reading[], histogram: Histogram, name: string, help: string): Metric {
+  const values = readings.flatMap((reading) => {
+    const labels = labelsOf(reading);
+    const sample = (part: string, value: number, le?: number | string) => ({
+      metricName: `${name}_${part}`,
+      labels: le === undefined ? labels : { ...labels, le },
+      value,
+    });
+    const count = stat(`${histogram}_count`)(reading);
+    let below = 0;
+    return [
+      ...BUCKETS[histogram].map((bound) => {
+        below += stat(`${histogram}_le_${bound}`)(reading);
+        return sample("bucket", below, bound);
+      }),
+      sample("bucket", count, "+Inf"),
+      sample("sum", stat(`${histogram}_sum`)(reading)),
+      sample("count", count),
+    ];
+  });
+  return { name, get: async () => ({ name, help, type: "histogram", values }) } as unknown as Metric;
+}
+
+export const METRICS_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
+
+/** Without readings, says only that Redis is down: a queue that cannot be read is not an empty one. */
+export function metricsText(readings: Reading[] | undefined): Promise<string> {
+  const registry = new Registry();
+  const about = (name: string, help: string, ...more: string[]) => ({
+    name: `optocam_${name}`,
+    help,
+    labelNames: ["camera", "camera_id", ...more],
+    registers: [registry],
+  });
+  new Gauge({ ...about("redis_up", "Whether Redis could be read."), labelNames: [] }).set(readings ? 1 : 0);
+  if (!readings) return registry.metrics();
+  for (const [Kind, series] of [
+    [Gauge, GAUGES],
+    [Counter, COUNTERS],
+  ] as const) {
+    for (const [name, help, valueIn] of series) {
+      const metric = new Kind(about(name, help));
+      for (const reading of readings) {
+        const value = valueIn(reading);
+        if (value !== undefined) metric.inc(labelsOf(reading), value);
+      }
+    }
+  }
+  const errors = new Counter(about("errors_total", "Failures, by their cause.", "cause"));
+  for (const reading of readings) {
+    for (const cause of ERROR_CAUSES)
+      errors.inc({ ...labelsOf(reading), cause }, stat(`errors_${cause}`)(reading));
+  }
+  for (const [histogram, name, help] of HISTOGRAMS) {
+    registry.registerMetric(storedHistogram(readings, histogram, `optocam_${name}`, help));
+  }
+  return registry.metrics();
+}

@@ -1,0 +1,147 @@
+// The only code that deletes from the photo folder.
+import { existsSync, realpathSync, statfsSync, statSync, unlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import pMap from "p-map";
+import { Failure, messageOf, unless } from "../../cli/outcome.ts";
+import { Changed, hashPhoto } from "../photos/reading.ts";
+import { inPages, isWithin, type Photo, photoAt } from "../photos/scan.ts";
+import { findObjects, forgetFiles, keysOfFiles } from "../queue/catalog.ts";
+import type { Queue } from "../queue/script.ts";
+import { StallGuard } from "../stores/stall.ts";
+import { hashStored, type Store, StoreFault } from "../stores/store.ts";
+
+export interface Policy {
+  keep: number;
+  olderThanMs: number | undefined;
+  minFreeBytes: number | undefined;
+}
+
+export interface Candidate {
+  photo: Photo;
+  key: string;
+}
+
+export function freeBytes(path: string): number {
+  const { bavail, bsize } = statfsSync(path);
+  return bavail * bsize;
+}
+
+/** Partitions of one card count as one disk. */
+function diskOf(path: string): string {
+  const { dev } = statSync(path, { bigint: true });
+  const numbers = `${(dev >> 8n) & 0xfffn}:${(dev & 0xffn) | ((dev >> 12n) & 0xfff00n)}`;
+  const device = unless(["ENOENT"], () => realpathSync(`/sys/dev/block/${numbers}`));
+  if (!device) return String(dev);
+  return existsSync(join(device, "partition")) ? dirname(device) : device;
+}
+
+export const isOnSameDisk = (folder: string, { directory }: Store) =>
+  directory !== undefined && diskOf(directory) === diskOf(folder);
+
+export function checkStoreIsElsewhere(folder: string, store: Store, allowSameDisk: boolean): void {
+  if (store.directory && isWithin(folder, store.directory)) {
+    throw new Failure("invalid", `The store ${store.label} is inside the photo folder.`, {
+      hint: "Sync to a store elsewhere before pruning.",
+    });
+  }
+  if (allowSameDisk || !isOnSameDisk(folder, store)) return;
+  throw new Failure(
+    "invalid",
+    `The store ${store.label} is on the same disk as the photos, so it is no second copy.`,
+    {
+      hint: "Add --same-disk if that is what you want.",
+    },
+  );
+}
+
+const numberOf = ({ relative }: Photo) =>
+  Number(/^Optocamzero_(\d+)\.jpg$/i.exec(relative)?.[1] ?? Number.NaN);
+
+/** All but the newest `keep`, oldest first. The camera has no clock, so its own numbers outrank dates. */
+export function beyondNewest(photos: Photo[], keep: number): Photo[] {
+  const isNumbered = (photo: Photo) => !Number.isNaN(numberOf(photo));
+  const numbered = photos.filter(isNumbered).sort((a, b) => numberOf(a) - numberOf(b));
+  let next = 0;
+  const oldestFirst = photos
+    .toSorted(
+      (a, b) => a.modifiedMs - b.modifiedMs || a.relative.localeCompare(b.relative, "en", { numeric: true }),
+    )
+    .map((photo) => (isNumbered(photo) ? (numbered[next++] ?? photo) : photo));
+  // The camera goes on from the highest number on its card.
+  const highest = keep > 0 ? numbered.at(-1) : undefined;
+  return oldestFirst.slice(0, Math.max(0, photos.length - keep)).filter((photo) => photo !== highest);
+}
+
+/** The photos that the policy lets go and that the index says are stored, oldest first. */
+export async function choose(
+  queue: Queue,
+  folder: string,
+  photos: Photo[],
+  policy: Policy,
+  redisNow: number,
+) {
+  let wantedBytes =
+    policy.minFreeBytes === undefined ? Number.POSITIVE_INFINITY : policy.minFreeBytes - freeBytes(folder);
+  const chosen: Candidate[] = [];
+  let unstored = 0;
+  for (const page of inPages(beyondNewest(photos, policy.keep), 500)) {
+    const keys = await keysOfFiles(queue, page);
+    const stored = await findObjects(
+      queue,
+      keys.filter((key) => key !== undefined),
+    );
+    for (const [at, photo] of page.entries()) {
+      const object = stored.get(keys[at] ?? "");
+      if (!object) unstored++;
+      else if (
+        wantedBytes > 0 &&
+        (!policy.olderThanMs || redisNow - object.stored_at >= policy.olderThanMs)
+      ) {
+        chosen.push({ photo, key: object.id });
+        wantedBytes -= photo.size;
+      }
+    }
+  }
+  return { chosen, unstored };
+}
+
+/** A link or a bind mount can make the store's file the very one in the folder. */
+function isSameFile(path: string, stored: string): boolean {
+  const [ours, theirs] = [statSync(path, { bigint: true }), statSync(stored, { bigint: true })];
+  return ours.dev === theirs.dev && ours.ino === theirs.ino;
+}
+
+/** Deletes each photo whose stored copy hashes the same just now. `report` gets the reason for one that stays. */
+export async function deleteStored(
+  queue: Queue,
+  store: Store,
+  candidates: Candidate[],
+  report: (photo: Photo, refusal?: string) => void,
+) {
+  const guard = new StallGuard(store.label);
+  async function attempt({ photo, key }: Candidate): Promise<string | undefined> {
+    const stored = await guard.run((transfer) => hashStored(store, key, transfer));
+    if (!stored) return `${key} is not in the store`;
+    if (stored.sha256 !== (await hashPhoto(photo))) return `it differs from ${key} in the store`;
+    if (store.directory && isSameFile(photo.path, join(store.directory, key)))
+      return "the store's file is this very file";
+    if (photoAt(photo.path)?.fingerprint !== photo.fingerprint) throw new Changed();
+    unlinkSync(photo.path);
+    return undefined;
+  }
+  for (const page of inPages(candidates, 200)) {
+    const deleted: string[] = [];
+    await pMap(
+      page,
+      async (candidate) => {
+        const refusal = await attempt(candidate).catch((error) =>
+          error instanceof StoreFault ? Promise.reject(error) : messageOf(error),
+        );
+        if (refusal === undefined) deleted.push(candidate.photo.path);
+        report(candidate.photo, refusal);
+      },
+      { concurrency: 4 },
+    );
+    await forgetFiles(queue, deleted);
+  }
+}

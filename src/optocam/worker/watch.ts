@@ -1,0 +1,102 @@
+import { type FSWatcher, lstatSync, watch } from "node:fs";
+import { join } from "node:path";
+import { messageOf, unless } from "../../cli/outcome.ts";
+import { Readiness } from "../photos/finished.ts";
+import { isMediaName, photoAt } from "../photos/scan.ts";
+import type { Fed } from "./feeder.ts";
+import type { Session } from "./session.ts";
+import { photosOf, type Workplace } from "./shift.ts";
+
+/** Lets the writes of one photo make one look. */
+const GATHER_MS = 20;
+const FULL_RESCAN_MS = 2000;
+/** Past this many changed names, a scan is cheaper than keeping them. */
+const MOST_CHANGES = 5000;
+const GONE = ["ENOENT", "ENOTDIR", "EACCES"];
+
+/**
+ * Feeds a session from change events, with a periodic scan behind them. There is one watch for each
+ * folder: Node's recursive watch and the libraries keep one for each file.
+ */
+export class FolderWatch {
+  private readonly watchers: FSWatcher[] = [];
+  /** Paths, with their names below the folder. */
+  private readonly changed = new Map<string, string>();
+  private readonly readiness: Readiness;
+  private scanAt = 0;
+  private isScanning = false;
+  private isLooking = false;
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly place: Workplace,
+    private readonly session: Session,
+    private readonly rescanMs: number,
+  ) {
+    this.readiness = new Readiness(place.settings.folder, place.settings.settleMs);
+  }
+
+  start(): void {
+    this.session.signal.addEventListener("abort", () => {
+      clearTimeout(this.timer);
+      for (const watcher of this.watchers) watcher.close();
+    });
+    void this.scan();
+  }
+
+  private scanWithin(ms: number): void {
+    this.scanAt = Math.min(this.scanAt, performance.now() + ms);
+    clearTimeout(this.timer);
+    if (this.isScanning || this.session.signal.aborted) return;
+    this.timer = setTimeout(() => void this.scan(), Math.max(0, this.scanAt - performance.now()));
+  }
+
+  private followUp({ unfinished = 0, heldBack = 0 }: Partial<Fed> = {}): void {
+    if (unfinished > 0) this.scanWithin(this.place.settings.settleMs + GATHER_MS);
+    if (heldBack > 0) this.scanWithin(FULL_RESCAN_MS);
+  }
+
+  private async scan(): Promise<void> {
+    this.isScanning = true;
+    this.scanAt = Number.POSITIVE_INFINITY;
+    // A folder may have been replaced, so each scan watches afresh.
+    const old = this.watchers.splice(0);
+    this.followUp(await this.session.feed(photosOf(this.place, (path, below) => this.watch(path, below))));
+    for (const watcher of old) watcher.close();
+    this.isScanning = false;
+    this.scanWithin(this.rescanMs);
+  }
+
+  private watch(folder: string, below: string): void {
+    if (this.session.signal.aborted) return;
+    try {
+      const watcher = watch(folder, (_, name) => this.noticed(folder, below, name));
+      this.watchers.push(watcher.on("error", () => this.scanWithin(FULL_RESCAN_MS)));
+    } catch (error) {
+      this.place.log("info", "not_watching", { path: folder, reason: messageOf(error) });
+    }
+  }
+
+  private noticed(folder: string, below: string, name: string | null): void {
+    if (name?.startsWith(".")) return;
+    const path = join(folder, name ?? "");
+    if (name && isMediaName(name) && this.changed.size < MOST_CHANGES) {
+      this.changed.set(path, below + name);
+      if (!this.isLooking) setTimeout(() => void this.look(), GATHER_MS);
+      this.isLooking = true;
+    } else if (isMediaName(name ?? "") || unless(GONE, () => lstatSync(path).isDirectory())) {
+      this.scanWithin(GATHER_MS);
+    }
+  }
+
+  private async look(): Promise<void> {
+    const photos = [...this.changed].flatMap(([path, name]) => unless(GONE, () => photoAt(path, name)) ?? []);
+    this.changed.clear();
+    // Judged here first, so that a recording in progress costs no round trips.
+    const ready = photos.filter((photo) => this.readiness.isReady(photo));
+    this.followUp({ unfinished: photos.length - ready.length });
+    if (ready.length > 0 && !this.session.signal.aborted) this.followUp(await this.session.feed(ready));
+    this.isLooking = this.changed.size > 0;
+    if (this.isLooking) setTimeout(() => void this.look(), GATHER_MS);
+  }
+}
