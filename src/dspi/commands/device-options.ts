@@ -29,7 +29,11 @@ export function withOwnerOptions(command: ToolCommand): ToolCommand {
   withPort(command);
   // A command may have given --baud a meaning of its own.
   if (!command.options.some(({ long }) => long === "--baud")) {
-    command.setting("-b, --baud <rate>", "the UART's speed", { env: "DSPI_BAUD", parse: baudRate, fallback: `${DEFAULT_BAUD}` });
+    command.setting("-b, --baud <rate>", "the UART's speed", {
+      env: "DSPI_BAUD",
+      parse: baudRate,
+      fallback: `${DEFAULT_BAUD}`,
+    });
   }
   return command.setting("--linger <duration>", "keep the port open this long after the last job", {
     env: "DSPI_LINGER",

@@ -14,8 +14,16 @@ export const dspi: Tool = {
     Device: [
       ["status", "show the firmware and the active preset", () => import("./status.ts")],
       ["ports", "list the ports that a DSPi could be on", () => import("./ports.ts")],
+      ["uart", "switch the device's UART on or off, over USB", () => import("./uart.ts")],
     ],
-    Debugging: [["sim", "put a simulated DSPi on a pseudo-terminal", () => import("./sim.ts")]],
-    Services: [["owner", "show, stop or run the process that owns the port", () => import("./owner.ts")]],
+    Debugging: [
+      ["doctor", "find out why the device does not answer", () => import("./doctor.ts")],
+      ["burst", "fire many requests at once, and check every answer", () => import("./burst.ts")],
+      ["sim", "put a simulated DSPi on a pseudo-terminal", () => import("./sim.ts")],
+    ],
+    Services: [
+      ["serve", "apply presets over HTTP", () => import("./serve.ts")],
+      ["owner", "show, stop or run the process that owns the port", () => import("./owner.ts")],
+    ],
   },
 };

@@ -12,7 +12,7 @@ import { type Port, resolvePort } from "../owner/port.ts";
 /** A port that is not there has no owner. */
 const portIfPresent = (name: string | undefined): Promise<Port | undefined> =>
   resolvePort(name).catch((error) =>
-    error instanceof Failure && error.reason === "missing" ? undefined : Promise.reject(error),
+    error instanceof Failure && error.reason === "missing" && name ? undefined : Promise.reject(error),
   );
 
 function render(paint: Paint, status: OwnerStatus): string {

@@ -21,21 +21,33 @@ export const define: Define = (command, io) =>
     .description("List the DSPis on USB and the serial ports, and who is using each. No port is opened.")
     .option("--udev-rule", "print the rule that lets users reach a DSPi over USB on Linux")
     .example("dspi ports", "Find the value for --port")
-    .example("dspi ports --udev-rule | sudo tee /etc/udev/rules.d/70-dspi.rules", "Mend a USB permission error")
+    .example(
+      "dspi ports --udev-rule | sudo tee /etc/udev/rules.d/70-dspi.rules",
+      "Mend a USB permission error",
+    )
     .action(async ({ udevRule }: { udevRule?: boolean }) => {
       if (udevRule) {
         const rule = readFileSync(join(import.meta.dirname, "../contrib/70-dspi.rules"), "utf8");
         return io.result({ rule }, () => rule.trimEnd());
       }
       const ports = await Promise.all([
-        ...(await listUsbDevices()).map(({ serial, node }) => withState({ path: `usb:${serial}`, description: "DSPi" }, "usb", node)),
+        ...(await listUsbDevices()).map(({ serial, node }) =>
+          withState({ path: `usb:${serial}`, description: "DSPi" }, "usb", node),
+        ),
         ...(await listSerialPorts()).map((port) => withState(port, "serial", port.path)),
       ]);
       const rows = ports.map(({ path, stable_path, description = "serial port", problem, holder }) =>
-        [stable_path ?? path, description, problem ?? (holder ? `used by ${describeHolder(holder)}` : "free")].map(printable),
+        [
+          stable_path ?? path,
+          description,
+          problem ?? (holder ? `used by ${describeHolder(holder)}` : "free"),
+        ].map(printable),
       );
       const hints = new Set(ports.flatMap(({ hint }) => (hint ? `\n${printable(hint)}` : [])));
       await io.result({ ports }, (paint) =>
-        [table(paint, ["PORT", "WHAT", "STATE"], [...rows, ["sim", "the built-in simulator", "free"]]), ...hints].join("\n"),
+        [
+          table(paint, ["PORT", "WHAT", "STATE"], [...rows, ["sim", "the built-in simulator", "free"]]),
+          ...hints,
+        ].join("\n"),
       );
     });

@@ -2,7 +2,7 @@ import { Failure } from "../../cli/outcome.ts";
 import type { Output } from "../../cli/output.ts";
 import { stopSignal } from "../../cli/signals.ts";
 import type { TraceFields } from "../../cli/trace.ts";
-import { OwnerClient } from "../owner/client.ts";
+import { OwnerClient, type RunOptions } from "../owner/client.ts";
 import type { RunJob } from "../owner/jobs.ts";
 import { newRequestId } from "../owner/request-id.ts";
 import type { JobOptions } from "./device-options.ts";
@@ -14,7 +14,10 @@ import type { JobOptions } from "./device-options.ts";
 export async function request<Result extends object>(
   io: Output,
   options: JobOptions,
-  work: (run: RunJob, context: { client: OwnerClient; signal: AbortSignal }) => Promise<Result>,
+  work: (
+    run: RunJob,
+    context: { client: OwnerClient; signal: AbortSignal; job: RunOptions },
+  ) => Promise<Result>,
 ): Promise<{ request_id: string; ms: number } & Result> {
   const { id = newRequestId(), priority } = options;
   const receivedAt = Date.now();
@@ -24,10 +27,8 @@ export async function request<Result extends object>(
   const trace = (event: string, fields: TraceFields) => io.trace("cli", { request_id: id, event, ...fields });
   trace("received", { command: process.argv[2] });
   try {
-    const result = await work((kind, input) => client.run(kind, input, { id, priority, signal, onTrace }), {
-      client,
-      signal,
-    });
+    const job = { id, priority, signal, onTrace };
+    const result = await work((kind, input) => client.run(kind, input, job), { client, signal, job });
     const ms = Date.now() - receivedAt;
     trace("done", { outcome: "ok", ms });
     return { request_id: id, ...result, ms };

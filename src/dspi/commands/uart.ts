@@ -33,7 +33,9 @@ export const define: Define = (command, io) => {
     await io.result(state, (paint) => describe(paint, state) + (state.running ? `\n${wiring(state)}` : ""));
   };
   command
-    .description("The firmware ships with its UART off, and only USB can switch it on. The set-up is stored in flash.")
+    .description(
+      "The firmware ships with its UART off, and only USB can switch it on. The set-up is stored in flash.",
+    )
     .example("dspi uart enable", "Switch it on at GPIO 16 and 17, and show the wiring");
   withJobOptions(command.command("status"))
     .summary("show the UART's pins, speed and state")
@@ -55,7 +57,10 @@ export const define: Define = (command, io) => {
     .example("dspi uart enable --tx 20 --baud 921600", "Use GPIO 20 and 21, eight times as fast")
     .action((options: JobOptions & Partial<UartConfig>) => {
       const { tx, rx = tx === undefined ? undefined : tx + 1, baud, notify } = options;
-      return setUp({ ...options, baud: DEFAULT_BAUD, anyBaud: true }, { enabled: true, tx, rx, baud, notify });
+      return setUp(
+        { ...options, baud: DEFAULT_BAUD, anyBaud: true },
+        { enabled: true, tx, rx, baud, notify },
+      );
     });
   withJobOptions(command.command("disable"))
     .summary("switch the UART off, and free its pins")

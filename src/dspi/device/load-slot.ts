@@ -10,6 +10,7 @@ import type { Device } from "./device.ts";
 const FADE_MS = 250;
 /** A DAC mute pin can hold the load back this much longer. */
 const LONGEST_HOLD_MS = 500;
+export const LONGEST_LOAD_MS = FADE_MS + LONGEST_HOLD_MS;
 /** Shorter than a flash write, so one poll always waits in the device and is answered the moment it ends. */
 const POLL_MS = 15;
 /** After this long without one, no notification of an earlier load is still queued in the device. */
@@ -38,7 +39,7 @@ const isActive = async (device: Device, index: number) =>
   (await device.session.ask(readCall(device.dialect, READS.activeSlot), FLASH_TIMEOUT_MS))[0] === index;
 
 async function becomesActive(device: Device, index: number): Promise<boolean> {
-  const deadline = performance.now() + FADE_MS + LONGEST_HOLD_MS;
+  const deadline = performance.now() + LONGEST_LOAD_MS;
   for (;;) {
     // Only a read that began after the deadline can show that nothing happened.
     const isLastLook = performance.now() > deadline;

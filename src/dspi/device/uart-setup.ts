@@ -3,7 +3,13 @@ import { isDeepStrictEqual } from "node:util";
 import { Failure } from "../../cli/outcome.ts";
 import { isLostReply } from "../link/session.ts";
 import { READS, WRITES, writeCall } from "../protocol/operations.ts";
-import { decodeUartConfig, encodeUartConfig, pinProblem, type UartConfig, UartResult } from "../protocol/uart-config.ts";
+import {
+  decodeUartConfig,
+  encodeUartConfig,
+  pinProblem,
+  type UartConfig,
+  UartResult,
+} from "../protocol/uart-config.ts";
 import type { Device } from "./device.ts";
 
 const APPLY_MS = 1000;
@@ -31,7 +37,10 @@ async function readBoth(device: Device) {
 export const readUart = async (device: Device): Promise<UartState> => (await readBoth(device)).state;
 
 /** Changes the given parts of the UART's set-up, which the device stores in flash, and reads it back. */
-export async function setUpUart(device: Device, changes: Partial<UartConfig>): Promise<UartState & { changed: boolean }> {
+export async function setUpUart(
+  device: Device,
+  changes: Partial<UartConfig>,
+): Promise<UartState & { changed: boolean }> {
   if (device.session.link.kind !== "usb") {
     throw new Failure("invalid", "The firmware lets only USB change the UART's set-up.", {
       hint: "Connect the USB cable, and add --port usb.",
@@ -53,7 +62,11 @@ export async function setUpUart(device: Device, changes: Partial<UartConfig>): P
     if (isDone()) return { ...now.state, changed: true };
   }
   const kept = isDeepStrictEqual(now.config, before) ? " Its earlier set-up stands." : "";
-  throw new Failure("failed", `The device did not take the set-up: ${now.state.problem ?? "it gave no reason"}.${kept}`, {
-    hint: "Try other pins, such as --tx 16 --rx 17 or --tx 20 --rx 21.",
-  });
+  throw new Failure(
+    "failed",
+    `The device did not take the set-up: ${now.state.problem ?? "it gave no reason"}.${kept}`,
+    {
+      hint: "Try other pins, such as --tx 16 --rx 17 or --tx 20 --rx 21.",
+    },
+  );
 }

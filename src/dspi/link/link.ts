@@ -53,8 +53,13 @@ export interface Link {
 /** The request was written, and no good reply came. It may or may not have run. */
 export class NoReply extends Failure {
   constructor(link: Pick<Link, "kind">) {
-    const check = link.kind === "usb" ? "the cable and the power" : "that its UART is switched on, then the wiring and --baud";
-    super("timeout", "The device did not answer.", { hint: `Check ${check}. 'dspi doctor' looks for the cause.` });
+    const check =
+      link.kind === "usb"
+        ? "the cable and the power"
+        : "that its UART is switched on, then the wiring and --baud";
+    super("timeout", "The device did not answer.", {
+      hint: `Check ${check}. 'dspi doctor' looks for the cause.`,
+    });
   }
 }
 

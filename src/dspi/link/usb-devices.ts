@@ -43,22 +43,31 @@ const PRODUCT_ID = 0xfeaa;
 function describe(device: UsbDevice): AttachedDspi {
   const [bus, address] = [device.bus, String(device.address)].map((part) => part.padStart(3, "0"));
   const node = `/dev/bus/usb/${bus}/${address}`;
-  return { device, serial: device.serialNumber ?? `${bus}-${address}`, node: existsSync(node) ? node : undefined };
+  return {
+    device,
+    serial: device.serialNumber ?? `${bus}-${address}`,
+    node: existsSync(node) ? node : undefined,
+  };
 }
 
 export async function listUsbDevices(): Promise<AttachedDspi[]> {
   try {
     const devices = (await (await import("usb")).usb.getDevices()) as unknown as UsbDevice[];
-    return devices.filter(({ vendorId, productId }) => VENDOR_IDS.includes(vendorId) && productId === PRODUCT_ID).map(describe);
+    return devices
+      .filter(({ vendorId, productId }) => VENDOR_IDS.includes(vendorId) && productId === PRODUCT_ID)
+      .map(describe);
   } catch (error) {
     // A machine with no USB bus has no devices.
     if (/sys\/bus\/usb\/devices\/? not found/.test(messageOf(error))) return [];
-    throw new Failure("unreachable", `Cannot list USB devices: ${messageOf(error)}`, { hint: "Name a serial port with --port." });
+    throw new Failure("unreachable", `Cannot list USB devices: ${messageOf(error)}`, {
+      hint: "Name a serial port with --port.",
+    });
   }
 }
 
 export const mayUse = ({ node }: AttachedDspi) =>
-  !node || unless(["EACCES", "EPERM"], () => accessSync(node, constants.R_OK | constants.W_OK) ?? true) === true;
+  !node ||
+  unless(["EACCES", "EPERM"], () => accessSync(node, constants.R_OK | constants.W_OK) ?? true) === true;
 
 export const noUsbPermission = () =>
   new Failure("unreachable", "You have no permission to open the DSPi on USB.", {
@@ -67,7 +76,8 @@ export const noUsbPermission = () =>
   });
 
 export function notOnUsb(serial: string | undefined, attached: AttachedDspi[]): Failure {
-  const others = attached.length > 0 ? ` Attached: ${attached.map((other) => `usb:${other.serial}`).join(", ")}.` : "";
+  const others =
+    attached.length > 0 ? ` Attached: ${attached.map((other) => `usb:${other.serial}`).join(", ")}.` : "";
   return new Failure("unreachable", `No DSPi ${serial ? `with serial ${serial} ` : ""}is on USB.${others}`, {
     hint: "Check that the cable carries data and that the board is not in its bootloader. 'dspi ports' lists what is there.",
     fields: { reason: "missing" },

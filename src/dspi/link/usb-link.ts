@@ -1,7 +1,16 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { Failure, messageOf } from "../../cli/outcome.ts";
 import { commandName } from "../protocol/catalog.ts";
-import { type Dialect, encodeNotification, encodeReply, encodeRequest, MAX_PAYLOAD, NO_BYTES, type Reply, type Request } from "../protocol/frames.ts";
+import {
+  type Dialect,
+  encodeNotification,
+  encodeReply,
+  encodeRequest,
+  MAX_PAYLOAD,
+  NO_BYTES,
+  type Reply,
+  type Request,
+} from "../protocol/frames.ts";
 import { decodeNotification } from "../protocol/notifications.ts";
 import { READS, readCall } from "../protocol/operations.ts";
 import { Status, statusName } from "../protocol/status.ts";
@@ -22,7 +31,8 @@ const FLASH_PAUSE_MS = 150;
 
 const STALLED = Symbol("stalled");
 
-const bytesOf = ({ data }: { data?: DataView }) => (data ? Buffer.from(data.buffer, data.byteOffset, data.byteLength) : NO_BYTES);
+const bytesOf = ({ data }: { data?: DataView }) =>
+  data ? Buffer.from(data.buffer, data.byteOffset, data.byteLength) : NO_BYTES;
 
 /**
  * One control transfer for each exchange. USB pairs a reply with its request, so no fence is needed. Observers
@@ -91,13 +101,23 @@ class UsbLink implements Link {
     this.observer.trace(event, { ...fields, bytes: frame.toString("hex") });
   }
 
-  private async transfer({ type, code, value, length, payload }: Request, timeoutMs: number): Promise<Buffer | typeof STALLED> {
+  private async transfer(
+    { type, code, value, length, payload }: Request,
+    timeoutMs: number,
+  ): Promise<Buffer | typeof STALLED> {
     const index = (code & 0xff00) | CONTROL_INTERFACE;
-    const setup: ControlSetup = { requestType: "vendor", recipient: "interface", request: code & 0xff, value, index };
+    const setup: ControlSetup = {
+      requestType: "vendor",
+      recipient: "interface",
+      request: code & 0xff,
+      value,
+      index,
+    };
     const wholeMs = Math.max(1, Math.ceil(timeoutMs));
     try {
       // On USB a length of 0 does not mean "all".
-      if (type === "get") return bytesOf(await this.device.controlTransferIn(setup, length || MAX_PAYLOAD, wholeMs));
+      if (type === "get")
+        return bytesOf(await this.device.controlTransferIn(setup, length || MAX_PAYLOAD, wholeMs));
       await this.device.controlTransferOut(setup, payload, wholeMs);
       return NO_BYTES;
     } catch (error) {
@@ -113,11 +133,13 @@ class UsbLink implements Link {
 
   private async reasonForStall({ type, code, value }: Request, timeoutMs: number): Promise<number> {
     // Flat firmware gives no reason. It stalls the probe too, and must then be sent no other paged request.
-    if (code <= 0xff || code === READS.protocol.paged) return code === READS.bulk.flat ? Status.BULK_LOCKED : Status.ERROR;
+    if (code <= 0xff || code === READS.protocol.paged)
+      return code === READS.bulk.flat ? Status.BULK_LOCKED : Status.ERROR;
     const last = await this.transfer(readCall("paged", READS.lastResult), timeoutMs);
     // Every USB program shares this record. If it is someone else's, ours did not run and can be sent again.
     if (last === STALLED || last.length < 6) return Status.BUSY;
-    const isOurs = last.readUInt16LE(0) === code && (last[2] === 1) === (type === "get") && last.readUInt16LE(4) === value;
+    const isOurs =
+      last.readUInt16LE(0) === code && (last[2] === 1) === (type === "get") && last.readUInt16LE(4) === value;
     return (isOurs && last.readUInt8(3)) || Status.BUSY;
   }
 
@@ -125,7 +147,9 @@ class UsbLink implements Link {
   private async readNotifications(pass: (packet: Buffer) => void): Promise<void> {
     try {
       for (let idle = 0, count = 0; idle < 2 && count < STALE_PACKETS && !this.failure; count++) {
-        const packet = bytesOf(await this.device.transferIn(NOTIFY_ENDPOINT, NOTIFY_PACKET_SIZE, NOTIFY_TIMEOUT_MS));
+        const packet = bytesOf(
+          await this.device.transferIn(NOTIFY_ENDPOINT, NOTIFY_PACKET_SIZE, NOTIFY_TIMEOUT_MS),
+        );
         idle = packet.length > 1 ? 0 : idle + 1;
         if (decodeNotification(packet)) pass(packet);
       }
@@ -148,16 +172,25 @@ function whyNotOpened(error: unknown, node: string | undefined): Failure {
   const message = messageOf(error);
   if (/permission denied/i.test(message)) return noUsbPermission();
   if (!/busy|exclusive access/i.test(message)) {
-    return new Failure("unreachable", `Cannot open the DSPi on USB (${message}).`, { hint: "Plug it in again." });
+    return new Failure("unreachable", `Cannot open the DSPi on USB (${message}).`, {
+      hint: "Plug it in again.",
+    });
   }
   const holder = node ? findHolder(node) : undefined;
-  return new Failure("busy", `${holder ? describeHolder(holder) : "Another program"} holds the DSPi's control interface.`, {
-    hint: "Close DSPi Console, DSPi Terminal or the web console's browser tab. Only one program can use USB at a time.",
-    fields: { holder },
-  });
+  return new Failure(
+    "busy",
+    `${holder ? describeHolder(holder) : "Another program"} holds the DSPi's control interface.`,
+    {
+      hint: "Close DSPi Console, DSPi Terminal or the web console's browser tab. Only one program can use USB at a time.",
+      fields: { holder },
+    },
+  );
 }
 
-export async function openUsbLink({ device, node }: Omit<AttachedDspi, "serial">, observer: LinkObserver): Promise<Link> {
+export async function openUsbLink(
+  { device, node }: Omit<AttachedDspi, "serial">,
+  observer: LinkObserver,
+): Promise<Link> {
   try {
     await device.open();
     await device.claimInterface(CONTROL_INTERFACE);

@@ -3,12 +3,13 @@ import { VERSION } from "../../cli/program.ts";
 import { type AskOptions, Connection, OwnerLost } from "./connection.ts";
 import type { JobInput, JobKind, JobResult } from "./jobs.ts";
 import type { JobMessage, Priority } from "./messages.ts";
-import { resolvePort } from "./port.ts";
+import { type Port, resolvePort } from "./port.ts";
 import type { OwnerSettings } from "./spawn.ts";
 
 const FIND_OWNER_MS = 12_000;
 const LOOK_AGAIN_MS = 10;
 const SPAWN_AGAIN_MS = 250;
+const RECHECK_PORT_MS = 20;
 const OWNERS_TRIED = 3;
 
 /** Durations are in milliseconds. */
@@ -29,6 +30,7 @@ export interface RunOptions extends AskOptions {
 
 /** Runs jobs through the port's owner, and starts or replaces that owner where it has to. */
 export class OwnerClient {
+  private current: { connection: Connection; port: Port; checkedAt: number } | undefined;
   private connecting: Promise<Connection> | undefined;
 
   constructor(private readonly settings: ClientSettings) {}
@@ -66,31 +68,46 @@ export class OwnerClient {
     }
   }
 
-  /** The open connection, or a new one. The port is resolved each time, since a replug can move it. */
+  /** The open connection, or a new one. */
   connect(): Promise<Connection> {
-    const forget = () => {
+    const { current } = this;
+    if (current?.connection.isOpen && performance.now() - current.checkedAt < RECHECK_PORT_MS)
+      return Promise.resolve(current.connection);
+    this.connecting ??= this.reconnect().finally(() => {
       this.connecting = undefined;
-    };
-    if (!this.connecting) {
-      this.connecting = this.findOrStart();
-      this.connecting.then((connection) => connection.closed).then(forget, forget);
-    }
-    return this.connecting.then((connection) =>
-      connection.isOpen ? connection : connection.closed.then(() => this.connect()),
-    );
+    });
+    return this.connecting;
   }
 
-  /** Lets go of the owner. The next job looks for the port afresh. */
+  /** Lets go of the owner, so that it can leave or be replaced. */
   async disconnect(): Promise<void> {
-    (await this.connecting?.catch(() => undefined))?.close();
+    this.current?.connection.close();
+    await this.current?.connection.closed;
   }
 
-  private async findOrStart(): Promise<Connection> {
+  /** After a replug a stable path can lead to another node, and the old node to another device. */
+  private async reconnect(): Promise<Connection> {
+    const { current } = this;
+    if (current?.connection.isOpen) {
+      const port =
+        current.port.kind === "serial"
+          ? await resolvePort(this.settings.port).catch(() => undefined)
+          : current.port;
+      current.checkedAt = performance.now();
+      if (port?.key === current.port.key) return current.connection;
+      current.connection.retire();
+    }
+    this.current = undefined;
+    this.current = { ...(await this.findOrStart()), checkedAt: performance.now() };
+    return this.current.connection;
+  }
+
+  private async findOrStart(): Promise<{ connection: Connection; port: Port }> {
     let spawnAt = 0;
     for (const deadline = performance.now() + FIND_OWNER_MS; performance.now() < deadline; ) {
       const port = await resolvePort(this.settings.port);
       const connection = await Connection.find(port);
-      if (connection && this.suits(connection)) return connection;
+      if (connection && this.suits(connection)) return { connection, port };
       if (connection) await this.replace(connection);
       else if (performance.now() < spawnAt)
         await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN_MS));

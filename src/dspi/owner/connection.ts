@@ -30,6 +30,7 @@ export class OwnerLost extends Failure {
       hadStarted ? `${what} in the middle of the change.` : `${what}.`,
       {
         hint: isFrozen ? "Resume or end that process." : "Run the command again; it starts a new owner.",
+        fields: { reason: isFrozen ? "owner_frozen" : "owner_lost" },
       },
     );
   }
@@ -51,6 +52,9 @@ interface Waiting extends AskOptions {
 export class Connection {
   hello!: Hello;
   isOpen = true;
+  /** Answers to questions that already had one. There should be none. */
+  secondAnswers = 0;
+  private isRetiring = false;
   readonly closed: Promise<void>;
   onFeed: (item: FeedItem) => void = () => {};
   private readonly channel: Channel<OwnerMessage, ClientMessage>;
@@ -130,6 +134,12 @@ export class Connection {
     this.channel.socket.destroy();
   }
 
+  /** Closes once the questions already asked have their answers. */
+  retire(): void {
+    this.isRetiring = true;
+    if (this.waiting.size === 0) this.close();
+  }
+
   private expect<Result>(n: number, { onTrace }: AskOptions): Promise<Result> {
     return new Promise((resolve, reject) =>
       this.waiting.set(n, { onTrace, hasStarted: false, resolve, reject }),
@@ -144,13 +154,17 @@ export class Connection {
     }
     const n = message.type === "hello" ? 0 : message.n;
     const waiting = this.waiting.get(n);
-    if (!waiting) return;
+    if (!waiting) {
+      if (message.type === "result" || message.type === "failure") this.secondAnswers++;
+      return;
+    }
     if (message.type === "trace") waiting.onTrace?.(message.layer, message.fields, message.time);
     else if (message.type === "started") waiting.hasStarted = true;
     else {
       this.waiting.delete(n);
       if (message.type === "failure") waiting.reject(unpackFailure(message.failure));
       else waiting.resolve(message.type === "hello" ? message : message.result);
+      if (this.isRetiring) this.retire();
     }
   }
 }

@@ -20,7 +20,10 @@ export async function connectorFor(port: Port, ownerBaud: number): Promise<OpenL
         UartLink.open((listener) => openTcpWire(port.host, port.tcpPort, baud, listener), observer);
     }
     case "usb": {
-      const [{ openUsbLink }, { findUsbDevice }] = await Promise.all([import("../link/usb-link.ts"), import("../link/usb-devices.ts")]);
+      const [{ openUsbLink }, { findUsbDevice }] = await Promise.all([
+        import("../link/usb-link.ts"),
+        import("../link/usb-devices.ts"),
+      ]);
       return async (observer) => openUsbLink(await findUsbDevice(port.serial), observer);
     }
     case "sim": {
@@ -32,7 +35,10 @@ export async function connectorFor(port: Port, ownerBaud: number): Promise<OpenL
       );
       const simulator = builtInSimulator(port.words, ownerBaud, stateFile);
       if (port.words.includes("usb")) {
-        const [{ openUsbLink }, { SimulatedUsbDevice }] = await Promise.all([import("../link/usb-link.ts"), import("../sim/usb.ts")]);
+        const [{ openUsbLink }, { SimulatedUsbDevice }] = await Promise.all([
+          import("../link/usb-link.ts"),
+          import("../sim/usb.ts"),
+        ]);
         const device = new SimulatedUsbDevice(simulator);
         return (observer) => openUsbLink({ device }, observer);
       }

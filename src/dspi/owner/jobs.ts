@@ -1,9 +1,13 @@
 // Everything that an owner can be asked to do. Each job is a whole transaction, and has the link to itself.
 import { applySlot } from "../device/apply-slot.ts";
 import type { Device } from "../device/device.ts";
+import { measureLine, readNameBytes } from "../device/line-check.ts";
+import { race } from "../device/race.ts";
+import { returnTo } from "../device/return-to.ts";
 import { listSlots } from "../device/slots.ts";
 import { restoreSnapshot, takeSnapshot } from "../device/snapshot.ts";
 import { readStatus } from "../device/status.ts";
+import { readUart, setUpUart } from "../device/uart-setup.ts";
 
 /** Input and result travel as JSON. */
 interface Job<Input, Result extends object> {
@@ -17,6 +21,12 @@ const changing = <Input, Result extends object>(run: Job<Input, Result>["run"]) 
 
 export const JOBS = {
   status: reading(readStatus),
+  readNameBytes: reading(readNameBytes),
+  measureLine: reading(measureLine),
+  race: changing(race),
+  returnTo: changing(returnTo),
+  uartStatus: reading(readUart),
+  setUpUart: changing(setUpUart),
   listSlots: reading(listSlots),
   applySlot: changing(applySlot),
   snapshot: reading(takeSnapshot),

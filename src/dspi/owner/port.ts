@@ -14,7 +14,12 @@ interface Common {
 }
 
 export type Port = Common &
-  ({ kind: "serial" } | { kind: "usb"; serial: string } | { kind: "tcp"; host: string; tcpPort: number } | { kind: "sim"; words: string[] });
+  (
+    | { kind: "serial" }
+    | { kind: "usb"; serial: string }
+    | { kind: "tcp"; host: string; tcpPort: number }
+    | { kind: "sim"; words: string[] }
+  );
 
 /** A socket's path has room for about 100 bytes. */
 const LONGEST_KEY = 40;

@@ -68,15 +68,23 @@ export class SimulatedUsbDevice implements UsbDevice {
   async transferIn(endpointNumber: number) {
     await nextTurn();
     if (performance.now() < this.pluggedInAt) throw new Error("transferIn error: Disconnected");
-    if (endpointNumber !== NOTIFY_ENDPOINT || this.claimed.size === 0) throw new Error("transferIn error: endpoint not found");
+    if (endpointNumber !== NOTIFY_ENDPOINT || this.claimed.size === 0)
+      throw new Error("transferIn error: endpoint not found");
     const packet = this.armedPacket;
     this.armedPacket = this.notifications.shift() ?? IDLE_PACKET;
     return viewOf(packet);
   }
 
-  private async control(type: Direction, setup: ControlSetup, length: number, payload: Buffer, timeoutMs: number): Promise<Buffer> {
+  private async control(
+    type: Direction,
+    setup: ControlSetup,
+    length: number,
+    payload: Buffer,
+    timeoutMs: number,
+  ): Promise<Buffer> {
     const { core, faults } = this.simulator;
-    const failure = (why: string) => new Error(`controlTransfer${type === "get" ? "In" : "Out"} error: ${why}`);
+    const failure = (why: string) =>
+      new Error(`controlTransfer${type === "get" ? "In" : "Out"} error: ${why}`);
     const deadline = performance.now() + timeoutMs;
     const waitUntil = async (time: number) => {
       const remainingMs = Math.min(time, deadline) - performance.now();
@@ -85,12 +93,22 @@ export class SimulatedUsbDevice implements UsbDevice {
       if (time > deadline) throw failure("transfer was cancelled");
     };
     if (!this.claimed.has(setup.index & 0xff)) throw failure("invalid state");
-    const request: Request = { type, code: (setup.index & 0xff00) | setup.request, value: setup.value, length, payload };
+    const request: Request = {
+      type,
+      code: (setup.index & 0xff00) | setup.request,
+      value: setup.value,
+      length,
+      payload,
+    };
     const isFlat = core.model.dialect === "flat";
     if (!isFlat && request.code === READS.lastResult.paged) return this.lastResult;
     const strikes = faults.strike(request);
     core.catchUp(performance.now());
-    await waitUntil("dropped" in strikes || faults.silentUntil > deadline ? Infinity : Math.max(core.busyUntil, performance.now() + (strikes.stall ?? 0)));
+    await waitUntil(
+      "dropped" in strikes || faults.silentUntil > deadline
+        ? Infinity
+        : Math.max(core.busyUntil, performance.now() + (strikes.stall ?? 0)),
+    );
     // Flat firmware acknowledges a SET with no data and does not run it.
     const isSkipped = "ignored" in strikes || (isFlat && type === "set" && length === 0);
     const isBusy = "busy" in strikes && !isFlat;

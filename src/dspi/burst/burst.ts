@@ -1,0 +1,58 @@
+import { Failure } from "../../cli/outcome.ts";
+import type { OwnerClient, RunOptions } from "../owner/client.ts";
+import type { RunJob } from "../owner/jobs.ts";
+import type { PresetOptions } from "../presets/apply-preset.ts";
+import { keepingState } from "./keep-state.ts";
+import { queuedApplies, queuedReads } from "./queued.ts";
+import { rightAnswers } from "./reads.ts";
+import type { Tally } from "./tally.ts";
+import { type Collision, fireUnqueued } from "./unqueued.ts";
+import { fire, type Volley } from "./volley.ts";
+
+export interface DeviceBurst extends PresetOptions {
+  volley: Volley;
+  names: string[];
+  split: boolean;
+  /** A tally for each way that is to be fired. */
+  queued: Tally | undefined;
+  unqueued: Tally | undefined;
+}
+
+/** Checks every name before the first request. Gives those that are slots. */
+async function slotsAmong(run: RunJob, { names }: DeviceBurst) {
+  const { slots } = await run("listSlots", undefined);
+  return slots.filter(({ name }) => names.includes(name));
+}
+
+/** Fires at the device through its owner, and leaves it as it was found. */
+export async function burstDevice(client: OwnerClient, job: RunOptions, burst: DeviceBurst) {
+  const { volley, names, split, queued, unqueued } = burst;
+  // Looking before and putting back after are not part of the test, and Ctrl-C must not skip the putting back.
+  const run: RunJob = (kind, input) =>
+    client.run(kind, input, { ...job, signal: undefined, priority: "normal" });
+  const slots = names.length > 0 ? await slotsAmong(run, burst) : [];
+  if (unqueued && slots.length < names.length) {
+    throw new Failure("invalid", "The race can load only slots, since a file is many writes.", {
+      hint: "Name slots, or none.",
+    });
+  }
+  const rightAnswer = await rightAnswers(run);
+  let collision: Collision | undefined;
+  const fireAll = async () => {
+    if (unqueued)
+      collision = await fireUnqueued(
+        run,
+        { ...volley, id: queued ? `${volley.id}-unsafe` : volley.id },
+        { split, slots, rightAnswer },
+        unqueued,
+      );
+    if (!queued) return;
+    const target =
+      names.length > 0 ? queuedApplies(client, job, names, burst) : queuedReads(client, job, rightAnswer);
+    const connection = await client.connect();
+    await fire(volley, target, queued);
+    queued.duplicates = connection.secondAnswers;
+  };
+  const unrestored = names.length > 0 ? await keepingState(run, fireAll) : await fireAll().then(() => []);
+  return { collision, unrestored };
+}

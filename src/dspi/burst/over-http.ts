@@ -1,0 +1,86 @@
+// A burst at any backend that has PUT /api/presets/:name.
+import { once } from "node:events";
+import { Agent, type IncomingMessage, request } from "node:http";
+import * as https from "node:https";
+import { type BadOutcome, errorCode, Failure, messageOf, OUTCOMES } from "../../cli/outcome.ts";
+import { inTurn, namesPreset, type Target } from "./volley.ts";
+
+const LONGEST_BODY = 65_536;
+const BY_STATUS: Record<number, BadOutcome> = {
+  400: "invalid",
+  404: "invalid",
+  422: "invalid",
+  429: "busy",
+  503: "unreachable",
+  504: "timeout",
+};
+
+async function bodyOf(response: IncomingMessage): Promise<Record<string, unknown>> {
+  let text = "";
+  for await (const chunk of response.setEncoding("utf8")) {
+    text += chunk;
+    if (text.length > LONGEST_BODY) break;
+  }
+  try {
+    return Object(JSON.parse(text));
+  } catch {
+    return {};
+  }
+}
+
+export function httpTarget(base: URL, presets: string[], waitMs: number): Target {
+  const isSecure = base.protocol === "https:";
+  const agent = new (isSecure ? https.Agent : Agent)({ keepAlive: true });
+  const prefix = base.pathname.replace(/(\/api(\/presets)?)?\/*$/, "");
+  const token = process.env.DSPI_URL_TOKEN;
+
+  async function put(preset: string, id: string) {
+    const headers = {
+      "x-request-id": id,
+      "content-length": 0,
+      ...(token && { authorization: `Bearer ${token}` }),
+    };
+    const path = `${prefix}/api/presets/${encodeURIComponent(preset)}`;
+    try {
+      const options = { method: "PUT", path, agent, headers, signal: AbortSignal.timeout(waitMs) };
+      const [response] = (await once(
+        (isSecure ? https.request : request)(base, options).end(),
+        "response",
+      )) as [IncomingMessage];
+      return { response, body: await bodyOf(response) };
+    } catch (error) {
+      // Only a connection that was never made proves that nothing changed.
+      const neverSent =
+        /^(connect|getaddrinfo)$/.test((error as NodeJS.ErrnoException).syscall ?? "") ||
+        errorCode(error) === "ECONNREFUSED";
+      const cause =
+        errorCode(error) === "ABORT_ERR"
+          ? `nothing within ${waitMs} ms`
+          : (errorCode(error) ?? messageOf(error));
+      throw new Failure(neverSent ? "unreachable" : "uncertain", `No answer from ${base.origin} (${cause}).`);
+    }
+  }
+
+  return {
+    asks: (turn) => inTurn(presets, turn),
+    async shoot(turn, id) {
+      const preset = inTurn(presets, turn);
+      const { response, body } = await put(preset, id);
+      const { statusCode = 0, headers } = response;
+      const stated =
+        Object.hasOwn(OUTCOMES, String(body.outcome)) && body.outcome !== "ok"
+          ? (body.outcome as BadOutcome)
+          : undefined;
+      if (stated || statusCode >= 300) {
+        throw new Failure(
+          stated ?? BY_STATUS[statusCode] ?? "failed",
+          `HTTP ${statusCode}: ${body.message ?? response.statusMessage}`,
+        );
+      }
+      // A backend is held to what it says, and it need say neither.
+      return (
+        (headers["x-request-id"] ?? id) === id && (body.preset === undefined || namesPreset(body, preset))
+      );
+    },
+  };
+}

@@ -1,0 +1,36 @@
+// The sound way: every request is a job in the owner's queue.
+import type { OwnerClient, RunOptions } from "../owner/client.ts";
+import type { RunJob } from "../owner/jobs.ts";
+import { applyPreset, type PresetOptions } from "../presets/apply-preset.ts";
+import { describeRead, readAt } from "./reads.ts";
+import { inTurn, namesPreset, type Target } from "./volley.ts";
+
+type Shared = Omit<RunOptions, "id">;
+
+export const queuedReads = (
+  client: OwnerClient,
+  { priority, onTrace }: Shared,
+  rightAnswer: (turn: number) => string | undefined,
+): Target => ({
+  asks: describeRead,
+  shoot: async (turn, id) =>
+    (await client.run("readNameBytes", readAt(turn), { id, priority, onTrace })).hex === rightAnswer(turn),
+});
+
+export const queuedApplies = (
+  client: OwnerClient,
+  shared: Shared,
+  presets: string[],
+  options: PresetOptions,
+): Target => ({
+  asks: (turn) => inTurn(presets, turn),
+  async shoot(turn, id) {
+    // Merged applies would hide what a burst is there to test.
+    const run: RunJob = (kind, input) =>
+      client.run(kind, kind === "applySlot" ? Object.assign({ alone: true }, input) : input, {
+        ...shared,
+        id,
+      });
+    return namesPreset(await applyPreset(run, inTurn(presets, turn), options), inTurn(presets, turn));
+  },
+});

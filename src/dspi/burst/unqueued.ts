@@ -1,0 +1,87 @@
+// The racy way: has the owner run each round with no queue, and works out who was wronged.
+import type { RaceEvent, Racer } from "../device/race.ts";
+import type { RunJob } from "../owner/jobs.ts";
+import { range } from "../protocol/chips.ts";
+import { decodeReply } from "../protocol/frames.ts";
+import { Status, statusName } from "../protocol/status.ts";
+import { describeRead, readAt } from "./reads.ts";
+import { clock, type Shot, type Tally } from "./tally.ts";
+import { idOf, inTurn, type Volley } from "./volley.ts";
+
+export interface Contest {
+  split: boolean;
+  /** The slots to load in turn. With none, it reads. */
+  slots: { slot: number; name: string }[];
+  rightAnswer(turn: number): string | undefined;
+}
+
+/** A round in which something went wrong. */
+export interface Collision {
+  shots: Shot[];
+  events: RaceEvent[];
+  /** After loads: the slot that the device ended on, and the one that the last caller asked for. */
+  ended?: { active: number; wanted: number } | undefined;
+}
+
+function judge(
+  events: RaceEvent[],
+  shots: Shot[],
+  startedAt: number,
+  isRight: (caller: number, hex: string, answers?: number) => boolean,
+): void {
+  for (const event of events) {
+    const time = startedAt + event.at;
+    for (const caller of event.kind === "reply" ? event.takenBy : [event.caller]) {
+      const shot = shots[caller] as Shot;
+      shot.start ||= time;
+      shot.end = time;
+      if (event.kind === "timeout") Object.assign(shot, { outcome: "timeout", message: "No reply came." });
+      if (event.kind !== "reply") continue;
+      const { status, payload } = decodeReply(Buffer.from(event.hex, "hex"));
+      if (status !== Status.OK)
+        Object.assign(shot, { outcome: "failed", message: `The reply was ${statusName(status)}.` });
+      else shot.mismatched = !isRight(caller, payload.toString("hex"), event.answers);
+    }
+  }
+}
+
+/** Gives the first round that went wrong, if one did. */
+export async function fireUnqueued(
+  run: RunJob,
+  volley: Volley,
+  { split, slots, rightAnswer }: Contest,
+  tally: Tally,
+) {
+  const { count, concurrency, rounds, signal } = volley;
+  const loads = slots.length > 0;
+  let collision: Collision | undefined;
+  for (let first = 0; first < rounds * count && !signal.aborted; first += count) {
+    const turns = range(count, first);
+    const racers = turns.map(
+      (turn): Racer => ({
+        id: idOf(volley, turn),
+        ...(loads ? { index: inTurn(slots, turn).slot - 1 } : readAt(turn)),
+      }),
+    );
+    const shots = turns.map((turn): Shot => {
+      const asked = loads ? inTurn(slots, turn).name : describeRead(turn);
+      return { id: idOf(volley, turn), asked, start: 0, end: 0, outcome: "ok", mismatched: false };
+    });
+    const startedAt = clock();
+    const { events, active } = await run("race", { racers, concurrency, split });
+    // Every load gets the same OK, so only the order of the replies can tell whose it is.
+    judge(events, shots, startedAt, (caller, hex, answers) =>
+      loads ? answers === caller : hex === rightAnswer(first + caller),
+    );
+    for (const shot of shots) tally.add(shot);
+    tally.busyMs += Math.max(...shots.map(({ end }) => end)) - startedAt;
+    if (shots.some(({ outcome, mismatched }) => mismatched || outcome !== "ok")) {
+      collision ??= {
+        shots,
+        events,
+        ended: loads ? { active, wanted: inTurn(slots, first + count - 1).slot } : undefined,
+      };
+    }
+  }
+  return collision;
+}

@@ -1,0 +1,194 @@
+import { setMaxListeners } from "node:events";
+import { InvalidArgumentError, Option } from "commander";
+import { Failure } from "../../cli/outcome.ts";
+import type { Output, Paint } from "../../cli/output.ts";
+import type { Define } from "../../cli/program.ts";
+import { plural } from "../../cli/text.ts";
+import { wholeNumber } from "../../cli/values.ts";
+import { burstDevice } from "../burst/burst.ts";
+import { ShotLog } from "../burst/log.ts";
+import { drawHistogram, drawSummaries } from "../burst/report.ts";
+import { isFaultless, type Summary, Tally } from "../burst/tally.ts";
+import { drawTimeline, timelineOf } from "../burst/timeline.ts";
+import type { Collision } from "../burst/unqueued.ts";
+import { fire } from "../burst/volley.ts";
+import { MOST_RACERS } from "../device/race.ts";
+import { resolvePort } from "../owner/port.ts";
+import type { PresetOptions } from "../presets/apply-preset.ts";
+import { withPresetsFolder } from "../presets/folder.ts";
+import { type JobOptions, withJobOptions } from "./device-options.ts";
+import { request } from "./request.ts";
+
+const MOST_REQUESTS = 10_000_000;
+/** Leaves room for other clients in the owner's queue of 256. */
+const USUAL_CONCURRENCY = 200;
+const LOADS_UNASKED = 50;
+/** A burst waits behind its own requests, so each of those lengthens --wait. */
+const ALLOWANCE_PER_APPLY_MS = 1000;
+
+interface Options extends JobOptions, PresetOptions {
+  count: number;
+  concurrency?: number;
+  rounds: number;
+  log?: string;
+  unsafe?: boolean;
+  split?: boolean;
+  compare?: boolean;
+  url?: URL;
+  yes?: boolean;
+}
+
+function httpUrl(text: string): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.protocol === "http:" || url?.protocol === "https:") return url;
+  throw new InvalidArgumentError("Give the backend's address, such as http://localhost:3000.");
+}
+
+async function checkPlan(names: string[], options: Options): Promise<void> {
+  const { count, rounds, url, compare, unsafe, split } = options;
+  const refuse = (message: string, hint: string) => Promise.reject(new Failure("invalid", message, { hint }));
+  if (url && names.length === 0)
+    return refuse("--url needs presets to apply.", "Try: dspi burst vocal bass --url …");
+  if (count * rounds > MOST_REQUESTS)
+    return refuse(`A burst has at most ${MOST_REQUESTS} requests.`, "Lower --count or --rounds.");
+  if ((unsafe || split || compare) && count > MOST_RACERS) {
+    return refuse(
+      `A race has at most ${MOST_RACERS} callers, as it keeps the link to itself.`,
+      "Use --rounds for more.",
+    );
+  }
+  const loads = names.length > 0 ? count * rounds * (compare ? 2 : 1) : 0;
+  if (loads <= LOADS_UNASKED || (!url && (await resolvePort(options.port)).kind === "sim")) return;
+  const { confirm } = await import("../../cli/confirm.ts");
+  await confirm(
+    `This applies presets ${loads} times, and each slot load writes the device's flash and mutes the audio.`,
+    options,
+  );
+}
+
+function faultsIn({ requests, outcomes, mismatched, duplicates, first_error }: Summary): string {
+  const failures = requests - (outcomes.ok ?? 0);
+  const faults = [
+    mismatched > 0 && `${mismatched} got another's answer`,
+    duplicates > 0 && `${duplicates} got a second answer`,
+    failures > 0 && `${failures} did not succeed`,
+  ];
+  return `Of ${plural(requests, "request")}, ${faults.filter(Boolean).join(" and ")}.${first_error ? ` The first error: ${first_error}` : ""}`;
+}
+
+interface Findings {
+  request_id: string;
+  queued: Summary | undefined;
+  unqueued: Summary | undefined;
+  collision?: Collision | undefined;
+  unrestored?: string[];
+  wasStopped: boolean;
+}
+
+async function report(
+  io: Output,
+  { request_id, queued, unqueued, collision, unrestored = [], wasStopped }: Findings,
+): Promise<void> {
+  const main = (queued ?? unqueued) as Summary;
+  const both = queued && unqueued && { safe: queued, unsafe: unqueued };
+  const timeline = collision && timelineOf(collision);
+  const fields = { request_id, ...main, ...both, collision: timeline, unrestored };
+  const { active, wanted } = collision?.ended ?? {};
+  const render = (paint: Paint) =>
+    [
+      timeline && drawTimeline(paint, timeline),
+      active !== wanted &&
+        paint.red(`The last caller asked for slot ${wanted}, and the device ended on slot ${active}.`),
+      drawSummaries(
+        paint,
+        both
+          ? [
+              ["NO QUEUE", both.unsafe],
+              ["ONE OWNER", both.safe],
+            ]
+          : [["", main]],
+      ),
+      !both && main.requests > 0 && drawHistogram(paint, main),
+    ]
+      .filter(Boolean)
+      .join("\n\n");
+  const fail = (failure: Failure) => io.fail(failure.with(fields), { render });
+  const faulty = [queued, unqueued].find((summary) => summary && !isFaultless(summary));
+  if (unrestored.length > 0)
+    return fail(new Failure("failed", `Unsaved edits could not be put back in: ${unrestored.join(", ")}.`));
+  if (wasStopped) return fail(new Failure("cancelled", `Stopped after ${plural(main.requests, "request")}.`));
+  if (!faulty) return io.result(fields, render);
+  const hint =
+    faulty === unqueued
+      ? "This is what a backend with no queue does. 'dspi serve' is one with a queue."
+      : "--log names each request, for 'dspi trace ID'.";
+  return fail(
+    new Failure("failed", `${faulty === unqueued ? "With no queue: " : ""}${faultsIn(faulty)}`, { hint }),
+  );
+}
+
+export const define: Define = (command, io) =>
+  withPresetsFolder(withJobOptions(command, "low"))
+    .description(
+      "Fire many requests at once, and check that each caller gets its own answer, once. With no presets it only reads. With presets it applies them in turn, and then puts the earlier state back.",
+    )
+    .argument("[preset...]", "presets to apply in turn")
+    .setting("-n, --count <requests>", "requests in each round", {
+      parse: wholeNumber(1, MOST_REQUESTS),
+      fallback: "20",
+    })
+    .setting(
+      "-c, --concurrency <requests>",
+      `how many are open at once (default: all, up to ${USUAL_CONCURRENCY})`,
+      { parse: wholeNumber(1, 10_000) },
+    )
+    .setting("--rounds <rounds>", "repeat the burst", { parse: wholeNumber(1, MOST_REQUESTS), fallback: "1" })
+    .option("--log <file>", "write a JSON line for each request")
+    .option("--unsafe", "reproduce the race: each caller writes at once and takes the first reply")
+    .option("--split", "as --unsafe, and write frames in pieces, so that they interleave")
+    .option("--compare", "fire both ways, and show them side by side")
+    .addOption(
+      new Option("--url <url>", "fire at an HTTP backend; the state is not put back")
+        .argParser(httpUrl)
+        .conflicts(["unsafe", "split", "compare"]),
+    )
+    .option("-y, --yes", `do not ask before more than ${LOADS_UNASKED} applies`)
+    .variable("DSPI_URL_TOKEN", "A bearer token for --url.")
+    .example("dspi burst --count 500", "Test the link, changing nothing")
+    .example("dspi burst --compare", "See the race, and the same load through the owner")
+    .example("dspi burst vocal bass --url http://localhost:3000", "Test your own backend")
+    .action(async (names: string[], options: Options) => {
+      await checkPlan(names, options);
+      const { count, rounds, url, compare, split = false } = options;
+      const concurrency = Math.min(count, options.concurrency ?? USUAL_CONCURRENCY);
+      const wait = Math.min(
+        2 ** 31 - 1,
+        options.wait + (names.length > 0 ? concurrency * ALLOWANCE_PER_APPLY_MS : 0),
+      );
+      const log = options.log === undefined ? undefined : new ShotLog(options.log);
+      const races = options.unsafe || split;
+      const [queued, unqueued] = [compare || !races, compare || races].map((isFired) =>
+        isFired ? new Tally(count * rounds, log?.add) : undefined,
+      );
+      await io.progress(`Firing ${plural(count * rounds, "request")}`);
+      const result = await request(io, { ...options, wait }, async (_, { client, job, signal }) => {
+        setMaxListeners(0, signal);
+        const volley = { id: job.id, count, concurrency, rounds, signal };
+        const found = url
+          ? await fire(
+              volley,
+              (await import("../burst/over-http.ts")).httpTarget(url, names, wait),
+              queued as Tally,
+            )
+          : await burstDevice(client, job, {
+              presets: options.presets,
+              volley,
+              names,
+              split,
+              queued,
+              unqueued,
+            });
+        return { ...found, wasStopped: signal.aborted };
+      }).finally(() => log?.close());
+      await report(io, { ...result, queued: queued?.summary(), unqueued: unqueued?.summary() });
+    });

@@ -1,0 +1,150 @@
+import { type Context, Hono, type MiddlewareHandler } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+import { Failure, type Outcome } from "../../cli/outcome.ts";
+import type { TraceFields } from "../../cli/trace.ts";
+import type { OwnerClient } from "../owner/client.ts";
+import type { RunJob } from "../owner/jobs.ts";
+import type { OwnerStatus } from "../owner/owner.ts";
+import { isRequestId, newRequestId } from "../owner/request-id.ts";
+import { applyPreset, type PresetOptions } from "../presets/apply-preset.ts";
+import { listPresetFiles } from "../presets/folder.ts";
+import { IdempotencyKeys } from "./idempotency.ts";
+import { Metrics } from "./metrics.ts";
+
+const LONGEST_BODY = 1024;
+const RETRY_AFTER_SECONDS = "1";
+
+const BY_OUTCOME: Record<Outcome, ContentfulStatusCode> = {
+  ok: 200,
+  invalid: 422,
+  unreachable: 503,
+  failed: 502,
+  timeout: 504,
+  disconnected: 502,
+  uncertain: 504,
+  busy: 503,
+  cancelled: 503,
+};
+const BY_REASON: Record<string, ContentfulStatusCode> = {
+  bad_request: 400,
+  not_found: 404,
+  too_large: 413,
+  queue_full: 429,
+};
+
+type Answer = { outcome: Outcome; reason?: string };
+type Env = { Variables: { id: string } };
+
+export interface AppOptions {
+  client: OwnerClient;
+  presets: PresetOptions["presets"];
+  guards: MiddlewareHandler[];
+  onTrace?: ((layer: string, fields: TraceFields, time?: number) => void) | undefined;
+}
+
+function send(context: Context, answer: Answer): Response {
+  const status = BY_REASON[answer.reason ?? ""] ?? BY_OUTCOME[answer.outcome];
+  if (status === 429 || status === 503) context.header("Retry-After", RETRY_AFTER_SECONDS);
+  return context.json(answer, status);
+}
+
+const refusal = (reason: string, message: string, hint?: string) =>
+  new Failure("invalid", message, { hint, fields: { reason } });
+const noBody = (reason: string) =>
+  refusal(reason, "This request takes no body.", "Put preset files in the server's presets folder.");
+
+/** An owner that is restarted drops its jobs. All of ours are safe to repeat, so the caller need not know. */
+const wasDropped = (error: unknown) =>
+  error instanceof Failure && (error.reason === "owner_stopped" || error.reason === "owner_lost");
+
+export function createApp({ client, presets, guards, onTrace }: AppOptions): Hono<Env> {
+  const metrics = new Metrics();
+  const keys = new IdempotencyKeys<Answer>();
+
+  /** Does one request's work on the device, and gives its answer whatever the outcome. */
+  async function answer(
+    context: Context<Env>,
+    route: string,
+    signal: AbortSignal,
+    work: (run: RunJob) => Promise<object>,
+  ): Promise<Answer> {
+    const id = context.get("id");
+    const receivedAt = Date.now();
+    const attempt = () =>
+      work((kind, input) => client.run(kind, input, { id, origin: "http", receivedAt, signal, onTrace }));
+    onTrace?.("http", {
+      request_id: id,
+      event: "received",
+      method: context.req.method,
+      path: context.req.path,
+    });
+    const result = await attempt()
+      .catch((error) =>
+        wasDropped(error)
+          ? attempt().catch((next) => Promise.reject(error.outcome === "uncertain" ? error : next))
+          : Promise.reject(error),
+      )
+      .then(
+        (fields) => ({ outcome: "ok" as const, ...fields }),
+        (error) => Failure.from(error).toJSON(),
+      );
+    const ms = Date.now() - receivedAt;
+    onTrace?.("http", { request_id: id, event: "done", outcome: result.outcome, ms });
+    metrics.answered(route, result.outcome, ms);
+    return Object.assign({ outcome: result.outcome, request_id: id }, result, { ms });
+  }
+
+  const app = new Hono<Env>();
+  const get = (route: string, work: (run: RunJob) => Promise<object>) =>
+    app.get(route, async (context) =>
+      send(context, await answer(context, route, context.req.raw.signal, work)),
+    );
+
+  app.use(async (context, next) => {
+    const given = context.req.header("x-request-id") ?? "";
+    context.set("id", isRequestId(given) ? given : newRequestId());
+    context.header("X-Request-Id", context.get("id"));
+    await next();
+  });
+  for (const guard of guards) app.use(guard);
+
+  app.put(
+    "/api/presets/:name",
+    bodyLimit({ maxSize: LONGEST_BODY, onError: (context) => send(context, noBody("too_large").toJSON()) }),
+    async (context) => {
+      // Some clients cannot send a PUT without an empty object.
+      if (!/^\s*(\{\s*\})?\s*$/.test(await context.req.text())) throw noBody("bad_request");
+      const name = context.req.param("name");
+      const key = context.req.header("idempotency-key");
+      const hungUp = context.req.raw.signal;
+      const apply = (signal: AbortSignal) =>
+        answer(context, "/api/presets/:name", signal, (run) =>
+          applyPreset(run, name, { presets, namesOnly: true }),
+        );
+      return send(context, await (key ? keys.once(key, name.toLowerCase(), hungUp, apply) : apply(hungUp)));
+    },
+  );
+  get("/api/presets", async (run) => ({
+    ...(await run("listSlots", undefined)),
+    files: listPresetFiles(presets).map(({ name }) => name),
+  }));
+  get("/api/status", (run) => run("status", undefined));
+  get("/healthz", (run) => run("readNameBytes", { index: 0, length: 1 }).then(() => ({})));
+  app.get("/metrics", async (context) => {
+    const status = await client
+      .connect()
+      .then((connection) => connection.ask<OwnerStatus>({ type: "status" }))
+      .catch(() => undefined);
+    return context.body(await metrics.text(status), 200, { "Content-Type": metrics.contentType });
+  });
+
+  const routes = "There are PUT /api/presets/:name and GET /api/presets, /api/status, /healthz and /metrics.";
+  app.notFound((context) => send(context, refusal("not_found", "No such route.", routes).toJSON()));
+  app.onError((error, context) => {
+    if (!("getResponse" in error)) return send(context, Failure.from(error).toJSON());
+    const response = error.getResponse();
+    return context.newResponse(response.body, response);
+  });
+  return app;
+}

@@ -1,0 +1,60 @@
+import { LRUCache } from "lru-cache";
+import { Failure, type Outcome } from "../../cli/outcome.ts";
+
+const MOST_KEYS = 10_000;
+const KEEP_MS = 24 * 3600 * 1000;
+const LONGEST_KEY = 255;
+/** These never reached the device, so a caller that comes back as told gets a real attempt. */
+const NEVER_BEGUN: Outcome[] = ["busy", "cancelled", "unreachable"];
+
+interface Entry<Answer> {
+  preset: string;
+  answer: Promise<Answer>;
+  withdraw: AbortController;
+  listeners: number;
+}
+
+/** Remembers answers by `Idempotency-Key`, from the moment that the first request arrives. */
+export class IdempotencyKeys<Answer extends { outcome: Outcome }> {
+  private readonly entries: LRUCache<string, Entry<Answer>>;
+
+  constructor(max = MOST_KEYS) {
+    this.entries = new LRUCache({ max, ttl: KEEP_MS });
+  }
+
+  /** The work is withdrawn only when every caller that is waiting for it has hung up. */
+  async once(
+    key: string,
+    preset: string,
+    hungUp: AbortSignal,
+    work: (signal: AbortSignal) => Promise<Answer>,
+  ): Promise<Answer> {
+    if (key.length > LONGEST_KEY)
+      throw new Failure("invalid", `An Idempotency-Key has at most ${LONGEST_KEY} characters.`);
+    const known = this.entries.get(key);
+    if (known && known.preset !== preset) {
+      throw new Failure("invalid", `This Idempotency-Key was used for the preset "${known.preset}".`, {
+        hint: "Use a new key for each change.",
+        fields: { reason: "key_reused" },
+      });
+    }
+    const entry = known ?? this.begin(key, preset, work);
+    const wasWithdrawn = entry.withdraw.signal.aborted;
+    entry.listeners++;
+    hungUp.addEventListener("abort", () => --entry.listeners === 0 && entry.withdraw.abort());
+    const answer = await entry.answer;
+    // This caller came just as the others left, and still wants it done.
+    return wasWithdrawn && answer.outcome === "cancelled" ? this.once(key, preset, hungUp, work) : answer;
+  }
+
+  private begin(key: string, preset: string, work: (signal: AbortSignal) => Promise<Answer>): Entry<Answer> {
+    const withdraw = new AbortController();
+    const answer = work(withdraw.signal).then((result) => {
+      if (NEVER_BEGUN.includes(result.outcome)) this.entries.delete(key);
+      return result;
+    });
+    const entry = { preset, answer, withdraw, listeners: 0 };
+    this.entries.set(key, entry);
+    return entry;
+  }
+}

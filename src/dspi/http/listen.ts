@@ -1,0 +1,64 @@
+import { lookup } from "node:dns/promises";
+import { once } from "node:events";
+import { createServer, type RequestListener, type Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { errorCode, Failure } from "../../cli/outcome.ts";
+import type { ListenAddress } from "../../cli/values.ts";
+
+const cannotListen = ({ host, port }: ListenAddress, error: unknown) =>
+  new Failure(
+    errorCode(error) === "EADDRINUSE" ? "busy" : "invalid",
+    `Cannot listen on ${host}:${port} (${errorCode(error)}).`,
+    {
+      hint: "Choose another --listen.",
+    },
+  );
+
+/** `localhost` is two addresses on most machines, and clients differ in which they try. */
+export async function addressesOf(where: ListenAddress): Promise<string[]> {
+  const found = await lookup(where.host, { all: true }).catch((error) =>
+    Promise.reject(cannotListen(where, error)),
+  );
+  return [...new Set(found.map(({ address }) => address))];
+}
+
+export interface Listening {
+  port: number;
+  /** Takes no more requests, and resolves when those that have begun are answered. */
+  close(): Promise<void>;
+}
+
+export async function listen(
+  where: ListenAddress,
+  addresses: string[],
+  handle: RequestListener,
+): Promise<Listening> {
+  const servers: Server[] = [];
+  let { port } = where;
+  let isClosing = false;
+  let lastError: unknown;
+  for (const host of addresses) {
+    const server = createServer(handle).on("request", (_, response) => {
+      // A kept-alive connection would otherwise hold up the end.
+      response.once("finish", () => isClosing && setImmediate(() => server.closeIdleConnections()));
+    });
+    try {
+      await once(server.listen({ host, port }), "listening");
+      port = (server.address() as AddressInfo).port;
+      servers.push(server);
+    } catch (error) {
+      lastError = error;
+      // A name can have an IPv6 address on a machine with IPv6 switched off.
+      if (errorCode(error) !== "EADDRNOTAVAIL" && errorCode(error) !== "EAFNOSUPPORT")
+        throw cannotListen(where, error);
+    }
+  }
+  if (servers.length === 0) throw cannotListen(where, lastError);
+  return {
+    port,
+    async close() {
+      isClosing = true;
+      await Promise.all(servers.map((server) => once(server.close(), "close")));
+    },
+  };
+}
