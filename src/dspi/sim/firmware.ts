@@ -7,6 +7,7 @@ import { Status } from "../protocol/status.ts";
 import type { Core } from "./core.ts";
 import { type Answer, answerParameter } from "./parameter-commands.ts";
 import { READERS } from "./read-commands.ts";
+import { writeWiring } from "./wiring-commands.ts";
 import { WRITERS } from "./write-commands.ts";
 
 export type PortKind = "uart" | "usb";
@@ -57,7 +58,7 @@ function answer(core: Core, request: Request, port: PortKind, now: number): Answ
   if (setting) return answerParameter(core, setting, request, port);
   if (!command.changes) return readers.get(code)?.(core, value) ?? UNMODELLED;
   if (isFlat && command.name === "SAVE_PARAMS") core.save(core.memory.active, now);
-  const status = writers.get(code)?.(core, request, now) ?? Status.OK;
+  const status = writers.get(code)?.(core, request, now) ?? writeWiring(core, request, now) ?? Status.OK;
   if (!isFlat) return status;
   if (isBulk && status === Status.LENGTH) return Status.ERROR;
   return type === "get" ? Buffer.of(Number(status !== Status.OK)) : Status.OK;

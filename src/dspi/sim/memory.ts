@@ -4,6 +4,7 @@ import { type Values, writeField } from "../protocol/fields.ts";
 import type { Dialect } from "../protocol/frames.ts";
 import { PARAMETERS, type Parameter } from "../protocol/parameters.ts";
 import { recordIn, settingsOf } from "../protocol/settings.ts";
+import { wiringOf } from "../protocol/wiring.ts";
 
 export interface Memory {
   /** The live state, as a bulk block. */
@@ -49,7 +50,7 @@ export function factoryBlock(dialect: Dialect, chip: Chip): Buffer {
     1,
     0,
   ]);
-  bulk.set([0, 1, 0xff, 0, 5, 0], DAC_MUTE_OFFSET);
+  for (const wire of wiringOf(chip)) put(bulk, wire, 0, {});
   for (const { parameter, address } of settingsOf(chip)) put(bulk, parameter, address, {});
   for (const channel of range(channels))
     put(bulk, PARAMETERS.channelName, channel, { value: channelName(chip, channel) });
