@@ -29,3 +29,7 @@ export async function applySlot(device: Device, { selector }: SlotApply): Promis
   const directory = await readDirectory(device);
   return applyFoundSlot(device, await findLoadable(device, directory, selector), directory.active);
 }
+
+/** The slot that `applySlot` would load. */
+export const findSlotToLoad = async (device: Device, { selector }: SlotApply) =>
+  findLoadable(device, await readDirectory(device), selector);

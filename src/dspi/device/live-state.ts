@@ -6,6 +6,7 @@ import { LINKWITZ_TRANSFORM } from "../protocol/filter-types.ts";
 import { READS } from "../protocol/operations.ts";
 import { PARAMETERS } from "../protocol/parameters.ts";
 import { getCalls, recordFrom, recordIn, type Setting, settingsOf } from "../protocol/settings.ts";
+import { isWire } from "../protocol/wiring.ts";
 import type { Device } from "./device.ts";
 
 /** A setting with a value. */
@@ -13,6 +14,7 @@ export interface Entry extends Setting {
   record: Buffer;
 }
 
+const HEADER_BYTES = 16;
 const FRAMING_BYTES = 18;
 const TURNAROUND_MS = 1;
 /** Full-speed USB, where the link gives no time of its own. */
@@ -74,12 +76,13 @@ function bestPrefix(device: Device, settings: Setting[]): number {
     const saving = singlesMs - exchangeMs(endOf(setting));
     if (saving > bestSaving) [best, bestSaving] = [endOf(setting), saving];
   }
-  return best;
+  return Math.max(best, ...settings.filter(({ parameter }) => isWire(parameter)).map(endOf));
 }
 
 /** What one job has read of the device's settings. */
 export class LiveState {
   private readonly entries = new Map<number, Entry>();
+  private knownFormat: number | undefined;
 
   constructor(
     readonly device: Device,
@@ -88,6 +91,12 @@ export class LiveState {
 
   static async of(device: Device): Promise<LiveState> {
     return new LiveState(device, (await device.platform()).chip);
+  }
+
+  /** The bulk format, which tells what the firmware has. */
+  async format(): Promise<number> {
+    this.knownFormat ??= (await readBulk(this.device, HEADER_BYTES)).readUInt8(0);
+    return this.knownFormat;
   }
 
   /** Reads those of `settings` that it has not read yet. */

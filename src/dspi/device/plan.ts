@@ -1,9 +1,11 @@
 // The order of writes that takes the device from one state to another without being loud on the way.
 import { FIRST_CROSSOVER_BAND, PEQ_BANDS, range } from "../protocol/chips.ts";
+import type { Values } from "../protocol/fields.ts";
 import { FILTER_TYPES } from "../protocol/filter-types.ts";
 import { PARAMETERS, type Parameter } from "../protocol/parameters.ts";
 import { bandResponse, heldBand, response, sweep, USUAL_SAMPLE_RATE } from "../protocol/response.ts";
-import type { Setting } from "../protocol/settings.ts";
+import { type Setting, settingName } from "../protocol/settings.ts";
+import { isWire } from "../protocol/wiring.ts";
 import {
   type Entry,
   isSame,
@@ -19,8 +21,12 @@ export interface Plan {
   changes: Entry[];
   /** Each stage is written in order, and read back before the next begins. */
   stages: Entry[][];
-  /** The outputs that are muted only for the length of the change. */
-  guarded: number[];
+}
+
+export interface Difference {
+  setting: string;
+  from: Values;
+  to: Values;
 }
 
 const { band, route, outputMute, outputEnabled, outputGain, outputDelay, channelDelay, preamp } = PARAMETERS;
@@ -40,8 +46,9 @@ const bandIn = (entry: Entry) => heldBand(valuesOf(entry), USUAL_SAMPLE_RATE);
 const isPass = (entry: Entry) => /^(low|high)-pass/.test(FILTER_TYPES[bandIn(entry).type] ?? "");
 const channelOf = ({ address }: Setting) => address >> 8;
 
-/** The output whose crossover or routing this changes. A low-pass or high-pass band counts as a crossover. */
-function outputAtRisk(live: LiveState, change: Entry): number[] {
+/** The outputs whose crossover, routing or wiring this changes. A low-pass or high-pass band counts as a crossover. */
+function outputsAtRisk(live: LiveState, change: Entry): number[] {
+  if (isWire(change.parameter)) return range(live.chip.outputs);
   if (change.parameter === route) return [change.address & 0xff];
   const output = channelOf(change) - live.chip.inputs;
   if (change.parameter !== band || output < 0) return [];
@@ -110,7 +117,7 @@ export async function planFor(live: LiveState, wanted: Entry[]): Promise<Plan> {
   const changes = wanted.filter((entry) => !isSame(entry, live.get(entry)));
   const of = (...parameters: Parameter[]) =>
     changes.filter(({ parameter }) => parameters.includes(parameter));
-  const atRisk = [...new Set(changes.flatMap((change) => outputAtRisk(live, change)))];
+  const atRisk = [...new Set(changes.flatMap((change) => outputsAtRisk(live, change)))];
   const guards = (await live.read(atRisk.map((address) => ({ parameter: outputMute, address }))))
     .filter((mute) => !isOn(mute) && !of(outputMute).some(({ address }) => address === mute.address))
     .map((mute) => withValues(mute, { value: true }));
@@ -148,5 +155,20 @@ export async function planFor(live: LiveState, wanted: Entry[]): Promise<Plan> {
     of(PARAMETERS.source),
     [...of(...MUTES).filter((mute) => !isOn(mute)), ...guards.map(final)],
   ];
-  return { changes, stages, guarded: guards.map(({ address }) => address) };
+  return { changes, stages };
 }
+
+export const differencesIn = (live: LiveState, { changes }: Plan): Difference[] =>
+  changes.map((change) => ({
+    setting: settingName(change, live.chip),
+    from: valuesOf(live.get(change)),
+    to: valuesOf(change),
+  }));
+
+/** Whether a plan turns a level up, or a mute off. */
+export const raisesLevel = (live: LiveState, { changes }: Plan) =>
+  changes.some((change) =>
+    MUTES.includes(change.parameter)
+      ? !isOn(change)
+      : LEVELS.includes(change.parameter) && numberIn(change) > numberIn(live.get(change)),
+  );

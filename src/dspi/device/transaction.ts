@@ -1,18 +1,19 @@
 // Carrying out a plan: all of it, read back, or none of it.
 import { setTimeout as delay } from "node:timers/promises";
 import { Failure } from "../../cli/outcome.ts";
-import { isLostReply, MAX_ATTEMPTS } from "../link/session.ts";
+import { isLostReply, MAX_ATTEMPTS, Refused } from "../link/session.ts";
 import { PARAMETERS } from "../protocol/parameters.ts";
 import { setCall, settingName } from "../protocol/settings.ts";
+import { isWire } from "../protocol/wiring.ts";
 import { type Entry, isSame, type LiveState, numberIn, offsetOf } from "./live-state.ts";
 import { type Plan, planFor } from "./plan.ts";
 
 const BACKOFF_MS = 10;
-/** The input source changes only once the audio has faded and the outputs have restarted. */
+/** The input source and the wiring change only once the audio has faded and the outputs have restarted. */
 const DEFERRED_MS = 1000;
 const POLL_MS = 25;
 
-const isDeferred = ({ parameter }: Entry) => parameter === PARAMETERS.source;
+const isDeferred = ({ parameter }: Entry) => parameter === PARAMETERS.source || isWire(parameter);
 
 class Writer {
   attempts = 1;
@@ -36,13 +37,17 @@ class Writer {
   /** Later writes may lean on this one, so after a lost reply it is read back before they go out. */
   private async write(entry: Entry): Promise<void> {
     const { dialect, session } = this.live.device;
+    const { parameter, record } = entry;
+    const calls = isWire(parameter) ? parameter.calls(dialect, record) : [setCall(dialect, entry, record)];
     this.sent.set(offsetOf(entry), { entry, isConfirmed: false });
     for (let attempt = 1; ; attempt++) {
       this.attempts = Math.max(this.attempts, attempt);
       try {
-        await session.send(setCall(dialect, entry, entry.record));
+        for (const call of calls) await session.send(call);
         return;
       } catch (error) {
+        // A later write of this stage may free the pin, and the stage is then tried again.
+        if (error instanceof Refused && isWire(parameter)) return;
         if (!isLostReply(error)) throw error;
         if ((await this.missing([entry])).length === 0) return;
         if (attempt === MAX_ATTEMPTS) throw error;

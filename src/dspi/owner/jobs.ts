@@ -1,6 +1,9 @@
 // Everything that an owner can be asked to do. Each job is a whole transaction, and has the link to itself.
-import { applySlot } from "../device/apply-slot.ts";
+import { applySlot, findSlotToLoad } from "../device/apply-slot.ts";
+import { changeSettings, compareSettings, readSettings } from "../device/change.ts";
 import type { Device } from "../device/device.ts";
+import { deleteSlot, renameSlot, saveSlot } from "../device/edit-slots.ts";
+import { clearClips, readLevels } from "../device/levels.ts";
 import { measureLine, readNameBytes } from "../device/line-check.ts";
 import { race } from "../device/race.ts";
 import { returnTo } from "../device/return-to.ts";
@@ -8,12 +11,13 @@ import { listSlots } from "../device/slots.ts";
 import { restoreSnapshot, takeSnapshot } from "../device/snapshot.ts";
 import { readStatus } from "../device/status.ts";
 import { readUart, setUpUart } from "../device/uart-setup.ts";
+import { type UndoLog, undoLastChange } from "../device/undo.ts";
 
 /** Input and result travel as JSON. */
 interface Job<Input, Result extends object> {
   /** A job that may change the device is never run again on a caller's behalf. */
   changes: boolean;
-  run(device: Device, input: Input): Promise<Result>;
+  run(device: Device, input: Input, undoLog?: UndoLog): Promise<Result>;
 }
 
 const reading = <Input, Result extends object>(run: Job<Input, Result>["run"]) => ({ changes: false, run });
@@ -29,6 +33,16 @@ export const JOBS = {
   setUpUart: changing(setUpUart),
   listSlots: reading(listSlots),
   applySlot: changing(applySlot),
+  findSlot: reading(findSlotToLoad),
+  saveSlot: changing(saveSlot),
+  renameSlot: changing(renameSlot),
+  deleteSlot: changing(deleteSlot),
+  readSettings: reading(readSettings),
+  changeSettings: changing(changeSettings),
+  compareSettings: reading(compareSettings),
+  undo: changing(undoLastChange),
+  levels: reading(readLevels),
+  clearClips: changing(clearClips),
   snapshot: reading(takeSnapshot),
   restore: changing(restoreSnapshot),
 };

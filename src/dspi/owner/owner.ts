@@ -20,6 +20,7 @@ import { JobQueue, type Ticket } from "./queue.ts";
 import { Runner } from "./runner.ts";
 import { Statistics } from "./statistics.ts";
 import { TraceLog, traceLogFiles } from "./trace-log.ts";
+import { UndoFile } from "./undo-file.ts";
 
 /** How long a new owner waits for the command that started it. */
 const FIRST_CLIENT_MS = 5000;
@@ -75,7 +76,7 @@ export class Owner {
   ) {
     this.lingerMs = options.lingerMs;
     this.queue = new JobQueue(options.queueLimit);
-    this.runner = new Runner(this.queue, openLink, options.baud)
+    this.runner = new Runner(this.queue, openLink, options.baud, new UndoFile(port))
       .on("fault", (kind) => this.statistics.faults[kind]++)
       .on("started", (ms) => this.statistics.waited(ms))
       .on("merged", () => this.statistics.merged++)

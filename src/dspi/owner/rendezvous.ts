@@ -14,7 +14,7 @@ export type SocketRole = "claim" | "sock";
 export const socketPrefix = ({ key }: Port) => `dspi-${key}@`;
 
 /** Only the members of a group can give a file to it, so the socket's group proves its maker's right. */
-function mayOpen(socket: Stats, port: Access): boolean {
+export function mayOpen(socket: Stats, port: Access): boolean {
   const isTrustedUser = [0, port.uid, process.geteuid?.()].includes(socket.uid);
   return isTrustedUser || isOpenToAll(port) || (isOpenToGroup(port) && socket.gid === port.gid);
 }

@@ -2,6 +2,7 @@ import { EventEmitter } from "node:events";
 import { Failure } from "../../cli/outcome.ts";
 import { applyFoundSlot } from "../device/apply-slot.ts";
 import { Device } from "../device/device.ts";
+import type { UndoLog } from "../device/undo.ts";
 import type { LinkObserver, WireFault } from "../link/link.ts";
 import { Session, Silent } from "../link/session.ts";
 import { decodeNotification } from "../protocol/notifications.ts";
@@ -59,6 +60,7 @@ export class Runner extends EventEmitter<RunnerEvents> {
     private readonly queue: JobQueue,
     private readonly openLink: OpenLink,
     private readonly baud: number,
+    private readonly undoLog?: UndoLog,
   ) {
     super();
   }
@@ -100,7 +102,7 @@ export class Runner extends EventEmitter<RunnerEvents> {
     const { kind, input } = ticket.job;
     const job = jobOfKind(kind);
     if (this.start(ticket, job.changes))
-      this.settle([ticket], await this.attempt(ticket, (device) => job.run(device, input)));
+      this.settle([ticket], await this.attempt(ticket, (device) => job.run(device, input, this.undoLog)));
   }
 
   private async runMerged(run: Ticket[]): Promise<void> {

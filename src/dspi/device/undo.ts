@@ -1,0 +1,152 @@
+// Taking back a change, but only on a device that is still as the change left it.
+import { Failure } from "../../cli/outcome.ts";
+import { READS } from "../protocol/operations.ts";
+import { PARAMETERS } from "../protocol/parameters.ts";
+import { settingNamed } from "../protocol/setting-names.ts";
+import { type Setting, settingName } from "../protocol/settings.ts";
+import type { Device } from "./device.ts";
+import { type Entry, entryOf, isSame, LiveState, numberIn, offsetOf } from "./live-state.ts";
+import { differencesIn, type Plan, planFor, raisesLevel } from "./plan.ts";
+import { readSerial } from "./status.ts";
+import { carryOut, touchedBy } from "./transaction.ts";
+
+export interface PastChange {
+  label: string;
+  time: string;
+  serial: string;
+  /** The active slot, counted from 1. */
+  slot: number;
+  /** The volume and the master volume together, in dB, once the change was made. */
+  volume: number;
+  /** Records in hex. `after` holds each value that the change may have left behind. */
+  settings: { name: string; before: string; after: string[] }[];
+}
+
+/** A device's changes, oldest first, kept where its next owner finds them. */
+export interface UndoLog {
+  read(): PastChange[];
+  write(changes: PastChange[]): void;
+}
+
+const KEPT_CHANGES = 10;
+const VOLUMES = [PARAMETERS.volume, PARAMETERS.masterVolume].map((parameter) => ({ parameter, address: 0 }));
+
+const hex = ({ record }: Entry) => record.toString("hex");
+const among = (entries: Entry[], setting: Setting) =>
+  entries.filter((entry) => offsetOf(entry) === offsetOf(setting));
+
+async function circumstances(live: LiveState, changes: Entry[] = []) {
+  const volumes = (await live.read(VOLUMES)).map((now) => numberIn(among(changes, now)[0] ?? now));
+  return {
+    serial: await readSerial(live.device),
+    slot: (await live.device.read(READS.activeSlot)).readUInt8() + 1,
+    volume: volumes.reduce((sum, volume) => sum + volume),
+  };
+}
+
+/** `before` as it was, each with the values that `written` gives it. */
+const stepsOf = (live: LiveState, before: Entry[], written: Entry[]): PastChange["settings"] =>
+  before.map((entry) => ({
+    name: settingName(entry, live.chip),
+    before: hex(entry),
+    after: among(written, entry).map(hex),
+  }));
+
+/** Logs `during` first, so that a change that is cut short can be taken back, even if the owner dies. */
+async function carryOutLogged(
+  live: LiveState,
+  plan: Plan,
+  log: UndoLog,
+  history: Record<"before" | "during" | "after", PastChange[]>,
+): Promise<number> {
+  log.write(history.during);
+  const attempts = await carryOut(live, plan).catch((error) => {
+    if (!live.device.session.mayHaveChanged) log.write(history.before);
+    throw error;
+  });
+  log.write(history.after);
+  return attempts;
+}
+
+export async function carryOutUndoably(
+  live: LiveState,
+  plan: Plan,
+  label: string,
+  log?: UndoLog,
+): Promise<number> {
+  if (!log) return carryOut(live, plan);
+  const before = log.read();
+  const change = { label, time: new Date().toISOString(), ...(await circumstances(live, plan.changes)) };
+  const plus = (settings: PastChange["settings"]) =>
+    [...before, { ...change, settings }].slice(-KEPT_CHANGES);
+  const changed = plan.changes.map((entry) => live.get(entry));
+  return carryOutLogged(live, plan, log, {
+    before,
+    during: plus(stepsOf(live, touchedBy(live, plan), [...plan.stages.flat(), ...plan.changes])),
+    after: plus(stepsOf(live, changed, plan.changes)),
+  });
+}
+
+/** Saving makes another slot active and changes no setting, so earlier changes can still be taken back. */
+export function followSave(log: UndoLog | undefined, from: number, to: number): void {
+  const history = log?.read() ?? [];
+  if (history.length > 0)
+    log?.write(history.map((past) => (past.slot === from ? { ...past, slot: to } : past)));
+}
+
+export interface Undo {
+  dryRun?: boolean | undefined;
+  /** Write the earlier values whatever has happened since. */
+  force?: boolean | undefined;
+}
+
+export async function undoLastChange(device: Device, { dryRun, force }: Undo, log?: UndoLog) {
+  const live = await LiveState.of(device);
+  const now = await circumstances(live);
+  const history = log?.read() ?? [];
+  const last = history.at(-1);
+  if (!log || !last || last.serial !== now.serial) {
+    throw new Failure("invalid", "There is nothing to undo on this device.", {
+      hint: "Undo takes back a file apply or a 'dspi set'. To leave a slot, apply another.",
+      fields: { reason: "nothing_to_undo" },
+    });
+  }
+  const steps = last.settings.flatMap(({ name, before, after }) => {
+    const setting = settingNamed(name, live.chip);
+    const entry = (record: string) => entryOf(setting as Setting, Buffer.from(record, "hex"));
+    return setting ? [{ name, before: entry(before), known: [before, ...after].map(entry) }] : [];
+  });
+  const plan = await planFor(
+    live,
+    steps.map(({ before }) => before),
+  );
+  const moved = steps.filter(({ before, known }) => !known.some((entry) => isSame(entry, live.get(before))));
+  const isLouder =
+    now.volume > last.volume && !steps.some(({ before }) => among(VOLUMES as Entry[], before).length > 0);
+  const obstacle =
+    (now.slot !== last.slot && `slot ${now.slot} has been loaded`) ||
+    (moved[0] &&
+      `${moved[0].name}${moved.length > 1 ? ` and ${moved.length - 1} more have` : " has"} been changed`) ||
+    (isLouder && raisesLevel(live, plan) && "the volume has been turned up");
+  if (obstacle && !force) {
+    throw new Failure(
+      "invalid",
+      `Since "${last.label}", ${obstacle}. The earlier values could be loud now.`,
+      {
+        hint: "'dspi undo --force --dry-run' shows what would be written, and 'dspi undo --force' writes it.",
+        fields: { reason: "changed_since" },
+      },
+    );
+  }
+  const result = { undone: last.label, time: last.time, changes: differencesIn(live, plan) };
+  if (dryRun) return { ...result, attempts: 0 };
+  // An undo that is cut short leaves its own mutes and dips, and the next one must clear those too.
+  const passing = stepsOf(live, touchedBy(live, plan), plan.stages.flat());
+  const settings = [...new Set([...last.settings, ...passing].map(({ name }) => name))].map((name) => {
+    const both = [...last.settings, ...passing].filter((step) => step.name === name);
+    return { name, before: both[0]?.before ?? "", after: both.flatMap(({ after }) => after) };
+  });
+  const after = history.slice(0, -1);
+  const during = [...after, { ...last, settings }];
+  return { ...result, attempts: await carryOutLogged(live, plan, log, { before: history, during, after }) };
+}

@@ -1,0 +1,169 @@
+// From settings as a file or a person names them to checked records for this device. Nothing is written here.
+import { Failure } from "../../cli/outcome.ts";
+import { type Chip, clashingOutputs, FIRST_CROSSOVER_BAND, range } from "../protocol/chips.ts";
+import type { Values } from "../protocol/fields.ts";
+import { LINKWITZ_TRANSFORM } from "../protocol/filter-types.ts";
+import {
+  bandRangeProblem,
+  bandShapeProblem,
+  fieldProblem,
+  hasGain,
+  longestDelayMs,
+  SLOWEST_SAMPLE_RATE,
+} from "../protocol/limits.ts";
+import { PARAMETERS } from "../protocol/parameters.ts";
+import { type Band, FLAT_BAND, USUAL_SAMPLE_RATE } from "../protocol/response.ts";
+import { nameOnChip, settingNamed } from "../protocol/setting-names.ts";
+import type { Setting } from "../protocol/settings.ts";
+import {
+  type Entry,
+  isInFormat,
+  type LiveState,
+  numberIn,
+  offsetOf,
+  valuesOf,
+  withValues,
+} from "./live-state.ts";
+import { readSampleRate } from "./status.ts";
+
+export interface Wish {
+  /** Such as `input.1.band.3`. */
+  setting: string;
+  /** The fields to change. The others stay as they are. */
+  values: Values;
+  /** Its place in a file, for messages. */
+  where?: string | undefined;
+  /** If the device lacks the setting, this is what to name as not applied. Without it, that is `invalid`. */
+  part?: string | undefined;
+  /** Leave a level that is lower already. */
+  onlyLower?: boolean;
+}
+
+const { band, outputDelay, channelDelay, outputEnabled } = PARAMETERS;
+
+function refusal({ setting, where }: Wish, problem: string, hint?: string): Failure {
+  return new Failure("invalid", `${where ?? setting}: ${problem}.`, {
+    hint: hint ?? (where ? "Correct the file. Nothing was changed." : "'dspi get --list' shows the ranges."),
+  });
+}
+
+export const lacks = (name: string, { name: chip, inputs, outputs }: Chip) =>
+  `this device has no ${name} (an ${chip} has ${inputs} inputs and ${outputs} outputs)`;
+
+/** A new type does not inherit a `gain` that meant something else, or nothing, in the old one. */
+function bandAfter(old: Band, values: Values): Band {
+  if (values.type === undefined) return { ...old, ...values };
+  if (values.type === 0) return { ...(old.type === 0 ? old : FLAT_BAND), ...values };
+  const keepsGain = values.type === old.type || (hasGain(old.type) && hasGain(Number(values.type)));
+  return { ...old, bypass: false, gain: keepsGain ? old.gain : 0, ...values };
+}
+
+class Checker {
+  private sampleRate: number | undefined;
+
+  constructor(private readonly live: LiveState) {}
+
+  /** Gives the record that the wish makes of `entry`. A value that the device holds already is never refused. */
+  async grant(entry: Entry, wish: Wish): Promise<Entry> {
+    const old = valuesOf(entry);
+    if (entry.parameter === band) return this.grantBand(entry, old as Band, wish);
+    for (const field of entry.parameter.fields) {
+      const value = wish.values[field.name];
+      const problem =
+        value === undefined || value === old[field.name] ? undefined : fieldProblem(field, value);
+      if (problem) throw refusal(wish, problem);
+    }
+    const value = Number(wish.values.value);
+    if (value === old.value || (wish.onlyLower && value > Number(old.value))) return entry;
+    if (entry.parameter === outputDelay || entry.parameter === channelDelay)
+      await this.checkDelay(value, wish);
+    // These two are stored more coarsely than they are sent.
+    if (entry.parameter === PARAMETERS.volume)
+      return withValues(entry, { value: Math.round(value * 256) / 256 });
+    if (entry.parameter === PARAMETERS.crossfeedPairs)
+      return withValues(entry, { value: value & ((1 << (this.live.chip.outputs >> 1)) - 1) });
+    return withValues(entry, wish.values);
+  }
+
+  private async grantBand(entry: Entry, old: Band, wish: Wish): Promise<Entry> {
+    const wanted = bandAfter(old, wish.values);
+    if (JSON.stringify(wanted) === JSON.stringify(old)) return entry;
+    if (wanted.type === 0 && wish.values.type === undefined && wish.values.bypass === undefined)
+      throw refusal(
+        wish,
+        "the band is flat, so that would do nothing",
+        "Give it a type too, such as: peak 1kHz -3dB q=1.4",
+      );
+    const shape = bandShapeProblem(wanted, (entry.address & 0xff) >= FIRST_CROSSOVER_BAND);
+    if (shape) throw refusal(wish, shape);
+    // Few bands come near the limit, so the sample rate is seldom worth a read.
+    const problem =
+      bandRangeProblem(wanted, SLOWEST_SAMPLE_RATE) && bandRangeProblem(wanted, await this.rate());
+    if (problem)
+      throw refusal(wish, problem, wish.where && "--fit makes the nearest setting that the device can hold.");
+    return withValues(entry, { ...wanted, qp: wanted.type === LINKWITZ_TRANSFORM ? wanted.qp : 0 });
+  }
+
+  private async checkDelay(ms: number, wish: Wish): Promise<void> {
+    const longest = ms > 0 ? longestDelayMs(this.live.chip, await this.rate()) : 0;
+    if (ms > longest) throw refusal(wish, `${ms} ms is above this device's limit of ${longest} ms`);
+  }
+
+  private async rate(): Promise<number> {
+    this.sampleRate ??= (await readSampleRate(this.live.device)) || USUAL_SAMPLE_RATE;
+    return this.sampleRate;
+  }
+}
+
+async function checkClashes(live: LiveState, wanted: Map<number, Entry>): Promise<void> {
+  const switches = range(live.chip.outputs).map((address) => ({ parameter: outputEnabled, address }));
+  const turnedOn = switches.filter((output) => {
+    const entry = wanted.get(offsetOf(output));
+    return entry && numberIn(entry) > numberIn(live.get(output));
+  });
+  for (const { address } of turnedOn) {
+    const rivals = await live.read(
+      clashingOutputs(live.chip, address).map((other) => switches[other] as Setting),
+    );
+    const rival = rivals.find((entry) => numberIn(wanted.get(offsetOf(entry)) ?? entry));
+    if (!rival) continue;
+    throw new Failure(
+      "invalid",
+      `Outputs ${address + 1} and ${rival.address + 1} cannot both be on: they share a processor core.`,
+      { hint: `Switch one off first: dspi set output.${rival.address + 1}.enabled off` },
+    );
+  }
+}
+
+/** Checks every wish against the device. `also` is read along with them. */
+export async function resolveWishes(live: LiveState, wishes: Wish[], also: Setting[] = []) {
+  const { chip } = live;
+  const lacking = new Set<string>();
+  const found: { wish: Wish; setting: Setting }[] = [];
+  for (const wish of wishes) {
+    const setting = settingNamed(wish.setting, chip);
+    if (setting && (!setting.parameter.since || isInFormat(setting, await live.format())))
+      found.push({ wish, setting });
+    else if (wish.part) lacking.add(wish.part);
+    else if (setting) throw refusal(wish, "this firmware is too old to have it", "Update the firmware.");
+    else throw refusal(wish, lacks(nameOnChip(wish.setting, chip), chip), "'dspi get' shows what it has.");
+  }
+  // Writing an output's delay changes its channel's too, which must be known to be taken back.
+  const followers = found
+    .filter(({ setting }) => setting.parameter === outputDelay)
+    .map(({ wish, setting }) => ({
+      wish,
+      setting: { parameter: channelDelay, address: chip.inputs + setting.address },
+    }));
+  const all = [...followers, ...found];
+  await live.read([...all.map(({ setting }) => setting), ...also]);
+  const checker = new Checker(live);
+  const wanted = new Map<number, Entry>();
+  for (const { wish, setting } of all)
+    wanted.set(
+      offsetOf(setting),
+      await checker.grant(wanted.get(offsetOf(setting)) ?? live.get(setting), wish),
+    );
+  await checkClashes(live, wanted);
+  return { wanted: [...wanted.values()], lacking: [...lacking] };
+}
