@@ -1,21 +1,44 @@
+import { Failure } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
 import { printable } from "../../cli/text.ts";
-import { applyPreset, type PresetOptions } from "../presets/apply-preset.ts";
-import { withPresetsFolder } from "../presets/folder.ts";
+import { applyPreset, type PresetOptions, previewPreset } from "../presets/apply-preset.ts";
+import { locateFile } from "../presets/locate.ts";
 import { type JobOptions, withJobOptions } from "./device-options.ts";
+import { withApplyOptions } from "./preset-options.ts";
 import { request } from "./request.ts";
 
 export const define: Define = (command, io) =>
-  withPresetsFolder(withJobOptions(command))
-    .description("Apply a preset, and read back that the device has it.")
-    .argument("<preset>", "a slot's name, or its number from 1 to 10")
-    .example("dspi apply vocal", "Load the slot called vocal")
+  withJobOptions(
+    withApplyOptions(command).option("-n, --dry-run", "show what would change, and change nothing"),
+  )
+    .description(
+      [
+        "Apply a preset, and read back that the device has it.",
+        "A name with a slash or an extension is a path, and a number is a slot. Any other name is a file in the presets folder or a slot on the device; where it is both, write slot:NAME or file:NAME.",
+        "A file is a .dspipreset, a Console filter export, or the filter text of REW, AutoEq or Equalizer APO. It is checked whole before the first write. The change is live, and not saved to a slot.",
+      ].join("\n\n"),
+    )
+    .argument("<preset>", "a slot's name or number, a name in the presets folder, or a file")
+    .example("dspi apply vocal", "Load the slot or the preset file called vocal")
     .example("dspi apply 2 --port /dev/ttyUSB0 --trace", "Load slot 2, and show each frame")
-    .action(async (preset: string, options: JobOptions & PresetOptions) => {
-      const result = await request(io, options, (run) => applyPreset(run, preset, options));
-      await io.result(
-        result,
-        (paint) =>
-          `${paint.green("Applied")} ${printable(result.preset)} (slot ${result.slot}), read back in ${result.ms} ms.`,
+    .example("dspi apply 'HD 650 ParametricEQ.txt'", "Put an AutoEq curve on inputs 1 and 2")
+    .example("dspi apply room.txt --channel output.3 --fit", "Fit REW's 20 bands into one output's ten")
+    .action(async (typed: string, options: JobOptions & PresetOptions & { dryRun?: boolean }) => {
+      const { dryRun = false } = options;
+      if (options.channel !== undefined && !locateFile(typed, options)) {
+        throw new Failure("invalid", `--channel places a file, and no file is called "${typed}".`, {
+          hint: "A slot always sets every channel.",
+        });
+      }
+      const result = await request(io, options, async (run) =>
+        (dryRun ? previewPreset : applyPreset)(run, typed, options),
       );
+      await io.result({ ...result, ...(dryRun && { dry_run: true }) }, async (paint) => {
+        if (result.source === "file")
+          return (await import("./change-report.ts")).fileReport(paint, result, dryRun);
+        const slot = `${printable(result.preset)} (slot ${result.slot})`;
+        return dryRun
+          ? `Would load ${slot} in place of every live setting. Nothing was written.`
+          : `${paint.green("Applied")} ${slot}, read back in ${result.ms} ms.`;
+      });
     });

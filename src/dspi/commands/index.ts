@@ -9,7 +9,19 @@ export const dspi: Tool = {
   groups: {
     Presets: [
       ["apply", "apply a preset and read it back", () => import("./apply.ts")],
-      ["presets", "list the slots", () => import("./presets.ts")],
+      ["presets", "list the slots and the preset files", () => import("./presets.ts")],
+      ["diff", "show what a preset file would change", () => import("./diff.ts")],
+      ["show", "draw the frequency response", () => import("./show.ts")],
+      ["export", "write the live state to a .dspipreset", () => import("./export.ts")],
+      ["save", "save the live state to a slot", () => import("./save.ts")],
+      ["rename", "rename a slot", () => import("./rename.ts")],
+      ["delete", "empty a slot", () => import("./delete.ts")],
+    ],
+    Settings: [
+      ["get", "read settings by name", () => import("./get.ts")],
+      ["set", "change settings by name", () => import("./set.ts")],
+      ["undo", "take back the last file apply or set", () => import("./undo.ts")],
+      ["meters", "show levels, clipping and CPU load", () => import("./meters.ts")],
     ],
     Device: [
       ["status", "show the firmware and the active preset", () => import("./status.ts")],

@@ -48,7 +48,7 @@ async function edit(device: Device, slot: number, { operation, payload, isDone }
     if (!isDone) {
       if (!isAcknowledged) continue;
       // On a UART the reply follows the flash write. On USB it does not wait.
-      if (session.link.byteMs === 0) await delay(LONGEST_WRITE_MS);
+      if (session.link.kind === "usb") await delay(LONGEST_WRITE_MS);
       await readDirectory(device);
       return;
     }
@@ -64,7 +64,7 @@ async function edit(device: Device, slot: number, { operation, payload, isDone }
       });
     }
   }
-  throw new NoReply();
+  throw new NoReply(session.link);
 }
 
 async function checkName(device: Device, directory: Directory, slot: number, name: string): Promise<void> {

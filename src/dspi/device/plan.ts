@@ -1,7 +1,7 @@
 // The order of writes that takes the device from one state to another without being loud on the way.
 import { FIRST_CROSSOVER_BAND, PEQ_BANDS, range } from "../protocol/chips.ts";
 import type { Values } from "../protocol/fields.ts";
-import { FILTER_TYPES } from "../protocol/filter-types.ts";
+import { isPass } from "../protocol/limits.ts";
 import { PARAMETERS, type Parameter } from "../protocol/parameters.ts";
 import { bandResponse, heldBand, response, sweep, USUAL_SAMPLE_RATE } from "../protocol/response.ts";
 import { type Setting, settingName } from "../protocol/settings.ts";
@@ -43,7 +43,6 @@ const TOLERATED_OVERSHOOT_DB = 1;
 
 const isOn = (entry: Entry) => numberIn(entry) !== 0;
 const bandIn = (entry: Entry) => heldBand(valuesOf(entry), USUAL_SAMPLE_RATE);
-const isPass = (entry: Entry) => /^(low|high)-pass/.test(FILTER_TYPES[bandIn(entry).type] ?? "");
 const channelOf = ({ address }: Setting) => address >> 8;
 
 /** The outputs whose crossover, routing or wiring this changes. A low-pass or high-pass band counts as a crossover. */
@@ -53,7 +52,9 @@ function outputsAtRisk(live: LiveState, change: Entry): number[] {
   const output = channelOf(change) - live.chip.inputs;
   if (change.parameter !== band || output < 0) return [];
   const isCrossover = (change.address & 0xff) >= FIRST_CROSSOVER_BAND;
-  return isCrossover || isPass(change) || isPass(live.get(change)) ? [output] : [];
+  return isCrossover || [change, live.get(change)].some((entry) => isPass(bandIn(entry).type))
+    ? [output]
+    : [];
 }
 
 /** Orders one channel's bands, cuts first. `peaks` is the bank's highest gain before and after each write. */

@@ -1,15 +1,14 @@
 import { Failure } from "../../cli/outcome.ts";
 import type { RunJob } from "../owner/jobs.ts";
 import { listPresetFiles } from "./folder.ts";
+import { type LocateOptions, locateFile, slotSelector } from "./locate.ts";
 
-export interface PresetOptions {
-  /** The presets folder. */
-  presets?: string | undefined;
+export interface PresetOptions extends LocateOptions {
   /** Where a file that names no channel goes, such as `1,2` or `output.3`. */
   channel?: string | undefined;
   fit?: boolean | undefined;
-  /** The name is never a path, and no file outside the presets folder is read. */
-  namesOnly?: boolean | undefined;
+  volumes?: boolean | undefined;
+  wiring?: boolean | undefined;
 }
 
 /** Adds the folder's presets to a failure that lists the device's. */
@@ -24,13 +23,30 @@ function withFolderNames(error: unknown, options: PresetOptions): unknown {
   });
 }
 
-/** Applies a preset by the name that a person typed. Gives the fields of `apply`'s JSON. */
-export async function applyPreset(run: RunJob, typed: string, options: PresetOptions = {}) {
-  const name = typed.replace(/^slot:/i, "");
-  const selector = /^\d+$/.test(name) ? Number(name) : name;
+/** A slot goes out as one job and loads none of the file readers. */
+async function withPreset<Result>(
+  run: RunJob,
+  typed: string,
+  options: PresetOptions,
+  dryRun: boolean,
+  onSlot: () => Promise<Result>,
+) {
   try {
-    return { ...(await run("applySlot", { selector })), source: "slot" as const };
+    const file = locateFile(typed, options);
+    if (file) return await (await import("./apply-file.ts")).applyFile(run, file, { ...options, dryRun });
+    return { ...(await onSlot()), source: "slot" as const };
   } catch (error) {
     throw withFolderNames(error, options);
   }
 }
+
+/** Applies a preset by the name that a person typed. Gives the fields of `apply`'s JSON. */
+export const applyPreset = (run: RunJob, typed: string, options: PresetOptions = {}) =>
+  withPreset(run, typed, options, false, () => run("applySlot", { selector: slotSelector(typed) }));
+
+/** What `applyPreset` would do. A slot's contents cannot be read without loading it, so it is only found. */
+export const previewPreset = (run: RunJob, typed: string, options: PresetOptions = {}) =>
+  withPreset(run, typed, options, true, async () => {
+    const { slot, name } = await run("findSlot", { selector: slotSelector(typed) });
+    return { preset: name || String(slot), slot, attempts: 0 };
+  });

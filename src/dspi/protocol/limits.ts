@@ -19,6 +19,8 @@ export const SLOWEST_SAMPLE_RATE = 44_100;
 
 const typeName = (type: number) => FILTER_TYPES[type] ?? "";
 export const hasGain = (type: number) => /peak|shelf/.test(typeName(type));
+/** A low-pass, a high-pass or a crossover. */
+export const isPass = (type: number) => /^(low|high)-pass|-[lh]p$/.test(typeName(type));
 export const hasQ = (type: number) =>
   type > 0 && type < FIRST_CROSSOVER_TYPE && !typeName(type).endsWith("1");
 

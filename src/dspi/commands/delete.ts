@@ -1,0 +1,25 @@
+import type { Define } from "../../cli/program.ts";
+import { printable } from "../../cli/text.ts";
+import { slotSelector } from "../presets/locate.ts";
+import { withConsent } from "./consent.ts";
+import { type JobOptions, withJobOptions } from "./device-options.ts";
+import { request } from "./request.ts";
+
+export const define: Define = (command, io) =>
+  withJobOptions(command.option("-y, --yes", "delete without asking"))
+    .description(
+      "Empty a slot. The active slot cannot be deleted, because the device would drop all EQ and crossovers at once.",
+    )
+    .argument("<slot>", "its number or name")
+    .example("dspi delete party", "Ask, then delete the slot called party")
+    .action(async (slot: string, options: JobOptions & { yes?: boolean }) => {
+      const selector = slotSelector(slot);
+      const result = await request(io, options, (run) =>
+        withConsent(options, (consent) => run("deleteSlot", { selector, consent })),
+      );
+      await io.result(
+        result,
+        (paint) =>
+          `${paint.green("Deleted")} slot ${result.slot}${result.name && ` (${printable(result.name)})`}.`,
+      );
+    });

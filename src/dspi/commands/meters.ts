@@ -1,0 +1,90 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { Paint } from "../../cli/output.ts";
+import type { Define } from "../../cli/program.ts";
+import { timerDuration, wholeNumber } from "../../cli/values.ts";
+import type { Level, Levels } from "../device/levels.ts";
+import { within } from "../protocol/response.ts";
+import { type JobOptions, withJobOptions } from "./device-options.ts";
+import { request } from "./request.ts";
+
+interface Options extends JobOptions {
+  interval: number;
+  count?: number;
+  resetClips?: boolean;
+}
+
+const FLOOR_DB = -60;
+const HOT_DB = -6;
+/** The columns beside a bar. */
+const LABELS_WIDTH = 28;
+const CLEAR_LINE = "\x1b[K";
+
+const decibels = ({ peak_db }: Level) => peak_db?.toFixed(1) ?? "-inf";
+const cpu = ({ cpu_percent }: Levels) => cpu_percent.map((load) => `${load}%`);
+
+function bars(levels: Levels, paint: Paint, columns: number): string[] {
+  const width = within(columns - LABELS_WIDTH, 0, 60);
+  const lines = levels.channels.map((level) => {
+    const db = level.peak_db ?? FLOOR_DB;
+    const filled = Math.round(within(1 - db / FLOOR_DB, 0, 1) * width);
+    const bar =
+      paint[db > HOT_DB ? "yellow" : "green"]("█".repeat(filled)) + paint.dim("·".repeat(width - filled));
+    return `${level.channel.padEnd(9)}${bar} ${decibels(level).padStart(5)} dB${level.clipped ? paint.red("  CLIP") : ""}`;
+  });
+  return [...lines, `CPU      ${cpu(levels).join("  ")}`];
+}
+
+const logLine = (time: string, levels: Levels) =>
+  [
+    time,
+    ...levels.channels.map((level) => `${level.channel}=${decibels(level)}${level.clipped ? ",CLIP" : ""}`),
+    `cpu=${cpu(levels).join(",")}`,
+  ].join(" ");
+
+export const define: Define = (command, io) =>
+  withJobOptions(
+    command
+      .setting("--interval <duration>", "the time between readings", {
+        parse: timerDuration("ms"),
+        fallback: "100ms",
+      })
+      .setting("-n, --count <number>", "stop after this many readings", { parse: wholeNumber(1, 1e9) })
+      .option("--reset-clips", "first clear the clips that the device remembers"),
+    "low",
+  )
+    .description(
+      "Show peak levels, clipping and CPU load until Ctrl-C. Each reading is a job of low priority, so it never holds up a change. Off a terminal, each reading is one line.",
+    )
+    .example("dspi meters --reset-clips", "Watch the levels, and see whether anything clips from now on")
+    .example("dspi meters --count 1 --json", "Take one reading for a script")
+    .action(async (options: Options) => {
+      const { interval, count = Number.POSITIVE_INFINITY } = options;
+      const paint = await io.paint();
+      const isRedrawn = io.stdout.isTerminal && !io.options.trace && process.env.TERM !== "dumb";
+      let drawn = 0;
+      const print = (levels: Levels) => {
+        const ts = new Date().toISOString();
+        if (io.options.json) return io.json({ outcome: "ok", ts, ...levels });
+        if (io.options.quiet) return;
+        if (!isRedrawn) return io.line(logLine(ts, levels));
+        const lines = bars(levels, paint, io.stdout.columns ?? 80);
+        io.stdout.write(
+          `${drawn ? `\x1b[${drawn}F` : ""}${lines.map((line) => `${line}${CLEAR_LINE}\n`).join("")}\x1b[J`,
+        );
+        drawn = lines.length;
+      };
+      await request(io, options, async (run, { signal }) => {
+        for (let reading = 1; reading <= count && !signal.aborted; reading++) {
+          const due = performance.now() + interval;
+          const levels = await run(
+            reading === 1 && options.resetClips ? "clearClips" : "levels",
+            undefined,
+          ).catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
+          if (levels) print(levels);
+          await io.stdout.drained();
+          if (reading < count)
+            await delay(Math.max(0, due - performance.now()), undefined, { signal }).catch(() => {});
+        }
+        return {};
+      });
+    });

@@ -1,0 +1,32 @@
+import type { Define } from "../../cli/program.ts";
+import { printable } from "../../cli/text.ts";
+import { slotSelector } from "../presets/locate.ts";
+import { withConsent } from "./consent.ts";
+import { type JobOptions, withJobOptions } from "./device-options.ts";
+import { request } from "./request.ts";
+
+export const define: Define = (command, io) =>
+  withJobOptions(command.option("-y, --yes", "overwrite a preset without asking"))
+    .description(
+      "Save the live state to a slot, which becomes the active one. The audio is muted for a moment.",
+    )
+    .argument(
+      "[slot]",
+      "a slot's number or name, or a new name for the first empty slot (default: the active slot)",
+    )
+    .argument("[name]", "what to call it")
+    .example("dspi save party", "Save as party, in that slot or else in the first empty one")
+    .example("dspi save 4 night --yes", "Save to slot 4 as night, whatever is there")
+    .action(
+      async (slot: string | undefined, name: string | undefined, options: JobOptions & { yes?: boolean }) => {
+        const selector = slot === undefined ? undefined : slotSelector(slot);
+        const result = await request(io, options, (run) =>
+          withConsent(options, (consent) => run("saveSlot", { selector, name, consent })),
+        );
+        await io.result(
+          result,
+          (paint) =>
+            `${paint.green("Saved")} the live state to slot ${result.slot}${result.name && ` (${printable(result.name)})`}.`,
+        );
+      },
+    );

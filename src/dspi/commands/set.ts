@@ -1,0 +1,45 @@
+import { Failure } from "../../cli/outcome.ts";
+import type { Define } from "../../cli/program.ts";
+import { parseAssignments } from "../presets/assignments.ts";
+import { BYPASSED, readableChanges } from "../presets/readable.ts";
+import { changeLines } from "./change-report.ts";
+import { type JobOptions, withJobOptions } from "./device-options.ts";
+import { request } from "./request.ts";
+
+export const define: Define = (command, io) =>
+  withJobOptions(command.option("-n, --dry-run", "show what would change, and change nothing"))
+    .description(
+      "Change settings by name, in one transaction that is read back. The change is live, and not saved to a slot. 'dspi get --list' shows the names, units and ranges.",
+    )
+    .argument("<name value...>", "one or more of NAME VALUE or NAME=VALUE")
+    // Commander takes -3 for a value by itself, but -3dB for an option.
+    .allowUnknownOption()
+    .example("dspi set volume -12", "Set the volume, in dB")
+    .example("dspi set band.3 peak 2.5kHz -3dB q=1.4", "Set band 3 of inputs 1 and 2")
+    .example(
+      "dspi set output.1,2.crossover.1 lr4-hp 80Hz output.3.delay 2.5ms",
+      "Change several things at once",
+    )
+    .example("dspi set route.1.3 on -6dB invert", "Send input 1 to output 3")
+    .action(async (words: string[], options: JobOptions & { dryRun?: boolean }) => {
+      const stray = words.find((word) => /^--?[a-z]/i.test(word));
+      if (stray)
+        throw new Failure("invalid", `unknown option '${stray}'`, { hint: "See 'dspi set --help'." });
+      const { dryRun } = options;
+      const change = { wishes: parseAssignments(words), label: `set ${words.join(" ")}`.slice(0, 200) };
+      const { request_id, ms, attempts, isBypassed, ...result } = await request(io, options, (run) =>
+        run(dryRun ? "compareSettings" : "changeSettings", change),
+      );
+      const changes = readableChanges(result.changes);
+      await io.result({ request_id, changes, attempts, dry_run: dryRun, ms }, (paint) =>
+        [
+          ...changeLines(paint, changes),
+          ...(changes.length === 0
+            ? ["Nothing differs: the device has that already."]
+            : dryRun
+              ? ["Nothing was written."]
+              : []),
+          ...(isBypassed ? [paint.yellow(BYPASSED)] : []),
+        ].join("\n"),
+      );
+    });

@@ -1,0 +1,111 @@
+import { extname } from "node:path";
+import { Failure } from "../../cli/outcome.ts";
+import type { Output } from "../../cli/output.ts";
+import type { Define } from "../../cli/program.ts";
+import { printable } from "../../cli/text.ts";
+import type { PresetOptions } from "../presets/apply-preset.ts";
+import { parseChannels, STEREO_INPUTS } from "../presets/channels.ts";
+import { fitPreset } from "../presets/fit.ts";
+import { locateFile, unreadableSlot } from "../presets/locate.ts";
+import { curvesOf, gainsOf, type Plot, peakOf, svgPlot, terminalPlot } from "../presets/plot.ts";
+import { bankProblems } from "../presets/preset.ts";
+import { readPreset } from "../presets/read-preset.ts";
+import { readable } from "../presets/readable.ts";
+import { heldBand, sweep, USUAL_SAMPLE_RATE } from "../protocol/response.ts";
+import { nameOnChip } from "../protocol/setting-names.ts";
+import { type JobOptions, withJobOptions } from "./device-options.ts";
+import { withFileOptions } from "./preset-options.ts";
+import { request } from "./request.ts";
+import { saveFile } from "./save-file.ts";
+
+type Options = JobOptions & PresetOptions & { svg?: string };
+
+/** Twelve to the octave. */
+const JSON_POINTS = 121;
+
+/** The chosen channels, or else the stereo inputs and whatever is not flat. */
+const shownOf = (chosen: string[] | undefined) => (channel: string, isFlat: boolean) =>
+  chosen?.includes(channel) ?? (!isFlat || STEREO_INPUTS.includes(channel));
+
+async function plotOfFile(typed: string, options: Options): Promise<Plot & { notes: string[] }> {
+  const file = locateFile(typed, options);
+  if (!file) throw unreadableSlot(typed);
+  const sampleRate = USUAL_SAMPLE_RATE;
+  const read = await readPreset(file.path, { channel: options.channel, keepsOwnChannels: true });
+  const { preset, errors } = options.fit ? fitPreset(read, sampleRate) : { preset: read, errors: [] };
+  const [problem] = preset.banks.flatMap((bank) => bankProblems(bank, sampleRate));
+  const notes = [
+    ...(problem
+      ? [`The device cannot hold this as it is (${problem}). --fit draws the nearest that it can.`]
+      : []),
+    ...(errors.length > 0
+      ? [
+          `Fitted to the device: the largest error is ${Math.max(...errors.map(({ error_db }) => error_db))} dB.`,
+        ]
+      : []),
+  ];
+  const chosen = options.channel === undefined ? undefined : parseChannels(options.channel);
+  return { title: file.name, sampleRate, curves: curvesOf(preset, shownOf(chosen)), notes };
+}
+
+async function plotOfDevice(io: Output, options: Options): Promise<Plot & { notes: string[] }> {
+  const chosen = options.channel === undefined ? undefined : parseChannels(options.channel);
+  const { status, readings, chip } = await request(io, options, async (run) => ({
+    status: await run("status", undefined),
+    ...(await run("readSettings", { names: ["eq-bypass", ...(chosen ?? ["input", "output"])] })),
+  }));
+  const sampleRate = status.sample_rate || USUAL_SAMPLE_RATE;
+  const banks = readings.flatMap(({ setting, values }) => {
+    const channel = /^(.*)\.(band|crossover)\.\d+$/.exec(setting)?.[1];
+    return channel ? { channel, bands: [heldBand(values, sampleRate)] } : [];
+  });
+  const curves = curvesOf(
+    { banks, settings: readings },
+    shownOf(chosen?.map((name) => nameOnChip(name, chip))),
+  );
+  return {
+    title: `Live state (from ${status.active_name || `slot ${status.active}`})`,
+    sampleRate,
+    curves,
+    notes: [],
+  };
+}
+
+export const define: Define = (command, io) =>
+  withJobOptions(withFileOptions(command).option("--svg <file>", "save the plot as an SVG image"))
+    .description(
+      "Draw the frequency response of a preset file, or of the live device. A curve is one channel's bands and crossovers with its preamp or gain. A file needs no device, and is drawn at 48 kHz.",
+    )
+    .argument("[preset]", "a file, or a name in the presets folder")
+    .example("dspi show", "Draw what the device is playing")
+    .example("dspi show --channel output.1-4", "Draw only these outputs")
+    .example("dspi show room.txt --svg room.svg", "Draw a file, and save the plot")
+    .action(async (typed: string | undefined, options: Options) => {
+      const { svg } = options;
+      if (svg !== undefined && !["", ".svg"].includes(extname(svg).toLowerCase()))
+        throw new Failure("invalid", `--svg would write an image over ${svg}.`, {
+          hint: "Give it a name that ends in .svg.",
+        });
+      const plot = typed === undefined ? await plotOfDevice(io, options) : await plotOfFile(typed, options);
+      const { sampleRate, notes } = plot;
+      const title = printable(plot.title);
+      if (svg !== undefined) await saveFile(svg, svgPlot({ ...plot, title }));
+      const frequencies = sweep(JSON_POINTS).map((hz) => Number(hz.toPrecision(4)));
+      const curves = plot.curves.map((curve) => ({
+        channels: curve.channels,
+        level_db: curve.level,
+        bands: curve.bands.map((band) => readable("input.1.band.1", band)),
+        peak_db: peakOf(curve, sampleRate).db,
+        gain_db: gainsOf(curve, frequencies, sampleRate).map((gain) => Math.round(gain * 100) / 100),
+      }));
+      await io.result(
+        { preset: plot.title, sample_rate: sampleRate, svg, notes, frequencies_hz: frequencies, curves },
+        (paint) =>
+          [
+            paint.bold(title),
+            terminalPlot(plot, paint, io.stdout.columns ?? 80),
+            ...notes.map((note) => paint.yellow(printable(note))),
+            ...(svg === undefined ? [] : [`Saved ${printable(svg)}.`]),
+          ].join("\n"),
+      );
+    });

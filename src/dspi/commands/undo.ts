@@ -1,0 +1,30 @@
+import type { Define } from "../../cli/program.ts";
+import { printable } from "../../cli/text.ts";
+import { readableChanges } from "../presets/readable.ts";
+import { changeLines } from "./change-report.ts";
+import { type JobOptions, withJobOptions } from "./device-options.ts";
+import { request } from "./request.ts";
+
+export const define: Define = (command, io) =>
+  withJobOptions(
+    command
+      .option("-n, --dry-run", "show what would change, and change nothing")
+      .option("--force", "write the earlier values even if the device has been changed since"),
+  )
+    .description(
+      "Take back the last file apply or 'dspi set' on this device, whoever made it. Repeat it to go back as many as ten. It refuses if a slot has been loaded or those settings have been changed since.",
+    )
+    .example("dspi undo", "Take back the last change")
+    .example("dspi undo --dry-run", "See what that would do")
+    .action(async (options: JobOptions & { dryRun?: boolean; force?: boolean }) => {
+      const { dryRun, force } = options;
+      const result = await request(io, options, (run) => run("undo", { dryRun, force }));
+      const changes = readableChanges(result.changes);
+      await io.result({ ...result, changes, dry_run: dryRun }, (paint) => {
+        const what = `"${printable(result.undone)}"`;
+        const verdict = dryRun
+          ? `That would take back ${what}. Nothing was written.`
+          : `${paint.green("Took back")} ${what}, read back in ${result.ms} ms.`;
+        return [...changeLines(paint, changes), verdict].join("\n");
+      });
+    });

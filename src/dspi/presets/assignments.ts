@@ -1,0 +1,223 @@
+// The names and values of `dspi get` and `dspi set`, read by the parameter table.
+import { Failure } from "../../cli/outcome.ts";
+import type { Wish } from "../device/wishes.ts";
+import { RP2350, range } from "../protocol/chips.ts";
+import type { Field, Value, Values } from "../protocol/fields.ts";
+import { FIRST_CROSSOVER_TYPE, MAX_Q, MIN_FREQUENCY, MIN_Q } from "../protocol/filter-types.ts";
+import { rangeOf } from "../protocol/limits.ts";
+import { PARAMETERS, type Parameter } from "../protocol/parameters.ts";
+import { nameOnChip, settingsByName } from "../protocol/setting-names.ts";
+import { isWire } from "../protocol/wiring.ts";
+import { filterType } from "./filter-line.ts";
+import { BadText, FrequencyReader, NUMBER, parseNumber, plainText } from "./numbers.ts";
+import { bitCount, parameterNamed } from "./readable.ts";
+
+/** A setting or one field of it. For `get`, `setting` may also be the start of several names. */
+export interface Target {
+  setting: string;
+  field?: string | undefined;
+}
+
+const ALL = [...settingsByName(RP2350)].filter(([, { parameter }]) => !isWire(parameter));
+const FIELD_ALIASES: Record<string, string> = { fc: "freq", frequency: "freq" };
+/** On a command line, a point is the decimal mark. */
+const TYPED_FREQUENCIES = new FrequencyReader([], ".");
+const SWITCHES = { on: /^(on|true|yes|1)$/, off: /^(off|false|no|0)$/ };
+
+/** `1,2` or `3-6`, or nothing if it is neither. */
+function numbersIn(list: string): number[] | undefined {
+  if (!/^\d{1,2}(-\d{1,2})?(,\d{1,2}(-\d{1,2})?)*$/.test(list)) return undefined;
+  return list.split(",").flatMap((item) => {
+    const [first = 0, last = first] = item.split("-").map(Number);
+    return range(Math.abs(last - first) + 1, Math.min(first, last));
+  });
+}
+
+/** In a Linkwitz transform, the target frequency lies where other bands have their gain. */
+function fieldOf(parameter: Parameter, word: string): Field | undefined {
+  if (parameter === PARAMETERS.band && word === "fp")
+    return { ...(fieldOf(parameter, "gain") as Field), unit: "Hz" };
+  return parameter.fields.find(({ name }) => name === (FIELD_ALIASES[word] ?? word) && name !== "value");
+}
+
+function targetOf(name: string): Target | undefined {
+  const onLargest = nameOnChip(name, RP2350);
+  if (ALL.some(([whole]) => whole === onLargest || whole.startsWith(`${onLargest}.`)))
+    return { setting: name };
+  const [, setting = "", field = ""] = /^(.*)\.([^.]*)$/.exec(name) ?? [];
+  const parameter = parameterNamed(setting);
+  return parameter && !isWire(parameter) && fieldOf(parameter, field)
+    ? { setting, field: FIELD_ALIASES[field] ?? field }
+    : undefined;
+}
+
+/** `output.1,2.gain` names two settings. `preamp` and `band.N` are short for those of inputs 1 and 2. */
+function findTargets(typed: string): Target[] | undefined {
+  const parts = typed
+    .toLowerCase()
+    .replaceAll("_", "-")
+    .replace(/^(?=preamp$|band\b)/, "input.1,2.")
+    .split(".");
+  if (parts.length > 5 || parts.filter(numbersIn).length > 2) return undefined;
+  const names = parts.reduce<string[]>(
+    (starts, part) =>
+      starts.flatMap((start) =>
+        [...new Set<number | string>(numbersIn(part) ?? [part])].map((end) => `${start}.${end}`),
+      ),
+    [""],
+  );
+  const targets = names.map((name) => targetOf(name.slice(1)));
+  return targets.every((target) => target !== undefined) ? targets : undefined;
+}
+
+const pattern = (name: string) => name.replace(/\.\d+/g, ".N");
+
+function unknownSetting(typed: string): Failure {
+  const words = typed
+    .toLowerCase()
+    .split(/[^a-z]+/)
+    .filter((word) => word.length > 2)
+    .map((word) => word.slice(0, 4));
+  const near = [...new Set(ALL.map(([name]) => pattern(name)))].filter(
+    (name) => words.length > 0 && words.every((word) => name.includes(word)),
+  );
+  return new Failure("invalid", `There is no setting called "${typed}".`, {
+    hint: `${near.length > 0 ? `Perhaps ${near.slice(0, 6).join(", ")}, counting from 1. ` : ""}'dspi get --list' shows them all.`,
+  });
+}
+
+export function targetsOf(typed: string): Target[] {
+  const targets = findTargets(typed);
+  if (targets) return targets;
+  throw unknownSetting(typed);
+}
+
+/** What a field takes, in words. */
+function accepted(field: Field): string {
+  if (field.type === "flag") return "on or off";
+  if (field.type === "text") return "text of up to 31 bytes";
+  if (field.bits)
+    return `a list of ${field.bits === "pair" ? "output pair" : field.bits}s such as 1,2, or all or none`;
+  if (field.choices) return field.choices.filter(Boolean).join(", ");
+  const [min, max] = rangeOf(field);
+  return `${min} ${Number.isFinite(max) ? `to ${max}` : "or more"} ${field.unit ?? ""}`.trim();
+}
+
+function parseValue(field: Field, text: string): Value {
+  if (field.type === "text") return text;
+  const word = plainText(text).trim().toLowerCase();
+  if (field.type === "flag" && (SWITCHES.on.test(word) || SWITCHES.off.test(word)))
+    return SWITCHES.on.test(word);
+  const choice = field.name === "type" ? filterType(word) : field.choices?.indexOf(word);
+  if (choice !== undefined && choice >= 0) return choice;
+  const members =
+    field.bits && (word === "none" ? [] : word === "all" ? range(bitCount(field), 1) : numbersIn(word));
+  if (members?.every((member) => member >= 1 && member <= bitCount(field)))
+    return members.reduce((mask, member) => mask | (1 << (member - 1)), 0);
+  const [, number, kilo, unit] = new RegExp(`^(${NUMBER}) ?(k?)(.*)$`).exec(word) ?? [];
+  const fits = (field.unit ?? "").toLowerCase().startsWith(unit ?? "") && (!kilo || field.unit === "Hz");
+  if (!number || !fits || field.type === "flag" || field.choices || field.bits)
+    throw new BadText(`"${text}" is not ${field.choices ? "one of " : ""}${accepted(field)}`);
+  if (kilo) return parseNumber(number) * 1000;
+  return field.unit === "Hz" ? TYPED_FREQUENCIES.read(number) : parseNumber(number);
+}
+
+/** The field that a word with no `name=` is about: a type, a switch, or a number with its unit. */
+function fieldMeantBy(parameter: Parameter, word: string): Field | undefined {
+  if (SWITCHES.on.test(word) || SWITCHES.off.test(word)) return fieldOf(parameter, "enabled");
+  if (filterType(word) !== undefined) return fieldOf(parameter, "type");
+  return /\d(k|k?hz)$/.test(word)
+    ? fieldOf(parameter, "freq")
+    : /\ddb$/.test(word)
+      ? fieldOf(parameter, "gain")
+      : undefined;
+}
+
+/** Such as `peak 1kHz -3dB q=1.4`, `PK Fc 1000 Hz Gain -3 dB Q 1.4` or `on -6dB invert`. */
+function parseRecord(parameter: Parameter, text: string): Values {
+  const words = plainText(text)
+    .toLowerCase()
+    .replace(/(?<=\d) (?=(k?hz|db|ms|%)(?!\w))/g, "")
+    .replace(/\bq(?=[\d.])/g, "q=")
+    .split(/[\s=]+/)
+    .filter(Boolean);
+  const values: Values = {};
+  for (let word = words.shift(); word; word = words.shift()) {
+    const named = fieldOf(parameter, word);
+    const field = named ?? fieldMeantBy(parameter, word);
+    if (!field)
+      throw new BadText(
+        `cannot tell what "${word}" is; write field=value, with one of ${parameter.fields.map(({ name }) => name).join(", ")}`,
+      );
+    const isBareSwitch =
+      named?.type === "flag" && !Object.values(SWITCHES).some((form) => form.test(words[0] ?? ""));
+    values[field.name] = isBareSwitch || parseValue(field, named ? (words.shift() ?? "") : word);
+  }
+  return values;
+}
+
+function wishFor({ setting, field }: Target, text: string): Wish {
+  const parameter = parameterNamed(setting);
+  if (!parameter) throw unknownSetting(setting);
+  const only = field
+    ? fieldOf(parameter, field)
+    : parameter.fields.length === 1
+      ? parameter.fields[0]
+      : undefined;
+  try {
+    return { setting, values: only ? { [only.name]: parseValue(only, text) } : parseRecord(parameter, text) };
+  } catch (error) {
+    if (!(error instanceof BadText)) throw error;
+    throw new Failure("invalid", `${setting}: ${error.message}.`, {
+      hint: "'dspi get --list' shows what each setting takes.",
+    });
+  }
+}
+
+/** Reads `NAME VALUE…` or `NAME=VALUE`, any number of times. */
+export function parseAssignments(words: string[]): Wish[] {
+  const groups: { name: string; value: string[] }[] = [];
+  for (const word of words) {
+    const [name = "", ...rest] = word.split("=");
+    const open = groups.at(-1);
+    if (open && (open.value.length === 0 || !(findTargets(name) || /^[a-z]+\.\w/i.test(name))))
+      open.value.push(word);
+    else groups.push({ name, value: rest.length > 0 ? [rest.join("=")] : [] });
+  }
+  return groups.flatMap(({ name, value }) => {
+    const targets = targetsOf(name);
+    if (value.length === 0)
+      throw new Failure("invalid", `Give a value for ${name}.`, {
+        hint: `'dspi get ${name}' shows the present one.`,
+      });
+    return targets.map((target) => wishFor(target, value.join(" ")));
+  });
+}
+
+/** Every name, with N for a number, and what it takes. */
+export function settingGuide(): { name: string; takes: string }[] {
+  const parameters = new Map(ALL.map(([name, { parameter }]) => [pattern(name), parameter]));
+  return [...parameters].flatMap(([name, parameter]) => {
+    if (parameter !== PARAMETERS.band)
+      return parameter.fields.map((field) => ({
+        name: field.name === "value" ? name : `${name}.${field.name}`,
+        takes: accepted(field),
+      }));
+    const isCrossover = name.includes("crossover");
+    const types = parameter.fields[0]?.choices?.filter(
+      (type, at) => type && (at === 0 || isCrossover === at >= FIRST_CROSSOVER_TYPE),
+    );
+    const fields = {
+      type: types?.join(", "),
+      freq: `${MIN_FREQUENCY} Hz to 0.45 times the sample rate`,
+      ...(!isCrossover && {
+        gain: accepted(fieldOf(parameter, "gain") as Field),
+        q: `${MIN_Q} to ${MAX_Q}`,
+        fp: "a Linkwitz transform's target, in Hz",
+        qp: `${MIN_Q} to ${MAX_Q}`,
+      }),
+      bypass: "on or off",
+    };
+    return Object.entries(fields).map(([field, takes = ""]) => ({ name: `${name}.${field}`, takes }));
+  });
+}

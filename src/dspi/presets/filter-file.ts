@@ -1,0 +1,157 @@
+// The text formats: Console filter exports, REW, AutoEq and Equalizer APO. One grammar covers them all.
+import { FIRST_CROSSOVER_TYPE } from "../protocol/filter-types.ts";
+import { bandShapeProblem } from "../protocol/limits.ts";
+import { FLAT_BAND } from "../protocol/response.ts";
+import { apoChannel, consoleSection } from "./channels.ts";
+import { type LineStyle, parseFilter } from "./filter-line.ts";
+import { type Line, LONGEST_LINE, linesOf } from "./lines.ts";
+import { BadText, FrequencyReader, NUMBER, parseNumber } from "./numbers.ts";
+import { badFile, type PlacedBand, quoted } from "./preset.ts";
+
+/** A file's text, and the way to the files that it includes. */
+export interface Source {
+  name: string;
+  text: string;
+  include(path: string, where: string): Source;
+}
+
+type Effect =
+  | { kind: "select" }
+  | { kind: "band" | "crossover"; band: PlacedBand }
+  | { kind: "preamp" | "delay"; amount: number }
+  | { kind: "enabled"; isOn: boolean };
+
+/** One active line. `channels` is left out where the line is for all of them. */
+export type Statement = Effect & { where: string; channels: string[] | undefined };
+
+export interface FilterFile {
+  isConsole: boolean;
+  statements: Statement[];
+}
+
+export const MAX_STATEMENTS = 1000;
+
+const FILTER = /^(filter|xover|crossover) ?\d* ?(?::|(?=o(?:n|ff)\b)) ?(on\b|off\b)? ?(.*)$/;
+const AMOUNT = new RegExp(`^(?:preamp|delay) ?[:=]? ?(${NUMBER})[.,]? ?([a-z]*)$`);
+const SECTION = /^\[(.*)\]$/;
+const UNSUPPORTED =
+  /^(device|stage|if|elseif|else|endif|eval|copy|graphiceq|convolution|vstplugin|loudnesscorrection) ?:/;
+/** Any other line is a title or a note, unless it looks like a band or a preamp that has been mistyped. */
+const LOOKS_ACTIVE = /\bfc ?\d|\b(?:pk|[lh]sc)\b.*\d ?hz|^\W*pre\W?amp\w*\W*\d/;
+const BIQUADS = /^biquad ?\d|^[ab][012] ?=/;
+
+class Reader {
+  private readonly lines: Line[];
+  private readonly style: LineStyle;
+  private readonly hasSections: boolean;
+
+  constructor(
+    private readonly source: Source,
+    private readonly file: FilterFile,
+    private channels: string[] | undefined,
+  ) {
+    this.lines = linesOf(source.text);
+    const texts = this.lines.map(({ text }) => text);
+    const headers = texts.flatMap((text) => SECTION.exec(text)?.[1] ?? []);
+    const isConsole = texts.some((text) => /^# ?dspi console/.test(text)) || headers.some(consoleSection);
+    // One unknown name in brackets, in a file of another program, is just a title.
+    this.hasSections = isConsole || headers.length > 1;
+    this.style = {
+      isConsole,
+      frequencies: new FrequencyReader(texts.filter((text) => /^(filter|xover|crossover|preamp)/.test(text))),
+    };
+    file.isConsole ||= isConsole;
+  }
+
+  read(): void {
+    for (const line of this.lines) {
+      const where = `${this.source.name}, line ${line.number}`;
+      try {
+        const effect = this.interpret(line, where);
+        if (effect) this.file.statements.push({ ...effect, where, channels: this.channels });
+      } catch (error) {
+        throw error instanceof BadText ? badFile(where, error.message) : error;
+      }
+      if (this.file.statements.length > MAX_STATEMENTS)
+        throw badFile(where, `a preset has at most ${MAX_STATEMENTS} settings`);
+    }
+  }
+
+  private interpret({ text: whole, raw }: Line, where: string): Effect | undefined {
+    if (/^(#|\/\/|notes ?:)/.test(whole) || raw.startsWith(";")) return undefined;
+    const header = SECTION.exec(whole)?.[1];
+    if (header !== undefined) return this.hasSections ? this.section(header) : undefined;
+    const text = whole.replace(/ ?(#|\/\/).*/, "");
+    const [, command, argument = ""] = /^(channel|include) ?: ?(.*)/.exec(text) ?? [];
+    const effect = FILTER.test(text)
+      ? this.filter(text, where)
+      : /^(preamp|delay) ?([:=]|\W*\d)/.test(text) && this.amount(text);
+    if (effect && text === whole && raw.length > LONGEST_LINE)
+      throw new BadText(`the line is over ${LONGEST_LINE} characters long`);
+    if (effect !== false) return effect;
+    if (command === "channel") return this.select(argument);
+    if (command === "include") {
+      const path = raw
+        .slice(raw.indexOf(":") + 1)
+        .trim()
+        .replace(/^"|"$/g, "");
+      new Reader(this.source.include(path, where), this.file, this.channels).read();
+    } else if (BIQUADS.test(text))
+      throw new BadText("these are raw biquad coefficients; export the filter settings as text instead");
+    else if (UNSUPPORTED.test(text) && !/^device ?: ?all$/.test(text))
+      throw new BadText(
+        `the device has nothing like Equalizer APO's ${quoted(raw.split(":")[0] ?? "")}; put # before the line to leave it out`,
+      );
+    else if (LOOKS_ACTIVE.test(text))
+      throw new BadText(`cannot read ${quoted(raw)}; put # before the line if it is a note`);
+    return undefined;
+  }
+
+  private section(header: string): Effect | undefined {
+    const section = consoleSection(header);
+    if (!section)
+      throw new BadText(
+        `${quoted(header)} is not a channel; write it as [Master L], [SPDIF 1 R], [PDM] or [Output 0: name]`,
+      );
+    this.channels = [section.channel];
+    return section.enabled === undefined ? undefined : { kind: "enabled", isOn: section.enabled };
+  }
+
+  private select(argument: string): Effect {
+    const words = argument.split(/[ ,;]+/);
+    const channelOf = (word: string) => {
+      const channel = apoChannel(word);
+      if (!channel)
+        throw new BadText(`${quoted(word)} is not one of the channels L R C LFE RL RR SL SR, 1 to 8, or all`);
+      return channel;
+    };
+    this.channels = words.includes("all") ? undefined : [...new Set(words.map(channelOf))];
+    return { kind: "select" };
+  }
+
+  private filter(text: string, where: string): Effect | undefined {
+    const [, word, state, rest = ""] = FILTER.exec(text) ?? [];
+    if (!state && rest !== "none") throw new BadText("a filter must be ON or OFF");
+    const band = state === "on" ? parseFilter(rest, this.style) : FLAT_BAND;
+    // Only the Consoles give an unused band a place.
+    if (band.type === 0 && !this.style.isConsole) return undefined;
+    const isCrossover = word !== "filter" || band.type >= FIRST_CROSSOVER_TYPE;
+    const problem = bandShapeProblem(band, isCrossover);
+    if (problem) throw new BadText(problem);
+    return { kind: isCrossover ? "crossover" : "band", band: { ...band, where } };
+  }
+
+  private amount(text: string): Effect {
+    const [kind, unit] = text.startsWith("preamp") ? (["preamp", "dB"] as const) : (["delay", "ms"] as const);
+    const [, number, given] = AMOUNT.exec(text) ?? [];
+    if (!number || (given && given !== unit.toLowerCase()))
+      throw new BadText(`the ${kind} must be one number, in ${unit}`);
+    return { kind, amount: parseNumber(number) };
+  }
+}
+
+export function readFilterFile(source: Source): FilterFile {
+  const file: FilterFile = { isConsole: false, statements: [] };
+  new Reader(source, file, undefined).read();
+  return file;
+}

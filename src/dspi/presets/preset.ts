@@ -1,0 +1,77 @@
+// What any preset file comes to, before there is a device to hold it against.
+import { Failure } from "../../cli/outcome.ts";
+import type { Wish } from "../device/wishes.ts";
+import { CROSSOVER_BANDS, PEQ_BANDS, range } from "../protocol/chips.ts";
+import { bandRangeProblem } from "../protocol/limits.ts";
+import type { Band } from "../protocol/response.ts";
+
+/** A band, and its place in its file. */
+export type PlacedBand = Band & { where: string };
+
+/** All of a channel's bands of one kind. Those past the last one become flat. */
+export interface Bank {
+  /** Such as `input.1`, `output.3` or `output.pdm`. */
+  channel: string;
+  kind: "band" | "crossover";
+  bands: PlacedBand[];
+  where: string;
+  /** See `Wish.part`. */
+  part?: string | undefined;
+}
+
+export interface Preset {
+  format: "dspipreset" | "console" | "filters";
+  namesChannels: boolean;
+  banks: Bank[];
+  settings: Wish[];
+  /** These two are applied only when asked for. */
+  volumes: Wish[];
+  wiring: Wish[];
+  /** What the file holds and we never write. */
+  notApplied: string[];
+}
+
+export const emptyPreset = (format: Preset["format"], namesChannels: boolean): Preset => ({
+  format,
+  namesChannels,
+  banks: [],
+  settings: [],
+  volumes: [],
+  wiring: [],
+  notApplied: [],
+});
+
+export const badFile = (where: string, problem: string, hint = "Correct the file. Nothing was changed.") =>
+  new Failure("invalid", `${where}: ${problem}.`, { hint });
+
+/** Foreign text for a message, cut short. */
+export const quoted = (text: string) => `"${text.length > 40 ? `${text.slice(0, 40)}…` : text}"`;
+
+export const roomIn = ({ kind }: Bank) => (kind === "band" ? PEQ_BANDS : CROSSOVER_BANDS);
+
+/** Unused bands keep their places only while there is room for that. */
+export const bandsIn = (bank: Bank) =>
+  bank.bands.slice(roomIn(bank)).some(({ type }) => type !== 0)
+    ? bank.bands.filter(({ type }) => type !== 0)
+    : bank.bands.slice(0, roomIn(bank));
+
+/** Every line of a bank that the device cannot hold, with the reason. */
+export function bankProblems(bank: Bank, sampleRate: number): string[] {
+  const bands = bandsIn(bank);
+  const kind = bank.kind === "band" ? "bands" : "crossovers";
+  return bands.flatMap((band, index) => {
+    const crowding =
+      index === roomIn(bank) && `a channel holds ${roomIn(bank)} ${kind}, and this one has ${bands.length}`;
+    return [crowding, bandRangeProblem(band, sampleRate)].flatMap((problem) =>
+      problem ? `${band.where}: ${problem}` : [],
+    );
+  });
+}
+
+export function wishesFor(bank: Bank): Wish[] {
+  const bands = bandsIn(bank);
+  return range(roomIn(bank)).map((index) => {
+    const { where, ...values } = bands[index] ?? { where: bank.where, type: 0 };
+    return { setting: `${bank.channel}.${bank.kind}.${index + 1}`, values, where, part: bank.part };
+  });
+}

@@ -1,0 +1,116 @@
+// From a path to a preset, within limits that no real file comes near.
+import { closeSync, openSync, readSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, resolve, sep } from "node:path";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { errorCode, Failure, messageOf } from "../../cli/outcome.ts";
+import { parseChannels } from "./channels.ts";
+import type { Source } from "./filter-file.ts";
+import { readFilterPreset } from "./filter-preset.ts";
+import { badFile, type Preset, quoted } from "./preset.ts";
+
+/** For a file and all that it includes. */
+export const MAX_BYTES = 1_000_000;
+export const MAX_INCLUDES = 64;
+
+export interface ReadOptions {
+  channel?: string | undefined;
+  /** A file that names its channels passes over `channel`, where it would otherwise be refused. */
+  keepsOwnChannels?: boolean;
+  /** No file outside this folder is opened. */
+  confinedTo?: string | undefined;
+}
+
+/** Reads one byte past `limit` at most, so that a huge or endless file costs no more than a large one. */
+function readStart(path: string, limit: number): Buffer {
+  const bytes = Buffer.allocUnsafeSlow(limit + 1);
+  const fd = openSync(path, "r");
+  try {
+    let length = 0;
+    for (let count = 1; count > 0 && length < bytes.length; length += count)
+      count = readSync(fd, bytes, length, bytes.length - length, null);
+    return bytes.subarray(0, length);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+class Files {
+  private bytesLeft = MAX_BYTES;
+  private includes = 0;
+
+  constructor(private readonly confinedTo: string | undefined) {}
+
+  /** `chain` holds the real paths of the files that include this one. */
+  open(path: string, where: string, chain: string[]): Source {
+    const name = basename(path);
+    const what = chain.length > 0 ? quoted(name) : "it";
+    try {
+      const real = this.locate(path, where, chain);
+      if (chain.includes(real)) throw badFile(where, `${what} includes itself`);
+      const bytes = readStart(path, this.bytesLeft);
+      this.bytesLeft -= bytes.length;
+      if (this.bytesLeft < 0)
+        throw badFile(
+          where,
+          "a preset is at most 1 MB, with all that it includes",
+          "Check that this is the right file.",
+        );
+      const text = legacyHookDecode(bytes);
+      if (text.includes("\0"))
+        throw badFile(
+          where,
+          `${what} is not a text file`,
+          "From REW, export the filter settings as text, not as a .req file.",
+        );
+      const include = (included: string, line: string) => {
+        if (++this.includes > MAX_INCLUDES)
+          throw badFile(line, `a preset includes at most ${MAX_INCLUDES} files`);
+        return this.open(resolve(dirname(path), included.replaceAll("\\", "/")), line, [...chain, real]);
+      };
+      return { name, text, include };
+    } catch (error) {
+      if (error instanceof Failure) throw error;
+      const isMissing = errorCode(error) === "ENOENT";
+      throw new Failure(
+        "invalid",
+        `${where}: cannot read ${what} (${isMissing ? "no such file" : (errorCode(error) ?? messageOf(error))}).`,
+        {
+          hint: "Check the path. A file in the presets folder goes by its name alone, and slot:NAME is always a slot.",
+          fields: isMissing && chain.length === 0 ? { reason: "not_found" } : {},
+        },
+      );
+    }
+  }
+
+  private locate(path: string, where: string, chain: string[]): string {
+    const { confinedTo } = this;
+    // Only the user's own argument may be a pipe.
+    const isArgument = chain.length === 0 && confinedTo === undefined;
+    if (isArgument && !statSync(path).isFile()) return path;
+    const isInside = (file: string, folder: string) =>
+      file.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+    const outside = () => badFile(where, "only files inside the presets folder can be read here");
+    // The path is checked as written first, so that the answer tells nothing of what exists outside.
+    if (confinedTo !== undefined && !isInside(resolve(path), resolve(confinedTo))) throw outside();
+    const real = realpathSync(path);
+    if (confinedTo !== undefined && !isInside(real, realpathSync(confinedTo))) throw outside();
+    if (!statSync(real).isFile()) throw badFile(where, `${quoted(basename(path))} is not a file`);
+    return real;
+  }
+}
+
+/** Reads any of the formats, told apart by content. */
+export async function readPreset(
+  path: string,
+  { channel, keepsOwnChannels, confinedTo }: ReadOptions = {},
+): Promise<Preset> {
+  const chosen = channel === undefined ? undefined : parseChannels(channel);
+  const source = new Files(confinedTo).open(path, confinedTo ? basename(path) : path, []);
+  const preset = source.text.trimStart().startsWith("{")
+    ? (await import("./read-document.ts")).readDocument(source.name, source.text)
+    : readFilterPreset(source, chosen);
+  if (!chosen || !preset.namesChannels || keepsOwnChannels) return preset;
+  throw new Failure("invalid", `${source.name} names its own channels, so --channel cannot place it.`, {
+    hint: "Leave out --channel.",
+  });
+}
