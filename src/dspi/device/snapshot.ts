@@ -35,6 +35,14 @@ const OTHER_SECTIONS: [name: string, start: number, end: number][] = [
   ["limiter", 6028, 6136],
 ];
 
+const END_OF_TABLE = 5944;
+
+/** The effects of this firmware that the parameter table does not cover. */
+export const uncoveredEffects = ({ bulk }: Snapshot) =>
+  OTHER_SECTIONS.filter(([, start]) => start >= END_OF_TABLE && start < bulk.length / 2).map(
+    ([name]) => name,
+  );
+
 export async function takeSnapshot(device: Device): Promise<Snapshot> {
   const { active, masterVolumeInPresets } = await readDirectory(device);
   return { active: active + 1, masterVolumeInPresets, bulk: (await readBulk(device)).toString("hex") };
