@@ -17,6 +17,7 @@ export interface Shot {
 export const clock = () => performance.timeOrigin + performance.now();
 
 const HISTOGRAM_BARS = 8;
+const NARROWEST_BAR_MS = 0.2;
 const rounded = (value: number) => Math.round(value * 100) / 100;
 
 export function percentile(sorted: ArrayLike<number>, share: number): number {
@@ -25,7 +26,7 @@ export function percentile(sorted: ArrayLike<number>, share: number): number {
 
 function histogram(sorted: Float64Array): { up_to_ms: number; count: number }[] {
   const [low = 0, high = 0] = [sorted[0], sorted.at(-1)];
-  const bars = high > low ? Math.min(HISTOGRAM_BARS, sorted.length) : Math.min(1, sorted.length);
+  const bars = Math.min(HISTOGRAM_BARS, sorted.length, Math.ceil((high - low) / NARROWEST_BAR_MS) || 1);
   const counts = Array<number>(bars).fill(0);
   for (const ms of sorted) {
     const bar = Math.min(bars - 1, Math.floor(((ms - low) / (high - low || 1)) * bars));

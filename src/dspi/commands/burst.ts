@@ -89,7 +89,8 @@ async function report(
   io: Output,
   { request_id, queued, unqueued, collision, unrestored = [], wasStopped }: Findings,
 ): Promise<void> {
-  const main = (queued ?? unqueued) as Summary;
+  const faulty = [queued, unqueued].find((summary) => summary && !isFaultless(summary));
+  const main = (faulty ?? queued ?? unqueued) as Summary;
   const both = queued && unqueued && { safe: queued, unsafe: unqueued };
   const timeline = collision && timelineOf(collision);
   const fields = { request_id, ...main, ...both, collision: timeline, unrestored };
@@ -113,7 +114,6 @@ async function report(
       .filter(Boolean)
       .join("\n\n");
   const fail = (failure: Failure) => io.fail(failure.with(fields), { render });
-  const faulty = [queued, unqueued].find((summary) => summary && !isFaultless(summary));
   if (unrestored.length > 0)
     return fail(new Failure("failed", `Unsaved edits could not be put back in: ${unrestored.join(", ")}.`));
   if (wasStopped) return fail(new Failure("cancelled", `Stopped after ${plural(main.requests, "request")}.`));

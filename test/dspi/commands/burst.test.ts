@@ -1,0 +1,120 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { freePort, ROOT } from "../../support/sandbox.ts";
+import { DIALECTS, dspiSandbox, rig } from "../rig.ts";
+
+it("only reads by default, and logs each request under its own ID", async () => {
+  const { dspi, sandbox, events } = await rig({ paced: false });
+  const { json } = await dspi("burst", "--count=300", "--rounds=2", "--log=burst.log", "--json");
+  expect(json).toMatchObject({ outcome: "ok", requests: 600, outcomes: { ok: 600 }, mismatched: 0 });
+  expect(json.latency_ms.p99).toBeGreaterThanOrEqual(json.latency_ms.p50);
+  expect(json.histogram.reduce((sum: number, { count }: any) => sum + count, 0)).toBe(600);
+  const log = readFileSync(sandbox.path("burst.log"), "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  expect(new Set(log.map(({ request_id }) => request_id)).size).toBe(600);
+  expect(log.every(({ start, end, outcome }) => start <= end && outcome === "ok")).toBe(true);
+  expect(events("flash", "overlap", "damaged")).toEqual([]);
+});
+
+it("fails on a wrong answer", async () => {
+  const { dspi } = await rig({ faults: [{ kind: "ignored", on: "PRESET_NAME", after: 11 }] });
+  const result = await dspi("burst", "--json");
+  expect([result.code, result.json.mismatched]).toEqual([3, 1]);
+});
+
+describe.each(DIALECTS)("on %s firmware", (dialect) => {
+  it("applies each preset without merging, then puts back the slot and its unsaved edits", async () => {
+    const { dspi, order, memory, events } = await rig({ dialect, baud: 921_600 });
+    await order("volume -17.5");
+    const before = Buffer.from(memory.live);
+    expect((await dspi("burst", "vocal", "3", "--count=4", "--json")).json).toMatchObject({
+      outcome: "ok",
+      mismatched: 0,
+    });
+    expect(events("load").map(({ slot }) => slot)).toEqual([2, 3, 2, 3, 1]);
+    expect(memory.live.equals(before)).toBe(true);
+  });
+
+  it.each([
+    [["--unsafe"], "overlap"],
+    [["--unsafe", "--split"], "damaged"],
+    [["--unsafe", "vocal", "bass"], "overlap"],
+  ] as const)("reproduces the race with %j on the wire, and harms nobody else", async (args, seen) => {
+    const { dspi, events, memory } = await rig({ dialect, baud: 921_600 });
+    const [raced, ...others] = await Promise.all([
+      dspi("burst", ...args),
+      dspi("presets", "--json"),
+      dspi("presets", "--json"),
+    ]);
+    expect(raced.code).toBe(3);
+    expect(raced.stdout).toMatch(/The first collision[\s\S]*#1 asks[\s\S]*#2 asks[\s\S]*goes to/);
+    expect(events(seen).length).toBeGreaterThan(0);
+    for (const { json } of others)
+      expect(json.slots.slice(0, 3).map(({ name }: any) => name)).toEqual(["flat", "vocal", "bass"]);
+    expect((await dspi("burst")).code).toBe(0);
+    expect([memory.active, events("hazard")]).toEqual([0, []]);
+  });
+});
+
+it("finds no race with one caller at a time, and compares both ways", async () => {
+  const { dspi } = await rig();
+  expect((await dspi("burst", "--unsafe", "--concurrency=1", "--json")).json).toMatchObject({
+    outcome: "ok",
+    mismatched: 0,
+  });
+  const { safe, unsafe } = (await dspi("burst", "--compare", "--json")).json;
+  expect([safe.mismatched, unsafe.mismatched > 0]).toEqual([0, true]);
+});
+
+it("puts the state back after Ctrl-C", async () => {
+  const { start, events, memory } = await rig({ baud: 921_600 });
+  const burst = start(["burst", "vocal", "bass", "--count=40"]);
+  await expect.poll(() => events("load").length).toBeGreaterThan(0);
+  burst.child.kill("SIGINT");
+  expect([(await burst.finished).code, memory.active]).toEqual([130, 0]);
+  expect(events("load").length).toBeLessThan(40);
+});
+
+it("refuses, before any load, what it could not do safely", async () => {
+  const { dspi, order, events, memory } = await rig({ baud: 921_600 });
+  expect((await dspi("burst", "vocal", "--count=51")).stderr).toContain("--yes");
+  expect((await dspi("burst", "vocal", "nothing")).code).toBe(1);
+  expect((await dspi("burst", "--unsafe", "4")).code).toBe(1);
+  expect((await dspi("burst", "--unsafe", "--count=1001")).code).toBe(1);
+  expect((await dspi("burst", "--url=http://127.0.0.1:1")).stderr).toContain("needs presets");
+  expect(events("load")).toEqual([]);
+  await order("load 7");
+  await expect.poll(() => memory.active).toBe(6);
+  expect((await dspi("burst", "vocal")).stderr).toContain("active slot (7) is empty");
+});
+
+describe("--url", () => {
+  it("passes our own backend, and fails the racy one", async () => {
+    const { dspi, start, sandbox, port } = await rig();
+    const ours = start(["serve", "--listen=127.0.0.1:0", "--json"]);
+    await expect.poll(ours.stdout).toContain("url");
+    expect(
+      (await dspi("burst", "vocal", "bass", "--url", JSON.parse(ours.stdout()).url, "--json")).json.outcomes,
+    ).toEqual({ ok: 20 });
+    await dspi("owner", "stop");
+    const racy = sandbox.start(["node", join(ROOT, "contrib/examples/racy-backend.js"), port, "0"]);
+    await expect.poll(racy.stdout).toContain("http");
+    expect((await dspi("burst", "vocal", "bass", "--url", racy.stdout().trim())).code).toBe(3);
+  });
+
+  it("counts answers that name another preset, and a backend that is down", async () => {
+    const { dspi, sandbox } = dspiSandbox();
+    const server = createServer((_, response) => response.end('{"preset":"bass"}')).listen(0, "127.0.0.1");
+    await once(server, "listening");
+    sandbox.defer(() => server.close());
+    const burst = async (port: number) =>
+      (await dspi("burst", "vocal", "bass", `--url=http://127.0.0.1:${port}`, "--json")).json;
+    expect(await burst((server.address() as any).port)).toMatchObject({ outcome: "failed", mismatched: 10 });
+    expect((await burst(await freePort())).outcomes).toEqual({ unreachable: 20 });
+  });
+});

@@ -1,0 +1,197 @@
+import { expect, it } from "vitest";
+import { IdempotencyKeys } from "../../../src/dspi/http/idempotency.ts";
+import { dspiSandbox, rig } from "../rig.ts";
+
+async function served(options: Parameters<typeof rig>[0] = {}, env: Record<string, string> = {}) {
+  const bench = await rig(options);
+  Object.assign(bench.sandbox.env, env);
+  const server = bench.start(["serve", "--listen=127.0.0.1:0", "--json", "--trace", "--timeout=50s"]);
+  await expect.poll(server.stdout).toContain("url");
+  const { url } = JSON.parse(server.stdout());
+  const call = async (path: string, init?: RequestInit) => {
+    const response = await fetch(url + path, init);
+    return { status: response.status, headers: response.headers, body: (await response.json()) as any };
+  };
+  const put = (name: string, init: RequestInit = {}) =>
+    call(`/api/presets/${name}`, { method: "PUT", ...init });
+  const metrics = async () => (await fetch(`${url}/metrics`)).text();
+  const queueReaches = (depth: number) => expect.poll(metrics).toContain(`dspi_queue_length ${depth}\n`);
+  const holdLink = async () => {
+    await bench.order("fault stall,on=SERIAL,ms=40000");
+    const held = call("/api/status");
+    await expect.poll(() => bench.events("fault")).toHaveLength(1);
+    return () => bench.order("heal").then(() => held);
+  };
+  const curlStatus = async (...args: string[]) =>
+    (await bench.sandbox.run(["curl", "-so/dev/null", "-w%{http_code}", ...args])).stdout;
+  return { ...bench, server, url, call, put, metrics, queueReaches, holdLink, curlStatus };
+}
+
+it("answers each route with the design's statuses", async () => {
+  const { call, put, order, metrics } = await served();
+  expect(await put("vocal")).toMatchObject({
+    status: 200,
+    body: { outcome: "ok", preset: "vocal", source: "slot", attempts: 1 },
+  });
+  expect((await call("/api/presets")).body.active).toBe(2);
+  expect((await call("/api/status")).body.active_name).toBe("vocal");
+  await order("damage 3");
+  const answers = [
+    await call("/healthz"),
+    await put("nothing"),
+    await put("4"),
+    await put("bass"),
+    await call("/elsewhere"),
+  ];
+  expect(answers.map(({ status, body }) => `${status} ${body.outcome}`)).toEqual([
+    "200 ok",
+    "404 invalid",
+    "422 invalid",
+    "502 failed",
+    "404 invalid",
+  ]);
+  expect([
+    (await put("vocal", { body: "x" })).status,
+    (await put("vocal", { body: "x".repeat(2000) })).status,
+  ]).toEqual([400, 413]);
+  expect(await metrics()).toMatch(
+    /dspi_jobs_total\{outcome="failed"\} 1[\s\S]*dspi_wire_faults_total\{kind="bad_crc"\} 0/,
+  );
+});
+
+it("echoes X-Request-Id, traces it at every layer, and replaces one that is not fit for a log", async () => {
+  const { put, server } = await served();
+  expect((await put("vocal", { headers: { "X-Request-Id": "abc-1" } })).headers.get("x-request-id")).toBe(
+    "abc-1",
+  );
+  for (const step of ["http received", "queue queued", "serial written", "serial response", "http done"]) {
+    await expect.poll(server.stderr).toContain(step.replace(" ", " request_id=abc-1 event="));
+  }
+  const { headers, body } = await put("bass", { headers: { "X-Request-Id": "a event=done" } });
+  expect([headers.get("x-request-id"), body.request_id]).toEqual([
+    expect.stringMatching(/^\w{8}$/),
+    headers.get("x-request-id"),
+  ]);
+});
+
+it("serves 50 pairs of curl beside shell commands, each answer true at some moment of its call", async () => {
+  const { sandbox, url, dspi, events } = await served();
+  await dspi("status");
+  const put = async (name: string) => {
+    const start = Date.now();
+    const { json } = await sandbox.run(["curl", "-sf", "-XPUT", `${url}/api/presets/${name}`]);
+    return { name, json, start, end: Date.now() };
+  };
+  const shell = [dspi("presets"), dspi("status")];
+  const calls = await Promise.all(Array.from({ length: 100 }, (_, i) => put(i % 2 ? "bass" : "vocal")));
+  expect((await Promise.all(shell)).map(({ code }) => code)).toEqual([0, 0]);
+  const loads = events("load");
+  for (const { name, json, start, end } of calls) {
+    expect(json).toMatchObject({ outcome: "ok", preset: name });
+    expect(loads.some(({ slot, time }) => slot === json.slot && time >= start && time <= end)).toBe(true);
+  }
+  expect(loads.length).toBeLessThanOrEqual(20);
+  expect(events("overlap", "damaged")).toEqual([]);
+});
+
+it("gives a repeated Idempotency-Key the first answer, also while that is still running", async () => {
+  const { put, events, holdLink, queueReaches } = await served();
+  const headers = { "Idempotency-Key": "k1" };
+  const release = await holdLink();
+  const early = [put("vocal", { headers }), put("vocal", { headers })];
+  await queueReaches(1);
+  expect((await put("bass", { headers })).status).toBe(422);
+  await release();
+  const answers = [...(await Promise.all(early)), await put("VOCAL", { headers })];
+  expect(new Set(answers.map(({ body }) => JSON.stringify(body))).size).toBe(1);
+  expect([answers[0].status, events("load").length]).toEqual([200, 1]);
+  expect((await put("vocal", { headers: { "Idempotency-Key": "k".repeat(256) } })).status).toBe(422);
+});
+
+it("forgets the oldest keys beyond its bound", async () => {
+  const keys = new IdempotencyKeys(2);
+  const ran: string[] = [];
+  for (const key of ["a", "b", "b", "c", "a"]) {
+    await keys.once(key, "vocal", new AbortController().signal, async () => ({
+      outcome: "ok",
+      count: ran.push(key),
+    }));
+  }
+  expect(ran).toEqual(["a", "b", "c", "a"]);
+});
+
+it("answers 429 when full, withdraws a caller that hangs up, and finishes the rest on SIGTERM", async () => {
+  const { put, events, holdLink, queueReaches, server } = await served({}, { DSPI_QUEUE: "2" });
+  const release = await holdLink();
+  const hangUp = new AbortController();
+  put("bass", { signal: hangUp.signal }).catch(() => {});
+  const patient = put("vocal");
+  await queueReaches(2);
+  const refused = await put("flat");
+  expect([refused.status, refused.headers.get("retry-after")]).toEqual([429, "1"]);
+  hangUp.abort();
+  await queueReaches(1);
+  server.child.kill("SIGTERM");
+  await release();
+  expect([(await patient).status, (await server.finished).code]).toEqual([200, 0]);
+  expect(events("load").map(({ slot }) => slot)).toEqual([2]);
+});
+
+it("rides out an unplug, a stopped owner and a killed one", async () => {
+  const { put, call, order, dspi, owners, events } = await served();
+  await put("vocal");
+  await order("unplug");
+  await expect.poll(async () => (await call("/healthz")).status).toBe(503);
+  await order("plug");
+  expect((await put("bass")).status).toBe(200);
+  await dspi("owner", "stop");
+  expect((await put("vocal")).status).toBe(200);
+  await order("fault late,on=PRESET_LOAD,ms=300");
+  const interrupted = put("bass");
+  await expect.poll(() => events("fault")).toHaveLength(1);
+  for (const pid of owners()) process.kill(pid, "SIGKILL");
+  expect((await interrupted).status).toBe(200);
+});
+
+it("refuses a foreign Host or Origin on loopback", async () => {
+  const { curlStatus, url, events } = await served();
+  const withHeader = (header: string) => curlStatus("-XPUT", "-H", header, `${url}/api/presets/vocal`);
+  for (const header of [
+    "Host: evil.example",
+    "Host: localhost.evil.example",
+    "Origin: https://evil.example",
+    "Origin: null",
+  ]) {
+    expect(await withHeader(header), header).toBe("403");
+  }
+  expect(events("load")).toEqual([]);
+  expect(await withHeader("Origin: http://localhost:3000")).toBe("200");
+});
+
+it("needs a token beyond loopback, and then wants it on every route", async () => {
+  const refused = await dspiSandbox().dspi("serve", "--port=sim", "--listen=0.0.0.0:0");
+  expect([refused.code, refused.stderr]).toEqual([1, expect.stringContaining("DSPI_TOKEN")]);
+  const { put, call, server } = await served({}, { DSPI_TOKEN: "s3cret" });
+  expect(await call("/metrics")).toMatchObject({ status: 401, body: { outcome: "invalid" } });
+  expect((await put("vocal", { headers: { Authorization: "Bearer wrong" } })).status).toBe(401);
+  expect((await put("vocal", { headers: { Authorization: "Bearer s3cret" } })).status).toBe(200);
+  expect(server.stdout() + server.stderr()).not.toContain("s3cret");
+});
+
+it("never takes a name for a path", async () => {
+  const { sandbox, put, events } = await served();
+  const outside = sandbox.write(".config/dspi/secret.txt", "Filter 1: ON PK Fc 100 Hz Gain -3 dB Q 1\n");
+  sandbox.write(".config/dspi/presets/inside.txt", "Filter 1: ON PK Fc 200 Hz Gain -3 dB Q 1\n");
+  for (const name of [
+    "../secret",
+    "../secret.txt",
+    "file:../secret",
+    outside,
+    `file:${outside}`,
+    "..\\secret",
+    "secret\0",
+  ]) {
+    expect((await put(encodeURIComponent(name))).body.outcome, name).toBe("invalid");
+  }
+  expect(events("request").filter(({ type }) => type === "set")).toEqual([]);
+});

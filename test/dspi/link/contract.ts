@@ -1,0 +1,64 @@
+import { describe, expect, it } from "vitest";
+import type { SimulatorOptions } from "../../../src/dspi/sim/simulator.ts";
+import { DIALECTS, type rig } from "../rig.ts";
+
+type MakeRig = (options: SimulatorOptions) => Promise<Omit<Awaited<ReturnType<typeof rig>>, "port">>;
+
+/** What must be true over every kind of link. */
+export function linkContract(kind: string, makeRig: MakeRig): void {
+  describe.each(DIALECTS)(`${kind}, %s firmware`, (dialect) => {
+    it("applies, lists, bursts and serves", async () => {
+      const { dspi, start, memory, events } = await makeRig({ dialect });
+      expect((await dspi("apply", "vocal", "--json")).json).toMatchObject({ outcome: "ok", preset: "vocal" });
+      expect((await dspi("presets", "--json")).json.active).toBe(2);
+      expect((await dspi("burst", "--count=50", "--json")).json).toMatchObject({
+        outcomes: { ok: 50 },
+        mismatched: 0,
+      });
+      const server = start(["serve", "--listen=127.0.0.1:0", "--json"]);
+      await expect.poll(server.stdout).toContain("url");
+      expect(
+        (await fetch(`${JSON.parse(server.stdout()).url}/api/presets/bass`, { method: "PUT" })).status,
+      ).toBe(200);
+      expect(memory.active).toBe(2);
+      expect(events("hazard", "damaged", "overlap")).toEqual([]);
+    });
+
+    it("never loads by a name that another controller has moved", async () => {
+      const { dspi, order } = await makeRig({ dialect });
+      await dspi("apply", "vocal");
+      await order("rename 2 speech");
+      await order("rename 3 vocal");
+      expect((await dspi("apply", "vocal", "--json")).json.slot).toBe(3);
+    });
+
+    it("ends each fault in the outcome that is true of the device", async () => {
+      const { dspi, order, memory } = await makeRig({ dialect });
+      const applyThrough = async (fault: string, preset: string) => {
+        await order("heal");
+        await order(fault);
+        return (await dspi("apply", preset, "--json", "--timeout=250")).json.outcome;
+      };
+      expect([await applyThrough("fault lost,on=PRESET_LOAD", "vocal"), memory.active]).toEqual(["ok", 1]);
+      expect([await applyThrough("fault busy,on=DIR,count=2", "bass"), memory.active]).toEqual(["ok", 2]);
+      expect([await applyThrough("fault dropped,rate=1", "vocal"), memory.active]).toEqual(["timeout", 2]);
+      expect([await applyThrough("damage 1", "flat"), memory.active]).toEqual(["failed", 2]);
+      expect(await applyThrough("fault silent,on=PRESET_LOAD", "vocal")).toBe("uncertain");
+      expect([await applyThrough("heal", "bass"), memory.active]).toEqual(["ok", 2]);
+    });
+
+    it("tells an unplug before the write from one after it, and comes back", async () => {
+      const { dspi, order, memory } = await makeRig({ dialect });
+      await order("fault unplug,on=DIR,ms=Infinity");
+      expect([(await dspi("apply", "vocal", "--json")).json.outcome, memory.active]).toEqual([
+        "disconnected",
+        0,
+      ]);
+      await order("plug");
+      await order("fault unplug,on=PRESET_LOAD,ms=Infinity");
+      expect((await dspi("apply", "vocal", "--json")).json.outcome).toBe("uncertain");
+      await order("plug");
+      expect([(await dspi("apply", "bass")).code, memory.active]).toEqual([0, 2]);
+    });
+  });
+}

@@ -1,0 +1,70 @@
+import { once } from "node:events";
+import { connect, createServer, type Socket } from "node:net";
+import { expect, it } from "vitest";
+import type { SimulatorOptions } from "../../../src/dspi/sim/simulator.ts";
+import { freePort } from "../../support/sandbox.ts";
+import { dspiSandbox, rig } from "../rig.ts";
+import { linkContract } from "./contract.ts";
+
+/** ser2net in front of the simulator, behind a relay that can drop the connection inside a frame. */
+async function bridgeRig(options: SimulatorOptions = {}) {
+  const bench = await rig(options);
+  const { sandbox } = bench;
+  const bridgePort = await freePort();
+  const config = sandbox.write(
+    "ser2net.yaml",
+    `connection: &dspi
+  accepter: tcp(nodelay),127.0.0.1,${bridgePort}
+  connector: serialdev(nouucplock),${bench.port},115200n81,local
+  options:
+    chardelay: false
+    kickolduser: true
+`,
+  );
+  sandbox.start(["ser2net", "-n", "-c", config]);
+  await expect
+    .poll(() =>
+      sandbox
+        .run(["grep", "-i", `:${bridgePort.toString(16).padStart(4, "0")} 0*:0000 0A`, "/proc/net/tcp"])
+        .then(({ code }) => code),
+    )
+    .toBe(0);
+
+  const cut: { when?: (direction: string, bytes: Buffer) => boolean } = {};
+  const relay = createServer({ noDelay: true }, (near) => {
+    const far = connect({ host: "127.0.0.1", port: bridgePort, noDelay: true });
+    const pass = (direction: string, from: Socket, to: Socket) =>
+      from
+        .on("data", (bytes) => {
+          if (!cut.when?.(direction, bytes)) return to.write(bytes);
+          cut.when = undefined;
+          to.end(bytes.subarray(0, 5));
+          from.destroy();
+        })
+        .on("error", () => {})
+        .on("close", () => to.end());
+    pass("tx", near, far);
+    pass("rx", far, near);
+  });
+  await once(relay.listen(0, "127.0.0.1"), "listening");
+  sandbox.defer(() => relay.close());
+  sandbox.env.DSPI_PORT = `tcp://127.0.0.1:${(relay.address() as any).port}`;
+  return { ...bench, cut };
+}
+
+linkContract("ser2net", bridgeRig);
+
+it("recovers from a connection dropped inside a request or a reply", async () => {
+  const { dspi, cut, memory } = await bridgeRig();
+  await dspi("status");
+  cut.when = (direction, bytes) => direction === "rx" && bytes.length > 5;
+  expect((await dspi("apply", "vocal", "--json")).json.outcome).toBe("disconnected");
+  cut.when = (direction, bytes) => direction === "tx" && bytes[1] === 0x01;
+  expect([(await dspi("apply", "vocal", "--json")).json.outcome, memory.active]).toEqual(["uncertain", 0]);
+  expect([(await dspi("apply", "bass")).code, memory.active]).toEqual([0, 2]);
+});
+
+it("says so when no bridge is listening", async () => {
+  const result = await dspiSandbox().dspi("status", "--port", `tcp://127.0.0.1:${await freePort()}`);
+  expect([result.code, result.stderr]).toEqual([2, expect.stringContaining("ECONNREFUSED")]);
+});
