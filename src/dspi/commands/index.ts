@@ -25,12 +25,17 @@ export const dspi: Tool = {
     ],
     Device: [
       ["status", "show the firmware and the active preset", () => import("./status.ts")],
+      ["watch", "print the device's notifications as they come", () => import("./watch.ts")],
       ["ports", "list the ports that a DSPi could be on", () => import("./ports.ts")],
       ["uart", "switch the device's UART on or off, over USB", () => import("./uart.ts")],
     ],
     Debugging: [
       ["doctor", "find out why the device does not answer", () => import("./doctor.ts")],
       ["burst", "fire many requests at once, and check every answer", () => import("./burst.ts")],
+      ["sniff", "show the frames on the link as they pass", () => import("./sniff.ts")],
+      ["decode", "decode a capture, raw bytes or pasted hex", () => import("./decode.ts")],
+      ["trace", "show a past request across all layers", () => import("./trace.ts")],
+      ["raw", "send one command by name or number", () => import("./raw.ts")],
       ["sim", "put a simulated DSPi on a pseudo-terminal", () => import("./sim.ts")],
     ],
     Services: [

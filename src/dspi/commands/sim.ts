@@ -5,6 +5,7 @@ import type { Define } from "../../cli/program.ts";
 import { aborted, stopSignal } from "../../cli/signals.ts";
 import { jsonLine, printable, shellWord } from "../../cli/text.ts";
 import { wholeNumber } from "../../cli/values.ts";
+import { CaptureWriter } from "../capture/capture-file.ts";
 import { RP2040, RP2350 } from "../protocol/chips.ts";
 import type { Dialect } from "../protocol/frames.ts";
 import { Cable } from "../sim/cable.ts";
@@ -12,6 +13,7 @@ import { FAULT_KINDS, parseFault } from "../sim/faults.ts";
 import { ORDERS, obey } from "../sim/orders.ts";
 import { Simulator } from "../sim/simulator.ts";
 import { baudRate } from "./device-options.ts";
+import { captureUart } from "./sim-capture.ts";
 
 interface Options {
   link: string;
@@ -26,6 +28,7 @@ interface Options {
   fault?: string[];
   seed: number;
   record?: string;
+  save?: string;
 }
 
 function appendTo(path: string, text: string): void {
@@ -70,6 +73,7 @@ export const define: Define = (command, io) =>
       fallback: "1",
     })
     .option("--record <file>", "append the device's own account of events, as JSON lines")
+    .option("--save <file>", "record a capture of the bytes as the device sees them")
     .example("dspi sim --link /tmp/dspi", "Then, elsewhere: dspi apply vocal --port /tmp/dspi")
     .example("dspi sim --link /tmp/dspi --fault lost,on=PRESET_LOAD", "Lose the reply to the first load")
     .example(
@@ -92,6 +96,9 @@ export const define: Define = (command, io) =>
           appendTo(record, `${jsonLine({ time: Date.now(), ...event })}\n`),
         );
       }
+      const endCapture = options.save
+        ? captureUart(simulator.uart, new CaptureWriter(options.save, "sim"))
+        : undefined;
       const cable = new Cable(simulator, link, options.checkBaud);
       await cable.plug();
       await io.result(
@@ -106,6 +113,7 @@ export const define: Define = (command, io) =>
       }
       await aborted(stop);
       await cable.unplug();
+      endCapture?.();
     });
 
 function isInForeground(): boolean {

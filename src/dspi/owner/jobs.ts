@@ -5,7 +5,9 @@ import type { Device } from "../device/device.ts";
 import { deleteSlot, renameSlot, saveSlot } from "../device/edit-slots.ts";
 import { clearClips, readLevels } from "../device/levels.ts";
 import { measureLine, readNameBytes } from "../device/line-check.ts";
+import { readNotifying } from "../device/notifying.ts";
 import { race } from "../device/race.ts";
+import { sendRaw } from "../device/raw.ts";
 import { returnTo } from "../device/return-to.ts";
 import { listSlots } from "../device/slots.ts";
 import { restoreSnapshot, takeSnapshot } from "../device/snapshot.ts";
@@ -32,6 +34,9 @@ export const JOBS = {
   uartStatus: reading(readUart),
   setUpUart: changing(setUpUart),
   listSlots: reading(listSlots),
+  notifying: reading(readNotifying),
+  rawRead: reading(sendRaw),
+  rawForced: changing(sendRaw),
   applySlot: changing(applySlot),
   findSlot: reading(findSlotToLoad),
   saveSlot: changing(saveSlot),

@@ -4,7 +4,9 @@ import { stateFolder } from "../../cli/settings.ts";
 
 /** Two files of this size are kept, for all of a user's devices together. */
 const FILE_LIMIT = 4 << 20;
-const FLUSH_AFTER_MS = 200;
+/** Less than the next command takes to start, so that it finds the request before it. */
+const FLUSH_AFTER_MS = 20;
+const HEADER = "# dspi-trace 1\n";
 const FLUSH_AT_LENGTH = 64 << 10;
 
 /** The log's files, oldest first. */
@@ -33,9 +35,10 @@ export class TraceLog {
     if (!text) return;
     try {
       const size = statSync(newer, { throwIfNoEntry: false })?.size;
+      const isFull = size !== undefined && size + Buffer.byteLength(text) > FILE_LIMIT;
       if (size === undefined) mkdirSync(dirname(newer), { recursive: true });
-      else if (size + text.length > FILE_LIMIT) renameSync(newer, older);
-      appendFileSync(newer, text);
+      if (isFull) renameSync(newer, older);
+      appendFileSync(newer, !size || isFull ? HEADER + text : text);
     } catch {
       // A full or read-only disk must not stop the device from being controlled.
     }

@@ -17,8 +17,8 @@ const HEADER_UNFINISHED = 0;
 const HIGHEST_STATUS = 0x3f;
 const LONGEST_NOTIFICATION = 64;
 
-/** The size of the frame that the header at `at` announces. */
-function announcedSize(bytes: Buffer, at: number): number {
+/** The size of the frame that the header at `at` announces: 0 if it is unfinished, -1 if it is no header. */
+export function announcedSize(bytes: Buffer, at: number): number {
   const available = bytes.length - at;
   if (available < 2) return HEADER_UNFINISHED;
   const type = bytes[at + 1];

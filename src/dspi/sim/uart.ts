@@ -20,10 +20,15 @@ export const QUEUED_NOTIFICATIONS = 31;
 /** A long frame reaches the host in pieces of about this size, as through a USB adapter. */
 const PIECE_SIZE = 64;
 
+const withBadCrc = (frame: Buffer) =>
+  Buffer.concat([frame.subarray(0, -1), Buffer.of((frame.at(-1) as number) ^ 0x10)]);
+
 interface UartEvents {
   /** Bytes as they reach the device, and bytes as they reach the host. */
   received: [Buffer];
   sent: [Buffer];
+  /** A fault has changed a frame that `received` gave as whole. */
+  misheard: [frame: Buffer, heard: Buffer];
   unplug: [ms: number];
 }
 
@@ -112,6 +117,8 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
     for (const kind in strikes) core.emit("record", { event: "fault", kind });
     if (frame.arrivedAt < this.repliedAt) core.emit("record", { event: "overlap" });
     if ("echo" in strikes) this.outgoing.push({ at: time, bytes: frame.bytes });
+    if ("dropped" in strikes || "damaged" in strikes)
+      this.emit("misheard", frame.bytes, "dropped" in strikes ? NO_BYTES : withBadCrc(frame.bytes));
     if ("dropped" in strikes) return;
     const isWhole = hasGoodCrc(frame.bytes);
     if (!isWhole) core.emit("record", { event: "damaged", what: "bad CRC" });

@@ -1,0 +1,34 @@
+// What every source of traffic gives, live or recorded.
+export type Way = "tx" | "rx";
+
+/**
+ * One stream of bytes. `tx` goes to the device and `rx` comes from it. Two adapters (`a`, `b`) and socat's
+ * arrows do not say which is which, and `both` is one stream that may hold both ways.
+ */
+export type Lane = Way | "a" | "b" | ">" | "<" | "both";
+
+/** Times are milliseconds since 1970. */
+export interface TrafficSink {
+  /** The sink may keep `bytes`. */
+  bytes(lane: Lane, bytes: Buffer, time?: number, id?: string): void;
+  /** Traffic went unseen here: `missed` reads and writes, or an unknown amount if that is 0. */
+  gap(missed: number, time?: number): void;
+  /** Nothing more follows from this recording. */
+  end(time?: number): void;
+}
+
+let clockOffset = performance.timeOrigin;
+
+/** The wall clock, to a fraction of a millisecond. It follows steps, as when a Pi first learns the time. */
+export function preciseNow(): number {
+  const drift = Date.now() - (clockOffset + performance.now());
+  if (Math.abs(drift) > 2) clockOffset += drift;
+  return clockOffset + performance.now();
+}
+
+/** ISO 8601 in UTC, with microseconds. */
+export function preciseIso(time: number): string {
+  const microseconds = Math.round(time * 1000);
+  const iso = new Date(Math.floor(microseconds / 1000)).toISOString();
+  return `${iso.slice(0, -1)}${String(microseconds % 1000).padStart(3, "0")}Z`;
+}

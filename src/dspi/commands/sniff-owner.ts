@@ -1,0 +1,54 @@
+// Listening to the owner's traffic.
+import { Failure } from "../../cli/outcome.ts";
+import { shellWord } from "../../cli/text.ts";
+import { describeHolder, findHolder } from "../link/holders.ts";
+import { OwnerClient } from "../owner/client.ts";
+import { type Port, resolvePort } from "../owner/port.ts";
+import { type Attachment, attachedTo, follow } from "./follow.ts";
+import type { Listening, Source } from "./sniff.ts";
+
+const LOOK_FOR_HOLDER_MS = 2000;
+
+/** A failure, if a program other than the owner has the port. Its traffic would never reach our tap. */
+function heldElsewhere(port: Port, ownerPid: number): Failure | undefined {
+  const holder = port.kind === "serial" ? findHolder(port.name) : undefined;
+  if (!holder || holder.pid === ownerPid) return undefined;
+  return new Failure(
+    "busy",
+    `${describeHolder(holder)} holds ${port.name}, so its traffic cannot be tapped.`,
+    {
+      hint: `Stop it, run 'dspi sniff --port ${shellWord(port.name)} --proxy /tmp/dspi-proxy', and start it again on /tmp/dspi-proxy.`,
+      fields: { holder },
+    },
+  );
+}
+
+export async function tapOwner({ io, options, sink, signal }: Listening): Promise<Source> {
+  const client = new OwnerClient({ ...options, anyBaud: true });
+  const attach = async (): Promise<Attachment> => {
+    const port = await resolvePort(options.port);
+    const connection = await client.connect();
+    const refusal = heldElsewhere(port, connection.hello.pid);
+    if (refusal) {
+      connection.close();
+      throw refusal;
+    }
+    // Until the owner has used the port, an empty screen may mean that another program took it since.
+    const lookout = setInterval(() => {
+      const held = heldElsewhere(port, connection.hello.pid);
+      if (!held) return;
+      io.warn(`${held.message} ${held.hint}`);
+      clearInterval(lookout);
+    }, LOOK_FOR_HOLDER_MS);
+    void connection.closed.then(() => clearInterval(lookout));
+    connection.onFeed = (item) => {
+      clearInterval(lookout);
+      if (item.type === "bytes") sink.bytes(item.direction, Buffer.from(item.hex, "hex"), item.time, item.id);
+      else if (item.type === "missed") sink.gap(item.count);
+    };
+    await connection.ask({ type: "subscribe", feed: "tap" });
+    return attachedTo(connection, port, options.port);
+  };
+  const { finished } = await follow(io, signal, attach, () => sink.gap(0));
+  return { finished, greeting: `Listening to what dspi commands send to ${options.port ?? "the device"}.` };
+}

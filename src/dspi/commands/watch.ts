@@ -1,0 +1,122 @@
+import { Failure } from "../../cli/outcome.ts";
+import type { Output, Paint } from "../../cli/output.ts";
+import type { Define } from "../../cli/program.ts";
+import { plural } from "../../cli/text.ts";
+import { timerDuration, wholeNumber } from "../../cli/values.ts";
+import { eventName, notificationArguments } from "../capture/arguments.ts";
+import { argumentsObject, argumentsText } from "../capture/describe.ts";
+import { clockTime } from "../capture/render.ts";
+import { preciseIso } from "../capture/traffic.ts";
+import { type ClientSettings, OwnerClient } from "../owner/client.ts";
+import type { FeedItem } from "../owner/messages.ts";
+import { resolvePort } from "../owner/port.ts";
+import { newRequestId } from "../owner/request-id.ts";
+import { CHIPS, type Chip } from "../protocol/chips.ts";
+import { decodeNotification } from "../protocol/notifications.ts";
+import { withLinkOptions } from "./device-options.ts";
+import { type Attachment, attachedTo, follow, lossOf, stopper } from "./follow.ts";
+
+interface Options extends ClientSettings {
+  count?: number;
+  duration?: number;
+}
+
+class EventPrinter {
+  chip: Chip | undefined;
+  printed = 0;
+  private lastSeq: number | undefined;
+
+  constructor(
+    private readonly io: Output,
+    private readonly paint: Paint,
+  ) {}
+
+  notification({ time, hex }: FeedItem & { type: "notification" }): void {
+    const notification = decodeNotification(Buffer.from(hex, "hex"));
+    if (!notification) return;
+    const { seq } = notification;
+    const missed = (seq - (this.lastSeq ?? seq - 1) - 1) & 0xff;
+    if (missed > 0) {
+      const words = `Missed ${plural(missed, "event")} (seq ${this.lastSeq} to ${seq}), or the device restarted.`;
+      this.print(time, { event: "GAP", missed }, this.paint.yellow(words));
+    }
+    this.lastSeq = seq;
+    const event = eventName(notification.event);
+    const values = notificationArguments(notification, this.chip);
+    const text = `${this.paint.bold(event)} ${argumentsText(values)}`;
+    this.print(time, { event, seq, arguments: argumentsObject(values), hex }, text.trimEnd());
+    this.printed++;
+  }
+
+  /** The owner dropped these, and they may be more than `seq` can count. */
+  missed(count: number): void {
+    const words = `Missed ${plural(count, "event")}: the output was read too slowly.`;
+    this.print(Date.now(), { event: "GAP", missed: count }, this.paint.yellow(words));
+    this.lastSeq = undefined;
+  }
+
+  private print(time: number, fields: object, text: string): void {
+    const { io } = this;
+    if (io.options.json) io.json({ ts: preciseIso(time), ...fields });
+    else if (!io.options.quiet) io.line(`${this.paint.dim(clockTime(time))} ${text}`);
+  }
+}
+
+const switchedOff = (port = "") =>
+  new Failure("failed", "The device's notifications are off in its UART settings.", {
+    hint: /^sim\b/i.test(port)
+      ? `Use --port ${port}:notify. On a real device, run 'dspi uart enable --notify' over USB.`
+      : "Connect its USB cable and run 'dspi uart enable --notify', or watch with --port usb.",
+    fields: { reason: "notifications_off" },
+  });
+
+export const define: Define = (command, io) =>
+  withLinkOptions(command)
+    .description(
+      "Print the device's own notifications as they come: a knob turned, or a preset loaded by another controller. It keeps the port open, reports events that were lost, and outlasts an unplug.",
+    )
+    .setting("-n, --count <number>", "stop after this many events", {
+      parse: wholeNumber(1, Number.MAX_SAFE_INTEGER),
+    })
+    .setting("--duration <duration>", "stop after this long", { parse: timerDuration() })
+    .example("dspi watch", "See each change, and who made it")
+    .example("dspi watch --json --count 1", "Wait for the next event")
+    .action(async (options: Options) => {
+      const { signal, stop, stopAfter } = stopper();
+      const printer = new EventPrinter(io, await io.paint());
+      const attach = async (isAgain: boolean): Promise<Attachment> => {
+        // Whoever replaced the owner chose its baud rate, and changing it back would start a fight.
+        const client = new OwnerClient({ ...options, anyBaud: isAgain });
+        const port = await resolvePort(options.port);
+        const connection = await client.connect();
+        const owner = attachedTo(connection, port, options.port);
+        const link = lossOf("The link to the device");
+        let isHolding = false;
+        connection.onFeed = (item) => {
+          if (signal.aborted) return;
+          if (item.type === "notification") printer.notification(item);
+          else if (item.type === "missed") printer.missed(item.count);
+          else if (item.type === "link" && !item.isOpen) link.resolve("the port closed");
+          if (printer.printed === options.count) stop();
+          if (isHolding) return;
+          isHolding = true;
+          void connection.holdBack(io.stdout.drained()).then(() => {
+            isHolding = false;
+          });
+        };
+        try {
+          await connection.ask({ type: "subscribe", feed: "notifications" });
+          const { isOn, chip } = await client.run("notifying", undefined, { id: newRequestId(), signal });
+          if (!isOn) throw switchedOff(options.port);
+          printer.chip = CHIPS.find(({ name }) => name === chip);
+        } catch (error) {
+          await client.disconnect();
+          throw error;
+        }
+        return { lost: Promise.race([owner.lost, link.promise]), close: () => client.disconnect() };
+      };
+      const { finished } = await follow(io, signal, attach);
+      io.note("Watching for the device's notifications. Ctrl-C ends it.");
+      stopAfter(options.duration);
+      await finished;
+    });
