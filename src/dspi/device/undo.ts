@@ -4,7 +4,7 @@ import { READS } from "../protocol/operations.ts";
 import { PARAMETERS } from "../protocol/parameters.ts";
 import { settingNamed } from "../protocol/setting-names.ts";
 import { type Setting, settingName } from "../protocol/settings.ts";
-import type { Device } from "./device.ts";
+import type { Device, Platform } from "./device.ts";
 import { type Entry, entryOf, isSame, LiveState, numberIn, offsetOf } from "./live-state.ts";
 import { differencesIn, type Plan, planFor, raisesLevel } from "./plan.ts";
 import { readSerial } from "./status.ts";
@@ -35,10 +35,20 @@ const hex = ({ record }: Entry) => record.toString("hex");
 const among = (entries: Entry[], setting: Setting) =>
   entries.filter((entry) => offsetOf(entry) === offsetOf(setting));
 
+/** A platform is read anew whenever the device may be another one, so a serial can be kept as long as it is. */
+const serials = new WeakMap<Platform, string>();
+
+async function serialOf(device: Device): Promise<string> {
+  const platform = await device.platform();
+  const serial = serials.get(platform) ?? (await readSerial(device));
+  serials.set(platform, serial);
+  return serial;
+}
+
 async function circumstances(live: LiveState, changes: Entry[] = []) {
   const volumes = (await live.read(VOLUMES)).map((now) => numberIn(among(changes, now)[0] ?? now));
   return {
-    serial: await readSerial(live.device),
+    serial: await serialOf(live.device),
     slot: (await live.device.read(READS.activeSlot)).readUInt8() + 1,
     volume: volumes.reduce((sum, volume) => sum + volume),
   };

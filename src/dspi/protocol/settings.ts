@@ -1,5 +1,6 @@
 // A setting is one parameter at one address. This is how it is named, found, and put on the wire.
 import { type Chip, CROSSOVER_BANDS, FIRST_CROSSOVER_BAND, PEQ_BANDS, range } from "./chips.ts";
+import { LINKWITZ_TRANSFORM } from "./filter-types.ts";
 import type { Dialect, Request } from "./frames.ts";
 import { type Call, readCall, writeCall } from "./operations.ts";
 import { ALL_PARAMETERS, PARAMETERS, type Parameter } from "./parameters.ts";
@@ -84,7 +85,8 @@ const isRepacked = (parameter: Parameter) => parameter === PARAMETERS.band || pa
 
 export function toFlatPayload({ parameter, address }: Setting, record: Buffer): Buffer {
   if (!isRepacked(parameter)) return record;
-  const qp = parameter === PARAMETERS.band ? [record.subarray(2, 4)] : [];
+  // Only the Linkwitz transform uses `qp`, and the firmware takes a band without it.
+  const qp = parameter === PARAMETERS.band && record[0] === LINKWITZ_TRANSFORM ? [record.subarray(2, 4)] : [];
   return Buffer.concat([
     Buffer.of(address >> 8, address & 0xff),
     record.subarray(0, 2),
