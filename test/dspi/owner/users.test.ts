@@ -37,6 +37,20 @@ async function sharedRig() {
 
 // Only root can become other users.
 describe.runIf(process.getuid?.() === 0)("several users", () => {
+  it("undo each other's changes in order, whoever's owner made them", async () => {
+    const { dspiAs } = await sharedRig();
+    const alone = async (user: typeof FIRST, ...args: string[]) => {
+      const { json } = await dspiAs(user, ...args);
+      await dspiAs(user, "owner", "stop");
+      return json;
+    };
+    await alone(FIRST, "set", "preamp", "-3");
+    await alone(SECOND, "set", "loudness", "on");
+    expect(await alone(FIRST, "undo")).toMatchObject({ undone: "set loudness on" });
+    expect(await alone(SECOND, "undo")).toMatchObject({ undone: "set preamp -3" });
+    expect(await alone(FIRST, "undo")).toMatchObject({ reason: "nothing_to_undo" });
+  });
+
   it("share one owner, root included, and replace each other's after a kill", async () => {
     const { dspi, dspiAs, owners } = await sharedRig();
     expect((await dspiAs(FIRST, "apply", "vocal")).code).toBe(0);
