@@ -1,0 +1,219 @@
+import { readFileSync } from "node:fs";
+import { describe, expect, it } from "vitest";
+import { findCommand } from "../../../src/dspi/protocol/catalog.ts";
+import { RP2040 } from "../../../src/dspi/protocol/chips.ts";
+import { decodeRequest } from "../../../src/dspi/protocol/frames.ts";
+import { HEADPHONES, peaks, TWO_WAY } from "../presets/files.ts";
+import { DIALECTS, dspiSandbox, MODELS, rig } from "../rig.ts";
+
+const QUICK = { paced: false, audio: false };
+
+/** A rig that also keeps each request that changes the device. */
+async function watchedRig(options: Parameters<typeof rig>[0] = {}) {
+  const made = await rig({ ...QUICK, ...options });
+  const writes: string[] = [];
+  made.simulator.uart.on("received", (bytes) => {
+    const command = findCommand(decodeRequest(bytes));
+    if (command?.changes) writes.push(command.name);
+  });
+  const get = async (...names: string[]) => (await made.dspi("get", ...names, "--json")).json.settings;
+  return { ...made, writes, get };
+}
+
+describe.each(DIALECTS)("%s firmware", (dialect) => {
+  it("applies a file to inputs 1 and 2 once, and takes it back under a new owner", async () => {
+    const { dspi, sandbox, writes, get, events } = await watchedRig({ dialect });
+    sandbox.write("hp.txt", HEADPHONES);
+    const before = await get();
+    expect((await dspi("diff", "hp.txt", "--json")).json.changes).toHaveLength(22);
+    expect((await dspi("apply", "hp.txt", "--dry-run")).stdout).toMatch(
+      /input\.2\.band\.1 +flat +→ +low-shelf 105 Hz 5\.2 dB q=0\.7\n/,
+    );
+    expect(writes).toEqual([]);
+    expect((await dspi("apply", "hp.txt")).stdout).toMatch(
+      /Applied hp to inputs 1 and 2.*\n.*live but not saved/,
+    );
+    expect(writes.map((name) => name.includes("PREAMP"))).toEqual([true, true, ...Array(20).fill(false)]);
+    expect(await get("input.2.preamp", "input.2.band.10")).toEqual({
+      "input.2.preamp": -5.5,
+      "input.2.band.10": { type: "peak", freq: 5600, gain: -1.9, q: 5.5, bypass: false },
+    });
+    expect((await dspi("apply", "hp.txt", "--json")).json).toMatchObject({
+      outcome: "ok",
+      preset: "hp",
+      source: "file",
+      changes: [],
+    });
+    expect(writes).toHaveLength(22);
+    await dspi("owner", "stop");
+    const asAnotherUser = await sandbox.run(["dspi", "undo", "--json"], {
+      env: { HOME: sandbox.path("other") },
+    });
+    expect(asAnotherUser.json).toMatchObject({ outcome: "ok", undone: "apply hp" });
+    expect(await get()).toEqual(before);
+    expect((await dspi("undo")).code).toBe(1);
+    expect(events("hazard", "flash")).toEqual([]);
+  });
+
+  it("saves, renames and deletes slots, and asks before it destroys one", async () => {
+    const { dspi, memory, order, events } = await watchedRig({ dialect });
+    await dspi("set", "preamp", "-9dB");
+    await order("fault lost,on=PRESET_SAVE");
+    expect((await dspi("save", "party", "--json", "--timeout=300")).json).toMatchObject({
+      slot: 4,
+      name: "party",
+    });
+    expect(events("flash")).toHaveLength(2);
+    expect(memory.slots[3]?.readFloatLE(4668)).toBe(-9);
+    expect((await dspi("undo")).code).toBe(0);
+    for (const command of [["save", "vocal"], ["save"], ["delete", "bass"]])
+      expect((await dspi(...command)).stderr).toContain("--yes");
+    expect((await dspi("delete", "party", "--yes")).stderr).toContain("is active");
+    expect((await dspi("rename", "party", "BASS")).stderr).toContain('Slot 3 is called "bass"');
+    expect(events("flash")).toHaveLength(2);
+    for (const command of [
+      ["rename", "4", "Fête"],
+      ["delete", "bass", "--yes"],
+      ["save", "--yes"],
+    ])
+      expect((await dspi(...command)).code).toBe(0);
+    expect(memory.slots[3]?.readFloatLE(4668)).toBe(0);
+    expect((await dspi("presets", "--json")).json.slots.slice(2, 4)).toEqual([
+      { slot: 3, name: "", occupied: false },
+      { slot: 4, name: "Fête", occupied: true },
+    ]);
+    await order("fault ignored,on=PRESET_DELETE");
+    expect((await dspi("delete", "vocal", "--yes")).code).toBe(3);
+  });
+
+  it("shows levels, and clipping until it is cleared", async () => {
+    const { dspi } = await watchedRig({ dialect, chip: RP2040, audio: true });
+    await dspi("set", "output.2.gain", "+24");
+    const { lines } = await dspi("meters", "--count=2", "--interval=1", "--json");
+    expect(lines).toHaveLength(2);
+    expect(lines[1].cpu_percent).toEqual([35, 10]);
+    expect(lines[1].channels.slice(3, 5)).toEqual([
+      { channel: "output.2", peak_db: 0, clipped: true },
+      { channel: "output.3", peak_db: null, clipped: false },
+    ]);
+    await dspi("undo");
+    expect((await dspi("meters", "--count=1")).stdout).toContain("CLIP");
+    expect((await dspi("meters", "--count=1", "--reset-clips")).stdout).not.toContain("CLIP");
+  });
+});
+
+it.each(MODELS)(
+  "reproduces an export on another $dialect $chip.name, with volumes and wiring only on request",
+  async (model) => {
+    const [from, to] = [await watchedRig(model), await watchedRig(model)];
+    await from.dspi("apply", from.sandbox.write("two-way.txt", TWO_WAY));
+    const edits =
+      "volume -17.3 output.2.gain -30 output.2.delay 1.25 route.1.pdm on -6dB invert output.pdm.enabled on loudness on loudness.outputs 1,2 crossfeed.preset meier leveller.inputs.apply 1 psybass.cutoff 120 input.1.name Left source spdif";
+    expect((await from.dspi("set", ...edits.split(" "))).stderr).toBe("");
+    from.memory.live.set([11, 6], 817);
+    from.memory.live.set([1, 0, 0, 0, 14, 21, 1, 1], 4632);
+    from.memory.live.set([2, 2], 4719);
+    from.memory.live.set([6, 1], 4727);
+    from.memory.live.set([1, 0, 27, 0, 20], 4764);
+    const file = from.sandbox.path("all.dspipreset");
+    expect((await from.dspi("export", file)).code).toBe(0);
+    expect((await from.dspi("export", file)).stderr).toContain("--yes");
+    const { not_applied } = (await to.dspi("apply", file, "--json")).json;
+    expect(not_applied.map(({ part }: { part: string }) => part)).toEqual(["volumes", "wiring"]);
+    expect([(await to.get("volume")).volume, to.memory.live[817]]).toEqual([0, 6]);
+    expect((await to.dspi("apply", file, "--volumes", "--wiring")).stderr).toBe("");
+    expect(to.memory.live.toString("hex", 20)).toBe(from.memory.live.toString("hex", 20));
+    expect(to.events("hazard")).toEqual([]);
+  },
+);
+
+it("names what a smaller chip lacks of a .dspipreset, and refuses a filter file that needs it", async () => {
+  const { dspi, sandbox, writes } = await watchedRig({ chip: RP2040 });
+  sandbox.write("sub.txt", `${TWO_WAY}[Output 8: Sub]\nXover 1: ON LR4LP Fc 80 Hz`);
+  expect((await dspi("apply", "sub.txt")).stderr).toMatch(/line 16: this device has no output\.9/);
+  expect(writes).toEqual([]);
+  sandbox.write(
+    "big.dspipreset",
+    JSON.stringify({
+      schemaVersion: 1,
+      upmix: { enabled: true },
+      channels: [
+        { channelId: 10, gainDb: -3 },
+        { channelId: 2, gainDb: -3 },
+      ],
+    }),
+  );
+  expect((await dspi("apply", "big.dspipreset")).stdout).toContain(
+    "Not applied: upmix, output.9 (this device lacks it)",
+  );
+});
+
+it("finds a name in the presets folder, and makes you choose when it is a slot too", async () => {
+  const { dspi, sandbox, writes, get } = await watchedRig();
+  sandbox.write(".config/dspi/presets/Vocal.txt", HEADPHONES);
+  sandbox.write(".config/dspi/presets/night.txt", "Filter: ON HP Fc 60 Hz");
+  expect((await dspi("apply", "vocal", "--json")).json).toMatchObject({
+    outcome: "invalid",
+    hint: "Write slot:vocal or file:vocal.",
+  });
+  expect((await dspi("apply", "day", "--json")).json).toMatchObject({
+    reason: "not_found",
+    available: ["flat", "vocal", "bass", "Vocal", "night"],
+  });
+  expect(writes).toEqual([]);
+  expect((await dspi("apply", "slot:vocal", "--json")).json.source).toBe("slot");
+  expect((await dspi("apply", "file:vocal", "--json")).json.source).toBe("file");
+  expect((await dspi("apply", "NIGHT", "--json")).json.preset).toBe("night");
+  expect(await get("input.1.band.1.type", "input.1.band.2.type", "input.1.preamp")).toEqual({
+    "input.1.band.1.type": "high-pass",
+    "input.1.band.2.type": "flat",
+    "input.1.preamp": -5.5,
+  });
+  expect((await dspi("presets")).stdout).toContain("night.txt");
+});
+
+it("refuses an eleventh band by its line, fits on request, and never raises an output's gain", async () => {
+  const { dspi, sandbox, writes, get } = await watchedRig();
+  sandbox.write("room.txt", `Preamp: -3 dB\n${peaks(12)}`);
+  expect((await dspi("apply", "room.txt")).stderr).toMatch(
+    /room\.txt, line 12: a channel holds 10 bands.*\n.*--fit/,
+  );
+  expect(writes).toEqual([]);
+  await dspi("set", "output.2.gain=-20");
+  const { json } = await dspi("apply", "room.txt", "--fit", "--channel", "output.1,2", "--json");
+  expect(json.channels).toEqual(["output.1", "output.2"]);
+  expect(json.max_error_db).toBeGreaterThan(0);
+  expect(json.max_error_db).toBeLessThan(0.5);
+  expect(await get("output.1,2.gain")).toEqual({ "output.1.gain": -3, "output.2.gain": -20 });
+});
+
+it("draws the live device", async () => {
+  const { dspi } = await watchedRig();
+  await dspi("apply", "bass");
+  expect((await dspi("show")).stdout).toMatch(
+    /[\u2801-\u28ff].*inputs 1 and 2: level -6 dB, peak 0 dB at 20 Hz\n$/s,
+  );
+});
+
+it("draws a file with no device, and keeps its name as text in the SVG", async () => {
+  const { dspi, sandbox } = dspiSandbox();
+  sandbox.write("<b>&.txt", "Preamp: -2 dB\nFilter: ON PK Fc 632.5 Hz Gain 6 dB Q 4");
+  const { json } = await dspi("show", "<b>&.txt", "--svg", "plot.svg", "--json", "--port", "sim");
+  expect([json.frequencies_hz[60], json.curves[0].gain_db[60], json.curves[0].gain_db[0]]).toEqual([
+    632.5, 4, -2,
+  ]);
+  expect(readFileSync(sandbox.path("plot.svg"), "utf8")).toMatch(
+    /<title>&#60;b&#62;&#38;<\/title>.*<polyline/s,
+  );
+});
+
+it("tells a mistyped option or name from a negative value", async () => {
+  const { dspi, writes } = await watchedRig();
+  expect((await dspi("set", "volume", "-3", "--dryrun")).stderr).toContain("unknown option '--dryrun'");
+  expect((await dspi("set", "volum", "-3")).stderr).toContain("Perhaps volume");
+  expect(writes).toEqual([]);
+  expect((await dspi("set", "volume", "-3dB", "--json", "mute", "on")).json.changes).toEqual([
+    { setting: "volume", from: 0, to: -3 },
+    { setting: "mute", from: false, to: true },
+  ]);
+});
