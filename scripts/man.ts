@@ -25,13 +25,12 @@ const prose = (text: string) =>
 const item = (term: string, meaning: string) => `.TP\n\\fB${roff(term)}\\fR\n${prose(meaning)}`;
 const section = (title: string, parts: string[]) => (parts.length > 0 ? [`.SH ${title}`, ...parts] : []);
 const pageName = (command: ToolCommand) => command.words().join("-");
-const family = (command: ToolCommand): ToolCommand[] => [command, ...command.subcommands().flatMap(family)];
 
 function environment(command: ToolCommand): string[] {
-  const options = family(command).flatMap((member) => member.options);
+  const options = command.family().flatMap((member) => member.options);
   const variables = new Map([
     ...options.flatMap((option) => (option.envVar ? [[option.envVar, `Sets ${option.long}.`] as const] : [])),
-    ...family(command).flatMap((member) => member.variables),
+    ...command.family().flatMap((member) => member.variables),
   ]);
   return [
     ...[...variables].map(([name, meaning]) => item(name, meaning)),
@@ -87,7 +86,7 @@ function page(command: ToolCommand): string {
 
 /** Writes one page for each command and subcommand. */
 export async function writeManPages(tools: Tool[], folder: string): Promise<void> {
-  const commands = (await Promise.all(tools.map(commandTree))).flatMap(family);
+  const commands = (await Promise.all(tools.map(commandTree))).flatMap((root) => root.family());
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder);
   for (const command of commands) writeFileSync(join(folder, `${pageName(command)}.1`), page(command));

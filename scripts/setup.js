@@ -13,12 +13,25 @@ const PROGRAMS = {
   curl: { apt: "curl", brew: "curl" },
   openssl: { apt: "openssl", brew: "openssl" },
   rclone: { apt: "rclone", brew: "rclone" },
+  ser2net: { apt: "ser2net", brew: "ser2net", service: "ser2net" },
+  zsh: { apt: "zsh", brew: "zsh" },
+  fish: { apt: "fish", brew: "fish" },
   mandoc: { apt: "mandoc", brew: "mandoc" },
 };
 
 const GROUPS = {
   "--for-tests": ["redis-server", "socat", "curl", "openssl"],
-  "--for-integration": ["redis-server", "socat", "curl", "mandoc", "openssl", "rclone"],
+  "--for-integration": [
+    "redis-server",
+    "socat",
+    "curl",
+    "mandoc",
+    "ser2net",
+    "zsh",
+    "fish",
+    "openssl",
+    "rclone",
+  ],
 };
 
 /** Installing these would start daemons and bring disk tools along, so they are only unpacked. */

@@ -43,6 +43,11 @@ export class ToolCommand extends Command {
     return this.commands as ToolCommand[];
   }
 
+  /** This command and all below it. */
+  family(): ToolCommand[] {
+    return [this, ...this.subcommands().flatMap((subcommand) => subcommand.family())];
+  }
+
   /** The words that run this command, such as `dspi owner stop`. */
   words(): string[] {
     return [...((this.parent as ToolCommand | null)?.words() ?? []), this.name()];

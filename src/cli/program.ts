@@ -14,12 +14,19 @@ type Subcommand = [name: string, summary: string, load: () => Promise<{ define: 
 
 export interface Tool {
   name: string;
+  /** Further names that the same command is installed under. */
+  otherNames?: string[];
   summary: string;
   description: string;
   examples: [line: string, meaning: string][];
   /** Subcommands by task. Only the file of the one that runs is loaded. */
   groups: Record<string, Subcommand[]>;
 }
+
+const groupsOf = (tool: Tool): Tool["groups"] => ({
+  ...tool.groups,
+  Shell: [["completion", "print a completion script for bash, zsh or fish", () => import("./completion.ts")]],
+});
 
 function addOutputOptions(command: ToolCommand): void {
   if (command.commands.length > 0) {
@@ -57,7 +64,7 @@ async function buildProgram(
       io.options = command.opts();
     });
   program.examples.push(...tool.examples);
-  for (const [group, subcommands] of Object.entries(tool.groups)) {
+  for (const [group, subcommands] of Object.entries(groupsOf(tool))) {
     for (const [name, summary, load] of subcommands) {
       const command = program.command(name).summary(summary).helpGroup(`${group}:`);
       if (!isNeeded(name)) continue;
@@ -72,7 +79,7 @@ async function buildProgram(
 export const commandTree = (tool: Tool) => buildProgram(tool, new Output(tool.name), () => true);
 
 const isCommand = (tool: Tool, word: string | undefined) =>
-  Object.values(tool.groups).some((group) => group.some(([name]) => name === word));
+  Object.values(groupsOf(tool)).some((group) => group.some(([name]) => name === word));
 
 function usageFailure(error: CommanderError, tool: Tool, [first = ""]: string[]): Failure {
   const help = `See '${tool.name}${isCommand(tool, first) ? ` ${first}` : ""} --help'.`;

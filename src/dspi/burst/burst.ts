@@ -1,7 +1,7 @@
 import { Failure } from "../../cli/outcome.ts";
 import type { OwnerClient, RunOptions } from "../owner/client.ts";
 import type { RunJob } from "../owner/jobs.ts";
-import type { PresetOptions } from "../presets/apply-preset.ts";
+import { type PresetOptions, previewPreset } from "../presets/apply-preset.ts";
 import { keepingState } from "./keep-state.ts";
 import { queuedApplies, queuedReads } from "./queued.ts";
 import { rightAnswers } from "./reads.ts";
@@ -19,9 +19,11 @@ export interface DeviceBurst extends PresetOptions {
 }
 
 /** Checks every name before the first request. Gives those that are slots. */
-async function slotsAmong(run: RunJob, { names }: DeviceBurst) {
-  const { slots } = await run("listSlots", undefined);
-  return slots.filter(({ name }) => names.includes(name));
+async function slotsAmong(run: RunJob, burst: DeviceBurst) {
+  const found = await Promise.all(burst.names.map((name) => previewPreset(run, name, burst)));
+  return found.flatMap((preset) =>
+    preset.source === "slot" ? { slot: preset.slot, name: preset.preset } : [],
+  );
 }
 
 /** Fires at the device through its owner, and leaves it as it was found. */

@@ -2,6 +2,8 @@ import type { Tool } from "../../cli/program.ts";
 
 export const dspi: Tool = {
   name: "dspi",
+  // DSPi Terminal's command is also called dspi.
+  otherNames: ["dspi-field"],
   summary: "control and debug a WeebLabs DSPi audio processor",
   description:
     "Control and debug a WeebLabs DSPi audio processor. One background process owns the link, so commands can run at the same time, and every change is read back.",
