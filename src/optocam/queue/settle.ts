@@ -89,7 +89,7 @@ export const settle = script<Batch, string[]>(
   local function bury(item, ending)
     local fields = fieldsOf(bodyOf(item.id) or {})
     local name = (item.image_id or '') ~= '' and item.image_id or 'entry:' .. item.id
-    fields.version = item.version > 0 and tostring(item.version) or nil
+    fields.version = fields.version or (item.version > 0 and tostring(item.version) or nil)
     call('HSET', K.dead, name, cjson.encode({
       image_id = name, entry_id = item.id, reason = ending.reason, retry_count = item.retries, consumer = A.consumer,
       died_at = now, fields = fields, path = ending.path, fingerprint = ending.fingerprint,

@@ -12,7 +12,7 @@ import { Holdings } from "./holdings.ts";
 import type { Job, Log, Tally, Upload, WorkerSettings } from "./job.ts";
 import { Pace } from "./pace.ts";
 import { Transfers } from "./transfers.ts";
-import { CHANGED, STILL_WRITING, vet } from "./vet.ts";
+import { CHANGED, photoBehind, STILL_WRITING, vet } from "./vet.ts";
 
 const TICK_MS = 50;
 const POLL_MS = 500;
@@ -302,6 +302,8 @@ export class Session {
     });
     this.last.commit = performance.now();
     this.lock(next);
+    const overlooked = batch.flatMap((job) => photoBehind(job, this.parts.settings.folder) ?? []);
+    if (overlooked.length > 0 && !this.signal.aborted) void this.feed(overlooked);
     if (this.holdings.removed > before) for (const resolve of this.awaitingRoom.splice(0)) resolve(true);
     if (!this.failure) this.start(afterCommit(batch));
   }

@@ -1,15 +1,15 @@
 // An entry is not trusted: any program can write one.
 import { realpathSync } from "node:fs";
-import { relative, resolve } from "node:path";
+import { basename, relative, resolve } from "node:path";
 import { errorCode } from "../../cli/outcome.ts";
 import { isSyncedHere } from "../local/folders.ts";
 import { grantedName } from "../local/grants.ts";
 import type { Readiness } from "../photos/finished.ts";
 import { Unreadable } from "../photos/reading.ts";
-import { isWithin, type Photo, photoAt } from "../photos/scan.ts";
+import { isMediaName, isWithin, type Photo, photoAt } from "../photos/scan.ts";
 import { type Fields, LONGEST_FIELD } from "../queue/entries.ts";
 import type { Ending } from "../queue/settle.ts";
-import type { WorkerSettings } from "./job.ts";
+import type { Job, WorkerSettings } from "./job.ts";
 
 export const STILL_WRITING: Ending = { kind: "waiting", reason: "the file is still being written" };
 export const CHANGED: Ending = { kind: "cleared", reason: "the file changed after it was queued" };
@@ -59,5 +59,19 @@ export function vet(
     if (nameOf(given) === undefined) return outside;
     if (["ENOENT", "ENOTDIR", "ELOOP", "ENAMETOOLONG"].includes(errorCode(error) ?? "")) return missing;
     throw new Unreadable(error);
+  }
+}
+
+/** A scan passes over a photo that another program's entry names. If that entry was bad, the photo is still owed. */
+export function photoBehind({ entry: { fields }, ending, photo }: Job, folder: string): Photo | undefined {
+  const { path = "", fingerprint } = fields;
+  if (ending?.kind !== "dead" || photo || fingerprint || !isWithin(folder, path)) return undefined;
+  const name = relative(folder, path);
+  if (!isMediaName(basename(name)) || /(^|\/)\./.test(name)) return undefined;
+  try {
+    return realpathSync.native(path) === path ? photoAt(path, name) : undefined;
+  } catch {
+    // Then no scan found it either.
+    return undefined;
   }
 }
