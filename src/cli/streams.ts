@@ -1,4 +1,4 @@
-import { fstatSync, writeSync } from "node:fs";
+import { fstatSync, statSync, writeSync } from "node:fs";
 import { errorCode } from "./outcome.ts";
 
 /**
@@ -11,7 +11,10 @@ export class StandardStream {
   constructor(private readonly fd: 1 | 2) {}
 
   get isTerminal(): boolean {
-    return fstatSync(this.fd).isCharacterDevice() && this.node().isTTY === true;
+    // The cheap tests come first: asking properly loads Node's whole networking layer.
+    const stats = fstatSync(this.fd);
+    if (!stats.isCharacterDevice() || stats.rdev === statSync("/dev/null").rdev) return false;
+    return process.getBuiltinModule("node:tty").isatty(this.fd);
   }
 
   get columns(): number | undefined {
