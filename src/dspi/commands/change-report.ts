@@ -3,12 +3,21 @@ import type { Paint } from "../../cli/output.ts";
 import { plural, printable } from "../../cli/text.ts";
 import type { FileApplied } from "../presets/apply-file.ts";
 import { describeChannels } from "../presets/channels.ts";
-import { type ReadableChange, valueText } from "../presets/readable.ts";
+import { isLongRecord, type Readable, type ReadableChange, valueText } from "../presets/readable.ts";
+
+/** A long record is shown as the fields that differ. */
+function byField(change: ReadableChange): (ReadableChange & { field?: string })[] {
+  const [from, to] = [change.from, change.to] as Record<string, Readable>[];
+  if (!isLongRecord(change.setting) || !from || !to) return [change];
+  return Object.entries(to)
+    .filter(([field, value]) => String(value) !== String(from[field]))
+    .map(([field, value]) => ({ setting: change.setting, field, from: from[field] as Readable, to: value }));
+}
 
 export function changeLines(paint: Paint, changes: ReadableChange[]): string[] {
-  const rows = changes.map(({ setting, from, to }) => {
-    const [old = "", next = ""] = [from, to].map((value) => printable(valueText(setting, value)));
-    return { setting, old, next };
+  const rows = changes.flatMap(byField).map(({ setting, field, from, to }) => {
+    const [old = "", next = ""] = [from, to].map((value) => printable(valueText(setting, value, field)));
+    return { setting: field ? `${setting}.${field}` : setting, old, next };
   });
   const widest = (key: "setting" | "old") => Math.max(...rows.map((row) => row[key].length));
   const [nameWidth, oldWidth] = [widest("setting"), widest("old")];

@@ -92,7 +92,7 @@ function uncertain(cause: Failure, live: LiveState, writers: Writer[]): Failure 
     "uncertain",
     `The change stopped midway and could not be taken back. ${cause.message} ${known}${silence}`,
     {
-      hint: "Once the device answers again, 'dspi undo' restores the earlier state, mutes included.",
+      hint: "Once the device answers again, 'dspi get' shows its state. After a file apply or a set, 'dspi undo' restores the earlier one, mutes included.",
       fields: { changed: names(changed), unknown: names(unknown), muted },
     },
   );
@@ -106,6 +106,7 @@ export const touchedBy = (live: LiveState, { changes, stages }: Plan): Entry[] =
 /** Gives the most tries that a write needed. Any failure but `uncertain` leaves the device as it was. */
 export async function carryOut(live: LiveState, plan: Plan): Promise<number> {
   const { session } = live.device;
+  const changedBefore = session.mayHaveChanged;
   const forward = new Writer(live);
   try {
     await forward.run(plan);
@@ -122,7 +123,7 @@ export async function carryOut(live: LiveState, plan: Plan): Promise<number> {
       for (const { entry } of back.sent.values()) live.remember(live.find(entry) ?? now.get(entry));
       throw uncertain(cause, live, [forward, back]);
     }
-    session.mayHaveChanged = false;
+    session.mayHaveChanged = changedBefore;
     throw new Failure(cause.outcome, `${cause.message} The earlier state was restored and read back.`, {
       hint: cause.hint,
       fields: { ...cause.fields, restored: true },

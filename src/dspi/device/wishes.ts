@@ -15,6 +15,7 @@ import { PARAMETERS } from "../protocol/parameters.ts";
 import { type Band, FLAT_BAND, USUAL_SAMPLE_RATE } from "../protocol/response.ts";
 import { nameOnChip, settingNamed } from "../protocol/setting-names.ts";
 import type { Setting } from "../protocol/settings.ts";
+import { isWire } from "../protocol/wiring.ts";
 import {
   type Entry,
   isInFormat,
@@ -66,6 +67,8 @@ class Checker {
   /** Gives the record that the wish makes of `entry`. A value that the device holds already is never refused. */
   async grant(entry: Entry, wish: Wish): Promise<Entry> {
     const old = valuesOf(entry);
+    if (isWire(entry.parameter) && typeof wish.values.value === "string")
+      throw refusal(wish, "the device has no such pin, mode or rate");
     if (entry.parameter === band) return this.grantBand(entry, old as Band, wish);
     for (const field of entry.parameter.fields) {
       const value = wish.values[field.name];
@@ -86,7 +89,13 @@ class Checker {
   }
 
   private async grantBand(entry: Entry, old: Band, wish: Wish): Promise<Entry> {
-    const wanted = bandAfter(old, wish.values);
+    const { fp, ...values } = wish.values;
+    const wanted = bandAfter(old, fp === undefined ? values : { ...values, gain: fp });
+    // One field holds a gain in dB or a target in Hz, and neither may pass for the other. Files hold it raw.
+    if (fp !== undefined && wanted.type !== LINKWITZ_TRANSFORM)
+      throw refusal(wish, "only a Linkwitz transform has an fp");
+    if (!wish.where && values.gain && wanted.type !== 0 && !hasGain(wanted.type))
+      throw refusal(wish, "this type of band has no gain");
     if (JSON.stringify(wanted) === JSON.stringify(old)) return entry;
     if (wanted.type === 0 && wish.values.type === undefined && wish.values.bypass === undefined)
       throw refusal(

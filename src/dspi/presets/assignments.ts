@@ -4,7 +4,7 @@ import type { Wish } from "../device/wishes.ts";
 import { RP2350, range } from "../protocol/chips.ts";
 import type { Field, Value, Values } from "../protocol/fields.ts";
 import { FIRST_CROSSOVER_TYPE, MAX_Q, MIN_FREQUENCY, MIN_Q } from "../protocol/filter-types.ts";
-import { rangeOf } from "../protocol/limits.ts";
+import { hasGain, rangeOf } from "../protocol/limits.ts";
 import { PARAMETERS, type Parameter } from "../protocol/parameters.ts";
 import { nameOnChip, settingsByName } from "../protocol/setting-names.ts";
 import { isWire } from "../protocol/wiring.ts";
@@ -33,10 +33,11 @@ function numbersIn(list: string): number[] | undefined {
   });
 }
 
-/** In a Linkwitz transform, the target frequency lies where other bands have their gain. */
+/** A Linkwitz transform's target frequency, which the record holds where other bands have their gain. */
+const FP: Field = { name: "fp", at: 12, type: "f32", unit: "Hz", initial: 0 };
+
 function fieldOf(parameter: Parameter, word: string): Field | undefined {
-  if (parameter === PARAMETERS.band && word === "fp")
-    return { ...(fieldOf(parameter, "gain") as Field), unit: "Hz" };
+  if (parameter === PARAMETERS.band && word === "fp") return FP;
   return parameter.fields.find(({ name }) => name === (FIELD_ALIASES[word] ?? word) && name !== "value");
 }
 
@@ -117,20 +118,23 @@ function parseValue(field: Field, text: string): Value {
   const [, number, kilo, unit] = new RegExp(`^(${NUMBER}) ?(k?)(.*)$`).exec(word) ?? [];
   const fits = (field.unit ?? "").toLowerCase().startsWith(unit ?? "") && (!kilo || field.unit === "Hz");
   if (!number || !fits || field.type === "flag" || field.choices || field.bits)
-    throw new BadText(`"${text}" is not ${field.choices ? "one of " : ""}${accepted(field)}`);
+    throw new BadText(`cannot read "${text}"; it takes ${accepted(field)}`);
   if (kilo) return parseNumber(number) * 1000;
   return field.unit === "Hz" ? TYPED_FREQUENCIES.read(number) : parseNumber(number);
 }
 
-/** The field that a word with no `name=` is about: a type, a switch, or a number with its unit. */
-function fieldMeantBy(parameter: Parameter, word: string): Field | undefined {
+/** The field that a word with no `name=` is about. Bare numbers go in the order frequency, gain, Q. */
+function fieldMeantBy(parameter: Parameter, word: string, given: Values): Field | undefined {
+  if (/^[+-]?[\d.,]+$/.test(word)) {
+    const ofType =
+      given.type === undefined ? [] : hasGain(Number(given.type)) ? ["freq", "gain", "q"] : ["freq", "q"];
+    const name = (parameter === PARAMETERS.route ? ["gain"] : ofType).find((next) => !(next in given));
+    return name === undefined ? undefined : fieldOf(parameter, name);
+  }
+  if (parameter === PARAMETERS.band && filterType(word) !== undefined) return fieldOf(parameter, "type");
   if (SWITCHES.on.test(word) || SWITCHES.off.test(word)) return fieldOf(parameter, "enabled");
-  if (filterType(word) !== undefined) return fieldOf(parameter, "type");
-  return /\d(k|k?hz)$/.test(word)
-    ? fieldOf(parameter, "freq")
-    : /\ddb$/.test(word)
-      ? fieldOf(parameter, "gain")
-      : undefined;
+  if (/\d(k|k?hz)$/.test(word)) return fieldOf(parameter, "freq");
+  return /\ddb$/.test(word) ? fieldOf(parameter, "gain") : undefined;
 }
 
 /** Such as `peak 1kHz -3dB q=1.4`, `PK Fc 1000 Hz Gain -3 dB Q 1.4` or `on -6dB invert`. */
@@ -144,7 +148,7 @@ function parseRecord(parameter: Parameter, text: string): Values {
   const values: Values = {};
   for (let word = words.shift(); word; word = words.shift()) {
     const named = fieldOf(parameter, word);
-    const field = named ?? fieldMeantBy(parameter, word);
+    const field = named ?? fieldMeantBy(parameter, word, values);
     if (!field)
       throw new BadText(
         `cannot tell what "${word}" is; write field=value, with one of ${parameter.fields.map(({ name }) => name).join(", ")}`,

@@ -50,7 +50,7 @@ class Reader {
     private readonly file: FilterFile,
     private channels: string[] | undefined,
   ) {
-    this.lines = linesOf(source.text);
+    this.lines = linesOf(source.name, source.text);
     const texts = this.lines.map(({ text }) => text);
     const headers = texts.flatMap((text) => SECTION.exec(text)?.[1] ?? []);
     const isConsole = texts.some((text) => /^# ?dspi console/.test(text)) || headers.some(consoleSection);

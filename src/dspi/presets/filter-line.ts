@@ -31,6 +31,7 @@ const TYPES = new Map([
     codes.split(" ").map((code) => [code, FILTER_TYPES.indexOf(name)] as const),
   ),
   ["none", 0],
+  ["off", 0],
 ]);
 
 /** The wire number of a filter type, by our name for it or by any file's code, in lower case. */

@@ -27,7 +27,7 @@ export function listPresetFiles(given?: string, name?: string): PresetFile[] {
   const folder = presetsFolder(given);
   const isFile = (path: string) => unless(["ENOENT", "ELOOP"], () => statSync(path))?.isFile();
   try {
-    return (unless(["ENOENT"], () => readdirSync(folder)) ?? [])
+    return (unless(["ENOENT", "ENOTDIR"], () => readdirSync(folder)) ?? [])
       .filter((file) => !NOT_A_PRESET.test(file))
       .filter((file) => name === undefined || [file, parse(file).name].map(folded).includes(folded(name)))
       .sort()

@@ -1,4 +1,5 @@
 // Numbers as people and their locales write them.
+import { quoted } from "./preset.ts";
 
 /** Text that is not what it should be. Whoever catches it knows where it stood. */
 export class BadText extends Error {}
@@ -29,7 +30,7 @@ export function parseNumber(text: string): number {
     `${sign}${GROUPED.test(whole) ? whole.replace(/\D/g, "") : whole}.${fraction}${exponent}`,
   );
   if (digits && Number.isFinite(value)) return value;
-  throw new BadText(`"${text}" is not a number`);
+  throw new BadText(`${quoted(text)} is not a number`);
 }
 
 const THREE_AFTER_A_MARK = /^([1-9]\d{0,2})([.,])\d{3}$/;

@@ -9,7 +9,7 @@ import { bandShapeProblem } from "../protocol/limits.ts";
 import { FLAT_BAND } from "../protocol/response.ts";
 import { DAC_MUTE, WIRING } from "../protocol/wiring.ts";
 import { channelWithId, DOCUMENT_KEYS, placeOf, SCHEMA_VERSION } from "./document-keys.ts";
-import { badFile, emptyPreset, type Preset, quoted } from "./preset.ts";
+import { badFile, emptyPreset, type Preset } from "./preset.ts";
 
 const LONGEST_LIST = 200;
 
@@ -69,22 +69,22 @@ type Channel = v.InferOutput<typeof Channel>;
 type Block = Record<string, unknown>;
 
 function parse(name: string, text: string) {
-  let json: Block;
+  let json: Block | null;
   try {
     json = JSON.parse(text);
   } catch (error) {
     const position = /position (\d+)/.exec(messageOf(error))?.[1];
     const line = position ? `, line ${text.slice(0, Number(position)).split(/\r\n?|\n/).length}` : "";
-    throw badFile(name + line, `this is not valid JSON (${messageOf(error)})`);
+    throw badFile(name + line, `this is not valid JSON (${messageOf(error).replace(/\s+/g, " ")})`);
   }
-  if (Number(json.schemaVersion) > SCHEMA_VERSION)
+  if (typeof json?.schemaVersion === "number" && json.schemaVersion > SCHEMA_VERSION)
     throw badFile(
       name,
       `its schemaVersion is ${json.schemaVersion}, and this program reads ${SCHEMA_VERSION}`,
       "Install a newer dspi-optocam.",
     );
-  if (json.schemaVersion !== SCHEMA_VERSION)
-    throw badFile(name, `this is not a .dspipreset: it has no "schemaVersion": ${SCHEMA_VERSION}`);
+  if (json?.schemaVersion !== SCHEMA_VERSION)
+    throw badFile(name, `this is not a .dspipreset: its schemaVersion must be the number ${SCHEMA_VERSION}`);
   const { success, output, issues } = v.safeParse(Document, json, { abortEarly: true });
   if (success) return output;
   const path = issues[0].path?.map(({ key }) => (typeof key === "number" ? `[${key}]` : `.${key}`)).join("");
@@ -177,7 +177,7 @@ function wiringIn(io: Block, name: string): Wish[] {
     return [
       {
         setting: wire.name,
-        values: { value: byte < 0 ? quoted(JSON.stringify(given)) : byte },
+        values: { value: byte < 0 ? "unknown" : byte },
         where,
         part: wire.name,
       },

@@ -106,7 +106,7 @@ export async function readPreset(
 ): Promise<Preset> {
   const chosen = channel === undefined ? undefined : parseChannels(channel);
   const source = new Files(confinedTo).open(path, confinedTo ? basename(path) : path, []);
-  const preset = source.text.trimStart().startsWith("{")
+  const preset = /^\s*\{|"schemaVersion"/.test(source.text)
     ? (await import("./read-document.ts")).readDocument(source.name, source.text)
     : readFilterPreset(source, chosen);
   if (!chosen || !preset.namesChannels || keepsOwnChannels) return preset;

@@ -70,6 +70,12 @@ function simpleText(value: Simple, unit?: string): string {
   return unit ? `${value} ${unit}` : String(value);
 }
 
+/** Whether a setting has several fields and, unlike a band or a route, no short way to write them. */
+export function isLongRecord(name: string): boolean {
+  const parameter = parameterNamed(name) as Parameter;
+  return parameter.fields.length > 1 && parameter !== PARAMETERS.band && parameter !== PARAMETERS.route;
+}
+
 /** In words that `dspi set` takes back. `field` is for a value that is one field of the setting. */
 export function valueText(name: string, value: Readable, field = "value"): string {
   const { fields } = parameterNamed(name) as Parameter;
@@ -77,7 +83,7 @@ export function valueText(name: string, value: Readable, field = "value"): strin
     key === "fp" ? "Hz" : fields.find((candidate) => candidate.name === key)?.unit;
   if (typeof value !== "object" || Array.isArray(value) || value === null)
     return simpleText(value, unitOf(field));
-  const isShort = fields === PARAMETERS.band.fields || fields === PARAMETERS.route.fields;
+  const isShort = !isLongRecord(name);
   return Object.entries(value)
     .flatMap(([key, part]) => {
       if (isShort && (key === "bypass" || key === "invert")) return part ? key : [];

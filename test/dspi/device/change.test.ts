@@ -163,6 +163,8 @@ it.each([
   ["output.1.delay 50", /limit of 42.6 ms/],
   ["band.1 peak 22kHz", /above the limit of 21600 Hz/],
   ["band.1 lr4-hp 80Hz", /belongs in a crossover band/],
+  ["band.1 peak 100 -3 1.4 band.1.fp 20", /only a Linkwitz transform/],
+  ["band.1 high-pass 80 band.1.gain 3", /has no gain/],
   ["band.1.gain 3", /the band is flat/],
   [`input.1.name ${"é".repeat(16)}`, /at most 31 bytes/],
   ["output.3,9.enabled on", /cannot both be on/],

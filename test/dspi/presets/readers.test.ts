@@ -74,6 +74,20 @@ it("reads a Console's sections, with their places, switches and crossovers", asy
   ]);
 });
 
+it.each([
+  [
+    "units after a space",
+    "Number Enabled Control Type Frequency Hz Gain (dB) Q Bandwidth Hz\n1 True Auto PK 50.5 -3 4.5 11.2",
+  ],
+  [
+    "another order",
+    'Q,Gain(dB),Frequency(Hz),Type,Note,Enabled\n4.5,-3,50.5,PK,"a, b",TRUE\n1,9,99,PK,,FALSE',
+  ],
+  ["no header", "1, True, Auto, PK, 50,5, -3,0, 4,5, 11,2,"],
+])("reads REW's table with %s", async (_, text) => {
+  expect(await reader().bands(text)).toMatchObject([{ type: 1, freq: 50.5, gain: -3, q: 4.5 }]);
+});
+
 describe("Equalizer APO", () => {
   it("adds preamps up, and takes the selection into an include but not out of it", async () => {
     const { sandbox, read } = reader();
@@ -113,6 +127,8 @@ it.each([
   ["an include loop", "Include: p.txt", /line 1: "p.txt" includes itself/],
   ["too many includes", "Include: other.txt\n".repeat(65), /line 65: .* at most 64 files/],
   ["too many settings", "Preamp: 0 dB\n".repeat(1001), /line 1001: .* at most 1000/],
+  ["too many lines", "\n".repeat(50_000), /at most 50000 lines/],
+  ["JSON in a code fence", '```\n{"schemaVersion":1}\n```', /not valid JSON/],
   ["a binary file", "\xac\xed\0\x05", /not a text file/],
   ["a later schema", '{"schemaVersion":2}', /schemaVersion is 2/],
   ["other JSON", '{"name":"x"}', /not a .dspipreset/],
