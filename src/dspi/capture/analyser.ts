@@ -80,6 +80,7 @@ export class Analyser implements TrafficSink {
   }
 
   gap(missed: number, time?: number): void {
+    for (const lane of this.lanes) lane.skip();
     this.flush();
     this.outstanding.forget();
     this.isJoining = true;
@@ -129,7 +130,7 @@ export class Analyser implements TrafficSink {
     this.lane(OPPOSITE[lane.name] as Lane).way = sendsRequests ? "rx" : "tx";
   }
 
-  private takeDamage(seen: Observation, finding: Finding): void {
+  private takeDamage(seen: Observation, finding: Finding | undefined): void {
     seen.finding = finding;
     if (seen.direction === "rx" && wayOf(seen.bytes) === "rx" && seen.bytes[1] !== FrameType.NOTIFY)
       seen.request = this.outstanding.takeOldest();

@@ -26,6 +26,8 @@ const CAUSES = {
     "Bytes were damaged with no sign of a race. Check the ground and the length of the cable, or try a lower baud rate.",
   lost_replies:
     "Replies were lost or late. Suspect the wiring, or another controller that keeps the device busy.",
+  unasked:
+    "Replies came that nobody here asked for. Another program may be writing to the port, unless the recording began in the middle of an exchange.",
   firmware:
     "The link is sound and the device refused requests. The status says why; flat and paged firmware share no commands.",
 };
@@ -50,6 +52,7 @@ function causeOf({ findings, replies, bytes, damagedBytes }: Evidence): Cause | 
   if (findings.no_reply && replies === 0) return "silence";
   if (findings.overlap) return "race";
   if (findings.no_reply || findings.late_reply) return "lost_replies";
+  if (findings.stray_reply) return "unasked";
   return findings.refused ? "firmware" : undefined;
 }
 

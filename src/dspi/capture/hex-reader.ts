@@ -10,6 +10,8 @@ const LAST_OFFSET = /^[\da-f]{7,8}$/i;
 const SOCAT_HEADING = /^([<>])(?: (\d{4}\/\d\d\/\d\d \d\d:\d\d:\d\d)\.(\d+))? +length=(\d+)/;
 const SOCAT_BYTES = /^[\da-f]{2}(?: [\da-f]{2})*(?= {2}|$)/i;
 const TRACE_LINE = /^(\S+Z) serial request_id=(\S+) event=(\w+) .*\bbytes=((?:[\da-f]{2})+)$/;
+/** As serial terminals put before a line. Without brackets or a fraction, it could be three bytes. */
+const TIME_STAMP = /^(?:\[(?:[\d/-]+[ T])?\d\d:\d\d:\d\d(?:\.\d+)?\]|(?:[\d/-]+[ T])?\d\d:\d\d:\d\d\.\d+)\s*/;
 const LABEL = /^(tx|rx)\b[\s:>=]*/i;
 const COMMENT = /(?:#|\/\/).*/;
 /** The most that the `*` lines of one dump may stand for. */
@@ -39,8 +41,9 @@ export class HexReader implements LineReader {
   line(raw: string, number: number): void {
     const text = raw.trim();
     if (!text || this.readSocat(text) || this.readDump(text, number) || this.readTrace(text)) return;
-    const label = LABEL.exec(text);
-    const rest = text.slice(label?.[0].length).replace(COMMENT, "");
+    const unstamped = text.replace(TIME_STAMP, "");
+    const label = LABEL.exec(unstamped);
+    const rest = unstamped.slice(label?.[0].length).replace(COMMENT, "");
     const digits = readHex(rest);
     if (typeof digits === "string") {
       if (label) this.turnTo(label[1]?.toLowerCase() as Lane);

@@ -27,8 +27,8 @@ export function isProse(text: string): boolean {
   const longHex = words.some(
     (word) => word.length >= 8 && word.replace(/[\da-f]/gi, "").length <= 1 && /\d/.test(word),
   );
-  const hasOtherWords = words.some((word) => !HEX_WORD.test(word));
-  return hasOtherWords && !longHex && words.filter(isBytes).length * 2 < words.length;
+  const hasOtherWords = words.some((word) => /[^\da-f].*[^\da-f]/i.test(word));
+  return hasOtherWords && !longHex && words.filter(isBytes).length * 2 <= words.length;
 }
 
 export const whyNotHex = (badWord: string) =>

@@ -41,9 +41,10 @@ const decoderFor = (start: Buffer) =>
 
 /** Undefined while more of the input could still change the answer. */
 function formatOf(start: Buffer, isAll: boolean): Format | undefined {
+  if (start.length < 2 && !isAll) return undefined;
   const text = decoderFor(start).decode(start, { stream: !isAll });
   // Bytes after a false byte order mark read as Chinese, with no control characters.
-  if (NOT_IN_TEXT.test(text) || (text && !/[ -~\s]/.test(text))) return "binary";
+  if (NOT_IN_TEXT.test(text) || (text.length > 8 && !/[ -~\s]/.test(text))) return "binary";
   if (CAPTURE_HEADER.test(text)) return "capture";
   return isAll || start.length >= ENOUGH_TO_TELL || /^[ -~\s]*[\da-f]{2}.*\r?\n/i.test(text)
     ? "hex"

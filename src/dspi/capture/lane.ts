@@ -21,6 +21,7 @@ export class LaneReader {
   private readonly parser: FrameParser;
   /** Bytes that have come and are in no piece yet. */
   private unread = 0;
+  private isAtGap = false;
 
   constructor(
     readonly name: Lane,
@@ -30,6 +31,7 @@ export class LaneReader {
     this.parser = new FrameParser((kind, bytes) => {
       this.unread -= bytes.length;
       onPiece(this, kind, bytes);
+      this.isAtGap = false;
     });
   }
 
@@ -44,8 +46,16 @@ export class LaneReader {
     if (this.unread > 0) this.parser.flush();
   }
 
+  /** Bytes went unseen here, so the frames on either side may be in part. */
+  skip(): void {
+    this.isAtGap = true;
+    this.flush();
+    this.isAtGap = true;
+  }
+
   /** What is wrong with the damaged piece that was just given out. */
-  damageIn(kind: PieceKind, bytes: Buffer): Finding {
+  damageIn(kind: PieceKind, bytes: Buffer): Finding | undefined {
+    if (this.isAtGap) return undefined;
     const way = wayOf(bytes);
     const size = way ? announcedSize(bytes, 0) : -1;
     if (size !== 0 && size <= bytes.length) return kind === "noise" ? "noise" : "bad_crc";

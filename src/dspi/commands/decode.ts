@@ -39,8 +39,11 @@ export const define: Define = (command, io) =>
         const skipped = await readTraffic(input, new Analyser(report), { ...options, afterChunk }).finally(
           () => report.flush(),
         );
+        const isEmpty = report.summary.bytes === before;
+        if (isEmpty && !skipped?.count && !report.isComplete)
+          io.warn(`There is no traffic in ${input.name}.`);
         if (!skipped?.count) continue;
-        if (report.summary.bytes === before) {
+        if (isEmpty) {
           throw new Failure("invalid", `There is no hex in ${input.name}.`, {
             hint: "Give a capture, a file of raw bytes or a hex dump.",
           });

@@ -41,8 +41,12 @@ export async function tapOwner({ io, options, sink, signal }: Listening): Promis
       clearInterval(lookout);
     }, LOOK_FOR_HOLDER_MS);
     void connection.closed.then(() => clearInterval(lookout));
+    let hasSeenRequest = false;
     connection.onFeed = (item) => {
       clearInterval(lookout);
+      hasSeenRequest ||= item.type === "bytes" && item.direction === "tx";
+      // The end of an exchange that began before we came would look like a reply without a request.
+      if (item.type === "bytes" && item.id && !hasSeenRequest) return;
       if (item.type === "bytes") sink.bytes(item.direction, Buffer.from(item.hex, "hex"), item.time, item.id);
       else if (item.type === "missed") sink.gap(item.count);
     };

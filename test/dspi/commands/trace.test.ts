@@ -1,0 +1,78 @@
+import { statSync } from "node:fs";
+import { expect, it, onTestFinished, vi } from "vitest";
+import { jobsWithId, readLog } from "../../../src/dspi/capture/past-requests.ts";
+import { TraceLog, traceLogFiles } from "../../../src/dspi/owner/trace-log.ts";
+import { dspiSandbox, rig } from "../rig.ts";
+
+async function savingSimulator(...faults: string[]) {
+  const box = dspiSandbox();
+  box.sandbox.env.DSPI_PORT = box.sandbox.path("dspi");
+  const sim = box.start([
+    "sim",
+    "--link=dspi",
+    "--save=sim.cap",
+    ...faults.map((fault) => `--fault=${fault}`),
+  ]);
+  await expect.poll(sim.stdout).toContain("ready");
+  return box;
+}
+
+it("lists and shows requests after the owner and the device have gone", async () => {
+  const { dspi, order } = await rig();
+  expect((await dspi("trace")).stdout).toContain("No requests");
+  await dspi("apply", "vocal", "--id=first");
+  await dspi("apply", "nope", "--id=first2");
+  await dspi("owner", "stop");
+  await order("unplug");
+  expect((await dspi("trace", "--json")).json.requests).toMatchObject([
+    { request_id: "first", result: "ok" },
+    { request_id: "first2", result: "invalid" },
+  ]);
+  const [job, ...others] = (await dspi("trace", "first", "--json")).json.jobs;
+  expect(others).toEqual([]);
+  expect(new Set(job.events.map(({ layer }: any) => layer))).toEqual(new Set(["cli", "queue", "serial"]));
+  const total = Object.values<number>(job.stages_ms).reduce((sum, ms) => sum + ms);
+  expect(total).toBe(Date.parse(job.events.at(-1).ts) - Date.parse(job.ts));
+  expect((await dspi("trace", "first")).stdout).toMatch(
+    /PRESET_LOAD slot=2\n +a5 01 11 01 00 00 02 00 00 37 d2/,
+  );
+  expect((await dspi("trace", "last")).stdout).toMatch(/^first2: .* invalid/);
+  expect((await dspi("trace", "firs")).code).toBe(1);
+});
+
+it("marks the first byte that differs, among requests that are all alike", async () => {
+  const { dspi } = await savingSimulator("damaged,on=SERIAL,after=1");
+  for (const id of ["before", "hit", "after"]) await dspi("status", "--id", id);
+  for (const id of ["before", "after"])
+    expect((await dspi("trace", id, "--capture=sim.cap")).stdout).toContain("each as it was written");
+  const { code, json } = await dspi("trace", "hit", "--capture=sim.cap", "--json");
+  const different = json.jobs[0].compared.filter(({ differs_at }: any) => differs_at !== undefined);
+  expect([code, different]).toMatchObject([3, [{ command: "SYS.SERIAL", differs_at: 10 }]]);
+  expect((await dspi("trace", "hit", "--capture=sim.cap")).stdout).toMatch(/ 4c 4c\n +\^\^ offset 10/);
+});
+
+it("tells a frame that never arrived from its retry", async () => {
+  const { dspi, sandbox } = await savingSimulator("dropped,on=SERIAL");
+  await dspi("status", "--id=lost");
+  const { compared } = (await dspi("trace", "lost", "--capture=sim.cap", "--json")).json.jobs[0];
+  const serials = compared.filter(({ command }: any) => command === "SYS.SERIAL");
+  expect(serials.map(({ arrived }: any) => arrived)).toEqual(["", serials[1].written]);
+  sandbox.write("old.cap", `dspi-capture 1 tap\n2020-01-01T00:00:00Z a ${compared[0].written}\n`);
+  expect((await dspi("trace", "lost", "--capture=old.cap")).stderr).toContain(
+    "no bytes for the device from the time",
+  );
+  sandbox.write("untimed.hex", compared.map(({ written }: any) => written).join("\n"));
+  expect((await dspi("trace", "lost", "--capture=untimed.hex")).code).toBe(0);
+});
+
+it("keeps the log within two files of 4 MiB", () => {
+  vi.stubEnv("XDG_STATE_HOME", dspiSandbox().sandbox.path("state"));
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const log = new TraceLog();
+  for (let index = 0; index < 12_000; index++)
+    log.add(`2027-01-03T10:00:00.000Z cli request_id=n${index}. event=received job=${"é".repeat(500)}`);
+  log.flush();
+  for (const file of traceLogFiles()) expect(statSync(file).size).toBeLessThanOrEqual(4 << 20);
+  const lines = readLog(traceLogFiles());
+  expect(["n0.", "n9000.", "n11999."].map((id) => jobsWithId(lines, id).length)).toEqual([0, 1, 1]);
+});
