@@ -1,4 +1,4 @@
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build, type Plugin } from "rolldown";
 import license from "rollup-plugin-license";
@@ -41,4 +41,10 @@ await build({
     comments: false,
   },
 });
-await writeManPages([dspi, optocam], join(root, "man"));
+
+// npm installs only the man pages that package.json names one by one.
+const man = (await writeManPages([dspi, optocam], join(root, "man"))).sort().map((name) => `man/${name}`);
+const manifestPath = join(root, "package.json");
+const manifest = JSON.parse(readFileSync(manifestPath, "utf8"));
+if (`${manifest.man}` !== `${man}`)
+  writeFileSync(manifestPath, `${JSON.stringify({ ...manifest, man }, null, 2)}\n`);

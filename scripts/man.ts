@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ToolCommand } from "../src/cli/command.ts";
 import { OUTCOMES } from "../src/cli/outcome.ts";
@@ -84,10 +84,11 @@ function page(command: ToolCommand): string {
   ].join("\n")}\n`;
 }
 
-/** Writes one page for each command and subcommand. */
-export async function writeManPages(tools: Tool[], folder: string): Promise<void> {
+/** Writes one page for each command and subcommand, and gives their file names. */
+export async function writeManPages(tools: Tool[], folder: string): Promise<string[]> {
   const commands = (await Promise.all(tools.map(commandTree))).flatMap((root) => root.family());
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder);
   for (const command of commands) writeFileSync(join(folder, `${pageName(command)}.1`), page(command));
+  return readdirSync(folder);
 }
