@@ -1,7 +1,7 @@
 import { Failure } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
 import { parseAssignments } from "../presets/assignments.ts";
-import { BYPASSED, readableChanges } from "../presets/readable.ts";
+import { readableChanges } from "../presets/readable.ts";
 import { changeLines } from "./change-report.ts";
 import { type JobOptions, withJobOptions } from "./device-options.ts";
 import { request } from "./request.ts";
@@ -27,11 +27,11 @@ export const define: Define = (command, io) =>
         throw new Failure("invalid", `unknown option '${stray}'`, { hint: "See 'dspi set --help'." });
       const { dryRun } = options;
       const change = { wishes: parseAssignments(words), label: `set ${words.join(" ")}`.slice(0, 200) };
-      const { request_id, ms, attempts, isBypassed, ...result } = await request(io, options, (run) =>
+      const { request_id, ms, attempts, notes, ...result } = await request(io, options, (run) =>
         run(dryRun ? "compareSettings" : "changeSettings", change),
       );
       const changes = readableChanges(result.changes);
-      await io.result({ request_id, changes, attempts, dry_run: dryRun, ms }, (paint) =>
+      await io.result({ request_id, changes, attempts, notes, dry_run: dryRun, ms }, (paint) =>
         [
           ...changeLines(paint, changes),
           ...(changes.length === 0
@@ -39,7 +39,7 @@ export const define: Define = (command, io) =>
             : dryRun
               ? ["Nothing was written."]
               : []),
-          ...(isBypassed ? [paint.yellow(BYPASSED)] : []),
+          ...notes.map((note) => paint.yellow(note)),
         ].join("\n"),
       );
     });

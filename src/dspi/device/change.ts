@@ -9,7 +9,7 @@ import type { Device } from "./device.ts";
 import { isInFormat, LiveState, numberIn, offsetOf, valuesOf } from "./live-state.ts";
 import { type Difference, differencesIn, planFor } from "./plan.ts";
 import { findOccupied, readDirectory } from "./slots.ts";
-import { carryOutUndoably, type UndoLog } from "./undo.ts";
+import { carryOutUndoably, leftBehind, type UndoLog } from "./undo.ts";
 import { lacks, resolveWishes, type Wish } from "./wishes.ts";
 
 export interface Change {
@@ -26,8 +26,8 @@ export interface Changed {
   attempts: number;
   /** The parts of a file that this device does not have. */
   lacking: string[];
-  /** Input bands were set, and the EQ bypass keeps them from being heard. */
-  isBypassed: boolean;
+  /** What will keep the change from being heard. */
+  notes: string[];
 }
 
 const EQ_BYPASS = { parameter: PARAMETERS.eqBypass, address: 0 };
@@ -46,20 +46,22 @@ export async function changeSettings(device: Device, change: Change, undoLog?: U
   const live = await LiveState.of(device);
   const hasInputBands = change.wishes.some(({ setting }) => /^input\.\d\.band/.test(setting));
   const { wanted, lacking } = await resolveWishes(live, change.wishes, hasInputBands ? [EQ_BYPASS] : []);
-  const plan = await planFor(live, wanted);
+  const { earlier, mayLift } = await leftBehind(live, wanted, undoLog);
+  const plan = await planFor(live, mayLift ? [...wanted, ...earlier] : wanted);
   const isIdle = change.dryRun || plan.changes.length === 0;
   const attempts = isIdle ? 0 : await carryOutUndoably(live, plan, change.label, undoLog);
   const bypass = wanted.find((entry) => offsetOf(entry) === offsetOf(EQ_BYPASS)) ?? live.get(EQ_BYPASS);
-  return {
-    changes: differencesIn(live, plan),
-    attempts,
-    lacking,
-    isBypassed: hasInputBands && numberIn(bypass) !== 0,
-  };
+  const held = mayLift ? [] : earlier.map((entry) => settingName(entry, live.chip));
+  const notes = [
+    hasInputBands && numberIn(bypass) !== 0 && "The EQ is bypassed. To hear it: dspi set eq-bypass off",
+    held.length > 0 &&
+      `An earlier change was cut short, and still holds ${held.join(", ")} to protect the speakers.`,
+  ].filter((note) => note !== false);
+  return { changes: differencesIn(live, plan), attempts, lacking, notes };
 }
 
-export const compareSettings = (device: Device, change: Change) =>
-  changeSettings(device, { ...change, dryRun: true });
+export const compareSettings = (device: Device, change: Change, undoLog?: UndoLog) =>
+  changeSettings(device, { ...change, dryRun: true }, undoLog);
 
 export interface Reading {
   setting: string;

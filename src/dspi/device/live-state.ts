@@ -15,6 +15,8 @@ export interface Entry extends Setting {
 }
 
 const HEADER_BYTES = 16;
+/** A shorter reply could be mistaken for a fence's. */
+const SHORTEST_PREFIX = 32;
 const FRAMING_BYTES = 18;
 const TURNAROUND_MS = 1;
 /** Full-speed USB, where the link gives no time of its own. */
@@ -104,7 +106,7 @@ export class LiveState {
     const { device } = this;
     const unread = settings.filter((setting) => !this.find(setting));
     const length = bestPrefix(device, unread);
-    const prefix = length > 0 ? await readBulk(device, length) : undefined;
+    const prefix = length > 0 ? await readBulk(device, Math.max(length, SHORTEST_PREFIX)) : undefined;
     for (const setting of unread) {
       const isCovered = prefix && endOf(setting) <= prefix.length;
       this.remember(entryOf(setting, isCovered ? recordIn(prefix, setting) : await this.readAlone(setting)));

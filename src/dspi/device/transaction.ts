@@ -92,7 +92,7 @@ function uncertain(cause: Failure, live: LiveState, writers: Writer[]): Failure 
     "uncertain",
     `The change stopped midway and could not be taken back. ${cause.message} ${known}${silence}`,
     {
-      hint: "Once the device answers again, 'dspi get' shows its state. After a file apply or a set, 'dspi undo' restores the earlier one, mutes included.",
+      hint: "Once the device answers again, 'dspi get' shows its state. Repeat a file apply or a set to finish it, or take it back with 'dspi undo'; either lifts the mutes.",
       fields: { changed: names(changed), unknown: names(unknown), muted },
     },
   );

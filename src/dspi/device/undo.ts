@@ -20,6 +20,8 @@ export interface PastChange {
   volume: number;
   /** Records in hex. `after` holds each value that the change may have left behind. */
   settings: { name: string; before: string; after: string[] }[];
+  /** In a change that was cut short, the mutes and levels that were to last only until its end. */
+  passing?: string[];
 }
 
 /** A device's changes, oldest first, kept where its next owner finds them. */
@@ -32,7 +34,7 @@ const KEPT_CHANGES = 10;
 const VOLUMES = [PARAMETERS.volume, PARAMETERS.masterVolume].map((parameter) => ({ parameter, address: 0 }));
 
 const hex = ({ record }: Entry) => record.toString("hex");
-const among = (entries: Entry[], setting: Setting) =>
+const among = <Some extends Setting>(entries: Some[], setting: Setting) =>
   entries.filter((entry) => offsetOf(entry) === offsetOf(setting));
 
 /** A platform is read anew whenever the device may be another one, so a serial can be kept as long as it is. */
@@ -87,14 +89,48 @@ export async function carryOutUndoably(
   if (!log) return carryOut(live, plan);
   const before = log.read();
   const change = { label, time: new Date().toISOString(), ...(await circumstances(live, plan.changes)) };
-  const plus = (settings: PastChange["settings"]) =>
-    [...before, { ...change, settings }].slice(-KEPT_CHANGES);
+  const plus = (more: Pick<PastChange, "settings" | "passing">) =>
+    [...before, { ...change, ...more }].slice(-KEPT_CHANGES);
   const changed = plan.changes.map((entry) => live.get(entry));
+  const touched = touchedBy(live, plan);
+  const passing = touched
+    .filter((entry) => !changed.includes(entry))
+    .map((entry) => settingName(entry, live.chip));
   return carryOutLogged(live, plan, log, {
     before,
-    during: plus(stepsOf(live, touchedBy(live, plan), [...plan.stages.flat(), ...plan.changes])),
-    after: plus(stepsOf(live, changed, plan.changes)),
+    during: plus({ settings: stepsOf(live, touched, [...plan.stages.flat(), ...plan.changes]), passing }),
+    after: plus({ settings: stepsOf(live, changed, plan.changes) }),
   });
+}
+
+/** `known` is every value that the setting can have without anyone else's doing. */
+const recall = (live: LiveState, { settings }: PastChange) =>
+  settings.flatMap(({ name, before, after }) => {
+    const setting = settingNamed(name, live.chip);
+    const entry = (record: string) => entryOf(setting as Setting, Buffer.from(record, "hex"));
+    return setting ? [{ name, before: entry(before), known: [before, ...after].map(entry) }] : [];
+  });
+
+/**
+ * The mutes and lowered levels that a change left when it was cut short, as they were before it.
+ * They may be lifted only if `wanted` sets everything that the change was setting.
+ */
+export async function leftBehind(live: LiveState, wanted: Entry[], log?: UndoLog) {
+  const none = { earlier: [], mayLift: false };
+  const last = log?.read().at(-1);
+  if (!last?.passing?.length) return none;
+  const { serial, slot } = await circumstances(live);
+  if (serial !== last.serial || slot !== last.slot) return none;
+  const open = recall(live, last).filter(({ before }) => among(wanted, before).length === 0);
+  const passing = open.filter(({ name }) => last.passing?.includes(name));
+  await live.read(passing.map(({ before }) => before));
+  const earlier = passing
+    .filter(
+      ({ before, known }) =>
+        !isSame(before, live.get(before)) && known.some((entry) => isSame(entry, live.get(before))),
+    )
+    .map(({ before }) => before);
+  return { earlier, mayLift: open.length === passing.length };
 }
 
 /** Saving makes another slot active and changes no setting, so earlier changes can still be taken back. */
@@ -121,18 +157,13 @@ export async function undoLastChange(device: Device, { dryRun, force }: Undo, lo
       fields: { reason: "nothing_to_undo" },
     });
   }
-  const steps = last.settings.flatMap(({ name, before, after }) => {
-    const setting = settingNamed(name, live.chip);
-    const entry = (record: string) => entryOf(setting as Setting, Buffer.from(record, "hex"));
-    return setting ? [{ name, before: entry(before), known: [before, ...after].map(entry) }] : [];
-  });
+  const steps = recall(live, last);
   const plan = await planFor(
     live,
     steps.map(({ before }) => before),
   );
   const moved = steps.filter(({ before, known }) => !known.some((entry) => isSame(entry, live.get(before))));
-  const isLouder =
-    now.volume > last.volume && !steps.some(({ before }) => among(VOLUMES as Entry[], before).length > 0);
+  const isLouder = now.volume > last.volume && !steps.some(({ before }) => among(VOLUMES, before).length > 0);
   const obstacle =
     (now.slot !== last.slot && `slot ${now.slot} has been loaded`) ||
     (moved[0] &&
@@ -157,6 +188,6 @@ export async function undoLastChange(device: Device, { dryRun, force }: Undo, lo
     return { name, before: both[0]?.before ?? "", after: both.flatMap(({ after }) => after) };
   });
   const after = history.slice(0, -1);
-  const during = [...after, { ...last, settings }];
+  const during = [...after, { ...last, settings, passing: [] }];
   return { ...result, attempts: await carryOutLogged(live, plan, log, { before: history, during, after }) };
 }

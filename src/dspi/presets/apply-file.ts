@@ -10,7 +10,7 @@ import { presetsFolder } from "./folder.ts";
 import type { FoundFile } from "./locate.ts";
 import { bankProblems, type Preset, wishesFor } from "./preset.ts";
 import { readPreset } from "./read-preset.ts";
-import { BYPASSED, readableChanges } from "./readable.ts";
+import { readableChanges } from "./readable.ts";
 
 /** The owner checks frequencies against the rate that the device runs at. */
 const FASTEST_SAMPLE_RATE = 96_000;
@@ -76,7 +76,7 @@ export async function applyFile(run: RunJob, file: FoundFile, options: PresetOpt
     ...optional.flatMap((name) => (options[name] ? preset[name] : [])),
   ];
   const change = { wishes, label: `apply ${file.name}`, unlessSlot: file.unlessSlot };
-  const { changes, attempts, lacking, isBypassed } = await run(
+  const { changes, attempts, lacking, notes } = await run(
     options.dryRun ? "compareSettings" : "changeSettings",
     change,
   );
@@ -97,7 +97,7 @@ export async function applyFile(run: RunJob, file: FoundFile, options: PresetOpt
       ...preset.notApplied.map((part) => ({ part, reason: "this program cannot set it" })),
       ...lacking.map((part) => ({ part, reason: "this device lacks it" })),
     ],
-    notes: [...notesOn(preset), ...lostGuards(changes), ...(isBypassed ? [BYPASSED] : [])],
+    notes: [...notesOn(preset), ...lostGuards(changes), ...notes],
     ...(errors && { max_error_db: Math.max(0, ...errors.map(({ error_db }) => error_db)), fitted: errors }),
   };
 }

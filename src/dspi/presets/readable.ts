@@ -12,8 +12,6 @@ import { DAC_MUTE, isWire } from "../protocol/wiring.ts";
 type Simple = Value | number[];
 export type Readable = Simple | Record<string, Simple>;
 
-export const BYPASSED = "The EQ is bypassed. To hear it: dspi set eq-bypass off";
-
 /** The larger chip has every setting that the smaller has. */
 export const parameterNamed = (name: string) => settingNamed(name, RP2350)?.parameter;
 

@@ -121,6 +121,17 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
     expect(settings()).toBe(before);
   });
 
+  it("lifts the mute of a change that was cut short once that change is repeated, and not for another", async () => {
+    const { set, order, held } = await bench({ dialect });
+    await order(`fault silent,on=${bandWrite},after=${dialect === "flat" ? 1 : 3}`);
+    await expect(set(CROSSOVER)).rejects.toMatchObject({ outcome: "uncertain" });
+    await order("heal");
+    expect((await set("input.1.preamp -6")).notes).toEqual([expect.stringContaining("output.1.mute")]);
+    expect(held("output.1.mute").value).toBe(true);
+    await set(CROSSOVER);
+    expect([held("output.1.mute").value, held("route.2.1").enabled]).toEqual([false, true]);
+  });
+
   it("takes back both delays that an output's delay sets", async () => {
     const { set, undo, held } = await bench({ dialect });
     await set("output.2.channel-delay 1");
