@@ -3,6 +3,7 @@ import { describe, expect, it } from "vitest";
 import { findCommand } from "../../../src/dspi/protocol/catalog.ts";
 import { RP2040 } from "../../../src/dspi/protocol/chips.ts";
 import { decodeRequest } from "../../../src/dspi/protocol/frames.ts";
+import { usbRig } from "../link/usb-rig.ts";
 import { HEADPHONES, peaks, TWO_WAY } from "../presets/files.ts";
 import { DIALECTS, dspiSandbox, MODELS, rig } from "../rig.ts";
 
@@ -84,6 +85,19 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
     ]);
     await order("fault ignored,on=PRESET_DELETE");
     expect((await dspi("delete", "vocal", "--yes")).code).toBe(3);
+  });
+
+  it("applies, saves and reads levels over USB", async () => {
+    const { dspi, sandbox, memory } = await usbRig({ dialect });
+    const file = sandbox.write("two-way.txt", TWO_WAY);
+    for (const command of [
+      ["apply", file],
+      ["save", "two-way"],
+      ["meters", "--count=1", "--reset-clips"],
+    ])
+      expect(await dspi(...command)).toMatchObject({ code: 0, stderr: "" });
+    expect((await dspi("diff", file, "--json")).json.changes).toEqual([]);
+    expect(memory.slots[3]?.readFloatLE(4668)).toBe(-2);
   });
 
   it("shows levels, and clipping until it is cleared", async () => {
