@@ -21,7 +21,7 @@ export interface LineReader {
 
 /** No dump has lines this long. Only plain hex does, and that can be cut anywhere between bytes. */
 const LONG_LINE = 16 << 10;
-export const LONGEST_LINE = 1 << 20;
+const LONGEST_LINE = 1 << 20;
 
 /** Feeds text to a reader line by line, whatever the line ends, in bounded memory. */
 export class LineSplitter {

@@ -71,13 +71,17 @@ export function recentJobs(lines: string[], count: number): PastJob[] {
 export const jobsWithId = (lines: string[], id: string) =>
   jobsIn(lines.filter((line) => line.includes(id))).filter((job) => job.id === id);
 
-export const eventOf = ({ events }: PastJob, name: string) => events.find(({ event }) => event === name);
+const eventOf = ({ events }: PastJob, name: string) => events.find(({ event }) => event === name);
 
-/** The job whose load served this one too. */
-export function leaderOf(job: PastJob, lines: string[]): PastJob | undefined {
-  const merged = eventOf(job, "merged");
-  const leaders = merged?.fields.merged_into ? jobsWithId(lines, merged.fields.merged_into) : [];
-  return leaders.findLast(({ events }) => (events[0] as TraceEvent).time <= (merged as TraceEvent).time);
+/** A job's events. If it was merged into another, the frames of the load that they shared are among them. */
+export function withSharedFrames({ events }: PastJob, lines: string[]): TraceEvent[] {
+  const at = events.findIndex(({ event }) => event === "merged");
+  const merged = events[at];
+  if (!merged?.fields.merged_into) return events;
+  const leaders = jobsWithId(lines, merged.fields.merged_into).map((leader) => leader.events);
+  const leader = leaders.findLast(([first]) => first && first.time <= merged.time) ?? [];
+  const load = leader.slice(leader.findIndex(({ event }) => event === "started"));
+  return events.toSpliced(at + 1, 0, ...load.filter(({ layer }) => layer === "serial"));
 }
 
 export function overviewOf(job: PastJob) {

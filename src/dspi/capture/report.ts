@@ -123,7 +123,8 @@ export class Report implements ObservationSink {
   private isWanted(seen: Observation): boolean {
     const { id, command, faults } = this.options;
     if (faults && !seen.finding) return false;
-    if (id && !id.includes(seen.id ?? "")) return false;
+    // The requests of a burst are ID-1, ID-2 and so on.
+    if (id && !id.some((wanted) => seen.id === wanted || seen.id?.startsWith(`${wanted}-`))) return false;
     return !command || command.includes(commandIn(seen) ?? "");
   }
 }

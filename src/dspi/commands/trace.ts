@@ -6,7 +6,7 @@ import { plural, printable } from "../../cli/text.ts";
 import { wholeNumber } from "../../cli/values.ts";
 import { compareWithCapture } from "../capture/compare.ts";
 import { fileInput } from "../capture/input.ts";
-import { jobsWithId, leaderOf, overviewOf, readLog, recentJobs } from "../capture/past-requests.ts";
+import { jobsWithId, overviewOf, readLog, recentJobs, withSharedFrames } from "../capture/past-requests.ts";
 import { clockTime } from "../capture/render.ts";
 import { type JobView, jobJson, jobText } from "../capture/trace-view.ts";
 import { Connection } from "../owner/connection.ts";
@@ -48,12 +48,7 @@ function list(io: Output, lines: string[], count: number): Promise<void> {
 async function show(io: Output, lines: string[], id: string, { count, capture }: Options): Promise<void> {
   const views: JobView[] = [];
   for (const job of jobsWithId(lines, id).slice(-count)) {
-    const merged = job.events.findIndex(({ event }) => event === "merged");
-    const from = job.events[merged]?.time ?? 0;
-    const shared = leaderOf(job, lines)?.events.filter(
-      ({ layer, time }) => layer === "serial" && time >= from,
-    );
-    const events = job.events.toSpliced(merged + 1, 0, ...(shared ?? []));
+    const events = withSharedFrames(job, lines);
     views.push({
       job,
       events,

@@ -65,6 +65,25 @@ it("tells a frame that never arrived from its retry", async () => {
   expect((await dspi("trace", "lost", "--capture=untimed.hex")).code).toBe(0);
 });
 
+it("shows a merged request with the frames of the load that it shared", async () => {
+  const { dspi, sandbox } = dspiSandbox();
+  const lines = [
+    "cli request_id=a event=received",
+    "cli request_id=b event=received",
+    "serial request_id=a event=response status=OK bytes=a5810000004c2f",
+    "queue request_id=a event=started",
+    "queue request_id=b event=merged merged_into=a",
+    "serial request_id=a event=written command=STORE.PRESET_LOAD bytes=a5011101000002000037d2",
+  ];
+  sandbox.write(
+    ".local/state/dspi/trace.log",
+    lines.map((line) => `2027-01-03T10:00:00.000Z ${line}\n`).join(""),
+  );
+  expect((await dspi("trace", "b", "--json")).json.jobs).toMatchObject([
+    { result: "unfinished", events: [{ event: "received" }, { event: "merged" }, { event: "written" }] },
+  ]);
+});
+
 it("keeps the log within two files of 4 MiB", () => {
   vi.stubEnv("XDG_STATE_HOME", dspiSandbox().sandbox.path("state"));
   onTestFinished(() => void vi.unstubAllEnvs());
