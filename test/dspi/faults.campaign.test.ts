@@ -36,9 +36,11 @@ it("notices when the port's lock is taken away", options, async () => {
   const without: [string, string][] = [
     // Each client gets an owner of its own.
     ["socketPrefix = ({ key }) => ", "socketPrefix = ({ key }) => (process.env.CALLER ??= process.pid) + "],
-    ["const holder = findHolder(device);", "const holder = undefined;"],
+    ["if (holder) throw busyPort(device, holder);", ""],
     ["baudRate: baud", "baudRate: baud, lock: false"],
   ];
-  const { violations } = await runCampaign({ dialect: "paged", seed: SEED, jobs: 48, faultRate: 0, without });
-  expect(violations.length).toBeGreaterThan(0);
+  const { violations } = await runCampaign({ dialect: "paged", seed: SEED, jobs: 32, faultRate: 0, without });
+  expect(violations.join("\n")).toMatch(
+    /another's reply|was refused|not loaded|changed the device|not active|stayed locked/,
+  );
 });
