@@ -33,7 +33,8 @@ export const MAX_STATEMENTS = 1000;
 
 const FILTER = /^(filter|xover|crossover) ?\d* ?(?::|(?=o(?:n|ff)\b)) ?(on\b|off\b)? ?(.*)$/;
 const AMOUNT = new RegExp(`^(?:preamp|delay) ?[:=]? ?(${NUMBER})[.,]? ?([a-z]*)$`);
-const SECTION = /^\[(.*)\]$/;
+/** A header that is missed would send its bands to the channel before it, so a damaged one counts too. */
+const SECTION = /^\[(.*(?=\])|.*)/;
 const UNSUPPORTED =
   /^(device|stage|if|elseif|else|endif|eval|copy|graphiceq|convolution|vstplugin|loudnesscorrection) ?:/;
 /** Any other line is a title or a note, unless it looks like a band or a preamp that has been mistyped. */
