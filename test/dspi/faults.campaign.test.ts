@@ -36,7 +36,7 @@ it("notices when the port's lock is taken away", options, async () => {
   const without: [string, string][] = [
     // Each client gets an owner of its own.
     ["socketPrefix = ({ key }) => ", "socketPrefix = ({ key }) => (process.env.CALLER ??= process.pid) + "],
-    ["if (holder) throw busyPort(device, holder);", ""],
+    ["if (holder) throw ", "if (false) throw "],
     ["baudRate: baud", "baudRate: baud, lock: false"],
   ];
   const { violations } = await runCampaign({ dialect: "paged", seed: SEED, jobs: 32, faultRate: 0, without });
