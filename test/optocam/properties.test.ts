@@ -100,13 +100,13 @@ it("names beside a taken one are distinct, in the same folder, and short enough"
 });
 
 it("prune spares at least --keep photos, and the camera's highest number", () => {
-  const shots = fc.uniqueArray(fc.record({ n: fc.nat(500), modifiedMs: fc.nat(9), isOurs: fc.boolean() }), {
+  const shots = fc.uniqueArray(fc.record({ n: fc.nat(500), mtimeMs: fc.nat(9), isOurs: fc.boolean() }), {
     selector: ({ n }) => n,
   });
   fc.assert(
     fc.property(shots, fc.integer({ min: 1, max: 5 }), (taken, keep) => {
-      const photos = taken.map(({ n, modifiedMs, isOurs }) => ({
-        modifiedMs,
+      const photos = taken.map(({ n, mtimeMs, isOurs }) => ({
+        mtimeMs,
         relative: `${isOurs ? "Optocamzero" : "IMG"}_${n}.jpg`,
       }));
       const going = beyondNewest(photos as Photo[], keep).map(({ relative }) => relative);

@@ -24,8 +24,8 @@ export function waitedMs(folder: string): number {
   const caughtUp = statSync(statePath(fileOf(folder)), { throwIfNoEntry: false })?.mtimeMs ?? 0;
   const now = Date.now();
   let oldest = now;
-  for (const { changedMs } of scan(folder, { onProblem() {} })) {
-    if (changedMs > caughtUp || caughtUp > now) oldest = Math.min(oldest, changedMs);
+  for (const { ctimeMs } of scan(folder, { onProblem() {} })) {
+    if (ctimeMs > caughtUp || caughtUp > now) oldest = Math.min(oldest, ctimeMs);
   }
   return now - oldest;
 }

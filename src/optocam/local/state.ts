@@ -1,8 +1,7 @@
 // Small files in the state folder.
 import { createHash } from "node:crypto";
-import { mkdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import writeFileAtomic from "write-file-atomic";
 import { Failure, messageOf, unless } from "../../cli/outcome.ts";
 import { stateFolder } from "../../cli/settings.ts";
 
@@ -51,5 +50,9 @@ export function readState<T>(name: string): T | undefined {
 export function writeState(name: string, value: object): void {
   const path = statePath(name);
   makeStateFolder(dirname(path));
-  inState(path, () => writeFileAtomic.sync(path, `${JSON.stringify({ format: FORMAT, ...value })}\n`));
+  const temp = `${path}.${process.pid}`;
+  inState(path, () => {
+    writeFileSync(temp, `${JSON.stringify({ format: FORMAT, ...value })}\n`, { flush: true });
+    renameSync(temp, path);
+  });
 }

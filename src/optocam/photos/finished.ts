@@ -20,7 +20,7 @@ export class Readiness {
   }
 
   isReady(photo: Photo): boolean {
-    const age = Date.now() - Math.floor(photo.modifiedMs);
+    const age = Date.now() - Math.floor(photo.mtimeMs);
     if (age >= this.settleMs) return true;
     try {
       if (lookAt(photo) === "whole") return true;

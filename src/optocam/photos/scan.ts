@@ -8,18 +8,10 @@ export const STORE_MARKER = ".optocam-store";
 const MEDIA =
   /\.(jpe?g|jpe|mpo|png|gif|webp|bmp|tiff?|hei[cf]|hif|avif|jxl|dng|raw|cr[23w]|nef|nrw|arw|orf|rw2|raf|pef|srw|mp4|m4v|mov|3gp|avi|mkv|webm|mpe?g|m2?ts|wmv|h26[45]|mjpe?g)$/i;
 
-export interface Photo {
-  path: string;
-  /** The path below the folder. */
-  relative: string;
-  size: number;
-  modifiedMs: number;
-  changedMs: number;
-  fingerprint: string;
-}
+type Identity = Pick<Stats, "size" | "mtimeMs" | "ctimeMs" | "ino">;
 
 /** Changes whenever the content may have. The part before the last colon survives a chmod. */
-export const fingerprintOf = ({ size, mtimeMs, ino, ctimeMs }: Stats) =>
+export const fingerprintOf = ({ size, mtimeMs, ino, ctimeMs }: Identity) =>
   `${size}:${Math.round(mtimeMs * 1000)}:${ino}:${Math.round(ctimeMs * 1000)}`;
 
 export const isWithin = (folder: string, path: string) =>
@@ -27,19 +19,35 @@ export const isWithin = (folder: string, path: string) =>
 
 export const isMediaName = (name: string) => !name.startsWith(".") && MEDIA.test(name);
 
-export const photoOf = (path: string, relative: string, stats: Stats): Photo => ({
-  path,
-  relative,
-  size: stats.size,
-  modifiedMs: stats.mtimeMs,
-  changedMs: stats.ctimeMs,
-  fingerprint: fingerprintOf(stats),
-});
+/** A file as it was when it was looked at. */
+export class Photo {
+  readonly size: number;
+  readonly mtimeMs: number;
+  readonly ctimeMs: number;
+  readonly ino: number;
+
+  constructor(
+    readonly path: string,
+    /** The path below the folder. */
+    readonly relative: string,
+    stats: Identity,
+  ) {
+    this.size = stats.size;
+    this.mtimeMs = stats.mtimeMs;
+    this.ctimeMs = stats.ctimeMs;
+    this.ino = stats.ino;
+  }
+
+  /** Made on demand, since most photos in a scan never need it. */
+  get fingerprint(): string {
+    return fingerprintOf(this);
+  }
+}
 
 /** The regular file at `path`, if there is one. */
 export function photoAt(path: string, relative = basename(path)): Photo | undefined {
   const stats = lstatSync(path, { throwIfNoEntry: false });
-  return stats?.isFile() ? photoOf(path, relative, stats) : undefined;
+  return stats?.isFile() ? new Photo(path, relative, stats) : undefined;
 }
 
 /** The real path of a photo folder. */

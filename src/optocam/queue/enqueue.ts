@@ -19,6 +19,17 @@ export async function notArrived(queue: Queue, photos: Photo[]): Promise<Photo[]
   return photos.filter((_, index) => marks[index] === "?");
 }
 
+/** The digests of the pages of a folder's last scan whose photos had all arrived, with spaces between. */
+export const arrivedPages = script<{ folder: string }, string>(
+  [],
+  "return call('HGET', K.pages, A.folder) or ''",
+);
+
+export const noteArrivedPages = script<{ folder: string; digests: string }, false>(
+  [GUARD],
+  "call('HSET', K.pages, A.folder, A.digests)",
+);
+
 /** `shunned` is dead or dropped, and `full` found no room under the backlog limit. */
 export type Admission = "queued" | "in-line" | "arrived" | "shunned" | "full";
 

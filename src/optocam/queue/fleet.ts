@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import type { Camera } from "../local/camera.ts";
 import { checkFormat, FORMAT } from "../local/state.ts";
 import { HASH_PAGE, STREAM } from "./entries.ts";
-import { keyOf } from "./keys.ts";
+import { keyOf, PER_STORE } from "./keys.ts";
 import { type Cursor, list, type Page, pages, type Queue, script } from "./script.ts";
 
 export interface Member extends Queue {
@@ -80,7 +80,7 @@ const erase = script<{ prefixes: Record<string, string> }, false>(
   [],
   `
   for _, store in ipairs(call('HKEYS', K.stores)) do
-    call('UNLINK', A.prefixes.files .. store, A.prefixes.objects .. store, A.prefixes.pause .. store)
+    call('UNLINK', A.prefixes.files .. store, A.prefixes.objects .. store, A.prefixes.pages .. store, A.prefixes.pause .. store)
   end
   for _, imageId in ipairs(call('HKEYS', K.cacheSizes)) do call('UNLINK', A.prefixes.cache .. ':' .. imageId) end
   call('UNLINK', K.stream, K.meta, K.entries, K.queued, K.fresh, K.versions, K.index, K.dead, K.shunned,
@@ -96,7 +96,7 @@ const unregister = script<{ id: string }, false>(
 
 /** Removes all that Redis knows of a camera. Its photos stay in the store. */
 export async function forget(base: Queue, member: Queue, { id }: Camera): Promise<void> {
-  const names = ["files", "objects", "pause", "cache"];
+  const names = [...PER_STORE, "cache"];
   const prefixes = Object.fromEntries(names.map((name) => [name, keyOf({ ...member, storeId: "" }, name)]));
   await erase(member, { prefixes });
   await unregister(base, { id });

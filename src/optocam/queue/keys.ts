@@ -9,10 +9,12 @@ export interface Line {
 /** Everything about a stream shares its hash tag, so that one script may use it all on Redis Cluster. */
 const tagged = (stream: string) => (/\{[^}]+\}/.test(stream) ? stream : `{${stream}}`);
 
+export const PER_STORE = ["files", "objects", "pages", "pause"];
+
 /** docs/optocam-internals.md says what each key holds. */
 export function keyOf({ stream, storeId }: Line, name: string): string {
   if (name === "stream") return stream;
-  const isPerStore = ["files", "objects", "pause"].includes(name);
+  const isPerStore = PER_STORE.includes(name);
   return `${tagged(stream)}:${name}${isPerStore ? `:${storeId ?? "none"}` : ""}`;
 }
 

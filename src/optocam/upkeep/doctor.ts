@@ -60,7 +60,7 @@ export async function examine({ size, ...patient }: Patient): Promise<Check[]> {
     for (const photo of scan(folder, { onProblem })) {
       count++;
       bytes += photo.size;
-      newestMs = Math.max(newestMs, photo.modifiedMs);
+      newestMs = Math.max(newestMs, photo.mtimeMs);
       try {
         accessSync(photo.path, constants.R_OK);
       } catch {

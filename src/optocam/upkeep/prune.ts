@@ -64,7 +64,7 @@ export function beyondNewest(photos: Photo[], keep: number): Photo[] {
   let next = 0;
   const oldestFirst = photos
     .toSorted(
-      (a, b) => a.modifiedMs - b.modifiedMs || a.relative.localeCompare(b.relative, "en", { numeric: true }),
+      (a, b) => a.mtimeMs - b.mtimeMs || a.relative.localeCompare(b.relative, "en", { numeric: true }),
     )
     .map((photo) => (isNumbered(photo) ? (numbered[next++] ?? photo) : photo));
   // The camera goes on from the highest number on its card.

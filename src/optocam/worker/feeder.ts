@@ -1,15 +1,15 @@
 import pMap from "p-map";
 import { type Camera, imageId } from "../local/camera.ts";
 import type { Readiness } from "../photos/finished.ts";
-import { inPages, type Photo } from "../photos/scan.ts";
-import { enqueue, notArrived } from "../queue/enqueue.ts";
+import { digestOf, stablePages } from "../photos/pages.ts";
+import type { Photo } from "../photos/scan.ts";
+import { arrivedPages, enqueue, notArrived, noteArrivedPages } from "../queue/enqueue.ts";
 import type { Fields } from "../queue/entries.ts";
 import type { Queue } from "../queue/script.ts";
 import type { Log } from "./job.ts";
 
-const PAGE_PHOTOS = 250;
 /** Enough to hide a distant Redis's round trips. */
-const PAGES_IN_FLIGHT = 4;
+const PAGES_IN_FLIGHT = 6;
 
 export interface Feeding {
   queue: Queue;
@@ -24,6 +24,8 @@ export interface Feeding {
   /** Call before adding. What it gives resolves to whether room may have been made since. */
   watchRoom?(): () => Promise<boolean>;
   signal?: AbortSignal;
+  /** The photos are the whole of `folder`. Pages of them that had all arrived need not cross the link again. */
+  isWholeFolder?: boolean;
 }
 
 export interface Fed {
@@ -39,11 +41,14 @@ export interface Fed {
 export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<Fed> {
   const { queue, camera, folder, readiness, maxBacklog, log } = feeding;
   const fed: Fed = { queued: 0, known: 0, unfinished: 0, heldBack: 0 };
+  const before = folder && feeding.isWholeFolder ? await arrivedPages(queue, { folder }) : undefined;
+  const knownPages = new Set(before?.split(" "));
+  const arrived: string[] = [];
   let hasWarned = false;
   const fieldsOf = (photo: Photo): Fields => ({
     image_id: imageId(camera, photo.relative),
     path: photo.path,
-    timestamp: String(Math.floor(photo.modifiedMs)),
+    timestamp: String(Math.floor(photo.mtimeMs)),
     camera: camera.id,
     size: String(photo.size),
     fingerprint: photo.fingerprint,
@@ -65,10 +70,10 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
   }
 
   async function feedPage(page: Photo[]): Promise<void> {
-    const unknown = await notArrived(queue, page);
-    let rest = unknown
-      .filter((photo) => readiness.isReady(photo))
-      .sort((a, b) => a.modifiedMs - b.modifiedMs);
+    const digest = digestOf(page);
+    const unknown = knownPages.has(digest) ? [] : await notArrived(queue, page);
+    if (unknown.length === 0) arrived.push(digest);
+    let rest = unknown.filter((photo) => readiness.isReady(photo)).sort((a, b) => a.mtimeMs - b.mtimeMs);
     fed.known += page.length - unknown.length;
     fed.unfinished += unknown.length - rest.length;
     while (rest.length > 0) {
@@ -83,12 +88,16 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
   }
 
   function* untilStopped() {
-    for (const page of inPages(photos, PAGE_PHOTOS)) {
+    for (const page of stablePages(photos)) {
       if (feeding.signal?.aborted) return;
       yield page;
     }
   }
   await pMap(untilStopped(), feedPage, { concurrency: PAGES_IN_FLIGHT });
   readiness.save();
+  const digests = arrived.sort().join(" ");
+  if (folder && before !== undefined && digests !== before) {
+    await noteArrivedPages(queue, { folder, digests });
+  }
   return fed;
 }

@@ -186,7 +186,7 @@ export class Holdings {
     count(this.counts, ending.written ? "uploaded" : "already_stored");
     if (ending.written) count(this.counts, "bytes", ending.size);
     observe(this.counts, "processing", performance.now() - startedAt);
-    observe(this.counts, "latency", Date.now() - photo.changedMs);
+    observe(this.counts, "latency", Date.now() - photo.ctimeMs);
   }
 
   private announce(job: Job, isLost: boolean): void {

@@ -95,13 +95,16 @@ export class Session {
   }
 
   /** Queues photos. Resolves to undefined if that failed, which also ends the session. */
-  async feed(photos: Iterable<Photo>, signal = this.signal): Promise<Fed | undefined> {
+  async feed(
+    photos: Iterable<Photo>,
+    { signal = this.signal, isWholeFolder = false } = {},
+  ): Promise<Fed | undefined> {
     const { queue, settings, readiness, log, tally } = this.parts;
     this.feeds++;
     try {
       return await feed(photos, {
         ...settings,
-        ...{ queue, readiness, log, signal },
+        ...{ queue, readiness, log, signal, isWholeFolder },
         onInLine: (photo, isNew) => {
           if (!this.claimer.mayHaveFresh) queueMicrotask(() => this.step());
           this.claimer.expectMore();

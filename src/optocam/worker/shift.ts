@@ -10,6 +10,7 @@ import { arrive, type Counts, leave } from "../queue/settle.ts";
 import { StallGuard } from "../stores/stall.ts";
 import { type Store, StoreFault } from "../stores/store.ts";
 import { feed } from "./feeder.ts";
+import { withSmallHeap } from "./heap.ts";
 import type { Job, Log, Tally, WorkerSettings } from "./job.ts";
 import { throttle } from "./pace.ts";
 import { Session } from "./session.ts";
@@ -84,7 +85,9 @@ export async function shift(place: Workplace, isEndless: boolean, begin: (sessio
     const store = await opening.catch(async (fault) => {
       if (!(fault instanceof StoreFault)) throw fault;
       // The photos still go in line, where `status` and the metrics show them waiting.
-      tally.queued += (await feed(photosOf(place), { ...settings, queue, readiness, log })).queued;
+      tally.queued += (
+        await feed(photosOf(place), { ...settings, queue, readiness, log, isWholeFolder: true })
+      ).queued;
       await farewell(queue, consumer, {}, fault);
       throw fault;
     });
@@ -106,7 +109,7 @@ export async function shift(place: Workplace, isEndless: boolean, begin: (sessio
     try {
       begin(session);
       if (isEndless) session.repeat(60_000, () => Promise.all([afterCommit("start"), sweepIfDue()]));
-      await session.run();
+      await withSmallHeap(() => session.run());
       await Promise.all([isEndless || afterCommit("start"), sweepIfDue()]);
     } catch (error) {
       fault = error;

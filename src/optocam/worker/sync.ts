@@ -25,7 +25,7 @@ export async function syncOnce(place: Workplace, stop: AbortSignal, deadline: Ab
       const left = await shift(place, false, (begun) => {
         session = begun;
         tally.unscanned = 0;
-        feeding = begun.feed(photosOf(place), stop);
+        feeding = begun.feed(photosOf(place), { signal: stop, isWholeFolder: true });
         void aborted(AbortSignal.any([stop, deadline])).then(() => begun.stop());
       });
       const { unfinished = 0, heldBack = 0 } = (await feeding) ?? {};

@@ -61,7 +61,8 @@ export class FolderWatch {
     this.scanAt = Number.POSITIVE_INFINITY;
     // A folder may have been replaced, so each scan watches afresh.
     const old = this.watchers.splice(0);
-    this.followUp(await this.session.feed(photosOf(this.place, (path, below) => this.watch(path, below))));
+    const photos = photosOf(this.place, (path, below) => this.watch(path, below));
+    this.followUp(await this.session.feed(photos, { isWholeFolder: true }));
     for (const watcher of old) watcher.close();
     this.isScanning = false;
     this.scanWithin(this.rescanMs);
