@@ -5,7 +5,9 @@ import type { Store, StoreOptions } from "./store.ts";
 export async function openStore(to: string, options: StoreOptions): Promise<Store> {
   const scheme = /^([a-z][a-z0-9+.-]*):\/\//i.exec(to)?.[1]?.toLowerCase();
   if (!scheme) return (await import("./directory.ts")).openDirectory(to, options);
+  if (scheme === "http" || scheme === "https") return (await import("./webdav.ts")).openWebDav(to, options);
+  if (scheme === "s3") return (await import("./s3.ts")).openS3(to, options);
   throw new Failure("invalid", `There is no kind of store for ${scheme}:// addresses.`, {
-    hint: "Give --to a directory.",
+    hint: "Give --to a directory, https://user@host/path for WebDAV, or s3://bucket/prefix.",
   });
 }

@@ -21,6 +21,8 @@ export interface Transfer {
   signal: AbortSignal;
   /** Call with the bytes just moved, or with 0 for any other sign of life. */
   onProgress(bytes: number): void;
+  /** Call when the content has arrived and only round trips remain, so that another transfer may start. */
+  onSent?(): void;
 }
 
 /** `same` and `different` say what a taken name holds. It is left as it was. */

@@ -1,0 +1,17 @@
+import { readFileSync } from "node:fs";
+import { Failure, messageOf } from "../../cli/outcome.ts";
+
+/** The certificate or key in the file that the first of these variables to be set names. */
+export function pemFrom(...variables: string[]): Buffer | undefined {
+  const variable = variables.find((name) => process.env[name]);
+  if (!variable) return undefined;
+  try {
+    const pem = readFileSync(process.env[variable] ?? "");
+    if (!pem.includes("-----BEGIN ")) throw new Error("it is not in PEM format");
+    return pem;
+  } catch (error) {
+    throw new Failure("invalid", `Cannot use the file in ${variable}: ${messageOf(error)}`, {
+      hint: "Give the path of a PEM file. To convert a certificate: openssl x509 -inform der -in FILE",
+    });
+  }
+}

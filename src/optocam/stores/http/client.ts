@@ -1,0 +1,195 @@
+import { once } from "node:events";
+import type { Agent, ClientRequest, IncomingHttpHeaders, IncomingMessage } from "node:http";
+import { errorCode } from "../../../cli/outcome.ts";
+import type { Content, Transfer } from "../store.ts";
+import { linkFault } from "./faults.ts";
+import { watchSendQueue } from "./send-queue.ts";
+
+const PIECE_BYTES = 128 * 1024;
+/** From this size on, a round trip is cheaper than sending a body that will be refused. */
+const ASK_FIRST_BYTES = 512 * 1024;
+const ASK_FIRST_MS = 1000;
+/** Of an answer that nobody streams, such as an error page. */
+const KEPT_BYTES = 64 * 1024;
+/** Routers forget idle connections without a word. */
+const IDLE_MS = 30_000;
+/** Node's 250 ms for each of a host's addresses is less than a poor link's round trip. */
+const ADDRESS_MS = 2000;
+
+export interface Request {
+  method: string;
+  /** Already percent-encoded. */
+  path: string;
+  headers?: Record<string, string>;
+  body?: Content | undefined;
+  /** Gives what takes the body of a successful answer, or nothing if that is not wanted after all. */
+  sink?: ((headers: IncomingHttpHeaders) => ((chunk: Buffer) => unknown) | undefined) | undefined;
+}
+
+export interface Reply {
+  ok: boolean;
+  status: number;
+  statusText: string;
+  headers: IncomingHttpHeaders;
+  /** The start of a body that went to no sink. */
+  body: Buffer;
+}
+
+class Dropped extends Error {}
+
+export const encodePath = (path: string) =>
+  path
+    .split("/")
+    .map((part) =>
+      encodeURIComponent(part).replace(
+        /[!'()*]/g,
+        (mark) => `%${Buffer.from(mark).toString("hex").toUpperCase()}`,
+      ),
+    )
+    .join("/");
+
+/** Streams requests to one origin over kept-alive connections. It follows no redirect. */
+export class HttpClient {
+  private agent: Agent | undefined;
+  private asksFirst = true;
+
+  constructor(
+    private readonly origin: URL,
+    private readonly label: string,
+    private readonly ca: Buffer | undefined,
+  ) {}
+
+  /** Every request of ours is safe to repeat, so one that meets a connection already closed goes again. */
+  async send(request: Request, transfer: Transfer): Promise<Reply> {
+    for (let attempt = 0; ; attempt++) {
+      transfer.signal.throwIfAborted();
+      try {
+        return await this.exchange(request, transfer);
+      } catch (error) {
+        if (!(error instanceof Dropped) || attempt === 2)
+          throw error instanceof Dropped ? error.cause : error;
+        // The other idle connections are as old.
+        for (const socket of Object.values(this.agent?.freeSockets ?? {}).flat()) socket?.destroy();
+      }
+    }
+  }
+
+  close(): void {
+    this.agent?.destroy();
+  }
+
+  private open({ method, path, body, headers }: Request, asksFirst: boolean): ClientRequest {
+    const protocol =
+      this.origin.protocol === "https:"
+        ? process.getBuiltinModule("node:https")
+        : process.getBuiltinModule("node:http");
+    this.agent ??= new protocol.Agent({
+      keepAlive: true,
+      timeout: IDLE_MS,
+      autoSelectFamilyAttemptTimeout: ADDRESS_MS,
+      rejectUnauthorized: true,
+      ...(this.ca && { ca: this.ca }),
+    });
+    return protocol.request(this.origin, {
+      ...{ method, path, agent: this.agent },
+      headers: {
+        "user-agent": "optocam",
+        ...(!["GET", "HEAD", "DELETE"].includes(method) && { "content-length": body?.size ?? 0 }),
+        ...(asksFirst && { expect: "100-continue" }),
+        ...headers,
+      },
+    });
+  }
+
+  private async exchange(request: Request, { signal, onProgress }: Transfer): Promise<Reply> {
+    const { body, sink } = request;
+    const asksFirst = this.asksFirst && (body?.size ?? 0) >= ASK_FIRST_BYTES;
+    const outgoing = this.open(request, asksFirst);
+    const state = { isInvited: false, sent: 0, isAnswered: false };
+    // What the photo's reader or the sink throws is no fault of the link.
+    let ownError: unknown;
+    const abandon = (error: unknown) => {
+      ownError ??= error;
+      outgoing.destroy();
+    };
+    const abort = () => abandon(signal.reason);
+    signal.addEventListener("abort", abort);
+    const unwatch = watchSendQueue(
+      () => outgoing.socket,
+      () => onProgress(0),
+    );
+
+    const sendBody = async () => {
+      if (asksFirst) {
+        await new Promise<void>((resolve) => {
+          const timer = setTimeout(resolve, ASK_FIRST_MS);
+          outgoing.once("close", () => clearTimeout(timer));
+          outgoing.once("continue", () => {
+            state.isInvited = true;
+            resolve();
+          });
+        });
+      }
+      for await (const chunk of body?.chunks() ?? []) {
+        for (let at = 0; at < chunk.length; at += PIECE_BYTES) {
+          const piece = chunk.subarray(at, at + PIECE_BYTES);
+          state.sent += piece.length;
+          if (outgoing.destroyed || !(await write(outgoing, piece))) return;
+          onProgress(request.method === "PUT" ? piece.length : 0);
+        }
+      }
+      outgoing.end();
+    };
+
+    try {
+      outgoing.on("error", () => {});
+      sendBody().catch(abandon);
+      const [incoming] = (await once(outgoing, "response")) as [IncomingMessage];
+      state.isAnswered = true;
+      onProgress(0);
+      const { statusCode: status = 0, statusMessage: statusText = "", headers } = incoming;
+      const ok = status >= 200 && status < 300;
+      if (asksFirst && (status === 417 || (ok && !state.isInvited))) this.asksFirst = false;
+      if (asksFirst && status === 417)
+        abandon(new Dropped("", { cause: linkFault(this.label, statusText, false) }));
+      const take = ok && sink ? sink(headers) : undefined;
+      const kept: Buffer[] = [];
+      let room = ok && sink ? 0 : KEPT_BYTES;
+      for await (const chunk of incoming) {
+        onProgress(0);
+        if (take) await (async () => take(chunk))().catch(abandon);
+        else if (room <= 0) break;
+        else {
+          kept.push(chunk);
+          room -= chunk.length;
+        }
+      }
+      if (ownError) throw ownError;
+      if (ok && request.method === "PUT" && state.sent < (body?.size ?? 0)) {
+        throw new Error("it accepted a file before it had all of it");
+      }
+      return { ok, status, statusText, headers, body: Buffer.concat(kept) };
+    } catch (error) {
+      if (ownError) throw ownError;
+      const wasClosed = ["ECONNRESET", "EPIPE"].includes(errorCode(error) ?? "");
+      const fault = linkFault(this.label, error, wasClosed && state.sent > 0);
+      throw wasClosed && outgoing.reusedSocket && !state.isAnswered
+        ? new Dropped("", { cause: fault })
+        : fault;
+    } finally {
+      signal.removeEventListener("abort", abort);
+      unwatch();
+      if (!outgoing.writableEnded) outgoing.destroy();
+    }
+  }
+}
+
+/** Resolves once the piece's buffer may be reused: to false if the request has ended meanwhile. */
+const write = (outgoing: ClientRequest, piece: Buffer) =>
+  new Promise<boolean>((resolve) => {
+    const closed = () => resolve(false);
+    outgoing.once("close", closed).write(piece, (error) => {
+      outgoing.off("close", closed);
+      resolve(!error);
+    });
+  });

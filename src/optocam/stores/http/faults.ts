@@ -1,0 +1,73 @@
+// Whose fault a failed request is.
+import { errorCode, messageOf } from "../../../cli/outcome.ts";
+import { Refusal, StoreFault } from "../store.ts";
+import type { Reply } from "./client.ts";
+
+const NOTHING_LOST = "Nothing is lost; the photos wait in their folder.";
+
+export function linkFault(label: string, error: unknown, wasSending: boolean): StoreFault {
+  const code = errorCode(error) ?? "";
+  const hints: [RegExp, string][] = [
+    [/NOT_YET_VALID|HAS_EXPIRED/, `Check the certificate, and this clock: ${new Date().toISOString()}.`],
+    [/ALTNAME/, "Reach the store by a name that its certificate lists."],
+    [
+      /CERT|SIGNATURE|ISSUER/,
+      "If the store has a certificate of your own, set OPTOCAM_TO_CA to its CA's file.",
+    ],
+    [/EPROTO|ERR_SSL|HPE_/, "Check whether that port speaks http:// or https://."],
+  ];
+  const hint = hints.find(([pattern]) => pattern.test(code))?.[1];
+  const reason = (code === "EPROTO" ? "TLS failed" : messageOf(error).trim()) || code;
+  return new StoreFault(`Cannot reach the store ${label}: ${reason}`, {
+    hint: hint ?? `Check the link and the address. ${NOTHING_LOST}`,
+    maybePhoto: wasSending && !hint,
+    cause: error,
+  });
+}
+
+/** A date is measured against the server's own, since a camera's clock may be days out. */
+export function retryAfterMs({ headers }: Pick<Reply, "headers">): number | undefined {
+  const text = headers["retry-after"]?.trim() ?? "";
+  const now = Date.parse(headers.date ?? "") || Date.now();
+  const ms = /^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - now;
+  return ms > 0 ? ms : undefined;
+}
+
+export interface Verdict {
+  /** What was asked, such as `PUT cam/a.jpg`. */
+  what: string;
+  /** The server's own name for the error. */
+  detail?: string | undefined;
+  hint?: string | undefined;
+  /** Overrules the status. */
+  blame?: "store" | "photo" | "either" | undefined;
+}
+
+const STATUS_HINTS: Record<number, string> = {
+  413: "Raise the server's limit on uploads: client_max_body_size in nginx, LimitRequestBody in Apache.",
+  429: `The store is busy. ${NOTHING_LOST}`,
+  503: `The store is busy or down. ${NOTHING_LOST}`,
+  507: `Free some space in the store, or raise its quota. ${NOTHING_LOST}`,
+};
+
+function blameFor(status: number): Verdict["blame"] {
+  if (status < 400 || [401, 407, 408, 423, 429, 501, 503, 507].includes(status)) return "store";
+  return status >= 500 ? "either" : "photo";
+}
+
+/** Redirects are never followed, so credentials go only where the user sent them. */
+function redirectHint({ status, headers }: Reply): string | undefined {
+  if (status < 300 || status >= 400) return undefined;
+  const target = headers.location?.replace(/[?#].*/, "").replace(/\/\/[^/]*@/, "//");
+  return `It redirects to ${target?.slice(0, 200) ?? "another place"}. If you trust that, use the store's address there.`;
+}
+
+export function replyFault(label: string, reply: Reply, { what, detail, ...verdict }: Verdict) {
+  const { status, statusText } = reply;
+  const message = `The store ${label} answered ${status} ${(detail ?? statusText).slice(0, 200)} to ${what}.`;
+  const hint = verdict.hint ?? STATUS_HINTS[status] ?? redirectHint(reply) ?? "See the server's log.";
+  const wait = retryAfterMs(reply);
+  const blame = wait ? "store" : (verdict.blame ?? blameFor(status));
+  if (blame === "photo") return new Refusal(String(status), message, { hint });
+  return new StoreFault(message, { hint, retryAfterMs: wait, maybePhoto: blame === "either" });
+}
