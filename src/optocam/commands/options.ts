@@ -30,9 +30,16 @@ export function byteSize(text: string): number {
 
 export const withRedis = (command: ToolCommand) =>
   command
-    .setting("--redis <address>", "redis://, rediss:// or a socket's path; unset: a private redis-server", {
-      env: "OPTOCAM_REDIS",
-    })
+    .setting(
+      "--redis <address>",
+      "redis://, redis+sentinel://, redis+cluster:// (rediss for TLS) or a socket's path; unset: a private redis-server",
+      {
+        env: "OPTOCAM_REDIS",
+      },
+    )
+    .variable("OPTOCAM_REDIS_PASSWORD", "Redis's password, if --redis holds none.")
+    .variable("OPTOCAM_REDIS_CA, OPTOCAM_REDIS_CERT, OPTOCAM_REDIS_KEY", "PEM files for TLS to Redis.")
+    .variable("OPTOCAM_SENTINEL_USER, OPTOCAM_SENTINEL_PASSWORD", "The Sentinels' own login.")
     .setting("--stream <name>", "the first camera's stream, which the others are named after", {
       env: "OPTOCAM_STREAM",
       fallback: "optocam:queue",
@@ -52,7 +59,16 @@ export const withCameraName = (command: ToolCommand) =>
   );
 
 export const withStore = (command: ToolCommand) =>
-  command.setting("--to <store>", "the store: a directory", { env: "OPTOCAM_TO" });
+  command
+    .setting("--to <store>", "a directory, https://user@host/path for WebDAV, or s3://bucket/prefix", {
+      env: "OPTOCAM_TO",
+    })
+    .variable("OPTOCAM_TO_PASSWORD", "The WebDAV password.")
+    .variable("OPTOCAM_TO_CA", "A PEM file with the CA of the store's certificate.")
+    .variable(
+      "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_REGION, AWS_ENDPOINT_URL, AWS_PROFILE",
+      "For S3, as in other AWS tools. ~/.aws is read too.",
+    );
 
 export const withSettle = (command: ToolCommand) =>
   command.setting(

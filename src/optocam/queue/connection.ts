@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import { isIP } from "node:net";
-import { Redis, type RedisOptions } from "ioredis";
 import { Failure, messageOf } from "../../cli/outcome.ts";
+import { parseAddress } from "./address.ts";
+import { dial, isReply } from "./dial.ts";
 
 export type Argument = string | number | Buffer;
 
@@ -29,11 +29,28 @@ export class RedisFault extends Failure {
   }
 }
 
-/** Leaves time to report within 15 s of the last progress. */
-const SILENCE_MS = 8000;
-
 const HINTS: [RegExp, string][] = [
-  [/WRONGPASS|NOAUTH/, "Check the user and password in --redis."],
+  [
+    /Sentinel says (WRONGPASS|NOAUTH|NOPERM)/,
+    "Set OPTOCAM_SENTINEL_PASSWORD, and OPTOCAM_SENTINEL_USER if it has users.",
+  ],
+  [/Sentinels watch no/, "End --redis with the name from the 'sentinel monitor' line."],
+  [/WRONGPASS|NOAUTH/, "Check the user and password in --redis, or in OPTOCAM_REDIS_PASSWORD."],
+  [/^MOVED|CROSSSLOT/, "This is a cluster. Begin --redis with redis+cluster://"],
+  [/cluster support disabled/, "This is no cluster. Begin --redis with redis://"],
+  [/unknown command .(eval|hget)/i, "If this is a Sentinel, give redis+sentinel://host:port/name"],
+  [/READONLY/, "This is a replica. Name the primary, or its Sentinels with redis+sentinel://"],
+  [
+    /CLUSTERDOWN|its primary|no longer the primary/,
+    "A failover may be under way. Nothing is lost; try again.",
+  ],
+  [
+    /certificate required|bad certificate|unknown ca/,
+    "Set OPTOCAM_REDIS_CERT and OPTOCAM_REDIS_KEY to a client certificate that Redis accepts.",
+  ],
+  [/not yet valid|has expired/, "Check the certificate's dates, and this machine's clock."],
+  [/altnames/, "Reach Redis by a name that its certificate lists."],
+  [/certificate/, "If Redis has a certificate of your own, set OPTOCAM_REDIS_CA to its CA's file."],
   [/NOPERM/, "Allow this Redis user the keys optocam:*, {optocam:* and lock:*, and scripts."],
   [/OOM/, "Raise Redis's maxmemory. The photos wait in their folder."],
   [/WRONGTYPE/, "Another program uses this key. Choose another --stream."],
@@ -46,80 +63,21 @@ function fault(label: string, error: unknown): RedisFault {
   return new RedisFault(
     `Cannot use Redis at ${label}: ${text}`,
     hint ?? "Check that it runs and that --redis names it. Nothing is lost.",
-    (error as Error).name === "ReplyError" ? text : undefined,
+    isReply(error) ? text : undefined,
   );
 }
 
-function parseAddress(address: string): { label: string; options: RedisOptions } {
-  if (/^\.{0,2}\//.test(address)) return { label: address, options: { path: address } };
-  const url = URL.canParse(address) ? new URL(address) : undefined;
-  const database = /^\/?(\d*)$/.exec(url?.pathname ?? "")?.[1];
-  if (
-    !url?.hostname ||
-    !/^rediss?:$/.test(url.protocol) ||
-    database === undefined ||
-    url.search ||
-    url.hash
-  ) {
-    // The address is not shown, since a password in a broken one cannot be found and hidden.
-    throw new Failure("invalid", "--redis is not an address that optocam knows.", {
-      hint: "Give redis://[user:password@]host[:port][/db], rediss://… or a socket's path. Percent-encode the password.",
-    });
-  }
-  const host = url.hostname.replace(/^\[|\]$/g, "");
-  const options: RedisOptions = {
-    host,
-    port: Number(url.port || 6379),
-    db: Number(database),
-    username: decodeURIComponent(url.username),
-    password: decodeURIComponent(url.password),
-    ...(url.protocol === "rediss:" && { tls: isIP(host) ? {} : { servername: host } }),
-  };
-  return { label: `${url.protocol}//${url.host}${url.pathname}`, options };
-}
-
-export async function connect(address: string): Promise<Connection> {
-  const { label, options } = parseAddress(address);
-  const client = new Redis({
-    ...options,
-    protocol: 2,
-    lazyConnect: true,
-    disableClientInfo: true,
-    enableOfflineQueue: false,
-    // A resent XADD makes two entries. The caller starts again from the folder instead.
-    autoResendUnfulfilledCommands: false,
-    retryStrategy: null,
-    maxRetriesPerRequest: 0,
-    connectTimeout: SILENCE_MS,
-    socketTimeout: SILENCE_MS,
-    maxLoadingRetryTime: 100,
-    disconnectTimeout: 0,
-  });
-  // The cause of a closed connection, and a refused SELECT, arrive only as events.
-  let cause: unknown;
-  client.on("error", (error) => {
-    cause ??= error;
-  });
+export async function connect(text: string): Promise<Connection> {
+  const address = parseAddress(text);
+  const { label } = address;
+  const { client, cause } = await dial(address).catch((error) => Promise.reject(fault(label, error)));
   const explain = (error: Error): never => {
-    throw fault(label, error.name === "ReplyError" ? error : (cause ?? error));
+    throw fault(label, isReply(error) ? error : (cause() ?? error));
   };
-  const loading = setTimeout(() => {
-    cause ??= new Error(`no answer within ${SILENCE_MS / 1000} s`);
-    client.disconnect();
-  }, SILENCE_MS);
-  await client.connect().catch((error) => {
-    cause ??= error;
-  });
-  clearTimeout(loading);
-  if (cause) {
-    client.disconnect();
-    throw fault(label, cause);
-  }
-
   const scripts = new Map<string, string>();
   return {
     label,
-    isCluster: false,
+    isCluster: address.kind === "cluster",
     call: <T>(command: string, ...args: Argument[]) =>
       client.call(command, args).catch(explain) as Promise<T>,
     callBuffer: (command, ...args) =>
