@@ -74,6 +74,7 @@ export class Session {
       pace,
       keepsRoom: isEndless,
       onChanged: (job) => this.changed(job),
+      onRoom: () => this.step(),
     });
   }
 

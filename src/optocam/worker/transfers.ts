@@ -12,6 +12,8 @@ import type { Pace } from "./pace.ts";
 const PAUSES_MS = [100, 200, 400, 800, 1600];
 /** One for each lane, however slow the link. */
 const FEWEST_TRANSFERS = 2;
+/** Counting those that have been sent and only wait for a remote store to check and name them. */
+const RUNNING_PER_TRANSFER = 3;
 
 interface Parts {
   settings: WorkerSettings;
@@ -23,6 +25,8 @@ interface Parts {
   log: Log;
   throttled(content: Content): Content;
   onChanged(job: Upload): void;
+  /** Another upload may be able to start. */
+  onRoom(): void;
   /** Keeps a transfer free for a photo that has yet to be taken. */
   keepsRoom: boolean;
 }
@@ -33,6 +37,7 @@ export class Transfers {
   readonly running = new Set<Upload>();
   readonly blame: Blame;
   hasUsedStore = false;
+  private readonly sending = new Set<Upload>();
   private bytesInFlight = 0;
   private faultsInRow = 0;
   private troubleSince = 0;
@@ -66,12 +71,14 @@ export class Transfers {
     const { settings, pace, keepsRoom } = this.parts;
     // After a fault, one transfer at a time finds out whether the store is back.
     const most = this.faultsInRow > 0 ? 1 : settings.concurrency;
-    if (this.running.size >= most || performance.now() < this.pausedUntil) return undefined;
+    const busy = this.faultsInRow > 0 ? this.running.size : this.sending.size;
+    if (this.running.size >= most * RUNNING_PER_TRANSFER) return undefined;
+    if (busy >= most || performance.now() < this.pausedUntil) return undefined;
     const freshRunning = [...this.running].some(({ entry }) => entry.isFresh);
     return this.lanes.take((job) => {
       if (!freshRunning && job.entry.isFresh) return true;
-      if (!freshRunning && keepsRoom && most > 1 && this.running.size === most - 1) return false;
-      return this.running.size < FEWEST_TRANSFERS || this.bytesInFlight + weightOf(job) <= pace.bytesInFlight;
+      if (!freshRunning && keepsRoom && most > 1 && busy === most - 1) return false;
+      return busy < FEWEST_TRANSFERS || this.bytesInFlight + weightOf(job) <= pace.bytesInFlight;
     });
   }
 
@@ -81,6 +88,7 @@ export class Transfers {
     if (!holdings.has(job)) return;
     job.startedAt = performance.now();
     this.running.add(job);
+    this.sending.add(job);
     this.bytesInFlight += weightOf(job);
     try {
       await this.upload(job);
@@ -92,6 +100,7 @@ export class Transfers {
       else throw error;
     } finally {
       this.running.delete(job);
+      this.sending.delete(job);
       this.bytesInFlight -= weightOf(job);
     }
   }
@@ -104,9 +113,11 @@ export class Transfers {
     const { progress } = tally;
     let sent = 0;
     this.hasUsedStore = true;
+    const onSent = () => this.sending.delete(job) && this.parts.onRoom();
     const { key, written } = await guard
       .run(
-        (transfer) => place(store, `${settings.camera.name}/${relative}`, throttled(content), transfer),
+        (transfer) =>
+          place(store, `${settings.camera.name}/${relative}`, throttled(content), { ...transfer, onSent }),
         (bytes) => {
           sent += bytes;
           progress.bytesDone += bytes;
