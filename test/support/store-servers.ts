@@ -1,7 +1,7 @@
 // Debian's WebDAV and S3 servers on loopback. `node scripts/setup.js --for-integration` unpacks them.
 import { execFile } from "node:child_process";
 import { createHash, randomUUID } from "node:crypto";
-import { chmodSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import aws4 from "aws4";
@@ -111,7 +111,10 @@ export async function startApache(yard: Yard) {
     </Directory>\n`,
   );
   const command = [`${USR}/sbin/apache2`, "-d", site.work, "-f", site.config, "-DFOREGROUND"];
-  await yard.start(command, site.port, unpacked().env);
+  // Apache loads its lock database's driver as the other user, who may not see into this checkout.
+  const { lib, env } = unpacked();
+  cpSync(join(lib, "apr-util-1"), join(site.work, "apr-util-1"), { recursive: true, dereference: true });
+  await yard.start(command, site.port, { ...env, LD_LIBRARY_PATH: `${site.work}:${env.LD_LIBRARY_PATH}` });
   return site;
 }
 

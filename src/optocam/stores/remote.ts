@@ -20,6 +20,10 @@ import {
 /** Uploads that end within this time share one listing. */
 const GATHER_MS = 5;
 const RIVAL_LOOK_MS = 100;
+/** rclone breaks off a listing when one of its files is moved meanwhile. */
+const LISTING_TRIES = 10;
+
+class BrokenListing extends StoreFault {}
 
 /** Known without a request, so that an idle sync makes none. `--new-store` makes it another one. */
 function idOf(address: string, access: StoreOptions["access"]): string {
@@ -156,7 +160,7 @@ export abstract class RemoteStore implements Store {
   }
 
   protected notAListing(): StoreFault {
-    return new StoreFault(`The store ${this.label} gave something other than a list of files.`, {
+    return new BrokenListing(`The store ${this.label} gave something other than a list of files.`, {
       hint: "Check the address, and that no login page stands in the way.",
     });
   }
@@ -176,9 +180,16 @@ export abstract class RemoteStore implements Store {
   private listTemps(transfer: Transfer): Promise<Map<string, number>> {
     this.nextListing ??= sleep(GATHER_MS).then(async () => {
       this.nextListing = undefined;
-      const sizes = new Map<string, number>();
-      await this.walk(this.temps, ({ key, size }) => sizes.set(key, size), transfer);
-      return sizes;
+      for (let tries = 1; ; tries++) {
+        const sizes = new Map<string, number>();
+        try {
+          await this.walk(this.temps, ({ key, size }) => sizes.set(key, size), transfer);
+          return sizes;
+        } catch (error) {
+          if (!(error instanceof BrokenListing) || tries === LISTING_TRIES) throw error;
+          await sleep(tries * GATHER_MS);
+        }
+      }
     });
     return this.nextListing;
   }

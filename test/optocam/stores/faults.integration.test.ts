@@ -1,0 +1,224 @@
+// A real nginx behind a proxy that misbehaves, or a link that does.
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
+import { LOOPBACK, sparePort, Yard } from "../../support/daemon.ts";
+import { type Asked, type Meddling, passOn, startMeddler } from "../../support/meddler.ts";
+import { type Link, startRelay } from "../../support/relay.ts";
+import { davServer, startNginx } from "../../support/store-servers.ts";
+import { contents, jpeg, Rig } from "../rig.ts";
+import { newFolder } from "./contract.ts";
+
+const yard = new Yard();
+let nginx: Awaited<ReturnType<typeof startNginx>>;
+beforeAll(async () => {
+  nginx = await startNginx(yard);
+});
+afterAll(() => yard.stop());
+
+/** One failure that is charged to a photo makes it a dead letter. */
+async function rigAt(port: number, scheme?: string): Promise<Rig> {
+  const rig = await Rig.withRedis();
+  const folder = newFolder();
+  rig.store = join(nginx.root, folder);
+  Object.assign(rig.env, davServer(port, scheme).env(folder), { OPTOCAM_MAX_RETRIES: "1" });
+  return rig;
+}
+
+async function meddled(meddle: Meddling, tls?: Parameters<typeof startMeddler>[2]) {
+  const meddler = await startMeddler(nginx.port, meddle, tls);
+  onTestFinished(meddler.stop);
+  return { meddler, rig: await rigAt(meddler.port, tls && "https") };
+}
+
+async function linked(link: Link) {
+  const relay = await startRelay(nginx.port, link);
+  onTestFinished(relay.stop);
+  return { relay, rig: await rigAt(relay.port) };
+}
+
+const isPhoto = ({ method, body }: Asked) => method === "PUT" && body.length > 1500;
+const OUTAGE = { outcome: "unreachable", failed: 0, dead: 0 };
+
+it("sends each photo once, reads none back, reuses connections and is silent when idle", async () => {
+  const { rig, meddler } = await meddled(passOn);
+  rig.photos(60);
+  await rig.optocam("sync");
+  await rig.expectAllStored();
+  const count = (wanted: string) => meddler.seen.filter(({ method }) => method === wanted).length;
+  expect([count("PUT"), count("MOVE"), count("GET")]).toEqual([60, 60, 0]);
+  expect(new Set(meddler.seen.map(({ from }) => from)).size).toBeLessThan(60);
+  meddler.seen.length = 0;
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok" });
+  expect(meddler.seen).toEqual([]);
+});
+
+it("never names an upload that the server kept short", async () => {
+  let cuts = 3;
+  const { rig } = await meddled((asked, forward) =>
+    forward(isPhoto(asked) && cuts-- > 0 ? { ...asked, body: asked.body.subarray(0, 900) } : asked),
+  );
+  rig.photos(3);
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 3 });
+  await rig.expectAllStored();
+});
+
+it("settles a MOVE whose reply is lost by reading the photo back", async () => {
+  const { rig, meddler } = await meddled(async (asked, forward) => {
+    const answer = await forward(asked);
+    return asked.method === "MOVE" ? undefined : answer;
+  });
+  rig.photos(3);
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok" });
+  await rig.expectAllStored();
+  expect(meddler.seen.filter(({ method }) => method === "PUT")).toHaveLength(3);
+});
+
+it("loses nothing to a server that is slow between looking at a name and taking it", async () => {
+  const { rig } = await meddled(async (asked, forward) => {
+    if (asked.method !== "MOVE") return forward(asked);
+    const path = new URL(String(asked.headers.destination)).pathname;
+    if ((await forward({ ...asked, method: "HEAD", path })).status === 200) return { status: 412 };
+    await sleep(300);
+    return forward({ ...asked, headers: { ...asked.headers, overwrite: "T" } });
+  });
+  const cameras = [rig, rig.neighbour(), rig.neighbour()];
+  for (const camera of cameras) {
+    Object.assign(camera.env, { ...rig.env, HOME: camera.home });
+    camera.photos(4);
+  }
+  await Promise.all(cameras.map((camera) => camera.optocam("sync")));
+  const taken = cameras.flatMap(({ folder }) => Object.values(contents(folder)));
+  expect(Object.values(rig.stored()).sort()).toEqual(taken.sort());
+});
+
+it.each([429, 500, 502, 503, 507])("pauses on %i and charges no photo", async (status) => {
+  let taken = 0;
+  const { rig, meddler } = await meddled((asked, forward) =>
+    isPhoto(asked) && taken++ >= 3 ? { status } : forward(asked),
+  );
+  rig.photos(12);
+  expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, message: expect.stringContaining(`${status}`) });
+  meddler.meddle = passOn;
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok" });
+  await rig.expectAllStored();
+});
+
+it("waits for a short Retry-After, and keeps a long one for the next sync", async () => {
+  let wait = "2";
+  const { rig, meddler } = await meddled((asked, forward) =>
+    meddler.seen.length === 1 ? { status: 429, headers: { "retry-after": wait } } : forward(asked),
+  );
+  rig.photo("a.jpg");
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
+  expect(meddler.seen[1].at - meddler.seen[0].at).toBeGreaterThanOrEqual(1990);
+  wait = new Date(Date.now() + 600_000).toUTCString();
+  meddler.seen.length = 0;
+  rig.photo("b.jpg");
+  expect(await rig.json("sync")).toMatchObject(OUTAGE);
+  expect(await rig.json("sync")).toMatchObject(OUTAGE);
+  expect(meddler.seen).toHaveLength(1);
+});
+
+it.each([403, 415, 500, undefined])(
+  "charges only the photo that meets %s while others pass",
+  async (status) => {
+    const { rig } = await meddled((asked, forward) =>
+      asked.body.length > 5000 ? status && { status } : forward(asked),
+    );
+    rig.photos(8);
+    rig.photo("odd.jpg", jpeg(9000));
+    expect(await rig.json("sync")).toMatchObject({ outcome: "failed", uploaded: 8, dead: 1 });
+    expect((await rig.json("dead")).entries).toMatchObject([{ image_id: expect.stringMatching(/odd.jpg$/) }]);
+  },
+);
+
+it.each([1, 6])("blames nginx's default size limit, by its name, for %i photos", async (count) => {
+  const rig = await rigAt((await startNginx(yard, { bodyLimit: "" })).port);
+  rig.photos(count, 3_000_000);
+  const sync = await rig.optocam("sync");
+  expect(sync.stderr).toContain("client_max_body_size");
+  if (count > 1) expect(await rig.json("sync")).toMatchObject(OUTAGE);
+});
+
+it("follows no redirect to another host", async () => {
+  const other = await startMeddler(nginx.port);
+  onTestFinished(other.stop);
+  const location = `http://${LOOPBACK}:${other.port}/elsewhere`;
+  const { rig } = await meddled(() => ({ status: 307, headers: { location } }));
+  rig.photo("a.jpg");
+  expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, hint: expect.stringContaining(location) });
+  expect(other.seen).toEqual([]);
+});
+
+it("takes no web page for a store", async () => {
+  const { rig } = await meddled(() => ({ status: 200, body: Buffer.from("<html><p>Please log in</html>") }));
+  rig.photo("a.jpg");
+  expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, uploaded: 0 });
+});
+
+it("verifies TLS, and works behind a proxy that ends it", async () => {
+  const { ca, cert, key } = yard.certificates();
+  const { rig, meddler } = await meddled(passOn, { cert: readFileSync(cert), key: readFileSync(key) });
+  rig.photos(3, 700_000);
+  expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, hint: expect.stringContaining("OPTOCAM_TO_CA") });
+  expect(meddler.seen).toEqual([]);
+  rig.env.OPTOCAM_TO_CA = ca;
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 3 });
+  await rig.expectAllStored();
+});
+
+it("sends everything again to an emptied store with --new-store", async () => {
+  const rig = await rigAt(nginx.port);
+  rig.photos(3);
+  await rig.optocam("sync");
+  rmSync(rig.store, { recursive: true });
+  expect(await rig.json("sync", "--new-store")).toMatchObject({ uploaded: 3 });
+  expect(await rig.json("sync")).toMatchObject({ uploaded: 0, already_stored: 0 });
+  await rig.expectAllStored();
+});
+
+it("makes its folders again when they vanish under a running worker", async () => {
+  const rig = await rigAt(nginx.port);
+  await rig.work();
+  for (const name of ["a.jpg", "b.jpg"]) {
+    rmSync(rig.store, { recursive: true, force: true });
+    rig.photo(name);
+    await expect.poll(() => rig.storedNames()).toEqual([name]);
+  }
+});
+
+it("ends as unreachable when nothing listens", async () => {
+  const rig = await rigAt(await sparePort());
+  rig.photos(2);
+  expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, waiting: 2 });
+});
+
+it("ends as unreachable when the link falls silent in mid-upload", async () => {
+  const { rig, relay } = await linked({ bitsPerSecond: 20e6 });
+  rig.photos(4, 1_000_000);
+  const sync = rig.json("sync");
+  await expect.poll(() => relay.totals.up).toBeGreaterThan(500_000);
+  relay.freeze();
+  expect(await sync).toMatchObject({ ...OUTAGE, message: expect.stringContaining("not responded") });
+});
+
+it("finishes an upload that takes longer than the stall deadline", async () => {
+  const { rig, relay } = await linked({ bitsPerSecond: 1e6 });
+  rig.photos(1, 2_000_000);
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
+  expect(relay.totals.up).toBeLessThan(2_100_000);
+});
+
+it("rides out a link that keeps breaking", async () => {
+  const { rig, relay } = await linked({ roundTripMs: 10, bitsPerSecond: 40e6 });
+  rig.photos(40, 200_000);
+  const cutting = setInterval(relay.cut, 400);
+  onTestFinished(() => clearInterval(cutting));
+  expect(await rig.json("sync")).toMatchObject({ failed: 0, dead: 0 });
+  clearInterval(cutting);
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok" });
+  expect(rig.stored()).toMatchObject(contents(rig.folder));
+  expect(rig.storedNames()).toHaveLength(40);
+});

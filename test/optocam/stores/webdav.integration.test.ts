@@ -1,0 +1,45 @@
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { Yard } from "../../support/daemon.ts";
+import {
+  DAV_LOGIN,
+  type StoreServer,
+  startApache,
+  startNginx,
+  startRclone,
+} from "../../support/store-servers.ts";
+import { Rig } from "../rig.ts";
+import { newFolder, storeContract } from "./contract.ts";
+
+const yard = new Yard();
+afterAll(() => yard.stop());
+
+describe.each([
+  ["nginx", startNginx],
+  ["Apache", startApache],
+  ["rclone", startRclone],
+])("%s", (_, start) => {
+  let server: StoreServer;
+  beforeAll(async () => {
+    server = await start(yard);
+  });
+
+  storeContract({
+    prepare: (rig) => Object.assign(rig.env, server.env(newFolder())),
+    async tamper({ env }, key, body) {
+      const authorization = `Basic ${Buffer.from(`${DAV_LOGIN.user}:${DAV_LOGIN.password}`).toString("base64")}`;
+      const url = `${env.OPTOCAM_TO.replace(`${DAV_LOGIN.user}@`, "")}/${key}`;
+      const reply = await fetch(url, { method: body ? "PUT" : "DELETE", body, headers: { authorization } });
+      expect(reply.ok).toBe(true);
+    },
+  });
+
+  it("names a wrong password, hides it, and charges no photo", async () => {
+    const rig = await Rig.withRedis();
+    Object.assign(rig.env, server.env(newFolder()), { OPTOCAM_TO_PASSWORD: "not-the-password" });
+    rig.photos(2, 3_000_000);
+    const sync = await rig.optocam("sync", "--json", "--trace", "--max-retries", "1");
+    expect(sync.json).toMatchObject({ outcome: "unreachable", failed: 0, dead: 0 });
+    expect(sync.json.hint).toContain("OPTOCAM_TO_PASSWORD");
+    expect(sync.stdout + sync.stderr).not.toContain("not-the-password");
+  });
+});
