@@ -63,7 +63,7 @@ it.each([
     expect(Object.values(await storedIn(cameras[0])).sort()).toEqual(taken.sort());
     const { json } = await new Sandbox().run(["optocam", "status", "--json", "--redis", OPTOCAM_REDIS]);
     expect(json.cameras).toHaveLength(CAMERAS);
-    expect(json).toMatchObject({ backlog: 0, dead_letters: 0 });
+    expect(json).toMatchObject({ backlog: 0, dead: 0 });
   },
 );
 
@@ -90,7 +90,7 @@ it.each([
     (await laptop.run(["optocam", ...args, "--json", "--redis", address])).json;
   const camerasIn = ({ entries }: any) =>
     new Set(entries.map((entry: any) => entry.image_id.split("/")[0])).size;
-  expect(await ask("status")).toMatchObject({ backlog: 6, dead_letters: 3 });
+  expect(await ask("status")).toMatchObject({ backlog: 6, dead: 3 });
   expect(camerasIn(await ask("pending"))).toBe(3);
   expect(camerasIn(await ask("dead"))).toBe(3);
   expect((await ask("reclaim", "--min-idle", "0")).reclaimed).toBeGreaterThanOrEqual(3);
@@ -100,6 +100,6 @@ it.each([
     expect(await camera.json("sync")).toMatchObject({ outcome: "ok", uploaded: 3 });
   }
   const status = await ask("status");
-  expect(status).toMatchObject({ backlog: 0, dead_letters: 0 });
+  expect(status).toMatchObject({ backlog: 0, dead: 0 });
   expect(status.cameras).toHaveLength(3);
 });

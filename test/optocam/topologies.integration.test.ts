@@ -31,7 +31,7 @@ function secured(yard: Yard, rig: Rig): Security {
 
 async function expectHint(rig: Rig, env: Record<string, string>, hint: string): Promise<void> {
   const { code, json, stdout, stderr } = await rig.run(["optocam", "sync", "--json", "--trace"], { env });
-  expect({ code, ...json }).toMatchObject({ code: 2, hint: expect.stringContaining(hint) });
+  expect({ code, hint: json.hint }, json.message).toEqual({ code: 2, hint: expect.stringContaining(hint) });
   expect(stdout + stderr).not.toContain("dummy");
 }
 
@@ -68,7 +68,6 @@ async function killDuringSync(rig: Rig, primary: RedisNode) {
   expect(rig.storedNames().length).toBeLessThan(90);
   const { json } = await sync.finished;
   expect(json).toMatchObject({ failed: 0, dead: 0 });
-  console.log(json.outcome, json.ms, json.message);
   await expect.poll(() => rig.json("sync"), { timeout: 40_000 }).toMatchObject({ outcome: "ok", waiting: 0 });
   expect(rig.stored()).toEqual(contents(rig.folder));
   expect(await rig.json("pending")).toMatchObject({ backlog: 0, entries: [] });

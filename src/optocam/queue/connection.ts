@@ -51,6 +51,10 @@ const HINTS: [RegExp, string][] = [
   [/not yet valid|has expired/, "Check the certificate's dates, and this machine's clock."],
   [/altnames/, "Reach Redis by a name that its certificate lists."],
   [/certificate/, "If Redis has a certificate of your own, set OPTOCAM_REDIS_CA to its CA's file."],
+  [
+    /ECONNRESET|EPIPE/,
+    "Check that it runs. If it wants TLS, write rediss://, with any client certificate in OPTOCAM_REDIS_CERT. Nothing is lost.",
+  ],
   [/NOPERM/, "Allow this Redis user the keys optocam:*, {optocam:* and lock:*, and scripts."],
   [/OOM/, "Raise Redis's maxmemory. The photos wait in their folder."],
   [/WRONGTYPE/, "Another program uses this key. Choose another --stream."],

@@ -139,7 +139,14 @@ function cluster(address: Remote, signal: AbortSignal): Promise<Dialled> {
   });
   return ready(client, signal).then(
     ({ cause }) => ({ client, cause: () => nodeError ?? cause() }),
-    (error) => Promise.reject(nodeError ?? error),
+    // ioredis hides why it could not reach a node, a bad certificate included, so ask each by itself.
+    async (error) => {
+      const look = (host: Host) => server({ ...route(address, host), ...address.login }, signal);
+      const [first, ...others] = await Promise.allSettled(address.hosts.map(look));
+      const reached = [first, ...others].flatMap((one) => (one?.status === "fulfilled" ? one.value : []));
+      for (const { client } of reached) client.disconnect();
+      throw first?.status === "rejected" && reached.length === 0 ? first.reason : (nodeError ?? error);
+    },
   );
 }
 

@@ -127,7 +127,7 @@ export abstract class RemoteStore implements Store {
     name: (temp: string) => Promise<boolean>,
   ): Promise<boolean> {
     const temp = this.newTemp(shortHash(key.normalize().toLowerCase()));
-    let isNamed = false;
+    let shouldRemove = true;
     try {
       await this.upload(temp, content, transfer);
       transfer.onSent?.();
@@ -136,11 +136,15 @@ export abstract class RemoteStore implements Store {
       if (size !== content.size)
         throw this.altered(`kept ${size ?? 0} of the ${content.size} bytes of ${key}`);
       await this.awaitTurn(key, temp, listing, transfer);
-      isNamed = await name(temp);
+      const isNamed = await name(temp);
+      shouldRemove = !isNamed;
       return isNamed;
+    } catch (error) {
+      shouldRemove = !(error instanceof StoreFault && error.retryAfterMs);
+      throw error;
     } finally {
       // What cannot be removed now is left for a sweep.
-      if (!isNamed) await this.remove(temp, transfer).catch(() => {});
+      if (shouldRemove) await this.remove(temp, transfer).catch(() => {});
     }
   }
 

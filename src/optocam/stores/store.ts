@@ -97,12 +97,16 @@ export class StoreFault extends Failure {
  * the worker blames the store and shows `hint`, which should name the setting to change.
  */
 export class Refusal extends Failure {
+  /** A limit that the store's owner can raise, as `hint` says. */
+  readonly isLimit: boolean;
+
   constructor(
     readonly code: string,
     message: string,
-    details: FailureDetails = {},
+    details: FailureDetails & { isLimit?: boolean } = {},
   ) {
     super("failed", message, details);
+    this.isLimit = details.isLimit ?? false;
   }
 }
 

@@ -40,9 +40,8 @@ export interface Job {
   /** Of our entries for its image, this is the one that may hold the lock. */
   hasTurn?: boolean;
   startedAt?: number;
-  /** How often the store faulted on it, and whether the store then passed a probe. */
+  /** How often the store faulted on it. */
   faults: number;
-  storeWasWell?: boolean;
   ending?: Ending;
 }
 

@@ -40,13 +40,15 @@ export class Transfers {
   private readonly sending = new Set<Upload>();
   private bytesInFlight = 0;
   private faultsInRow = 0;
+  /** Falls to one at a fault and gains one with each photo, so a link that keeps breaking wastes little. */
+  private allowed = Number.POSITIVE_INFINITY;
   private troubleSince = 0;
   private pausedAt = 0;
   private pausedUntil = 0;
 
   constructor(private readonly parts: Parts) {
-    this.blame = new Blame((job, { message }, alone) =>
-      parts.holdings.charge(job, message, "refused", alone),
+    this.blame = new Blame((job, { message, hint, isLimit }, alone) =>
+      parts.holdings.charge(job, isLimit ? `${message} ${hint}` : message, "refused", alone),
     );
   }
 
@@ -70,7 +72,7 @@ export class Transfers {
   next(): Upload | undefined {
     const { settings, pace, keepsRoom } = this.parts;
     // After a fault, one transfer at a time finds out whether the store is back.
-    const most = this.faultsInRow > 0 ? 1 : settings.concurrency;
+    const most = Math.min(this.allowed, settings.concurrency);
     const busy = this.faultsInRow > 0 ? this.running.size : this.sending.size;
     if (this.running.size >= most * RUNNING_PER_TRANSFER) return undefined;
     if (busy >= most || performance.now() < this.pausedUntil) return undefined;
@@ -133,37 +135,43 @@ export class Transfers {
     job.times.stored = redisTime(job);
     holdings.end(job, { kind: "stored", key, sha256, size, path, fingerprint, written, damaged });
     this.faultsInRow = 0;
-    this.blame.passed();
+    this.allowed++;
+    this.blame.passed(job);
   }
 
   private async faulted(job: Upload, fault: StoreFault): Promise<void> {
-    const { store, guard, holdings, log } = this.parts;
+    const { holdings, log } = this.parts;
     if (fault instanceof Stalled) throw fault;
-    if (job.storeWasWell && fault.maybePhoto) {
-      this.faultsInRow = 0;
-      return holdings.charge(job, fault.message, "refused", true);
-    }
     job.faults++;
-    const now = performance.now();
-    if (this.faultsInRow === 0) this.troubleSince = now;
     // Transfers that were already under way at the last pause say nothing new.
     const isNews = (job.startedAt ?? 0) >= this.pausedAt;
+    if (fault.maybePhoto && this.blame.suspect(job, isNews) && (await this.isStoreWell())) {
+      this.faultsInRow = 0;
+      return this.blame.convict(job, fault);
+    }
+    const now = performance.now();
+    if (this.faultsInRow === 0) this.troubleSince = now;
     const backoff = isNews ? PAUSES_MS[this.faultsInRow++] : 0;
     const pause = Math.max(backoff ?? 0, fault.retryAfterMs ?? 0);
     if (backoff === undefined || now + pause - this.troubleSince > STALL_MS) throw fault;
     this.pausedUntil = Math.max(this.pausedUntil, now + pause);
     if (isNews) {
       this.pausedAt = now;
+      this.allowed = 1;
       holdings.countError("store");
       log("info", "store_paused", { ms: pause, reason: fault.message });
     }
-    if (fault.maybePhoto && !fault.retryAfterMs && job.faults >= 2 && this.blame.hasPassed) {
-      const probing = guard.run((transfer) => store.probe(transfer)).then(() => true);
-      job.storeWasWell = await probing.catch((error) =>
-        error instanceof Stalled ? Promise.reject(error) : false,
-      );
-    }
     this.lanes.add(job);
+  }
+
+  private isStoreWell(): Promise<boolean> {
+    const { store, guard } = this.parts;
+    return guard
+      .run((transfer) => store.probe(transfer))
+      .then(
+        () => true,
+        (error) => (error instanceof Stalled ? Promise.reject(error) : false),
+      );
   }
 }
 

@@ -137,9 +137,16 @@ it.each([403, 415, 500, undefined])(
 it.each([1, 6])("blames nginx's default size limit, by its name, for %i photos", async (count) => {
   const rig = await rigAt((await startNginx(yard, { bodyLimit: "" })).port);
   rig.photos(count, 3_000_000);
-  const sync = await rig.optocam("sync");
-  expect(sync.stderr).toContain("client_max_body_size");
-  if (count > 1) expect(await rig.json("sync")).toMatchObject(OUTAGE);
+  const hint = expect.stringContaining("client_max_body_size");
+  expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, hint });
+});
+
+it("charges one photo above the size limit while smaller ones pass", async () => {
+  const rig = await rigAt((await startNginx(yard, { bodyLimit: "" })).port);
+  rig.photos(4);
+  rig.photo("large.jpg", jpeg(3_000_000));
+  expect(await rig.json("sync")).toMatchObject({ uploaded: 4, dead: 1 });
+  expect((await rig.json("dead")).entries[0].reason).toContain("client_max_body_size");
 });
 
 it("follows no redirect to another host", async () => {

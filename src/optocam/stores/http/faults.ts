@@ -68,6 +68,7 @@ export function replyFault(label: string, reply: Reply, { what, detail, ...verdi
   const hint = verdict.hint ?? STATUS_HINTS[status] ?? redirectHint(reply) ?? "See the server's log.";
   const wait = retryAfterMs(reply);
   const blame = wait ? "store" : (verdict.blame ?? blameFor(status));
-  if (blame === "photo") return new Refusal(String(status), message, { hint });
+  const isLimit = status === 413 || detail === "EntityTooLarge";
+  if (blame === "photo") return new Refusal(String(status), message, { hint, isLimit });
   return new StoreFault(message, { hint, retryAfterMs: wait, maybePhoto: blame === "either" });
 }
