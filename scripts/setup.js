@@ -16,10 +16,13 @@ const PROGRAMS = {
   ser2net: { apt: "ser2net", brew: "ser2net", service: "ser2net" },
   zsh: { apt: "zsh", brew: "zsh" },
   fish: { apt: "fish", brew: "fish" },
+  rsync: { apt: "rsync", brew: "rsync" },
+  time: { apt: "time" },
   mandoc: { apt: "mandoc", brew: "mandoc" },
 };
 
 const GROUPS = {
+  "--for-bench": ["redis-server", "socat", "curl", "rclone", "rsync", "time"],
   "--for-tests": ["redis-server", "socat", "curl", "openssl"],
   "--for-integration": [
     "redis-server",
