@@ -39,7 +39,7 @@ const GROUPS = {
 
 /** Installing these would start daemons and bring disk tools along, so they are only unpacked. */
 const SERVERS =
-  "nginx libnginx-mod-http-dav-ext apache2-bin libaprutil1 radosgw ceph-mon ceph-osd ceph-base ceph-common";
+  "nginx libnginx-mod-http-dav-ext apache2-bin libaprutil1 radosgw ceph-mon ceph-osd ceph-base ceph-common prometheus";
 const UNPACKED = join(root, "node_modules/.cache/servers");
 
 const searchPath = [...(process.env.PATH ?? "").split(delimiter), "/usr/sbin", "/sbin"];
@@ -93,8 +93,9 @@ function installWithHomebrew(missing) {
 }
 
 function unpackServers() {
-  if (existsSync(join(UNPACKED, "complete"))) return;
-  if (!isInstalled("apt-get")) giveUp("The store servers come from Debian: these tests need it.", "npm test");
+  const done = join(UNPACKED, "complete");
+  if (existsSync(done) && readFileSync(done, "utf8").trim() === SERVERS) return;
+  if (!isInstalled("apt-get")) giveUp("The servers come from Debian: these tests need it.", "npm test");
   say(`unpacking ${SERVERS} into ${UNPACKED}`);
   // Without root, the package lists that are here may do.
   succeeds([...asRoot, "apt-get", "update", "-qq"]);
@@ -102,7 +103,7 @@ function unpackServers() {
     needed=$(apt-get install --simulate --no-install-recommends ${SERVERS} | awk '/^Inst/ {print $2}')
     apt-get download -qq -o APT::Sandbox::User=root ${SERVERS} $needed
     for deb in *.deb; do dpkg -x "$deb" ..; done
-    cd ..; rm -r debs; touch complete`;
+    cd ..; rm -r debs; echo ${SERVERS} > complete`;
   if (!succeeds(["sh", "-c", steps, UNPACKED])) giveUp("apt could not fetch them.", "sudo apt-get update");
 }
 
