@@ -1,0 +1,194 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { readAt } from "../src/dspi/burst/reads.ts";
+import { byteMsAt } from "../src/dspi/link/wire.ts";
+import { range } from "../src/dspi/protocol/chips.ts";
+import { SECTOR_MS } from "../src/dspi/sim/core.ts";
+import { type Bench, check, emptyNode, ms, peakMb, ROOT, type Suite, sideBySide, times } from "./harness.ts";
+
+const BYTE_MS = byteMsAt(115_200);
+const BULK_SIZES = { flat: 5944, paged: 6136 };
+
+/** A simulator in a process of its own, on a pseudo-terminal that becomes DSPI_PORT. */
+export async function plugIn(bench: Bench, ...options: string[]): Promise<string> {
+  const port = bench.path(`dspi${options.join("")}`);
+  await bench.serve(["dspi", "sim", "--link", port, ...options]);
+  bench.env.DSPI_PORT = port;
+  bench.defer(() => bench.run(["dspi", "owner", "stop", "--port", port]));
+  return port;
+}
+
+/** An AutoEq file whose every band and preamp differs from the other variant's. */
+export function autoEq(bench: Bench, variant: number): string {
+  const bands = range(10).map(
+    (n) =>
+      `Filter ${n + 1}: ON PK Fc ${40 * 1.8 ** n + variant} Hz Gain ${(n % 3) - 1 + variant / 2} dB Q 1.${n}`,
+  );
+  writeFileSync(bench.path(`eq${variant}.txt`), [`Preamp: -${4 + variant} dB`, ...bands].join("\n"));
+  return bench.path(`eq${variant}.txt`);
+}
+
+async function burstRate(bench: Bench, count: number, ...more: string[]): Promise<number> {
+  const { outcomes, mismatched, per_second } = (
+    await bench.run(["dspi", "burst", `--count=${count}`, "--json", ...more])
+  ).json();
+  check(outcomes.ok === count && mismatched === 0, "every read got its own answer");
+  return per_second;
+}
+
+export const dspiSuite: Suite = {
+  async "start-up"(bench) {
+    for (const command of ["dspi --help", "dspi --version", "optocam --help", "optocam --version"]) {
+      const { node, ours } = await sideBySide(60, {
+        node: emptyNode(bench),
+        ours: async () => (await bench.run(command.split(" "))).ms,
+      });
+      const measured = `${ms(ours)}, ${times(ours / node)} an empty node (${ms(node)})`;
+      bench.report({ work: `\`${command}\``, measured, target: "at most 1.4×", met: ours / node <= 1.4 });
+    }
+  },
+
+  async "dspi apply slot"(bench) {
+    await plugIn(bench, "--no-audio");
+    let turn = 0;
+    const apply = async (...more: string[]) => {
+      const slot = 2 + (turn++ % 2);
+      const ran = await bench.run(["dspi", "apply", ["vocal", "bass"][slot - 2], ...more]);
+      check(ran.stdout.includes(`slot ${slot}`), "the slot was applied");
+      return ran.ms;
+    };
+    for (const [work, limit, isCold] of [
+      ["owner running", 1.5, false],
+      ["owner not yet running", 5, true],
+    ] as const) {
+      const prepare = async () => isCold && (await bench.run(["dspi", "owner", "stop"]));
+      // The device's own time is its flash write, and the wire time of the frames of one apply of each name.
+      const wireMs: number[] = [];
+      for (const _ of range(3)) {
+        await prepare();
+        await apply("--trace");
+        const trace = readFileSync(bench.path("stderr"), "utf8");
+        wireMs.push(
+          [...trace.matchAll(/bytes=(\w+)/g)].reduce((sum, [, hex]) => sum + (hex.length / 2) * BYTE_MS, 0),
+        );
+      }
+      const deviceMs = SECTOR_MS + (wireMs[1] + wireMs[2]) / 2;
+      const pair = async () => (await prepare().then(() => apply())) + (await prepare().then(() => apply()));
+      const { node, ours } = await sideBySide(15, {
+        node: emptyNode(bench),
+        ours: async () => (await pair()) / 2,
+      });
+      const ratio = (ours - deviceMs) / node;
+      const measured = `${ms(ours)}: the device's ${ms(deviceMs)}, plus ${times(ratio)} an empty node`;
+      bench.report({
+        work: `\`dspi apply\` of a slot, ${work}`,
+        measured,
+        target: `at most ${limit}×`,
+        met: ratio <= limit,
+      });
+    }
+  },
+
+  async "dspi apply file"(bench) {
+    for (const [dialect, size] of Object.entries(BULK_SIZES)) {
+      await plugIn(bench, `--dialect=${dialect}`);
+      let turn = 0;
+      const { ours } = await sideBySide(9, {
+        ours: async () => {
+          const ran = await bench.run(["dspi", "apply", autoEq(bench, turn++ % 2), "--json"]);
+          check(ran.json().changed === 22, "twenty bands and two preamps were written");
+          return ran.ms;
+        },
+      });
+      const ratio = (3 * (size + 18) * BYTE_MS) / ours;
+      const measured = `${ms(ours)}, ${times(ratio)} as fast as the wire time of a bulk read, write and re-read`;
+      bench.report({
+        work: `\`dspi apply\` of ten bands on two channels, ${dialect}`,
+        measured,
+        target: "at least 4×",
+        met: ratio >= 4,
+      });
+    }
+  },
+
+  async "dspi burst paced"(bench) {
+    await plugIn(bench);
+    const count = 960;
+    const capacity =
+      (count * 1000) / range(count).reduce((sum, turn) => sum + (18 + readAt(turn).length) * BYTE_MS, 0);
+    const { ours } = await sideBySide(3, { ours: () => burstRate(bench, count) });
+    const measured = `${ours.toFixed(0)} a second, ${((100 * ours) / capacity).toFixed(1)}% of the wire`;
+    bench.report({
+      work: "`dspi burst`, reads at 115200 baud",
+      measured,
+      target: "at least 90%",
+      met: ours / capacity >= 0.9,
+    });
+  },
+
+  async "dspi burst unpaced"(bench) {
+    const port = await plugIn(bench, "--unpaced");
+    const count = 30_000;
+    const tsx = join(ROOT, "node_modules/.bin/tsx");
+    const { logged, printed, mutex } = await sideBySide(3, {
+      logged: () => burstRate(bench, count),
+      printed: () => burstRate(bench, count, "--trace"),
+      mutex: async () => {
+        await bench.run(["dspi", "owner", "stop"]);
+        return Number(
+          (await bench.run([tsx, join(ROOT, "bench/peers/mutex-serialport.ts"), port, `${count}`])).stdout,
+        );
+      },
+    });
+    for (const [work, rate] of [
+      ["with the trace log", logged],
+      ["with `--trace` printed too", printed],
+    ] as const) {
+      const measured = `${rate.toFixed(0)} a second, ${times(rate / mutex)} a mutex around a serialport stream`;
+      bench.report({
+        work: `\`dspi burst\`, unpaced, ${work}`,
+        measured,
+        target: "at least 1×",
+        met: rate >= mutex,
+      });
+    }
+  },
+
+  async "dspi serve"(bench) {
+    await plugIn(bench);
+    const { url } = JSON.parse((await bench.serve(["dspi", "serve", "--listen=127.0.0.1:0", "--json"])).line);
+    const rate =
+      (...how: string[]) =>
+      async () => {
+        const { outcomes, per_second } = (
+          await bench.run(["dspi", "burst", "vocal", "bass", "--count=100", "--yes", "--json", ...how])
+        ).json();
+        check(outcomes.ok === 100, "every apply succeeded");
+        return 100_000 / per_second;
+      };
+    const { merged, plain } = await sideBySide(1, { merged: rate("--url", url), plain: rate() });
+    const measured = `${ms(merged)}, ${times(plain / merged)} as fast as one load after another`;
+    bench.report({
+      work: "100 `PUT`s at once for two presets",
+      measured,
+      target: "at least 10×",
+      met: plain / merged >= 10,
+    });
+  },
+
+  async "dspi owner memory"(bench) {
+    await plugIn(bench, "--unpaced");
+    await burstRate(bench, 10_000);
+    const { pid } = (await bench.run(["dspi", "owner", "status", "--json"])).json();
+    const early = peakMb(pid);
+    await burstRate(bench, 1_000_000);
+    const late = peakMb(pid);
+    const measured = `${early.toFixed(0)} MB after 10,000 exchanges, ${late.toFixed(0)} MB after a million`;
+    bench.report({
+      work: "The owner's peak memory",
+      measured,
+      target: "at most 100 MB, and within 25%",
+      met: late <= 100 && late <= early * 1.25,
+    });
+  },
+};

@@ -1,0 +1,30 @@
+// `npm run bench [WORD…]` runs the benchmarks whose names contain a word, and prints a Markdown table.
+import { cpus } from "node:os";
+import { dspiSuite } from "./dspi.ts";
+import { dspiWideSuite } from "./dspi-wide.ts";
+import { Bench, type Row } from "./harness.ts";
+import { optocamSuite } from "./optocam.ts";
+import { remoteSuite } from "./optocam-remote.ts";
+import { upkeepSuite } from "./optocam-wide.ts";
+
+const words = process.argv.slice(2);
+const all = Object.entries({
+  ...dspiSuite,
+  ...dspiWideSuite,
+  ...optocamSuite,
+  ...remoteSuite,
+  ...upkeepSuite,
+});
+const chosen = all.filter(([name]) => words.length === 0 || words.some((word) => name.includes(word)));
+if (chosen.length === 0)
+  throw new Error(`No such benchmark. There are: ${all.map(([name]) => name).join(", ")}`);
+
+const print = ({ work, measured, target, met }: Row) =>
+  console.log(`| ${work} | ${measured} | ${target ? `${target}: ${met ? "met" : "**missed**"}` : ""} |`);
+
+console.log(`Node ${process.version} on ${cpus().length} ${process.arch} cores\n`);
+console.log("| Work | Measured | Target |\n| --- | --- | --- |");
+for (const [, run] of chosen) {
+  const bench = new Bench(print);
+  await run(bench).finally(() => bench.stop());
+}

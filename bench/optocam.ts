@@ -1,0 +1,185 @@
+import { once } from "node:events";
+import { appendFileSync, mkdirSync, readdirSync, utimesSync, watch, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { end, until } from "../test/support/daemon.ts";
+import {
+  type Bench,
+  check,
+  emptyNode,
+  median,
+  ms,
+  peakMb,
+  ROOT,
+  type Suite,
+  sideBySide,
+  times,
+} from "./harness.ts";
+import { checkCopied, emptyStore, freshCamera, jpeg, photoFolder } from "./photos.ts";
+
+async function firstSync(bench: Bench, folder: string) {
+  const env = await freshCamera(bench);
+  const store = emptyStore(bench);
+  const ran = await bench.runWeighed(["optocam", "sync", folder, "--to", store], env);
+  checkCopied(folder, join(store, "cam"));
+  return { ms: ran.ms, mb: ran.mb, env, store };
+}
+
+async function againstCopiers(bench: Bench, count: number, size: number, what: string) {
+  const folder = photoFolder(bench, count, size);
+  const copier =
+    (...command: string[]) =>
+    async () => {
+      const store = emptyStore(bench);
+      const ran = await bench.run([...command, `${folder}/`, store]);
+      checkCopied(folder, store);
+      return ran.ms;
+    };
+  const { ours, rsync, rclone } = await sideBySide(5, {
+    ours: async () => (await firstSync(bench, folder)).ms,
+    rsync: copier("rsync", "-a", "--fsync"),
+    rclone: copier("rclone", "copy"),
+  });
+  const measured = `${ms(ours)}: ${times(rsync / ours)} as fast as \`rsync -a --fsync\`, ${times(rclone / ours)} as fast as \`rclone copy\``;
+  bench.report({
+    work: `\`optocam sync\`, ${what}, to a directory`,
+    measured,
+    target: "at least 1× rsync",
+    met: ours <= rsync,
+  });
+}
+
+async function startWorker(bench: Bench, folder: string, command: string[] = []) {
+  const env = { ...bench.env, ...(await freshCamera(bench)) };
+  const store = emptyStore(bench);
+  const worker = await bench.start(
+    [...command, ...bench.resolve(["optocam", "work", folder, "--to", store])],
+    undefined,
+    env,
+  );
+  mkdirSync(join(store, "cam"), { recursive: true });
+  const stored = () => readdirSync(join(store, "cam")).filter((name) => !name.startsWith(".")).length;
+  return { worker, store, stored };
+}
+
+export const optocamSuite: Suite = {
+  "optocam sync large": (bench) => againstCopiers(bench, 200, 2_500_000, "200 photos of 2.5 MB"),
+  "optocam sync small": (bench) => againstCopiers(bench, 3000, 120_000, "3,000 photos of 120 kB"),
+
+  async "optocam sync idle"(bench) {
+    const folder = photoFolder(bench, 3000, 120_000);
+    const { env, store } = await firstSync(bench, folder);
+    const idle = async () => {
+      const ran = await bench.run(["optocam", "sync", folder, "--to", store, "--json"], env);
+      check(ran.json().queued === 0 && ran.json().bytes === 0, "nothing was sent");
+      return ran.ms;
+    };
+    const { node, ours } = await sideBySide(20, { node: emptyNode(bench), ours: idle });
+    const measured = `${ms(ours)}, ${times(ours / node)} an empty node`;
+    bench.report({
+      work: "Idle `optocam sync`, 3,000 photos stored",
+      measured,
+      target: "at most 5×",
+      met: ours / node <= 5,
+    });
+  },
+
+  async "optocam work latency"(bench) {
+    const folder = photoFolder(bench, 1, 120_000);
+    const { store, stored } = await startWorker(bench, folder);
+    await until("the worker", () => stored() === 1);
+    const took: number[] = [];
+    for (let shot = 0; shot < 30; shot++) {
+      await delay(300);
+      const watcher = watch(join(store, "cam"));
+      writeFileSync(join(folder, `new_${shot}.jpg`), jpeg(2_500_000), { flush: true });
+      const start = performance.now();
+      while (stored() < shot + 2) await once(watcher, "change");
+      took.push(performance.now() - start);
+      watcher.close();
+    }
+    const measured = `${ms(median(took))}, at worst ${ms(Math.max(...took))}`;
+    bench.report({
+      work: "A new photo under `optocam work`, until stored",
+      measured,
+      target: "under 250 ms",
+      met: Math.max(...took) < 250,
+    });
+  },
+
+  async "optocam memory"(bench) {
+    const video = photoFolder(bench, 0, 0);
+    const part = jpeg(10_000_000);
+    for (let n = 0; n < 100; n++) appendFileSync(join(video, "clip.mp4"), part);
+    utimesSync(join(video, "clip.mp4"), 1e9, 1e9);
+    const folders = {
+      "200 large photos": photoFolder(bench, 200, 2_500_000),
+      "3,000 small": photoFolder(bench, 3000, 120_000),
+      "30,000 small": photoFolder(bench, 30_000, 20_000),
+      "a 1 GB video": video,
+    };
+    const peakOf = {
+      sync: async (folder: string) => (await firstSync(bench, folder)).mb,
+      async work(folder: string) {
+        const { worker, stored } = await startWorker(bench, folder);
+        const count = readdirSync(folder).length;
+        while (stored() < count) await delay(500);
+        const mb = peakMb(worker.pid!);
+        await end(worker);
+        return mb;
+      },
+    };
+    for (const [command, weigh] of Object.entries(peakOf)) {
+      const peaks: [string, number][] = [];
+      for (const [name, folder] of Object.entries(folders)) peaks.push([name, await weigh(folder)]);
+      const [usual, largest] = [peaks.slice(0, 2), peaks.slice(2)].map((some) =>
+        Math.max(...some.map(([, mb]) => mb)),
+      );
+      const measured = peaks.map(([name, mb]) => `${mb.toFixed(0)} MB with ${name}`).join(", ");
+      bench.report({
+        work: `Peak memory of \`optocam ${command}\``,
+        measured,
+        target: "at most 100 MB, and within 25%",
+        met: usual <= 100 && largest <= usual * 1.25,
+      });
+    }
+  },
+
+  async "optocam beside capture"(bench) {
+    const onOneCore = ["taskset", "-c", "0"];
+    const folder = photoFolder(bench, 200, 2_500_000);
+    const capture = () =>
+      bench.start(
+        [...onOneCore, "sh", "-c", `node "$0" shot.jpg 100 >p99`, join(ROOT, "bench/peers/capture-loop.js")],
+        undefined,
+        bench.env,
+      );
+    const p99 = async () => Number((await bench.run(["cat", "p99"])).stdout);
+    const { alone, beside } = await sideBySide(3, {
+      alone: async () => once(await capture(), "exit").then(p99),
+      async beside() {
+        const cameras = [];
+        for (let n = 0; n < 12; n++) cameras.push(await freshCamera(bench));
+        const stores = emptyStore(bench);
+        const loop = await capture();
+        // One sync after another, so that the loop never runs alone.
+        for (const [n, env] of cameras.entries()) {
+          if (loop.exitCode !== null) break;
+          await bench.run(
+            [...onOneCore, ...bench.resolve(["optocam", "sync", folder, "--to", stores, `--camera=cam${n}`])],
+            env,
+          );
+        }
+        check(loop.exitCode === 0, "the syncs outlasted the loop");
+        return p99();
+      },
+    });
+    const measured = `99th percentile ${ms(beside)}, ${times(beside / alone)} that of the loop alone`;
+    bench.report({
+      work: "A capture loop beside `optocam sync`, on one core",
+      measured,
+      target: "at most 1.2×",
+      met: beside / alone <= 1.2,
+    });
+  },
+};
