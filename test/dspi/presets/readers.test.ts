@@ -88,6 +88,12 @@ it.each([
   expect(await reader().bands(text)).toMatchObject([{ type: 1, freq: 50.5, gain: -3, q: 4.5 }]);
 });
 
+it("keeps a section apart when its header has a remark or has lost its bracket", async () => {
+  const band = "\nFilter 1: ON HP Fc 80 Hz\n";
+  const { banks } = await reader().read(`[Out L]${band}[Out R] # tweeter${band}[Sub${band}`);
+  expect(banks.map(({ channel }) => channel)).toEqual(["output.1", "output.2", "output.pdm"]);
+});
+
 describe("Equalizer APO", () => {
   it("adds preamps up, and takes the selection into an include but not out of it", async () => {
     const { sandbox, read } = reader();
