@@ -18,12 +18,20 @@ const PROGRAMS = {
   fish: { apt: "fish", brew: "fish" },
   rsync: { apt: "rsync", brew: "rsync" },
   time: { apt: "time" },
+  faketime: { apt: "faketime" },
+  strace: { apt: "strace" },
   mandoc: { apt: "mandoc", brew: "mandoc" },
 };
 
 const GROUPS = {
   "--for-bench": ["redis-server", "socat", "curl", "rclone", "rsync", "time"],
-  "--for-tests": ["redis-server", "socat", "curl", "openssl"],
+  "--for-tests": [
+    "redis-server",
+    "socat",
+    "curl",
+    "openssl",
+    ...(process.platform === "linux" ? ["faketime"] : []),
+  ],
   "--for-integration": [
     "redis-server",
     "socat",
@@ -34,6 +42,7 @@ const GROUPS = {
     "fish",
     "openssl",
     "rclone",
+    "strace",
   ],
 };
 

@@ -35,6 +35,7 @@ export class TestRedis {
   constructor(
     private readonly box: Sandbox,
     private readonly settings: string[] = [],
+    private readonly env: Record<string, string> = {},
   ) {
     this.socket = box.path("r.sock");
     this.client = new Redis({
@@ -48,16 +49,10 @@ export class TestRedis {
   }
 
   async start(): Promise<this> {
-    this.server = this.box.start([
-      "redis-server",
-      "--port",
-      "0",
-      "--unixsocket",
-      this.socket,
-      "--save",
-      "",
-      ...this.settings,
-    ]);
+    this.server = this.box.start(
+      ["redis-server", "--port", "0", "--unixsocket", this.socket, "--save", "", ...this.settings],
+      { env: this.env },
+    );
     await this.client.ping();
     return this;
   }

@@ -1,0 +1,132 @@
+// A camera in the field: its card, clock, link, Redis and store, and the optocams that run on it.
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, renameSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { OUTCOMES, unless } from "../../../src/cli/outcome.ts";
+import type { Running } from "../../support/sandbox.ts";
+import { Rig, TestRedis } from "../rig.ts";
+import { Camera } from "./camera.ts";
+import { Link } from "./link.ts";
+
+export interface Board {
+  /** Never ahead, so that the true date that a write gives a file for an instant does not make it look old. */
+  clockOffsetMs: number;
+  diskDelayMs: number;
+  /** The operation at which the store says that it is full. */
+  fullAt?: "write" | "fsync" | "link" | undefined;
+}
+
+/** A file of this name in the store makes it refuse the photos in the subfolder of this name. */
+export const BLOCKED = "blocked";
+
+const AOF = ["--appendonly", "yes", "--appendfsync", "no", "--auto-aof-rewrite-percentage", "0"];
+
+/** Whether `condition` came true in time. A fault that misses its moment is no violation. */
+export async function within(ms: number, condition: () => unknown): Promise<boolean> {
+  for (const deadline = Date.now() + ms; Date.now() < deadline; await delay(20)) {
+    if (await condition()) return true;
+  }
+  return false;
+}
+
+export class Field extends Rig {
+  readonly violations: string[] = [];
+  readonly outcomes: Record<string, number> = {};
+  /** The `work` and `sync` processes that are alive. */
+  readonly workers = new Set<Running>();
+  readonly camera: Camera;
+  readonly link: Link;
+  /** Where the store's files are, mounted or not. */
+  disk = this.store;
+  /** Stored files that the campaign itself has spoilt. */
+  readonly rotten = new Set<string>();
+  private board: Board = { clockOffsetMs: 0, diskDelayMs: 2 };
+  private readonly firstSeen = new Map<string, string>();
+
+  constructor(seed: number) {
+    super();
+    this.camera = new Camera(this.folder, seed, () => this.board.clockOffsetMs);
+    this.redis = new TestRedis(this, AOF, this.redisClock());
+    this.link = new Link(this, this.path("link.sock"), this.redis.socket);
+    this.write(`store/cam/${BLOCKED}`, "");
+    this.set({});
+    Object.assign(this.env, {
+      BOARD: this.path("board.json"),
+      NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, "board.cjs"))}`,
+      OPTOCAM_REDIS: this.link.socket,
+      OPTOCAM_MIN_IDLE: "2s",
+      OPTOCAM_RETRY_DELAY: "10ms",
+      // So few that an outage which is charged to a photo soon shows as a dead letter.
+      OPTOCAM_MAX_RETRIES: String(2 - (seed % 2)),
+    });
+  }
+
+  /** On Linux, Redis shares the board's clock. */
+  private redisClock(): Record<string, string> {
+    if (process.platform !== "linux") return {};
+    const library = execFileSync("faketime", ["-m", "-f", "+0", "printenv", "LD_PRELOAD"]).toString().trim();
+    return {
+      // With libc's allocator: Redis's own reads the clock while libfaketime allocates, and the two deadlock.
+      LD_PRELOAD: `${library} libc.so.6`,
+      FAKETIME_TIMESTAMP_FILE: this.path("faketime"),
+      FAKETIME_CACHE_DURATION: "1",
+      FAKETIME_DONT_FAKE_MONOTONIC: "1",
+    };
+  }
+
+  get clockOffsetMs(): number {
+    return this.board.clockOffsetMs;
+  }
+
+  set(change: Partial<Board>): void {
+    this.board = { ...this.board, ...change };
+    renameSync(this.write("next", JSON.stringify(this.board)), this.path("board.json"));
+    renameSync(this.write("next", `-${-this.board.clockOffsetMs / 1000}\n`), this.path("faketime"));
+  }
+
+  /** Runs a command to its end, which must be one of the `allowed` outcomes unless we killed it. */
+  async attempt(allowed: string[], ...args: string[]) {
+    const running = this.start(["optocam", ...args, "--json"]);
+    if (["work", "sync"].includes(args[0])) this.workers.add(running);
+    const { code, stdout, stderr } = await running.finished;
+    this.workers.delete(running);
+    const wasKilled = running.child.killed && code === null;
+    const last = wasKilled ? { outcome: "killed" } : JSON.parse(stdout.trim().split("\n").at(-1) || "{}");
+    const isSound = allowed.includes(last.outcome) && code === (OUTCOMES as any)[last.outcome].exit;
+    if (!wasKilled && (!isSound || /^\s+at /m.test(stderr)))
+      this.violations.push(`${args[0]} ended with ${code}: ${stdout.slice(-400)} ${stderr.slice(-800)}`);
+    const name = `${args[0]} ${last.outcome}`;
+    this.outcomes[name] = (this.outcomes[name] ?? 0) + 1;
+    return last;
+  }
+
+  override temporaries(): string[] {
+    return unless(["ENOENT"], () => readdirSync(join(this.disk, "cam/.optocam-tmp"))) ?? [];
+  }
+
+  /** The names in the camera's folder in the store, apart from hidden ones and the blocker. */
+  namesOnDisk(): string[] {
+    return readdirSync(join(this.disk, "cam")).filter((name) => !name.startsWith(".") && name !== BLOCKED);
+  }
+
+  /** Notes each stored file when it is first seen, and with `again` checks that all are still those files. */
+  inspectDisk({ again = false } = {}): void {
+    const identity = (name: string) => {
+      const stats = statSync(join(this.disk, "cam", name), { throwIfNoEntry: false });
+      return `${stats?.ino} ${stats?.size} ${stats?.mtimeMs}`;
+    };
+    for (const name of this.namesOnDisk()) {
+      if (!this.firstSeen.has(name)) this.firstSeen.set(name, identity(name));
+    }
+    for (const [name, seen] of again ? this.firstSeen : []) {
+      if (!this.rotten.has(name) && identity(name) !== seen) this.violations.push(`${name} was replaced`);
+    }
+  }
+
+  /** Redis's own record of every change, over all its restarts. */
+  appendOnlyFile(): string {
+    const parts = this.path("appendonlydir/appendonly.aof.1.incr.aof");
+    return existsSync(parts) ? parts : this.path("appendonly.aof");
+  }
+}

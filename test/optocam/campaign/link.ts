@@ -1,0 +1,63 @@
+// The link between the camera and Redis.
+import { connect, createServer, type Socket } from "node:net";
+import type { Sandbox } from "../../support/sandbox.ts";
+
+export interface Held {
+  request: string;
+  release(): void;
+}
+
+export class Link {
+  /** `deaf` delivers requests and drops the connection in place of their replies. */
+  state: "up" | "down" | "deaf" = "up";
+  private readonly sockets = new Set<Socket>();
+  private trap: { pattern: RegExp; spring(held: Held): void } | undefined;
+
+  constructor(
+    box: Sandbox,
+    readonly socket: string,
+    redisSocket: string,
+  ) {
+    const server = createServer((near) => this.carry(near, connect(redisSocket))).listen(socket);
+    box.defer(() => {
+      server.close();
+      this.cut();
+    });
+  }
+
+  cut(): void {
+    for (const socket of this.sockets) socket.destroy();
+  }
+
+  /** Holds up the next request that matches, and all that follows it on its connection. */
+  hold(pattern: RegExp, withinMs: number): Promise<Held | undefined> {
+    return new Promise((resolve) => {
+      const spring = (held?: Held) => {
+        clearTimeout(timer);
+        this.trap = undefined;
+        resolve(held);
+      };
+      const timer = setTimeout(spring, withinMs);
+      this.trap = { pattern, spring };
+    });
+  }
+
+  private carry(near: Socket, far: Socket): void {
+    const drop = () => {
+      near.destroy();
+      far.end();
+    };
+    for (const socket of [near, far]) {
+      this.sockets.add(socket);
+      socket.on("error", drop).on("close", () => this.sockets.delete(socket) && drop());
+    }
+    if (this.state === "down") drop();
+    far.on("data", (reply) => (this.state === "deaf" ? drop() : near.write(reply)));
+    near.on("data", (request) => {
+      if (!this.trap?.pattern.test(request.toString())) return void far.write(request);
+      near.pause();
+      const release = () => far.write(request, () => near.resume());
+      this.trap.spring({ request: request.toString(), release });
+    });
+  }
+}
