@@ -78,6 +78,7 @@ export function dspiSandbox(whenDone?: ConstructorParameters<typeof Sandbox>[0])
   sandbox.env.DSPI_LOCK_DIR = locks;
   const owners = () =>
     readdirSync(locks)
+      .filter((name) => !name.includes("+start"))
       .flatMap((name) => /@(\d+)-\w+\.claim$/.exec(name)?.[1] ?? [])
       .map(Number)
       .filter(isAlive);

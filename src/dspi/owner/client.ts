@@ -8,7 +8,7 @@ import type { OwnerSettings } from "./spawn.ts";
 
 const FIND_OWNER_MS = 12_000;
 const LOOK_AGAIN_MS = 10;
-const SPAWN_AGAIN_MS = 250;
+const SPAWN_AGAIN_MS = 50;
 const RECHECK_PORT_MS = 20;
 const OWNERS_TRIED = 3;
 
@@ -112,7 +112,7 @@ export class OwnerClient {
       else if (performance.now() < spawnAt)
         await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN_MS));
       else {
-        await (await import("./spawn.ts")).spawnOwner(port, this.settings);
+        await (await import("./spawn.ts")).startOwner(port, this.settings);
         spawnAt = performance.now() + SPAWN_AGAIN_MS;
       }
     }

@@ -24,7 +24,7 @@ export interface Office {
 const remove = (path: string) => unless(["ENOENT", "EPERM", "EACCES"], () => unlinkSync(path));
 
 /** Other processes' living sockets. Dead ones are cleared away where that is allowed. */
-async function living(port: Port, role: SocketRole, own: string): Promise<string[]> {
+export async function living(port: Port, role: SocketRole, own?: string): Promise<string[]> {
   const others = socketsFor(port, role).filter((path) => path !== own);
   const answers = await Promise.all(others.map(dial));
   return others.filter((path, index) => {
@@ -88,7 +88,7 @@ export async function runForOwner(port: Port): Promise<Office | undefined> {
     performance.now() < deadline;
     await delay(RECHECK_MS)
   ) {
-    const [rivals, owners] = await Promise.all([living(port, "claim", claim), living(port, "sock", claim)]);
+    const [rivals, owners] = await Promise.all([living(port, "claim", claim), living(port, "sock")]);
     if (rivals.length === 0) return office;
     if (owners.length > 0 || rivals.some((rival) => rival < claim)) break;
   }

@@ -5,6 +5,8 @@ import { isAlive, rig } from "../rig.ts";
 
 type Rig = Awaited<ReturnType<typeof rig>>;
 
+const COUNT_OWNERS = `if (process.argv.includes("--on-demand")) require("fs").appendFileSync(process.env.HOME + "/owners-started", "1")`;
+
 const ownerStatus = async ({ dspi }: Rig) => (await dspi("owner", "status", "--json")).json;
 const lockFile = ({ port }: Rig) => `locks/LCK..${lockName(realpathSync(port))}`;
 const loads = ({ events }: Rig) => events("load").map(({ slot }) => slot);
@@ -27,12 +29,18 @@ it("serves 40 processes at once through two paths, one request at a time", async
   const bench = await rig();
   const paths = [bench.port, realpathSync(bench.port)];
   const names = Array.from({ length: 40 }, (_, i) => (i % 3 ? "vocal" : "bass"));
-  const results = await Promise.all(
-    names.map((name, i) => bench.dspi("apply", name, "--port", paths[i % 2], "--json")),
-  );
-  expect(results.map(({ json }) => [json.outcome, json.preset])).toEqual(names.map((name) => ["ok", name]));
+  bench.sandbox.env.NODE_OPTIONS = `--require ${bench.sandbox.write("count.cjs", COUNT_OWNERS)}`;
+  // One shell starts them all. Doing that here would hold up the simulator, which runs in this process.
+  const script = names
+    .map((name, i) => `dspi apply ${name} --port ${paths[i % 2]} --id ${name} --json &`)
+    .join("\n");
+  const { lines } = await bench.sandbox.run(["sh", "-c", `${script}\nwait`]);
+  expect(
+    lines.filter(({ outcome, preset, request_id }) => outcome === "ok" && preset === request_id),
+  ).toHaveLength(40);
   expect(bench.events("overlap", "damaged")).toEqual([]);
   expect((await ownerStatus(bench)).outcomes).toEqual({ ok: 40 });
+  expect(readFileSync(bench.sandbox.path("owners-started"), "utf8")).toBe("1");
 });
 
 it("names itself in the lock file, and frees the port on stop", async () => {
