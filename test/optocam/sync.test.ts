@@ -4,7 +4,9 @@ import {
   readFileSync,
   renameSync,
   rmSync,
+  statSync,
   symlinkSync,
+  utimesSync,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
@@ -125,6 +127,22 @@ describe("sync", () => {
     await rig.json("sync", rig.path("other"), "--to", rig.path("unmounted"));
     expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 0, dead: 0 });
     expect(await rig.json("sync", rig.path("other"))).toMatchObject({ uploaded: 1, waiting: 0 });
+  });
+
+  it("sends Redis next to nothing about photos that have arrived, and still sees one change", async () => {
+    const rig = await Rig.withRedis();
+    const paths = rig.photos(600, 10);
+    await rig.json("sync");
+    await rig.json("sync");
+    await rig.db.config("RESETSTAT");
+    await rig.json("sync");
+    const [, received] = /total_net_input_bytes:(\d+)/.exec(await rig.db.info("stats"))!;
+    // The scripts alone are about 20 kB, and the photos' paths and fingerprints would be 60 kB.
+    expect(Number(received)).toBeLessThan(30_000);
+    const { atime, mtime } = statSync(paths[300]!);
+    writeFileSync(paths[300]!, jpeg(10));
+    utimesSync(paths[300]!, atime, mtime);
+    expect(await rig.json("sync")).toMatchObject({ queued: 1, uploaded: 1 });
   });
 
   it("sends everything again to a second store", async () => {

@@ -2,6 +2,7 @@ import { Failure, OUTCOMES } from "../../cli/outcome.ts";
 import type { Output, Paint } from "../../cli/output.ts";
 import { type Cell, table } from "../../cli/table.ts";
 import { jsonLine, printable } from "../../cli/text.ts";
+import { inSmallHeap } from "../local/heap.ts";
 
 interface Listing<T> {
   /** The JSON key of the list. */
@@ -54,8 +55,10 @@ async function printJson<T>(io: Output, { key, pages, end }: Listing<T>): Promis
 }
 
 /** Prints a list of any length in flat memory, as one JSON object or as a table. */
-export async function printListing<T>(io: Output, listing: Listing<T>): Promise<void> {
-  if (io.options.json) return printJson(io, listing);
+export const printListing = <T>(io: Output, listing: Listing<T>) =>
+  (io.options.json ? printJson : printTable)(io, { ...listing, pages: inSmallHeap(listing.pages) });
+
+async function printTable<T>(io: Output, listing: Listing<T>): Promise<void> {
   const { head } = listing;
   const widths = head.map(() => 0);
   const padded = (row: string[]) =>

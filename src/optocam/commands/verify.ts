@@ -2,6 +2,7 @@ import { Failure } from "../../cli/outcome.ts";
 import type { Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { plural, printable } from "../../cli/text.ts";
+import { withSmallHeap } from "../local/heap.ts";
 import { Readiness } from "../photos/finished.ts";
 import { type Finding, Verification } from "../upkeep/verify.ts";
 import { fitted } from "./listing.ts";
@@ -30,7 +31,7 @@ export const define: Define = (command, io) => {
           repair,
           onChecked: (count) => show(`Verifying: ${count} checked`),
         });
-        await verification.run();
+        await withSmallHeap(() => verification.run());
         const { checked, waiting, findings } = verification;
         const left = findings.filter(({ repaired }) => !repaired);
         const count = (kind: Finding["kind"]) => findings.filter((finding) => finding.kind === kind).length;

@@ -99,7 +99,7 @@ async function* streamed(photo: Photo): AsyncGenerator<Buffer> {
 }
 
 /** Reads and hashes a photo. Call `recycle` once nothing can still be using its chunks. */
-export async function readPhoto(photo: Photo) {
+export async function readPhoto(photo: Photo, onHashed?: () => void) {
   const { size } = photo;
   const isKept = size <= KEPT_BYTES;
   const slabs = Array.from({ length: isKept ? Math.ceil(size / SLAB_BYTES) : 0 }, takeSlab);
@@ -109,15 +109,18 @@ export async function readPhoto(photo: Photo) {
     return wholeness(bytesOfFile(fd, size)) === "short";
   });
   const source = () => (isKept ? kept : streamed(photo));
-  const digest = async (algorithm: string) => {
+  const digest = async (algorithm: string, onChunk?: () => void) => {
     const hash = createHash(algorithm);
-    for await (const chunk of source()) hash.update(chunk);
+    for await (const chunk of source()) {
+      hash.update(chunk);
+      onChunk?.();
+    }
     return hash.digest();
   };
   return {
     size,
     isDamaged,
-    sha256: (await digest("sha256")).toString("hex"),
+    sha256: (await digest("sha256", onHashed)).toString("hex"),
     digest,
     async *chunks() {
       yield* source();

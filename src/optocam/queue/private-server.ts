@@ -86,7 +86,9 @@ async function launch(): Promise<Connection | undefined> {
 }
 
 const readLog = () => unless(["ENOENT"], () => readFileSync(logPath(), "utf8")) ?? "";
-const isDataDamaged = () => /append.only file|\bAOF\b|\bRDB\b|manifest/i.test(readLog());
+const isDataDamaged = () =>
+  /append.only file|\bAOF\b|\bRDB\b|manifest/i.test(readLog()) &&
+  !/No space left|Permission denied|Read-only file system|Out Of Memory allocating/i.test(readLog());
 
 /** Cuts the append-only file back to its last whole command. */
 async function trimData(): Promise<void> {

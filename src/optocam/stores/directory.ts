@@ -57,6 +57,7 @@ function storeFault(error: unknown, root: string): unknown {
   };
   return new StoreFault(`Cannot use the store ${root}: ${messageOf(error)}`, {
     hint: hints[code] ?? "Check that its disk is mounted and can be written.",
+    maybePhoto: code === "EIO" || code === "EACCES",
     cause: error,
   });
 }

@@ -13,7 +13,7 @@ export interface Content {
    */
   chunks(): AsyncIterable<Buffer>;
   /** Another hash of the same bytes, such as S3's MD5. Not paced. */
-  digest(algorithm: string): Promise<Buffer>;
+  digest(algorithm: string, onChunk?: () => void): Promise<Buffer>;
 }
 
 /** Given to each operation. `stall.ts` aborts `signal` once `onProgress` has been silent for too long. */

@@ -44,8 +44,8 @@ export class Claimer {
     this.mayHaveMore = this.mayHaveFresh = true;
   }
 
-  startPass({ whenDue = false } = {}): void {
-    if (!whenDue || performance.now() >= this.nextPassAt) this.pass ??= { examined: 0 };
+  startPassIfDue(): void {
+    if (performance.now() >= this.nextPassAt) this.pass ??= { examined: 0 };
   }
 
   async claim(room: Room, newerThan: number): Promise<Catch> {

@@ -93,7 +93,9 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
       yield page;
     }
   }
-  await pMap(untilStopped(), feedPage, { concurrency: PAGES_IN_FLIGHT });
+  const pages = untilStopped();
+  // A scan that is left half way holds a directory open.
+  await pMap(pages, feedPage, { concurrency: PAGES_IN_FLIGHT }).finally(() => pages.return());
   readiness.save();
   const digests = arrived.sort().join(" ");
   if (folder && before !== undefined && digests !== before) {

@@ -139,8 +139,13 @@ export class Session {
     if (!(failure instanceof Stopped)) this.failure ??= failure;
     this.stoppedAt ??= performance.now();
     this.ending.abort();
-    if (failure) this.parts.guard.abort(new Stopped());
+    this.tellRoom(false);
+    if (failure) this.transfers.cutOff(new Stopped());
     queueMicrotask(() => this.step());
+  }
+
+  private tellRoom(hasRoom: boolean): void {
+    for (const resolve of this.awaitingRoom.splice(0)) resolve(hasRoom);
   }
 
   private room(removedBefore: number): Promise<boolean> {
@@ -150,7 +155,8 @@ export class Session {
     return new Promise((resolve) => this.awaitingRoom.push(resolve));
   }
 
-  private start(work: Promise<unknown>, activity?: Activity): void {
+  /** Runs `work` as a part of the session: its failure stops it, and the session outlasts it. */
+  start(work: Promise<unknown>, activity?: Activity): void {
     this.tasks++;
     if (activity) this.active.add(activity);
     void work
@@ -167,11 +173,11 @@ export class Session {
     const now = performance.now();
     if (transfers.running.size > 0) this.pace.busyFor(TICK_MS);
     if (now - (this.stoppedAt ?? now) > GRACE_MS && transfers.running.size > 0)
-      this.parts.guard.abort(new Stopped());
+      transfers.cutOff(new Stopped());
     if (this.parts.isEndless && now - last.poll >= POLL_MS) {
       last.poll = now;
       this.claimer.expectMore();
-      this.claimer.startPass({ whenDue: true });
+      this.claimer.startPassIfDue();
     }
     if (
       now - last.beat >= (holdings.size > 0 ? BEAT_MS : IDLE_BEAT_MS) &&
@@ -207,15 +213,13 @@ export class Session {
 
   /** Nothing can move for now. */
   private rest(): void {
-    for (const resolve of this.awaitingRoom.splice(0)) resolve(false);
+    this.tellRoom(false);
     if (this.feeds > 0 || (this.parts.isEndless && !this.signal.aborted)) return;
-    if (this.signal.aborted || this.holdings.removed === this.removedAtLastPass) this.finish();
-    else {
-      // More may have been abandoned while we worked.
-      this.removedAtLastPass = this.holdings.removed;
-      this.claimer.startPass();
-      this.step();
-    }
+    // More may have been abandoned while we worked.
+    if (this.holdings.removed > this.removedAtLastPass) this.claimer.startPassIfDue();
+    this.removedAtLastPass = this.holdings.removed;
+    if (this.claimer.isPassing && !this.signal.aborted) this.step();
+    else this.finish();
   }
 
   private handBack(): void {
@@ -308,7 +312,7 @@ export class Session {
     this.lock(next);
     const overlooked = batch.flatMap((job) => photoBehind(job, this.parts.settings.folder) ?? []);
     if (overlooked.length > 0 && !this.signal.aborted) void this.feed(overlooked);
-    if (this.holdings.removed > before) for (const resolve of this.awaitingRoom.splice(0)) resolve(true);
+    if (this.holdings.removed > before) this.tellRoom(true);
     if (!this.failure) this.start(afterCommit(batch));
   }
 }

@@ -1,5 +1,6 @@
 // Everything around a session: opening Redis and the store, and leaving both tidy.
 import { isGone, newWriter } from "../local/camera.ts";
+import { withSmallHeap } from "../local/heap.ts";
 import { Readiness } from "../photos/finished.ts";
 import { type Photo, type ScanEvents, scan } from "../photos/scan.ts";
 import { LONGEST_BACKOFF_MS } from "../queue/claim.ts";
@@ -10,7 +11,6 @@ import { arrive, type Counts, leave } from "../queue/settle.ts";
 import { StallGuard } from "../stores/stall.ts";
 import { type Store, StoreFault } from "../stores/store.ts";
 import { feed } from "./feeder.ts";
-import { withSmallHeap } from "./heap.ts";
 import type { Job, Log, Tally, WorkerSettings } from "./job.ts";
 import { throttle } from "./pace.ts";
 import { Session } from "./session.ts";
@@ -98,10 +98,10 @@ export async function shift(place: Workplace, isEndless: boolean, begin: (sessio
       : <T>(content: T) => content;
     const afterCommit = extras(queue, place);
     const greeting = { consumer, storeId: store.id, store: store.label, cacheMs: settings.cache.ttlMs };
-    const { pauseMs } = await arrive(queue, greeting);
     const parts = { settings, queue, store, guard, consumer, readiness, tally, log, isEndless };
     const session = new Session({ ...parts, throttled, afterCommit });
-    session.transfers.pauseFor(pauseMs);
+    // The answer is back before the first claim and lock are.
+    session.start(arrive(queue, greeting).then(({ pauseMs }) => session.transfers.pauseFor(pauseMs)));
     log("info", "started", { consumer, redis: queue.redis.label, stream: queue.stream, store: store.label });
     const sweep = () => guard.run((transfer) => store.sweep((name) => isGone(camera, name), transfer));
 

@@ -26,7 +26,7 @@ export async function syncOnce(place: Workplace, stop: AbortSignal, deadline: Ab
         session = begun;
         tally.unscanned = 0;
         feeding = begun.feed(photosOf(place), { signal: stop, isWholeFolder: true });
-        void aborted(AbortSignal.any([stop, deadline])).then(() => begun.stop());
+        void Promise.race([aborted(stop), aborted(deadline)]).then(() => begun.stop());
       });
       const { unfinished = 0, heldBack = 0 } = (await feeding) ?? {};
       const waiting =

@@ -45,11 +45,18 @@ export class Transfers {
   private troubleSince = 0;
   private pausedAt = 0;
   private pausedUntil = 0;
+  private cutOffBy: Error | undefined;
 
   constructor(private readonly parts: Parts) {
     this.blame = new Blame((job, { message, hint, isLimit }, alone) =>
       parts.holdings.charge(job, isLimit ? `${message} ${hint}` : message, "refused", alone),
     );
+  }
+
+  /** Ends the transfers under way with `reason`, even those that are still hashing a large file. */
+  cutOff(reason: Error): void {
+    this.cutOffBy = reason;
+    this.parts.guard.abort(reason);
   }
 
   /** Honours a Retry-After that an earlier run was given. */
@@ -110,7 +117,9 @@ export class Transfers {
   private async upload(job: Upload): Promise<void> {
     const { settings, store, guard, holdings, pace, tally, throttled } = this.parts;
     const { path, fingerprint, relative } = job.photo;
-    const content = await readPhoto(job.photo);
+    const content = await readPhoto(job.photo, () => {
+      if (this.cutOffBy) throw this.cutOffBy;
+    });
     const { size, sha256, isDamaged: damaged } = content;
     const { progress } = tally;
     let sent = 0;
