@@ -73,3 +73,22 @@ it("runs from a damaged code cache, and with nowhere to keep one", async () => {
     `${VERSION}\n`,
   ]);
 });
+
+it.each([dspi, optocam])("accepts every example in the help of $name", async (tool) => {
+  const lines = (await commandTree(tool)).family().flatMap(({ examples }) => examples.map(([line]) => line));
+  const calls = lines.flatMap(
+    (line) => line.match(new RegExp(`(?<=(^|[|(&] ?)${tool.name} )[^|&<>)]+`, "g")) ?? [],
+  );
+  expect(calls.length).toBeGreaterThan(30);
+  for (const call of calls) {
+    const program = await commandTree(tool);
+    let ran = 0;
+    for (const command of program.family())
+      if (command.subcommands().length === 0) command.action(() => void ran++);
+    const words = call.match(/"[^"]*"|'[^']*'|\S+/g)!.map((word) => word.replace(/^["']|["']$/g, ""));
+    await program
+      .parseAsync(words, { from: "user" })
+      .catch((error) => expect.fail(`${call}: ${error.message}`));
+    expect(ran, call).toBe(1);
+  }
+});
