@@ -1,5 +1,5 @@
 // Runs the commands in the docs. A block after `<!-- not run: why -->` is left out.
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
 import { OUTCOMES } from "../src/cli/outcome.ts";
@@ -42,14 +42,19 @@ it.each(PAGES.filter((page) => blocksIn(page).length > 0))("runs the examples in
   sandbox.defer(() => cable.unplug());
   sandbox.defer(() => sandbox.run(["optocam", "redis", "stop"]));
   symlinkSync(join(ROOT, "contrib"), sandbox.path("contrib"));
-  sandbox.write("HD 650 ParametricEQ.txt", "Preamp: -3 dB\nFilter 1: ON PK Fc 3000 Hz Gain 3 dB Q 1\n");
+  sandbox.write(
+    "HD 650 ParametricEQ.txt",
+    [1, 2, 3].map((n) => `Filter ${n}: ON PK Fc ${n}00 Hz Gain -3 dB Q 1\n`).join(""),
+  );
   sandbox.write("photos/a.jpg", jpeg());
-  mkdirSync(sandbox.path("nas"));
-  if (page.includes("optocam-")) await sandbox.run(["optocam", "sync", "--to", "nas"]);
+  // Another disk, as a NAS would be.
+  const nas = mkdtempSync("/dev/shm/nas-");
+  sandbox.defer(() => rmSync(nas, { recursive: true }));
+  if (page.includes("optocam-")) await sandbox.run(["optocam", "sync", "--to", nas]);
   const standIns = {
     "/tmp/": `${sandbox.home}/`,
     "/dev/ttyUSB0": adapter,
-    "/mnt/nas/photos": sandbox.path("nas"),
+    "/mnt/nas/photos": nas,
   };
   const port = await freePort();
   sandbox.env.DSPI_LISTEN = `localhost:${port}`;

@@ -54,7 +54,13 @@ export class ToolCommand extends Command {
   }
 
   override helpInformation(context?: { error: boolean }): string {
-    const variables = this.variables.map(([name, meaning]) => `  ${name}\n      ${meaning}\n`);
+    const indented = (text: string, by: number) =>
+      this.createHelp()
+        .boxWrap(text, 80 - by)
+        .replace(/^/gm, " ".repeat(by));
+    const variables = this.variables.map(
+      ([name, meaning]) => `${indented(name, 2)}\n${indented(meaning, 6)}\n`,
+    );
     const examples = this.examples.map(([line, meaning]) => `  # ${meaning}\n  ${line}\n`);
     return [
       super.helpInformation(context),
