@@ -7,8 +7,6 @@ import { Refusal, type Store, StoreFault } from "../../src/optocam/stores/store.
 import { syncOnce } from "../../src/optocam/worker/sync.ts";
 import { GROUP, QUEUE, Rig } from "./rig.ts";
 
-const never = new AbortController().signal;
-
 async function syncWith(
   rig: Rig,
   onPut: (key: string) => unknown,
@@ -48,6 +46,7 @@ async function syncWith(
     change(store);
     return store;
   };
+  const never = new AbortController().signal;
   const error = await syncOnce(place, never, never).then(
     () => undefined,
     (error) => error,

@@ -1,4 +1,5 @@
 import type { Content } from "../stores/store.ts";
+import type { Room } from "./claimer.ts";
 
 const MIB = 1024 * 1024;
 /** Bounds the memory that transfers hold. */
@@ -35,13 +36,13 @@ export class Pace {
     return Math.min(MOST_BYTES_IN_FLIGHT, this.recentBytes(FIRST.bytesInFlight));
   }
 
-  get claimedBytes(): number {
-    return Math.max(1, this.recentBytes(FIRST.claimedBytes));
-  }
-
-  get claimed(): number {
+  /** What to claim on top of `load`. Waiting for half the room keeps batches large, unless a lane is starved. */
+  roomBeside(load: Room, isStarved: boolean): Room {
     const recent = this.current.photos + (this.previous?.photos ?? FIRST.claimed);
-    return Math.min(MOST_CLAIMED, this.concurrency + recent);
+    const count = Math.min(MOST_CLAIMED, this.concurrency + recent);
+    const bytes = this.recentBytes(FIRST.claimedBytes);
+    if (!isStarved && (load.count >= count / 2 || load.bytes >= bytes / 2)) return { count: 0, bytes: 0 };
+    return { count: Math.max(count - load.count, 1), bytes: Math.max(bytes - load.bytes, 1) };
   }
 
   private recentBytes(first: number): number {

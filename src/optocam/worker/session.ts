@@ -1,14 +1,14 @@
 import { messageOf } from "../../cli/outcome.ts";
 import type { Readiness } from "../photos/finished.ts";
 import { Unreadable } from "../photos/reading.ts";
-import { type Photo, photoAt } from "../photos/scan.ts";
+import { photoAt } from "../photos/scan.ts";
 import { RedisFault } from "../queue/connection.ts";
 import type { Queue } from "../queue/script.ts";
 import { Stalled, type StallGuard } from "../stores/stall.ts";
 import type { Content, Store } from "../stores/store.ts";
-import { type Catch, Claimer, type Room } from "./claimer.ts";
-import { type Fed, feed } from "./feeder.ts";
+import { type Catch, Claimer } from "./claimer.ts";
 import { Holdings } from "./holdings.ts";
+import { Intake } from "./intake.ts";
 import type { Job, Log, Tally, Upload, WorkerSettings } from "./job.ts";
 import { Pace } from "./pace.ts";
 import { Transfers } from "./transfers.ts";
@@ -45,18 +45,14 @@ class Stopped extends Error {}
 export class Session {
   readonly holdings: Holdings;
   readonly transfers: Transfers;
-  /** Photos that changed under us and were not ready to be queued again. */
-  unsettled = 0;
+  readonly intake: Intake;
   private readonly claimer: Claimer;
   private readonly pace: Pace;
   private readonly ending = new AbortController();
   private finish = () => {};
   private readonly active = new Set<Activity>();
-  private readonly requeued = new Set<string>();
-  private readonly awaitingRoom: ((hasRoom: boolean) => void)[] = [];
   private readonly last = { poll: 0, beat: performance.now(), commit: 0 };
   private tasks = 0;
-  private feeds = 0;
   private locking = 0;
   private removedAtLastPass = 0;
   private stoppedAt: number | undefined;
@@ -75,6 +71,17 @@ export class Session {
       keepsRoom: isEndless,
       onChanged: (job) => this.changed(job),
       onRoom: () => this.step(),
+    });
+    this.intake = new Intake({
+      ...settings,
+      ...parts,
+      signal: this.signal,
+      onQueued: () => {
+        if (!this.claimer.mayHaveFresh) queueMicrotask(() => this.step());
+        this.claimer.expectMore();
+      },
+      onChange: () => this.step(),
+      onFailure: (error) => this.stop(error),
     });
   }
 
@@ -95,38 +102,6 @@ export class Session {
     if (this.failure) throw this.failure;
   }
 
-  /** Queues photos. Resolves to undefined if that failed, which also ends the session. */
-  async feed(
-    photos: Iterable<Photo>,
-    { signal = this.signal, isWholeFolder = false } = {},
-  ): Promise<Fed | undefined> {
-    const { queue, settings, readiness, log, tally } = this.parts;
-    this.feeds++;
-    try {
-      return await feed(photos, {
-        ...settings,
-        ...{ queue, readiness, log, signal, isWholeFolder },
-        onInLine: (photo, isNew) => {
-          if (!this.claimer.mayHaveFresh) queueMicrotask(() => this.step());
-          this.claimer.expectMore();
-          tally.queued += isNew ? 1 : 0;
-          tally.progress.photos++;
-          tally.progress.bytes += photo.size;
-        },
-        watchRoom: () => {
-          const before = this.holdings.removed;
-          return () => this.room(before);
-        },
-      });
-    } catch (error) {
-      this.stop(error);
-      return undefined;
-    } finally {
-      this.feeds--;
-      this.step();
-    }
-  }
-
   /** Runs `chore` now and then at intervals, for as long as the session takes work. */
   repeat(everyMs: number, chore: () => Promise<unknown>): void {
     const timer = setInterval(() => this.start(chore()), everyMs);
@@ -139,20 +114,8 @@ export class Session {
     if (!(failure instanceof Stopped)) this.failure ??= failure;
     this.stoppedAt ??= performance.now();
     this.ending.abort();
-    this.tellRoom(false);
     if (failure) this.transfers.cutOff(new Stopped());
     queueMicrotask(() => this.step());
-  }
-
-  private tellRoom(hasRoom: boolean): void {
-    for (const resolve of this.awaitingRoom.splice(0)) resolve(hasRoom);
-  }
-
-  private room(removedBefore: number): Promise<boolean> {
-    if (this.signal.aborted) return Promise.resolve(false);
-    if (this.holdings.removed > removedBefore) return Promise.resolve(true);
-    queueMicrotask(() => this.step());
-    return new Promise((resolve) => this.awaitingRoom.push(resolve));
   }
 
   /** Runs `work` as a part of the session: its failure stops it, and the session outlasts it. */
@@ -172,18 +135,15 @@ export class Session {
     const { holdings, transfers, last } = this;
     const now = performance.now();
     if (transfers.running.size > 0) this.pace.busyFor(TICK_MS);
-    if (now - (this.stoppedAt ?? now) > GRACE_MS && transfers.running.size > 0)
-      transfers.cutOff(new Stopped());
+    const isGraceOver = now - (this.stoppedAt ?? now) > GRACE_MS;
+    if (isGraceOver && transfers.running.size > 0) transfers.cutOff(new Stopped());
     if (this.parts.isEndless && now - last.poll >= POLL_MS) {
       last.poll = now;
       this.claimer.expectMore();
       this.claimer.startPassIfDue();
     }
-    if (
-      now - last.beat >= (holdings.size > 0 ? BEAT_MS : IDLE_BEAT_MS) &&
-      !this.active.has("beat") &&
-      !this.failure
-    ) {
+    const isBeatDue = now - last.beat >= (holdings.size > 0 ? BEAT_MS : IDLE_BEAT_MS);
+    if (isBeatDue && !this.active.has("beat") && !this.failure) {
       last.beat = now;
       this.start(holdings.keepFresh(transfers.running), "beat");
     }
@@ -213,8 +173,8 @@ export class Session {
 
   /** Nothing can move for now. */
   private rest(): void {
-    this.tellRoom(false);
-    if (this.feeds > 0 || (this.parts.isEndless && !this.signal.aborted)) return;
+    this.intake.tellRoom(false);
+    if (this.intake.isFeeding || (this.parts.isEndless && !this.signal.aborted)) return;
     // More may have been abandoned while we worked.
     if (this.holdings.removed > this.removedAtLastPass) this.claimer.startPassIfDue();
     this.removedAtLastPass = this.holdings.removed;
@@ -231,32 +191,16 @@ export class Session {
   }
 
   private findWork(): void {
-    const { claimer, pace, active, transfers } = this;
-    const wantsClaim = claimer.mayHaveMore && !active.has("claim");
-    const wantsTakeover = claimer.isPassing && !active.has("takeover");
-    if (!wantsClaim && !wantsTakeover) return;
-    const { count, bytes } = this.holdings.load;
-    const room: Room = { count: pace.claimed - count, bytes: pace.claimedBytes - bytes };
-    // Waiting for half the room keeps batches large. An empty lane cannot wait.
-    const hasRoom = (room.count > pace.claimed / 2 && room.bytes > pace.claimedBytes / 2) || this.isStarved;
-    const wanted = hasRoom
-      ? { count: Math.max(room.count, 1), bytes: Math.max(room.bytes, 1) }
-      : { count: 0, bytes: 0 };
-    if (wantsTakeover && hasRoom)
-      this.start(
-        claimer.takeOver(wanted).then((found) => this.admit(found)),
-        "takeover",
-      );
-    if (wantsClaim && (hasRoom || claimer.mayHaveFresh)) {
-      this.start(
-        claimer.claim(wanted, transfers.lanes.newest).then((found) => this.admit(found)),
-        "claim",
-      );
+    const { claimer, active, transfers } = this;
+    const isStarved = transfers.lanes.size === 0 && this.locking === 0;
+    const room = this.pace.roomBeside(this.holdings.load, isStarved);
+    const admit = (found: Catch) => this.admit(found);
+    if (claimer.isPassing && room.count > 0 && !active.has("takeover")) {
+      this.start(claimer.takeOver(room).then(admit), "takeover");
     }
-  }
-
-  private get isStarved(): boolean {
-    return this.transfers.lanes.size === 0 && this.locking === 0;
+    if (claimer.mayHaveMore && (room.count > 0 || claimer.mayHaveFresh) && !active.has("claim")) {
+      this.start(claimer.claim(room, transfers.lanes.newest).then(admit), "claim");
+    }
   }
 
   private admit({ entries, now }: Catch): void {
@@ -294,11 +238,7 @@ export class Session {
     const isOurs = job.entry.fields.fingerprint !== undefined;
     this.holdings.end(job, isOurs ? CHANGED : STILL_WRITING);
     const photo = isOurs && photoAt(job.photo.path, job.photo.relative);
-    if (!photo) return;
-    // A file that never holds still must not keep a sync going for ever.
-    if (this.requeued.has(photo.path)) this.unsettled++;
-    else void this.feed([photo]).then((fed) => (this.unsettled += fed ? fed.unfinished + fed.heldBack : 0));
-    if (!this.parts.isEndless) this.requeued.add(photo.path);
+    if (photo) void this.intake.requeue(photo);
   }
 
   private async commit(): Promise<void> {
@@ -311,8 +251,8 @@ export class Session {
     this.last.commit = performance.now();
     this.lock(next);
     const overlooked = batch.flatMap((job) => photoBehind(job, this.parts.settings.folder) ?? []);
-    if (overlooked.length > 0 && !this.signal.aborted) void this.feed(overlooked);
-    if (this.holdings.removed > before) this.tellRoom(true);
+    if (overlooked.length > 0 && !this.signal.aborted) void this.intake.feed(overlooked);
+    if (this.holdings.removed > before) this.intake.tellRoom(true);
     if (!this.failure) this.start(afterCommit(batch));
   }
 }

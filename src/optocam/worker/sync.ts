@@ -18,6 +18,7 @@ export async function syncOnce(place: Workplace, stop: AbortSignal, deadline: Ab
   const { settings, tally, log } = place;
   // File times come from a coarser clock than ours.
   const began = new Date(Date.now() - 50);
+  const ended = Promise.race([aborted(stop), aborted(deadline)]);
   let session: Session | undefined;
   for (;;) {
     let feeding: Promise<Fed | undefined> | undefined;
@@ -25,12 +26,12 @@ export async function syncOnce(place: Workplace, stop: AbortSignal, deadline: Ab
       const left = await shift(place, false, (begun) => {
         session = begun;
         tally.unscanned = 0;
-        feeding = begun.feed(photosOf(place), { signal: stop, isWholeFolder: true });
-        void Promise.race([aborted(stop), aborted(deadline)]).then(() => begun.stop());
+        feeding = begun.intake.feed(photosOf(place), { signal: stop, isWholeFolder: true });
+        void ended.then(() => begun.stop());
       });
       const { unfinished = 0, heldBack = 0 } = (await feeding) ?? {};
       const waiting =
-        unfinished + heldBack + (session?.unsettled ?? 0) + Math.max(0, left.backlog - tally.failed);
+        unfinished + heldBack + (session?.intake.unsettled ?? 0) + Math.max(0, left.backlog - tally.failed);
       if (waiting + tally.failed === 0 && !stop.aborted) noteCaughtUp(settings.folder, began);
       return { waiting, held_back: heldBack, dead_letters: left.dead, redis: left.redis, store: left.store };
     } catch (error) {

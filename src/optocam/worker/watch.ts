@@ -62,7 +62,7 @@ export class FolderWatch {
     // A folder may have been replaced, so each scan watches afresh.
     const old = this.watchers.splice(0);
     const photos = photosOf(this.place, (path, below) => this.watch(path, below));
-    this.followUp(await this.session.feed(photos, { isWholeFolder: true }));
+    this.followUp(await this.session.intake.feed(photos, { isWholeFolder: true }));
     for (const watcher of old) watcher.close();
     this.isScanning = false;
     this.scanWithin(this.rescanMs);
@@ -96,7 +96,8 @@ export class FolderWatch {
     // Judged here first, so that a recording in progress costs no round trips.
     const ready = photos.filter((photo) => this.readiness.isReady(photo));
     this.followUp({ unfinished: photos.length - ready.length });
-    if (ready.length > 0 && !this.session.signal.aborted) this.followUp(await this.session.feed(ready));
+    if (ready.length > 0 && !this.session.signal.aborted)
+      this.followUp(await this.session.intake.feed(ready));
     this.isLooking = this.changed.size > 0;
     if (this.isLooking) setTimeout(() => void this.look(), GATHER_MS);
   }
