@@ -1,12 +1,14 @@
 // Small files in the state folder.
 import { createHash } from "node:crypto";
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, rmSync, statfsSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Failure, messageOf, unless } from "../../cli/outcome.ts";
+import { errorCode, Failure, messageOf, unless } from "../../cli/outcome.ts";
 import { stateFolder } from "../../cli/settings.ts";
 
 /** The version of everything that optocam stores: state files, the store's marker and Redis keys. */
 export const FORMAT = 1;
+
+const SECTOR_BYTES = 512;
 
 export function checkFormat(found: number, where: string): void {
   if (found === FORMAT) return;
@@ -19,6 +21,11 @@ export const statePath = (...parts: string[]) => join(stateFolder("optocam"), ..
 
 export const shortHash = (text: string) => createHash("sha256").update(text).digest("hex").slice(0, 16);
 
+export function freeBytes(path: string): number {
+  const { bavail, bsize } = statfsSync(path);
+  return bavail * bsize;
+}
+
 /** Runs a step on the state folder, and explains a failure. */
 export function inState<T>(path: string, step: () => T): T {
   try {
@@ -27,6 +34,7 @@ export function inState<T>(path: string, step: () => T): T {
     if (error instanceof Failure) throw error;
     throw new Failure("invalid", `Cannot use ${path}: ${messageOf(error)}`, {
       hint: "Remove it if it is damaged. Otherwise check its owner and the free space, or set XDG_STATE_HOME.",
+      cause: error,
     });
   }
 }
@@ -51,8 +59,18 @@ export function writeState(name: string, value: object): void {
   const path = statePath(name);
   makeStateFolder(dirname(path));
   const temp = `${path}.${process.pid}`;
+  const text = `${JSON.stringify({ format: FORMAT, ...value })}\n`;
   inState(path, () => {
-    writeFileSync(temp, `${JSON.stringify({ format: FORMAT, ...value })}\n`, { flush: true });
-    renameSync(temp, path);
+    try {
+      writeFileSync(temp, text, { flush: true });
+      renameSync(temp, path);
+    } catch (error) {
+      rmSync(temp, { force: true });
+      const size = statSync(path, { throwIfNoEntry: false })?.size ?? Number.POSITIVE_INFINITY;
+      if (errorCode(error) !== "ENOSPC" || Math.max(size, Buffer.byteLength(text)) > SECTOR_BYTES)
+        throw error;
+      // A full card still takes a write into a sector that the file already has, and takes it whole.
+      writeFileSync(path, text.padEnd(size), { flag: "r+", flush: true });
+    }
   });
 }

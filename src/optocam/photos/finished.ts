@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { errorCode } from "../../cli/outcome.ts";
 import { readState, shortHash, writeState } from "../local/state.ts";
 import { Changed, lookAt } from "./reading.ts";
 import type { Photo } from "./scan.ts";
@@ -35,8 +36,13 @@ export class Readiness {
   save(): void {
     if (!this.isDirty) return;
     const looks = Object.entries(this.looks ?? {}).filter(([path]) => existsSync(path));
-    writeState(this.file, { looks: Object.fromEntries(looks) });
     this.isDirty = false;
+    try {
+      writeState(this.file, { looks: Object.fromEntries(looks) });
+    } catch (error) {
+      // On a full card these files wait a little longer, so that the others can go and make room.
+      if (errorCode((error as Error).cause) !== "ENOSPC") throw error;
+    }
   }
 
   private stillFor({ path, fingerprint }: Photo): number {

@@ -5,12 +5,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Failure, unless } from "../../cli/outcome.ts";
 import { withLock } from "../local/lock.ts";
 import { isRunning, pidOf, processTag } from "../local/process.ts";
-import { makeStateFolder, readState, shortHash, statePath, writeState } from "../local/state.ts";
+import { freeBytes, makeStateFolder, readState, shortHash, statePath, writeState } from "../local/state.ts";
 import { type Connection, connect, RedisFault } from "./connection.ts";
 
 /** sun_path holds 104 bytes on macOS and 108 on Linux. */
 const LONGEST_SOCKET_BYTES = 100;
 const WAIT_MS = 12_000;
+const LEAST_FREE_BYTES = 8 * 1024 * 1024;
 /** Cron's PATH lacks most of these. */
 const USUAL_PLACES = ["/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
 
@@ -133,9 +134,7 @@ export const noPrivateRedis = () =>
     "Name the Redis with --redis, or run 'optocam sync' first.",
   );
 
-/** Connects to the private server, restarting it if need be. Only with `create` is a first one made. */
-export async function connectPrivate(create: boolean, onRepair: (what: string) => void): Promise<Connection> {
-  if (!create && !hasPrivateRedis()) throw noPrivateRedis();
+async function reach(onRepair: (what: string) => void): Promise<Connection> {
   const began = performance.now();
   try {
     return await connect(privateSocket());
@@ -146,12 +145,28 @@ export async function connectPrivate(create: boolean, onRepair: (what: string) =
   }
 }
 
+/** Connects to the private server, restarting it if need be. Only with `create` is a first one made. */
+export async function connectPrivate(create: boolean, onRepair: (what: string) => void): Promise<Connection> {
+  if (!create && !hasPrivateRedis()) throw noPrivateRedis();
+  const connection = await reach(onRepair);
+  // Redis exits when it cannot append, and a full card is just when sync and prune must work.
+  const isFull = freeBytes(statePath()) < LEAST_FREE_BYTES;
+  if (isFull) {
+    onRepair(
+      `The disk of ${statePath()} is nearly full, so the queue is kept in memory only. See: optocam prune`,
+    );
+  }
+  await connection.call("CONFIG", "SET", "appendonly", isFull ? "no" : "yes");
+  return connection;
+}
+
 /** Returns once the server has exited. False if none ran. */
 export async function stopPrivate(): Promise<boolean> {
   const pid = privatePid();
   if (!pid) return false;
-  unless(["ESRCH"], () => process.kill(pid, "SIGTERM"));
   for (const deadline = performance.now() + WAIT_MS; privatePid() === pid; await sleep(10)) {
+    // Asked again and again, because it declines while it starts a new append-only file.
+    unless(["ESRCH"], () => process.kill(pid, "SIGTERM"));
     if (performance.now() < deadline) continue;
     throw new Failure("failed", `The private Redis (process ${pid}) did not stop.`, {
       hint: `See ${logPath()}.`,

@@ -1,12 +1,13 @@
 import { accessSync, constants } from "node:fs";
 import { Failure } from "../../cli/outcome.ts";
 import { plural } from "../../cli/text.ts";
+import { freeBytes } from "../local/state.ts";
 import { resolveFolder, scan } from "../photos/scan.ts";
 import { serverOf } from "../queue/health.ts";
 import type { Queue } from "../queue/script.ts";
 import { StallGuard } from "../stores/stall.ts";
 import type { Store } from "../stores/store.ts";
-import { freeBytes, isOnSameDisk } from "./prune.ts";
+import { isOnSameDisk } from "./prune.ts";
 
 export interface Check {
   name: string;

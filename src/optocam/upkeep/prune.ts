@@ -1,8 +1,9 @@
 // The only code that deletes from the photo folder.
-import { existsSync, realpathSync, statfsSync, statSync, unlinkSync } from "node:fs";
+import { existsSync, realpathSync, statSync, unlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import pMap from "p-map";
 import { Failure, messageOf, unless } from "../../cli/outcome.ts";
+import { freeBytes } from "../local/state.ts";
 import { Changed, hashPhoto } from "../photos/reading.ts";
 import { inPages, isWithin, type Photo, photoAt } from "../photos/scan.ts";
 import { findObjects, forgetFiles, keysOfFiles } from "../queue/catalog.ts";
@@ -19,11 +20,6 @@ export interface Policy {
 export interface Candidate {
   photo: Photo;
   key: string;
-}
-
-export function freeBytes(path: string): number {
-  const { bavail, bsize } = statfsSync(path);
-  return bavail * bsize;
 }
 
 /** Partitions of one card count as one disk. */
