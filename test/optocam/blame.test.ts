@@ -106,6 +106,24 @@ describe("whose fault", () => {
     expect(new Set(await retryCounts(rig))).toEqual(new Set([0]));
   });
 
+  it.each([
+    { error: new Refusal("EFBIG", "Too large."), bad: 70 },
+    { error: new StoreFault("500", { maybePhoto: true }), bad: 12 },
+  ])(
+    "a run of photos that meet '$error.message' does not keep back those behind it",
+    async ({ error, bad }) => {
+      const rig = await Rig.withRedis();
+      rig.photos(bad, 100, 7200);
+      await rig.optocam("enqueue", rig.folder);
+      rig.photo("good.jpg", undefined, 3600);
+      for (let syncs = 0; syncs < 4 && rig.storedNames().length === 0; syncs++)
+        await syncWith(rig, (key) => !key.endsWith("good.jpg") && raise(error));
+      expect(rig.storedNames()).toEqual(["good.jpg"]);
+      await rig.optocam("sync");
+      await rig.expectAllStored();
+    },
+  );
+
   it("nothing is acknowledged that the store could not make durable", async () => {
     const rig = await Rig.withRedis();
     rig.photos(3);

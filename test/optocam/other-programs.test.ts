@@ -114,7 +114,9 @@ describe("another program", () => {
     expect(stdout).toContain("optocam reclaim");
     expect(await rig.json("reclaim")).toMatchObject({ reclaimed: 1, entries: [{ entry_id: stuck }] });
     await expect.poll(() => rig.db.xlen(QUEUE)).toBe(0);
-    expect(worker.logged("uploaded").map(({ image_id }) => image_id)).toContain("Optocamzero_1.jpg");
+    await expect
+      .poll(() => worker.logged("uploaded").map(({ image_id }) => image_id))
+      .toContain("Optocamzero_1.jpg");
     expect({ ...contents(theirs), ...rig.stored() }).toEqual(contents(rig.folder));
   });
 });

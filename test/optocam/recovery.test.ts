@@ -74,6 +74,20 @@ describe("after a fault", () => {
     expect((await rig.json("ls")).images).toMatchObject([
       { version: 2, sha256: contents(rig.folder)["Optocamzero_1.jpg"] },
     ]);
+    expect(await rig.json("prune", "--keep", "0", "--same-disk")).toMatchObject({ deletable: 1 });
+  });
+
+  it("a clock that is set back holds up no entry that was set down", async () => {
+    const rig = await Rig.withRedis();
+    const id = await rig.xadd("a", rig.photo("a.jpg"));
+    await rig.db.set("lock:a", "theirs");
+    expect(await rig.json("sync")).toMatchObject({ waiting: 1 });
+    await rig.db.del("lock:a");
+    const entries = `{${QUEUE}}:entries`;
+    const later = (time: string) => String(Number(time) + 20 * 60_000);
+    await rig.db.hset(entries, id, (await rig.db.hget(entries, id))!.replace(/\d{13}/g, later));
+    expect((await rig.json("pending")).entries).toMatchObject([{ mend: "optocam sync" }]);
+    expect(await rig.json("sync")).toMatchObject({ uploaded: 1, waiting: 0 });
   });
 
   it("a slow transfer keeps its entry and its lock", async () => {

@@ -32,8 +32,15 @@ const TAKE = lua(
   end`,
 );
 
+interface Claim extends Appetite {
+  jumps: number;
+  newerThan: number;
+  /** A takeover is under way, which may find what an entry has given way to. */
+  isPassing: boolean;
+}
+
 /** Reads the oldest entries, then lets up to `jumps` fresh ones newer than `newerThan` leave the line. */
-export const claim = script<Appetite & { jumps: number; newerThan: number }, Claimed>(
+export const claim = script<Claim, Claimed & { awaitsPass: boolean }>(
   [GUARD, ADD, TAKE],
   `
   -- Moves the group past entries that left the line early, or XREADGROUP would hand them out again.
@@ -54,11 +61,17 @@ export const claim = script<Appetite & { jumps: number; newerThan: number }, Cla
     take(entry)
   end
 
+  local awaitsPass = false
+  local function mayTake(id)
+    awaitsPass = A.isPassing and stateOf(id).gaveWay == true
+    return hasRoom() and not awaitsPass
+  end
+
   while not A.lane and hasRoom() do
     local from, to = nextRun()
     local ids = {}
     for _, item in ipairs(call('XRANGE', K.stream, from, to, 'COUNT', A.count - #entries)) do
-      if not hasRoom() then break end
+      if not mayTake(item[1]) then break end
       take(describe(item[1], item[2], stateOf(item[1])))
       ids[#ids + 1] = item[1]
     end
@@ -70,7 +83,7 @@ export const claim = script<Appetite & { jumps: number; newerThan: number }, Cla
   local last = lastDelivered()
   if A.lane == 'slow' then
     for _, item in ipairs(call('XRANGE', K.stream, '(' .. last, '+', 'COUNT', 1000)) do
-      if not hasRoom() then break end
+      if not mayTake(item[1]) then break end
       local entry = describe(item[1], item[2], stateOf(item[1]))
       if not entry.isFresh and not ownerOf(entry.id) then jump(entry) end
     end
@@ -89,7 +102,7 @@ export const claim = script<Appetite & { jumps: number; newerThan: number }, Cla
     if entry and entry.isFresh then jump(entry); jumps = jumps - 1 end
   end
   nextRun()
-  return {entries = entries, hasMore = not hasRoom(), now = now}`,
+  return {entries = entries, hasMore = not hasRoom(), awaitsPass = awaitsPass, now = now}`,
 );
 
 interface Takeover extends Appetite {
@@ -114,8 +127,7 @@ export const takeOver = script<Takeover, Claimed & { next?: string; examined: nu
   local function isFree(owner, idle, state)
     if not isSetDown(owner, state) then return owner ~= A.consumer and (idle >= A.minIdleMs or isGone[owner]) end
     if (owner == A.consumer and not A.again) or (state.folder or A.folder) ~= A.folder then return false end
-    -- A wait longer than any backoff means that the clock was set back.
-    return state.due <= now or state.due > now + ${LONGEST_BACKOFF_MS}
+    return dueIn(state) == 0
   end
   for _, pending in ipairs(page) do
     if reached and not hasRoom() then break end

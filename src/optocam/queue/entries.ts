@@ -98,6 +98,8 @@ export const ENTRY = lua(
   local function stateOf(id) return decode(call('HGET', K.entries, id)) or {} end
   -- A worker sets an entry down by giving it a due time. Another program may have picked it up since.
   local function isSetDown(owner, state) return state.due ~= nil and state.by == owner end
+  -- A clock that has been set back since would otherwise add its whole jump to the wait.
+  local function dueIn(state) return now < state.at and 0 or math.max(state.due - now, 0) end
   local function describe(id, flat, state)
     local fields = fieldsOf(flat)
     local taken, retries = takenAt(id, fields), state.retries or 0
@@ -188,5 +190,19 @@ export const REMOVE = lua(
     call('HDEL', K.entries, id)
     call('XACK', K.stream, A.group, id)
     call('XDEL', K.stream, id)
+  end`,
+);
+
+/** Defines `requeue`: a copy goes to the end of the line, where any consumer's XREADGROUP finds it. */
+export const REQUEUE = lua(
+  [ADD, REMOVE],
+  `
+  local function requeue(id, body)
+    local fields, state = fieldsOf(body), stateOf(id)
+    -- Lua cannot pass on thousands of fields.
+    local copy = add(#body <= 1000 and body or flatten(fields), fields)
+    state.due, state.since = nil, state.since or timeOf(id)
+    call('HSET', K.entries, copy, cjson.encode(state))
+    remove(id, fields.path)
   end`,
 );

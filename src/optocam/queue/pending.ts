@@ -1,5 +1,5 @@
 // The pending list, as an operator sees and mends it.
-import { ADD, ENTRY, HISTORY, REMOVE, STREAM } from "./entries.ts";
+import { ENTRY, HISTORY, REQUEUE, STREAM } from "./entries.ts";
 import { ALIVE_MS } from "./health.ts";
 import { type Cursor, list, lua, type Page, pages, type Queue, script } from "./script.ts";
 
@@ -44,9 +44,9 @@ const MATCHING = lua(
           items[#items + 1] = {
             id = id, image_id = fields.image_id, consumer = owner, idleMs = pending[3], deliveries = pending[4],
             retries = state.retries or 0, reason = state.reason, isBodiless = not body,
-            dueInMs = isSetDown(owner, state) and math.max(state.due - now, 0) or nil,
+            dueInMs = isSetDown(owner, state) and dueIn(state) or nil,
           }
-          if visit then visit(items[#items], body, fields, state) end
+          if visit then visit(items[#items], body) end
         end
       end
     end
@@ -56,22 +56,16 @@ const MATCHING = lua(
 
 const pendingPage = script<Filter & Cursor, Page<PendingEntry>>([MATCHING], "return matching()");
 
-/** A copy goes to the end of the line, where any consumer's XREADGROUP finds it. */
 const reclaimPage = script<Filter & Cursor, Page<PendingEntry>>(
-  [MATCHING, ADD, REMOVE, HISTORY],
+  [MATCHING, REQUEUE, HISTORY],
   `
-  return matching(function(item, body, fields, state)
-    if body then
-      -- Lua cannot pass on thousands of fields.
-      local id = add(#body <= 1000 and body or flatten(fields), fields)
-      state.due, state.since = nil, state.since or timeOf(item.id)
-      call('HSET', K.entries, id, cjson.encode(state))
-      remember(fields.image_id, {
-        event = 'reclaimed', from = item.consumer, entry_id = item.id, retry_count = item.retries,
-        heldAt = not item.dueInMs and now - item.idleMs or nil,
-      })
-    end
-    remove(item.id, fields.path)
+  return matching(function(item, body)
+    if not body then return remove(item.id) end
+    requeue(item.id, body)
+    remember(item.image_id, {
+      event = 'reclaimed', from = item.consumer, entry_id = item.id, retry_count = item.retries,
+      heldAt = not item.dueInMs and now - item.idleMs or nil,
+    })
   end)`,
 );
 

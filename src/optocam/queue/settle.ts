@@ -1,6 +1,6 @@
 // How entries leave a worker's hands.
 import { CACHE } from "./cache.ts";
-import { ENTRY, GUARD, HISTORY, REMOVE, STREAM, VERSIONS } from "./entries.ts";
+import { GUARD, HISTORY, REQUEUE, STREAM, VERSIONS } from "./entries.ts";
 import { lua, script } from "./script.ts";
 
 /** A photo that is durable in the store. */
@@ -20,8 +20,11 @@ export type Ending =
   | ({ kind: "stored" } & Arrival)
   /** There is nothing to send. */
   | { kind: "cleared"; reason: string }
-  /** Stays pending, for any worker to take after `delayMs`. With `folder`, only a worker of that folder. */
-  | { kind: "waiting"; reason: string; delayMs?: number; folder?: string }
+  /**
+   * Stays pending, for any worker to take after `delayMs`. With `folder`, only a worker of that folder.
+   * With `givesWay`, it goes to the end of the line instead.
+   */
+  | { kind: "waiting"; reason: string; delayMs?: number; folder?: string; givesWay?: boolean }
   | { kind: "failed"; reason: string; delayMs: number; failedAlone: boolean }
   | { kind: "dead"; reason: string; path?: string | undefined; fingerprint?: string | undefined };
 
@@ -47,10 +50,14 @@ export const RECORD = lua(
     local before = decode(call('HGET', K.objects, arrival.key))
     local storedAt = before and not arrival.written and before.sha256 == arrival.sha256 and before.stored_at or now
     call('HSET', K.objects, arrival.key, cjson.encode({sha256 = arrival.sha256, size = arrival.size, stored_at = storedAt}))
-    if arrival.path then call('HSET', K.files, arrival.path, arrival.fingerprint .. ' ' .. arrival.key) end
     local current = decode(call('HGET', K.index, imageId))
     local isSame = current and current.sha256 == arrival.sha256
-    if current and (version < current.version or (version == current.version and not isSame)) then return false end
+    local isOlder = current and (version < current.version or (version == current.version and not isSame))
+    -- A late commit describes a file that has since been replaced.
+    if arrival.path and not (isOlder and current.path == arrival.path and current.fingerprint ~= arrival.fingerprint) then
+      call('HSET', K.files, arrival.path, arrival.fingerprint .. ' ' .. arrival.key)
+    end
+    if isOlder then return false end
     if current and not isSame then uncache(imageId) end
     raiseVersion(imageId, version)
     call('HSET', K.index, imageId, cjson.encode({
@@ -76,7 +83,7 @@ interface Batch {
 
 /** Commits a batch. An entry that has passed to another consumer is left to it; gives their IDs. */
 export const settle = script<Batch, string[]>(
-  [GUARD, ENTRY, RECORD, REMOVE, HISTORY, COUNT],
+  [GUARD, RECORD, REQUEUE, HISTORY, COUNT],
   `
   -- A photo whose permissions were mended has a new fingerprint, but is the one that died.
   local function revive(imageId, arrival)
@@ -100,10 +107,13 @@ export const settle = script<Batch, string[]>(
   local function setDown(item, ending)
     local state = stateOf(item.id)
     local isNews = ending.kind == 'failed' or state.reason ~= ending.reason
-    state.due, state.by, state.folder = now + (ending.delayMs or 0), A.consumer, ending.folder
+    state.at, state.due, state.by, state.folder = now, now + (ending.delayMs or 0), A.consumer, ending.folder
     state.retries, state.reason = item.retries, ending.reason
     state.failedAlone = ending.failedAlone or state.failedAlone
+    state.gaveWay = ending.givesWay or nil
     call('HSET', K.entries, item.id, cjson.encode(state))
+    local body = ending.givesWay and bodyOf(item.id)
+    if body then requeue(item.id, body) end
     return isNews
   end
 

@@ -29,8 +29,13 @@ export class Blame {
     return Number.isFinite(this.passedAt);
   }
 
-  isDue(isIdle: boolean): boolean {
-    return this.suspects.length >= (isIdle ? 1 : PATIENCE);
+  get hasSeenEnough(): boolean {
+    return this.suspects.length >= PATIENCE;
+  }
+
+  /** A refusal is quicker than an upload, so those under way get to finish first: one may pass. */
+  isDue(isIdle: boolean, underWay: number): boolean {
+    return isIdle ? this.suspects.length > 0 : this.hasSeenEnough && underWay === 0;
   }
 
   /**
@@ -40,6 +45,7 @@ export class Blame {
   suspect(job: Upload, isFirstToFail: boolean): boolean {
     const trouble = this.troubled.get(job) ?? { since: performance.now(), strikes: 0 };
     this.troubled.set(job, trouble);
+    job.isSuspect = true;
     if (!isFirstToFail || ++trouble.strikes < STRIKES) return false;
     const isRare = this.troubled.size < STREAK && (this.hasPassed || Boolean(job.entry.failedAlone));
     return isRare || this.witnessAt > trouble.since;
@@ -58,6 +64,7 @@ export class Blame {
   }
 
   refused(job: Upload, refusal: Refusal): void {
+    job.isSuspect = true;
     if (job.entry.failedAlone || this.passedAt >= (job.startedAt ?? 0)) this.charge(job, refusal, true);
     else this.suspects.push({ job, refusal });
   }

@@ -16,6 +16,13 @@ export interface Catch {
   now: number;
 }
 
+interface Pass {
+  cursor?: string | undefined;
+  gone?: string[];
+  examined: number;
+  holdsUpLine?: boolean;
+}
+
 /** Finds work in two places: the line of new entries, and passes over the pending list. */
 export class Claimer {
   /** New entries may be in line. */
@@ -23,9 +30,7 @@ export class Claimer {
   /** A fresh photo may be behind more entries than there is room for. */
   mayHaveFresh = true;
   /** The pass under way. */
-  private pass: { cursor?: string | undefined; gone?: string[]; examined: number } | undefined = {
-    examined: 0,
-  };
+  private pass: Pass | undefined = { examined: 0 };
   private nextPassAt = 0;
 
   constructor(
@@ -57,8 +62,10 @@ export class Claimer {
       ...room,
       jumps: JUMPS,
       newerThan,
+      isPassing: this.isPassing,
     });
-    this.mayHaveMore ||= found.hasMore;
+    if (found.awaitsPass && this.pass) this.pass.holdsUpLine = true;
+    else this.mayHaveMore ||= found.hasMore || found.awaitsPass;
     return { entries: list(found.entries), now: found.now };
   }
 
@@ -84,6 +91,7 @@ export class Claimer {
     pass.examined += found.examined;
     if (!found.next) {
       this.pass = undefined;
+      this.mayHaveMore ||= pass.holdsUpLine ?? false;
       // A long list is gone over less often.
       this.nextPassAt = performance.now() + PASS_EVERY_MS + pass.examined;
     }

@@ -42,6 +42,8 @@ export interface Job {
   startedAt?: number;
   /** How often the store faulted on it. */
   faults: number;
+  /** The store failed it in a way that the photo may have caused. */
+  isSuspect?: boolean;
   ending?: Ending;
 }
 

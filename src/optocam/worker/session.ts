@@ -167,7 +167,8 @@ export class Session {
       this.start(this.commit(), "commit");
     }
     const isIdle = this.tasks === 0 && transfers.lanes.size === 0;
-    if (transfers.blame.isDue(isIdle)) this.start((async () => transfers.blame.judge())());
+    if (transfers.blame.isDue(isIdle, transfers.running.size))
+      this.start((async () => transfers.blame.judge())());
     else if (isIdle) this.rest();
   }
 
@@ -185,8 +186,13 @@ export class Session {
   private handBack(): void {
     const reason = this.failure ? messageOf(this.failure) : "its worker stopped";
     this.transfers.lanes.takeAll();
-    for (const job of this.holdings.unended()) {
-      if (!this.transfers.running.has(job as Upload)) this.holdings.end(job, { kind: "waiting", reason });
+    const jobs = this.holdings.unended();
+    // Otherwise every run would give up at the same suspects, and never reach a photo that can pass.
+    const hasUntried =
+      this.claimer.mayHaveMore || this.claimer.isPassing || jobs.some((job) => !job.isSuspect);
+    for (const job of jobs) {
+      if (this.transfers.running.has(job as Upload)) continue;
+      this.holdings.end(job, { kind: "waiting", reason, givesWay: hasUntried && job.isSuspect === true });
     }
   }
 

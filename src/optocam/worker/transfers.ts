@@ -78,6 +78,7 @@ export class Transfers {
   /** The next upload that may start now. */
   next(): Upload | undefined {
     const { settings, pace, keepsRoom } = this.parts;
+    if (this.blame.hasSeenEnough) return undefined;
     // After a fault, one transfer at a time finds out whether the store is back.
     const most = Math.min(this.allowed, settings.concurrency);
     const busy = this.faultsInRow > 0 ? this.running.size : this.sending.size;
