@@ -20,8 +20,8 @@ const commanderWithoutChildProcess: Plugin = {
 
 rmSync(dist, { recursive: true, force: true });
 // CommonJS starts faster than ES modules. Each dynamic import becomes a file that loads only when used.
-await build({
-  input: join(root, "src/launch.ts"),
+const { output } = await build({
+  input: { dspi: join(root, "src/dspi/main.ts"), optocam: join(root, "src/optocam/main.ts") },
   platform: "node",
   transform: { target: "node20.19" },
   // Packages with native code stay in node_modules.
@@ -35,11 +35,20 @@ await build({
   output: {
     dir: dist,
     format: "cjs",
-    entryFileNames: "[name].cjs",
+    entryFileNames: "[name]-[hash].chunk",
     chunkFileNames: "[name]-[hash].chunk",
     dynamicImportInCjs: false,
     comments: false,
   },
+});
+const entries = output.flatMap((chunk) =>
+  chunk.type === "chunk" && chunk.isEntry ? [[chunk.name, chunk.fileName]] : [],
+);
+await build({
+  input: join(root, "src/launch.ts"),
+  platform: "node",
+  transform: { define: { ENTRY_CHUNKS: JSON.stringify(Object.fromEntries(entries)) } },
+  output: { file: join(dist, "launch.cjs"), format: "cjs", comments: false },
 });
 
 // npm installs only the man pages that package.json names one by one.

@@ -1,20 +1,21 @@
-// The bundle's entry point. It loads the rest through V8's code cache, which halves start-up:
-// Node 20 has no compile cache of its own.
-import * as fs from "node:fs";
-import { basename, dirname, join } from "node:path";
+// Loads the bundle through V8's code cache, which halves start-up: Node 20 has no compile cache of its own.
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname } from "node:path";
 import { Script } from "node:vm";
 
-const cacheHome = process.env.XDG_CACHE_HOME || (process.env.HOME && join(process.env.HOME, ".cache"));
-const cacheFolder = cacheHome && join(cacheHome, "dspi-optocam", `${process.version}-${process.arch}`);
+/** The first chunk of each tool. The build fills it in. */
+declare const ENTRY_CHUNKS: Record<string, string>;
+
 const STALE_AFTER_MS = 30 * 24 * 3600 * 1000;
-
-const uncached = new Map<string, Script>();
-
-/** Cached code is run, so a folder that belongs to someone else (as under `sudo -E`) is left alone. */
-function isOurs(path: string): boolean {
-  const stats = fs.statSync(path, { throwIfNoEntry: false });
-  return stats ? stats.uid === process.geteuid?.() : isOurs(dirname(path));
-}
 
 function attempt<T>(step: () => T): T | undefined {
   try {
@@ -25,33 +26,66 @@ function attempt<T>(step: () => T): T | undefined {
   }
 }
 
-function saveCache(folder: string): void {
-  fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
-  for (const name of fs.readdirSync(folder)) {
-    const path = join(folder, name);
-    attempt(() => Date.now() - fs.statSync(path).mtimeMs > STALE_AFTER_MS && fs.rmSync(path));
-  }
-  for (const [path, script] of uncached) {
-    // V8 does not notice a damaged cache, so it must be whole even after a power cut.
-    fs.writeFileSync(`${path}.${process.pid}`, script.createCachedData(), { flush: true });
-    fs.renameSync(`${path}.${process.pid}`, path);
-  }
+/** Cached code is run, so a folder that belongs to someone else (as under `sudo -E`) is left alone. */
+function isOurs(path: string): boolean {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  return stats ? stats.uid === process.geteuid?.() : isOurs(dirname(path));
 }
 
-const folder = cacheFolder && attempt(() => isOurs(cacheFolder)) ? cacheFolder : undefined;
+function findCacheFolder(): string | undefined {
+  const cacheHome = process.env.XDG_CACHE_HOME || (process.env.HOME && `${process.env.HOME}/.cache`);
+  const folder = `${cacheHome}/dspi-optocam/${process.version}-${process.arch}`;
+  return cacheHome?.startsWith("/") && attempt(() => isOurs(folder)) ? folder : undefined;
+}
 
-require.extensions[".chunk"] = (chunk, filename) => {
+const cacheFolder = findCacheFolder();
+const compiled = new Map<string, Script>();
+let isCacheIncomplete = false;
+const loaded = new Map<string, { exports: unknown }>();
+
+function saveCache(folder: string, marker: string): void {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  for (const path of readdirSync(folder).map((name) => `${folder}/${name}`)) {
+    attempt(() => Date.now() - statSync(path).mtimeMs > STALE_AFTER_MS && rmSync(path));
+  }
+  for (const [path, script] of compiled) {
+    // V8 does not notice a damaged cache, so it must be whole even after a power cut.
+    writeFileSync(`${path}.${process.pid}`, script.createCachedData(), { flush: true });
+    renameSync(`${path}.${process.pid}`, path);
+  }
+  writeFileSync(marker, "");
+}
+
+function compile(name: string): Script {
+  const filename = `${__dirname}/${name}`;
   // A chunk's name holds a hash of its content, so the name alone identifies its cache.
-  const cachePath = folder && join(folder, basename(filename));
-  const cachedData = cachePath ? attempt(() => fs.readFileSync(cachePath)) : undefined;
-  const source = `(function(exports,require,module,__filename,__dirname){${fs.readFileSync(filename, "utf8")}\n})`;
+  const cachePath = cacheFolder && `${cacheFolder}/${name}`;
+  const cachedData = cachePath ? attempt(() => readFileSync(cachePath)) : undefined;
+  const source = `(function(exports,require,module,__filename,__dirname){${readFileSync(filename, "utf8")}\n})`;
   const script = new Script(source, { filename, cachedData });
-  if (cachePath && (!cachedData || script.cachedDataRejected)) uncached.set(cachePath, script);
-  script.runInThisContext()(chunk.exports, require, chunk, filename, dirname(filename));
-};
+  if (cachePath) compiled.set(cachePath, script);
+  isCacheIncomplete ||= !cachedData || script.cachedDataRejected === true;
+  return script;
+}
 
-// Saved on the way out, to include the functions that were compiled along the way.
-process.once("exit", () => folder && uncached.size > 0 && attempt(() => saveCache(folder)));
+/** The `require` that chunks get. They all lie in this folder, so Node's slower search is left for packages. */
+function load(id: string): unknown {
+  if (!id.startsWith("./")) return process.getBuiltinModule(id) ?? require(id);
+  let chunk = loaded.get(id);
+  if (!chunk) {
+    chunk = { exports: {} };
+    loaded.set(id, chunk);
+    compile(id.slice(2)).runInThisContext()(chunk.exports, load, chunk, __filename, __dirname);
+  }
+  return chunk.exports;
+}
 
-export const dspi = async () => (await import("./dspi/main.ts")).main();
-export const optocam = async () => (await import("./optocam/main.ts")).main();
+export function launch(tool: string): void {
+  // A cache holds only the functions that have run, so it is saved on the way out, and again after each new command.
+  const marker = `${cacheFolder}/${ENTRY_CHUNKS[tool]}.${/^[a-z-]{1,20}$/.exec(process.argv[2] ?? "")}`;
+  process.once("exit", (code) => {
+    if (cacheFolder && (isCacheIncomplete || (code === 0 && !existsSync(marker))))
+      attempt(() => saveCache(cacheFolder, marker));
+  });
+  (load(`./${ENTRY_CHUNKS[tool]}`) as { main(): void }).main();
+}

@@ -60,6 +60,7 @@ async function buildProgram(
       getOutHelpWidth: () => io.stdout.columns ?? 80,
       getOutHasColors: () => false,
     })
+    .configureHelp({ displayWidth: (text) => text.length })
     .hook("preAction", (_, command) => {
       io.options = command.opts();
     });

@@ -1,7 +1,7 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
-import { Failure, messageOf, unless } from "./outcome.ts";
+import { Failure, messageOf } from "./outcome.ts";
 
 export const homeFolder = () => process.env.HOME || process.getBuiltinModule("node:os").homedir();
 
@@ -16,7 +16,7 @@ export function loadSettings(tool: string): void {
   const path = join(configFolder(tool), "env");
   let bytes: Buffer | undefined;
   try {
-    bytes = unless(["ENOENT", "ENOTDIR"], () => readFileSync(path));
+    bytes = existsSync(path) ? readFileSync(path) : undefined;
   } catch (error) {
     throw new Failure("invalid", `Cannot read the settings in ${path}: ${messageOf(error)}`, {
       hint: "Make it a file that this user can read, or remove it.",
