@@ -12,6 +12,9 @@ const SPAWN_AGAIN_MS = 50;
 const RECHECK_PORT_MS = 20;
 const OWNERS_TRIED = 3;
 
+/** `performance` would add half a millisecond to the start of every command. */
+const now = () => process.uptime() * 1000;
+
 /** Durations are in milliseconds. */
 export interface ClientSettings extends OwnerSettings {
   port?: string | undefined;
@@ -71,7 +74,7 @@ export class OwnerClient {
   /** The open connection, or a new one. */
   connect(): Promise<Connection> {
     const { current } = this;
-    if (current?.connection.isOpen && performance.now() - current.checkedAt < RECHECK_PORT_MS)
+    if (current?.connection.isOpen && now() - current.checkedAt < RECHECK_PORT_MS)
       return Promise.resolve(current.connection);
     this.connecting ??= this.reconnect().finally(() => {
       this.connecting = undefined;
@@ -93,27 +96,26 @@ export class OwnerClient {
         current.port.kind === "serial"
           ? await resolvePort(this.settings.port).catch(() => undefined)
           : current.port;
-      current.checkedAt = performance.now();
+      current.checkedAt = now();
       if (port?.key === current.port.key) return current.connection;
       current.connection.retire();
     }
     this.current = undefined;
-    this.current = { ...(await this.findOrStart()), checkedAt: performance.now() };
+    this.current = { ...(await this.findOrStart()), checkedAt: now() };
     return this.current.connection;
   }
 
   private async findOrStart(): Promise<{ connection: Connection; port: Port }> {
     let spawnAt = 0;
-    for (const deadline = performance.now() + FIND_OWNER_MS; performance.now() < deadline; ) {
+    for (const deadline = now() + FIND_OWNER_MS; now() < deadline; ) {
       const port = await resolvePort(this.settings.port);
       const connection = await Connection.find(port);
       if (connection && this.suits(connection)) return { connection, port };
       if (connection) await this.replace(connection);
-      else if (performance.now() < spawnAt)
-        await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN_MS));
+      else if (now() < spawnAt) await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN_MS));
       else {
         await (await import("./spawn.ts")).startOwner(port, this.settings);
-        spawnAt = performance.now() + SPAWN_AGAIN_MS;
+        spawnAt = now() + SPAWN_AGAIN_MS;
       }
     }
     throw new Failure("busy", "No owner for the port could be started or reached.", {
