@@ -2,7 +2,9 @@ import { createReadStream, existsSync, mkdtempSync, renameSync, rmSync, statSync
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { Failure } from "../../cli/outcome.ts";
+import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
+import { unlessStopped } from "../../cli/signals.ts";
 import { printable } from "../../cli/text.ts";
 import { hashPhoto } from "../photos/reading.ts";
 import { photoAt } from "../photos/scan.ts";
@@ -42,6 +44,56 @@ async function targetOf(image: Image, output: string): Promise<string> {
   });
 }
 
+async function get(text: string, options: Options, io: Output): Promise<void> {
+  const output = options.output ?? (io.options.json || io.stdout.isTerminal ? "." : "-");
+  if (output === "-" && (io.options.json || io.stdout.isTerminal)) {
+    throw new Failure("invalid", "A photo cannot share stdout with a terminal or with --json.", {
+      hint: "Give --output a file.",
+    });
+  }
+  const { member, image, cacheMs, lastStore } = await openImage(text, options, io);
+  const target = output === "-" ? undefined : await targetOf(image, output);
+  const scratch = saving(() => mkdtempSync(join(target ? dirname(target) : tmpdir(), ".optocam-")));
+  process.once("exit", () => rmSync(scratch, { recursive: true, force: true }));
+  const temp = join(scratch, "photo");
+  const source = (await fromCache(member, image, temp)) ? "cache" : "store";
+  if (source === "store") {
+    if (!options.to) {
+      const hint = `Give --to the store${lastStore ? ` (the camera's is ${lastStore})` : ""}, or ask the camera with 'optocam refresh'.`;
+      throw new Failure("invalid", `${image.id} is not in the cache, and no store was named.`, { hint });
+    }
+    const camera = image.key.split("/")[0] ?? "";
+    await fromStore(await openStore(options.to, { camera, writer: "get", access: "read" }), image, temp);
+    const copy = {
+      ...{ imageId: image.id, sha256: image.sha256, size: image.size },
+      ttlMs: cacheMs,
+      budgetBytes: options.cacheSize,
+    };
+    if (cacheMs > 0) {
+      await cachePhoto(member, copy, createReadStream(temp, { highWaterMark: 128 * 1024 })).catch((error) => {
+        if (!(error instanceof RedisFault)) throw error;
+        io.note(`The cache was not refilled. ${error.message}`);
+      });
+    }
+  }
+  if (target) {
+    saving(() => renameSync(temp, target));
+    const fields = {
+      image_id: image.id,
+      version: image.version,
+      source,
+      path: target,
+      size: image.size,
+      sha256: image.sha256,
+    };
+    return io.result(fields, () => `Saved ${printable(target)} (${size(image.size)}) from the ${source}.`);
+  }
+  for await (const chunk of createReadStream(temp)) {
+    io.stdout.write(chunk);
+    await io.stdout.drained();
+  }
+}
+
 export const define: Define = (command, io) => {
   withCache(
     withStore(withFleet(command)),
@@ -60,59 +112,7 @@ export const define: Define = (command, io) => {
       "optocam get garden/Optocamzero_7.jpg --redis redis://nas > preview.jpg",
       "A preview, from another machine",
     )
-    .action(async (text: string, options: Options) => {
-      const output = options.output ?? (io.options.json || io.stdout.isTerminal ? "." : "-");
-      if (output === "-" && (io.options.json || io.stdout.isTerminal)) {
-        throw new Failure("invalid", "A photo cannot share stdout with a terminal or with --json.", {
-          hint: "Give --output a file.",
-        });
-      }
-      const { member, image, cacheMs, lastStore } = await openImage(text, options, io);
-      const target = output === "-" ? undefined : await targetOf(image, output);
-      const scratch = saving(() => mkdtempSync(join(target ? dirname(target) : tmpdir(), ".optocam-")));
-      process.once("exit", () => rmSync(scratch, { recursive: true, force: true }));
-      process.once("SIGINT", () => process.exit(130));
-      const temp = join(scratch, "photo");
-      const source = (await fromCache(member, image, temp)) ? "cache" : "store";
-      if (source === "store") {
-        if (!options.to) {
-          const hint = `Give --to the store${lastStore ? ` (the camera's is ${lastStore})` : ""}, or ask the camera with 'optocam refresh'.`;
-          throw new Failure("invalid", `${image.id} is not in the cache, and no store was named.`, { hint });
-        }
-        const camera = image.key.split("/")[0] ?? "";
-        await fromStore(await openStore(options.to, { camera, writer: "get", access: "read" }), image, temp);
-        const copy = {
-          ...{ imageId: image.id, sha256: image.sha256, size: image.size },
-          ttlMs: cacheMs,
-          budgetBytes: options.cacheSize,
-        };
-        if (cacheMs > 0) {
-          await cachePhoto(member, copy, createReadStream(temp, { highWaterMark: 128 * 1024 })).catch(
-            (error) => {
-              if (!(error instanceof RedisFault)) throw error;
-              io.note(`The cache was not refilled. ${error.message}`);
-            },
-          );
-        }
-      }
-      if (target) {
-        saving(() => renameSync(temp, target));
-        const fields = {
-          image_id: image.id,
-          version: image.version,
-          source,
-          path: target,
-          size: image.size,
-          sha256: image.sha256,
-        };
-        return io.result(
-          fields,
-          () => `Saved ${printable(target)} (${size(image.size)}) from the ${source}.`,
-        );
-      }
-      for await (const chunk of createReadStream(temp)) {
-        io.stdout.write(chunk);
-        await io.stdout.drained();
-      }
-    });
+    .action((text: string, options: Options) =>
+      unlessStopped("The download was stopped.", () => get(text, options, io)),
+    );
 };

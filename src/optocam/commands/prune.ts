@@ -1,5 +1,6 @@
 import { Failure } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
+import { unlessStopped } from "../../cli/signals.ts";
 import { plural, printable } from "../../cli/text.ts";
 import { duration, wholeNumber } from "../../cli/values.ts";
 import { type Photo, scan } from "../photos/scan.ts";
@@ -58,11 +59,17 @@ export const define: Define = (command, io) => {
       });
       if (options.yes) {
         const show = await io.progress("Comparing");
-        await deleteStored(queue, store, chosen, (photo, reason) => {
+        const report = (photo: Photo, reason?: string) => {
           if (reason === undefined) deleted.push(photo);
           else refused.push({ path: photo.path, reason });
           show(`Comparing and deleting: ${deleted.length}/${chosen.length}`);
-        }).catch((error) => Promise.reject(Failure.from(error).with(fields())));
+        };
+        await unlessStopped("Pruning was stopped.", (stop) =>
+          deleteStored(queue, store, chosen, report, stop),
+        ).catch((error) => {
+          io.note(`Deleted ${plural(deleted.length, "photo")} (${size(bytes())}) so far.`);
+          throw Failure.from(error).with(fields());
+        });
       }
       const render = () =>
         [

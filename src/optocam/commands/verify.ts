@@ -1,6 +1,7 @@
 import { Failure } from "../../cli/outcome.ts";
 import type { Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
+import { unlessStopped } from "../../cli/signals.ts";
 import { plural, printable } from "../../cli/text.ts";
 import { withSmallHeap } from "../local/heap.ts";
 import { Readiness } from "../photos/finished.ts";
@@ -31,7 +32,9 @@ export const define: Define = (command, io) => {
           repair,
           onChecked: (count) => show(`Verifying: ${count} checked`),
         });
-        await withSmallHeap(() => verification.run());
+        await unlessStopped("The check was stopped before its end.", () =>
+          withSmallHeap(() => verification.run()),
+        );
         const { checked, waiting, findings } = verification;
         const left = findings.filter(({ repaired }) => !repaired);
         const count = (kind: Finding["kind"]) => findings.filter((finding) => finding.kind === kind).length;

@@ -113,6 +113,7 @@ export async function deleteStored(
   store: Store,
   candidates: Candidate[],
   report: (photo: Photo, refusal?: string) => void,
+  stop: AbortSignal,
 ) {
   const guard = new StallGuard(store.label);
   async function attempt({ photo, key }: Candidate): Promise<string | undefined> {
@@ -122,6 +123,7 @@ export async function deleteStored(
     if (store.directory && isSameFile(photo.path, join(store.directory, key)))
       return "the store's file is this very file";
     if (photoAt(photo.path)?.fingerprint !== photo.fingerprint) throw new Changed();
+    stop.throwIfAborted();
     unlinkSync(photo.path);
     return undefined;
   }
@@ -136,7 +138,7 @@ export async function deleteStored(
         if (refusal === undefined) deleted.push(candidate.photo.path);
         report(candidate.photo, refusal);
       },
-      { concurrency: 4 },
+      { concurrency: 4, signal: stop },
     );
     await forgetFiles(queue, deleted);
   }
