@@ -5,6 +5,9 @@ import { Failure, messageOf } from "./outcome.ts";
 
 export const homeFolder = () => process.env.HOME || process.getBuiltinModule("node:os").homedir();
 
+/** No shell has read a value in the settings file, or one written as `--to=~/store`. */
+export const expandHome = (text: string) => text.replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, homeFolder);
+
 export const configFolder = (tool: string) =>
   join(process.env.XDG_CONFIG_HOME || join(homeFolder(), ".config"), tool);
 
@@ -24,8 +27,10 @@ export function loadSettings(tool: string): void {
   }
   const settings = bytes ? (parseEnv(new TextDecoder().decode(bytes)) as Record<string, string>) : {};
   for (const [name, value] of Object.entries(settings)) process.env[name] ||= value;
-  // An empty variable counts as unset.
-  for (const name of Object.keys(process.env)) {
-    if (name.startsWith(`${tool.toUpperCase()}_`) && !process.env[name]) delete process.env[name];
+  for (const [name, value] of Object.entries(process.env)) {
+    if (!name.startsWith(`${tool.toUpperCase()}_`)) continue;
+    // An empty variable counts as unset.
+    if (!value) delete process.env[name];
+    else if (!/PASSWORD|TOKEN/.test(name)) process.env[name] = expandHome(value);
   }
 }

@@ -63,7 +63,7 @@ describe("another program", () => {
       pathless: "malformed entry: it has no path",
       timeless: "malformed entry: it has no timestamp",
       long: "malformed entry: its path is over 4096 bytes long",
-      version: "malformed entry: its version is not a whole number",
+      version: "malformed entry: its version is not a whole number of up to 12 digits",
       ...{ outside, dots: outside, link: outside },
       pipe: "its path is not a regular file",
       gone: "there is no such file",

@@ -1,4 +1,5 @@
 // How operator commands find cameras and images.
+import { relative } from "node:path";
 import pMap from "p-map";
 import type { ToolCommand } from "../../cli/command.ts";
 import { Failure } from "../../cli/outcome.ts";
@@ -6,7 +7,7 @@ import type { Output } from "../../cli/output.ts";
 import { cameraLabel, goneChecker } from "../local/camera.ts";
 import { type Member, members } from "../queue/fleet.ts";
 import { healthOf } from "../queue/health.ts";
-import { openQueue, type RedisOptions, withRedis } from "./options.ts";
+import { folderOf, openQueue, type RedisOptions, withRedis } from "./options.ts";
 
 export interface FleetOptions extends RedisOptions {
   camera?: string;
@@ -46,15 +47,17 @@ export function readFleet(cameras: Member[]) {
   }));
 }
 
-/** The IDs that a person may mean: the ID itself, a path below the folder, or a key in the store. */
+/** The IDs that a person may mean: the ID itself, a path below the folder, a key in the store, or a file. */
 export function spellings(member: Member, text: string): string[] {
   if (!member.camera) return [text];
   const label = labelOf(member);
   const prefix = `${member.camera.name}/`;
+  const file = relative(folderOf(undefined), text);
   return [
     text,
     `${label}/${text}`,
     ...(text.startsWith(prefix) ? [`${label}/${text.slice(prefix.length)}`] : []),
+    ...(file.startsWith("../") ? [] : [`${label}/${file}`]),
   ];
 }
 

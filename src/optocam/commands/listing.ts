@@ -1,5 +1,5 @@
 import { Failure, OUTCOMES } from "../../cli/outcome.ts";
-import type { Output, Paint } from "../../cli/output.ts";
+import { type Output, type Paint, PLAIN } from "../../cli/output.ts";
 import { type Cell, table } from "../../cli/table.ts";
 import { jsonLine, printable } from "../../cli/text.ts";
 import { inSmallHeap } from "../local/heap.ts";
@@ -17,21 +17,28 @@ interface Listing<T> {
 /** cli-table3 takes time that grows faster than its rows, so longer lists are padded as they come. */
 const TABLE_ROWS = 200;
 
-/** On a terminal that is too narrow, the last column gets a line of its own. */
+/** On a terminal that is too narrow, the last columns get a line of their own. */
 export function fitted(
   paint: Paint,
   head: string[],
   rows: Cell[][],
   columns = Number.POSITIVE_INFINITY,
 ): string {
-  const wide = table(paint, head, rows);
-  if (wide.split("\n").every((line, at) => at === 0 || line.length <= columns)) return wide;
-  const [titles, ...lines] = table(
-    paint,
-    head.slice(0, -1),
-    rows.map((row) => row.slice(0, -1)),
-  ).split("\n");
-  return [titles, ...lines.flatMap((line, at) => [line, paint.dim(`  ${rows[at]?.at(-1)}`)])].join("\n");
+  const first = (count: number, paint = PLAIN) =>
+    table(
+      paint,
+      head.slice(0, count),
+      rows.map((row) => row.slice(0, count)),
+    ).split("\n");
+  let count = head.length;
+  while (count > 1 && first(count).some((line) => line.length > columns)) count--;
+  const [titles, ...lines] = first(count, paint);
+  if (count === head.length) return [titles, ...lines].join("\n");
+  // These are no longer under their titles, and only the last speaks for itself.
+  const titled = (cell: Cell, at: number) =>
+    at < head.length - 1 ? `${head[at]?.toLowerCase()} ${cell}` : cell;
+  const rest = (row: Cell[] = []) => paint.dim(`  ${row.map(titled).slice(count).join("; ")}`);
+  return [titles, ...lines.flatMap((line, at) => [line, rest(rows[at])])].join("\n");
 }
 
 async function printJson<T>(io: Output, { key, pages, end }: Listing<T>): Promise<void> {

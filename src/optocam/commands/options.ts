@@ -5,7 +5,7 @@ import { InvalidArgumentError } from "commander";
 import type { ToolCommand } from "../../cli/command.ts";
 import { Failure } from "../../cli/outcome.ts";
 import type { Output } from "../../cli/output.ts";
-import { homeFolder } from "../../cli/settings.ts";
+import { expandHome, homeFolder } from "../../cli/settings.ts";
 import { duration, wholeNumber } from "../../cli/values.ts";
 import { connect } from "../queue/connection.ts";
 import type { Queue } from "../queue/script.ts";
@@ -28,6 +28,12 @@ export function byteSize(text: string): number {
   throw new InvalidArgumentError("Give a size in bytes such as 500k, 20M or 2G.");
 }
 
+/** An unset shell variable would otherwise start a second queue with no name. */
+function name(text: string): string {
+  if (text) return text;
+  throw new InvalidArgumentError("Give a name.");
+}
+
 export const withRedis = (command: ToolCommand) =>
   command
     .setting(
@@ -35,6 +41,7 @@ export const withRedis = (command: ToolCommand) =>
       "redis://, redis+sentinel://, redis+cluster:// (rediss for TLS) or a socket's path; unset: a private redis-server",
       {
         env: "OPTOCAM_REDIS",
+        parse: expandHome,
       },
     )
     .variable("OPTOCAM_REDIS_PASSWORD", "Redis's password, if --redis holds none.")
@@ -42,9 +49,14 @@ export const withRedis = (command: ToolCommand) =>
     .variable("OPTOCAM_SENTINEL_USER, OPTOCAM_SENTINEL_PASSWORD", "The Sentinels' own login.")
     .setting("--stream <name>", "the first camera's stream, which the others are named after", {
       env: "OPTOCAM_STREAM",
+      parse: name,
       fallback: "optocam:queue",
     })
-    .setting("--group <name>", "the consumer group", { env: "OPTOCAM_GROUP", fallback: "pi-zero" });
+    .setting("--group <name>", "the consumer group", {
+      env: "OPTOCAM_GROUP",
+      parse: name,
+      fallback: "pi-zero",
+    });
 
 export const withFolder = (command: ToolCommand) =>
   command
@@ -62,6 +74,7 @@ export const withStore = (command: ToolCommand) =>
   command
     .setting("--to <store>", "a directory, https://user@host/path for WebDAV, or s3://bucket/prefix", {
       env: "OPTOCAM_TO",
+      parse: expandHome,
     })
     .variable("OPTOCAM_TO_PASSWORD", "The WebDAV password.")
     .variable("OPTOCAM_TO_CA", "A PEM file with the CA of the store's certificate.")

@@ -4,6 +4,12 @@ import type { Store, StoreOptions } from "./store.ts";
 /** Opens the store that `--to` names. A remote store is sent no request until it is used. */
 export async function openStore(to: string, options: StoreOptions): Promise<Store> {
   const scheme = /^([a-z][a-z0-9+.-]*):\/\//i.exec(to)?.[1]?.toLowerCase();
+  if (!scheme && /^[^/]+:/.test(to)) {
+    // It is not shown, since it may be a mistyped address with a password.
+    throw new Failure("invalid", "--to looks like host:path or a mistyped address, and optocam has no SSH.", {
+      hint: "Mount the folder and give its path, or give an https:// or s3:// address. For a directory of that name, put ./ before it.",
+    });
+  }
   if (!scheme) return (await import("./directory.ts")).openDirectory(to, options);
   if (scheme === "http" || scheme === "https") return (await import("./webdav.ts")).openWebDav(to, options);
   if (scheme === "s3") return (await import("./s3.ts")).openS3(to, options);

@@ -23,7 +23,9 @@ function flawIn(fields: Fields): string | undefined {
     if (value.includes("\0")) return `its ${name} holds a NUL`;
     if (Buffer.byteLength(value) > LONGEST_FIELD) return `its ${name} is over ${LONGEST_FIELD} bytes long`;
   }
-  return /^\d{1,12}$/.test(fields.version ?? "0") ? undefined : "its version is not a whole number";
+  return /^\d{1,12}$/.test(fields.version ?? "0")
+    ? undefined
+    : "its version is not a whole number of up to 12 digits";
 }
 
 /** Gives the file that an entry names, or how the entry ends without one. May throw `Unreadable`. */
