@@ -22,7 +22,7 @@ export async function plugIn(bench: Bench, ...options: string[]): Promise<string
 export function autoEq(bench: Bench, variant: number): string {
   const bands = range(10).map(
     (n) =>
-      `Filter ${n + 1}: ON PK Fc ${40 * 1.8 ** n + variant} Hz Gain ${(n % 3) - 1 + variant / 2} dB Q 1.${n}`,
+      `Filter ${n + 1}: ON PK Fc ${Math.round(40 * 1.8 ** n) + variant} Hz Gain ${(n % 3) - 1 + variant / 2} dB Q 1.${n}`,
   );
   writeFileSync(bench.path(`eq${variant}.txt`), [`Preamp: -${4 + variant} dB`, ...bands].join("\n"));
   return bench.path(`eq${variant}.txt`);
@@ -96,7 +96,7 @@ export const dspiSuite: Suite = {
       const { ours } = await sideBySide(9, {
         ours: async () => {
           const ran = await bench.run(["dspi", "apply", autoEq(bench, turn++ % 2), "--json"]);
-          check(ran.json().changed === 22, "twenty bands and two preamps were written");
+          check(ran.json().changes.length === 22, "twenty bands and two preamps were written");
           return ran.ms;
         },
       });

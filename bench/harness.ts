@@ -40,6 +40,7 @@ export class Bench extends Yard {
     HOME: this.path("home"),
     PATH: `${dirname(process.execPath)}:${process.env.PATH}`,
     DSPI_LOCK_DIR: this.path("locks"),
+    XDG_CACHE_HOME: join(ROOT, "node_modules/.cache"),
   };
   private readonly cleanups: (() => unknown)[] = [];
 
