@@ -9,14 +9,18 @@ import { writeManPages } from "./man.ts";
 const root = join(import.meta.dirname, "..");
 const dist = join(root, "dist");
 
-/** Commander loads child_process for a feature that we do not use, at a tenth of the whole start-up. */
-const commanderWithoutChildProcess: Plugin = {
-  name: "commander-without-child-process",
+/** Changes one phrase in a library as it is bundled. */
+const patch = (file: RegExp, phrase: string, replacement: string): Plugin => ({
+  name: `patch ${file}`,
   load: {
-    filter: { id: /commander\/lib\/command\.js$/ },
-    handler: (id) => readFileSync(id, "utf8").replace("require('node:child_process')", "undefined"),
+    filter: { id: file },
+    handler(id) {
+      const source = readFileSync(id, "utf8");
+      if (!source.includes(phrase)) throw new Error(`${id} no longer contains ${phrase}`);
+      return source.replace(phrase, replacement);
+    },
   },
-};
+});
 
 rmSync(dist, { recursive: true, force: true });
 // CommonJS starts faster than ES modules. Each dynamic import becomes a file that loads only when used.
@@ -25,9 +29,16 @@ const { output } = await build({
   platform: "node",
   transform: { target: "node20.19" },
   // Packages with native code stay in node_modules.
-  external: ["serialport", /^@serialport\//, "usb"],
+  external: ["serialport", "usb"],
   plugins: [
-    commanderWithoutChildProcess,
+    // Commander loads child_process for a feature that we do not use, at a tenth of the whole start-up.
+    patch(/commander\/lib\/command\.js$/, "require('node:child_process')", "undefined"),
+    // Bundling the binding's JavaScript saves a new owner 15 ms. Its native part stays in node_modules.
+    patch(
+      /bindings-cpp\/dist\/serialport-bindings\.js$/,
+      "__dirname",
+      'require.resolve("@serialport/bindings-cpp"), ".."',
+    ),
     (license as unknown as (options: object) => Plugin)({
       thirdParty: { output: join(dist, "LICENSES.txt") },
     }),

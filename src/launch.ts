@@ -80,6 +80,8 @@ function load(id: string): unknown {
   return chunk.exports;
 }
 
+load.resolve = require.resolve;
+
 export function launch(tool: string): void {
   // A cache holds only the functions that have run, so it is saved on the way out, and again after each new command.
   const marker = `${cacheFolder}/${ENTRY_CHUNKS[tool]}.${/^[a-z-]{1,20}$/.exec(process.argv[2] ?? "")}`;

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { withSmallHeap } from "../../cli/heap.ts";
 import { Failure } from "../../cli/outcome.ts";
 import type { Output } from "../../cli/output.ts";
 import { aborted, stopSignal } from "../../cli/signals.ts";
@@ -66,7 +67,10 @@ export async function runOwner(io: Output, options: Options): Promise<void> {
   while (port) {
     const owner: Owner = await takeOffice(io, port, options);
     const ended = Promise.race([owner.stopped, stop]).then(() => undefined);
-    port = await (options.onDemand ? ended : Promise.race([ended, moved(options.port, port)]));
+    const next: Promise<Port | undefined> = options.onDemand
+      ? ended
+      : Promise.race([ended, moved(options.port, port)]);
+    port = await withSmallHeap(() => next);
     owner.stop();
     await owner.stopped;
   }

@@ -8,6 +8,8 @@ const FEED_BACKLOG = 1 << 20;
 /** A client that lets this much of its own answers pile up is not reading them. */
 const FATAL_BACKLOG = 32 << 20;
 
+const MANY_JOBS = 8;
+
 /** One client, as its owner sees it. */
 export class Caller {
   readonly tickets = new Map<number, Ticket>();
@@ -25,6 +27,7 @@ export class Caller {
       result instanceof Failure
         ? { type: "failure", n, failure: result.toJSON() }
         : { type: "result", n, result },
+      this.tickets.size > MANY_JOBS,
     );
     if (this.channel.backlog > FATAL_BACKLOG) this.channel.socket.destroy();
   }
@@ -35,7 +38,7 @@ export class Caller {
       return;
     }
     this.reportMissed();
-    this.channel.send(item);
+    this.channel.send(item, true);
   }
 
   private reportMissed(): void {

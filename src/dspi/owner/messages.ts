@@ -77,6 +77,8 @@ export const unpackFailure = ({ outcome, message, hint, ...fields }: PackedFailu
 /** Sends and receives messages. Those sent in one turn of the event loop leave in one write. */
 export class Channel<Incoming, Outgoing> {
   private unsent = "";
+  private timer: NodeJS.Timeout | undefined;
+  private immediate: NodeJS.Immediate | undefined;
 
   constructor(
     readonly socket: Socket,
@@ -102,15 +104,20 @@ export class Channel<Incoming, Outgoing> {
     return this.socket.writableLength + this.unsent.length;
   }
 
-  send(message: Outgoing): void {
-    if (!this.unsent) setImmediate(this.flush);
+  /** With `moreToCome` the message may wait a millisecond, since waking the reader costs more than an exchange. */
+  send(message: Outgoing, moreToCome = false): void {
     this.unsent += `${JSON.stringify(message)}\n`;
+    if (moreToCome) this.timer ??= setTimeout(this.flush, 1);
+    else this.immediate ??= setImmediate(this.flush);
   }
 
   /** Gives true if everything sent so far is now with the kernel, and the other side is still there. */
   readonly flush = (): boolean => {
     const { socket, unsent } = this;
     this.unsent = "";
+    clearTimeout(this.timer);
+    clearImmediate(this.immediate);
+    this.timer = this.immediate = undefined;
     if (unsent && socket.writable) socket.write(unsent);
     return socket.writable && socket.writableLength === 0;
   };

@@ -204,7 +204,7 @@ export class Owner {
       trace: (layer, event, details) => {
         const fields = { request_id: job.id, event, ...details };
         log(layer, fields);
-        if (job.trace) caller.channel.send({ type: "trace", n, time: Date.now(), layer, fields });
+        if (job.trace) caller.channel.send({ type: "trace", n, time: Date.now(), layer, fields }, true);
       },
       announce: () => {
         caller.channel.send({ type: "started", n });

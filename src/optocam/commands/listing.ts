@@ -1,8 +1,8 @@
+import { inSmallHeap } from "../../cli/heap.ts";
 import { Failure, OUTCOMES } from "../../cli/outcome.ts";
 import { type Output, type Paint, PLAIN } from "../../cli/output.ts";
 import { type Cell, table } from "../../cli/table.ts";
 import { jsonLine, printable } from "../../cli/text.ts";
-import { inSmallHeap } from "../local/heap.ts";
 
 interface Listing<T> {
   /** The JSON key of the list. */

@@ -1,9 +1,9 @@
+import { withSmallHeap } from "../../cli/heap.ts";
 import { Failure } from "../../cli/outcome.ts";
 import type { Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { unlessStopped } from "../../cli/signals.ts";
 import { plural, printable } from "../../cli/text.ts";
-import { withSmallHeap } from "../local/heap.ts";
 import { Readiness } from "../photos/finished.ts";
 import { type Finding, Verification } from "../upkeep/verify.ts";
 import { fitted } from "./listing.ts";

@@ -1,6 +1,7 @@
 // Everything around a session: opening Redis and the store, and leaving both tidy.
+
+import { withSmallHeap } from "../../cli/heap.ts";
 import { isGone, newWriter } from "../local/camera.ts";
-import { withSmallHeap } from "../local/heap.ts";
 import { Readiness } from "../photos/finished.ts";
 import { type Photo, type ScanEvents, scan } from "../photos/scan.ts";
 import { LONGEST_BACKOFF_MS } from "../queue/claim.ts";
