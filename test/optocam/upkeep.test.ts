@@ -20,6 +20,13 @@ async function synced(count: number) {
 }
 
 describe("verify", () => {
+  it("does not send for a backup when the store refuses a photo that the folder has", async () => {
+    const { rig } = await synced(1);
+    rig.write("store/cam/trip", "");
+    rig.photo("trip/a.jpg");
+    expect((await rig.json("verify", "--repair")).hint).toMatch(/being read or stored/);
+  });
+
   it("finds what is missing or corrupt by content, and repairs without replacing", async () => {
     const { rig, inStore } = await synced(4);
     expect(await rig.json("verify")).toMatchObject({ outcome: "ok", checked: 4, missing: 0, corrupt: 0 });

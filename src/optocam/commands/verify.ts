@@ -74,9 +74,10 @@ export const define: Define = (command, io) => {
             .join("\n");
         };
         if (left.length === 0) return io.result(fields, render);
-        const hint = repair
-          ? "The folder has no good copy of these. Restore them from a backup."
-          : "Run: optocam verify --repair";
+        let hint = "Run: optocam verify --repair";
+        if (repair && counts.unreadable > 0)
+          hint = "Mend what keeps these from being read or stored, and run it again.";
+        else if (repair) hint = "The folder has no good copy of these. Restore them from a backup.";
         return io.fail(new Failure("failed", `Found ${plural(left.length, "fault")}.`, { fields, hint }), {
           render,
         });
