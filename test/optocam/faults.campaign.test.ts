@@ -38,7 +38,7 @@ it.each<{ safeguard: string; fault: FaultName; cut: [string, string]; complaint:
     seed: SEED,
     photos: 0,
     passes: 1,
-    faults: [fault],
+    only: fault,
     without: [cut],
   });
   expect(violations.join("\n")).toMatch(complaint);

@@ -52,7 +52,9 @@ export function* auditIndex(field: Field): Generator<string> {
 
 export async function auditDeadLetters(field: Field): Promise<string[]> {
   const isTrue = (name: string, reason: string) =>
-    isBlocked({ name }) ? /refused.*ENOTDIR/.test(reason) : /^outside-/.test(name) && /outside/.test(reason);
+    isBlocked({ name })
+      ? /refused.*ENOTDIR|answered 40\d .* cam\/blocked/.test(reason)
+      : /^outside-/.test(name) && /outside/.test(reason);
   const dead = await field.db.hkeys(`{${QUEUE}}:dead`);
   return [
     ...[...writesTo("dead", field)]

@@ -8,7 +8,8 @@ import { Field, within } from "./field.ts";
 
 const FAULTS = { ...BLOWS, ...AMBUSHES };
 export type FaultName = keyof typeof FAULTS;
-export const FAULT_NAMES = Object.keys(FAULTS) as FaultName[];
+const allBut = (...names: FaultName[]) =>
+  (Object.keys(FAULTS) as FaultName[]).filter((name) => !names.includes(name));
 
 /** Three processes with 16 transfers each, and as many again that were killed since the last sweep. */
 const MOST_TEMPORARIES = 96;
@@ -19,7 +20,10 @@ interface Plan {
   photos: number;
   /** How often each fault strikes. */
   passes: number;
-  faults?: FaultName[];
+  /** Unset: every fault that the store can have. */
+  only?: FaultName;
+  /** Unset: the store is a directory. */
+  server?: Parameters<Field["storeOn"]>[0];
   without?: [string, string][];
 }
 
@@ -60,10 +64,12 @@ async function finish(field: Field): Promise<void> {
   field.violations.push(`the queue never drained: ${(await field.optocam("pending")).stdout}`);
 }
 
-export async function runCampaign({ seed, photos, passes, faults = FAULT_NAMES, without }: Plan) {
+export async function runCampaign({ seed, photos, passes, only, server, without }: Plan) {
   const field = new Field(seed);
   const { camera, violations } = field;
   if (without) cutFromBuild(field, without);
+  if (server) await field.storeOn(server);
+  const faults = only ? [only] : server ? allBut("fillStore", "unmountStore") : allBut("dropStoreLink");
   await field.redis.start();
   await field.attempt(["ok"], "sync");
   const dismiss = employ(field);

@@ -6,6 +6,7 @@ import { type dice, IS_SOAK } from "../../support/campaign.ts";
 import { contents, QUEUE, sha256 } from "../rig.ts";
 import type { Shot } from "./camera.ts";
 import { BLOCKED, type Field, within } from "./field.ts";
+import type { Link } from "./link.ts";
 
 type Fault = (field: Field, roll: ReturnType<typeof dice>) => Promise<unknown>;
 
@@ -14,6 +15,13 @@ const PATIENCE_MS = 20_000;
 const LOCK_MS = 30_000;
 
 const outage = ({ between }: ReturnType<typeof dice>) => delay(between(100, 700));
+
+async function drop(link: Link, roll: ReturnType<typeof dice>): Promise<void> {
+  link.state = roll.pick(["down", "deaf"] as const);
+  if (link.state === "down") link.cut();
+  await outage(roll);
+  link.state = "up";
+}
 
 function imageId(field: Field, name: string): string {
   const { id } = JSON.parse(fs.readFileSync(field.path(".local/state/optocam/camera.json"), "utf8"));
@@ -71,12 +79,9 @@ export const BLOWS = {
     await field.db.config("SET", "maxmemory", "0");
   },
 
-  async dropLink({ link }, roll) {
-    link.state = roll.pick(["down", "deaf"] as const);
-    if (link.state === "down") link.cut();
-    await outage(roll);
-    link.state = "up";
-  },
+  dropLink: ({ link }, roll) => drop(link, roll),
+
+  dropStoreLink: ({ storeLink }, roll) => drop(storeLink!, roll),
 
   async jumpClock(field, { pick }) {
     const offsets = [0, 20, 90, 180].map((minutes) => -minutes * MINUTE_MS);

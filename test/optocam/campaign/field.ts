@@ -1,10 +1,12 @@
 // A camera in the field: its card, clock, link, Redis and store, and the optocams that run on it.
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, renameSync, statSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { OUTCOMES, unless } from "../../../src/cli/outcome.ts";
+import { LOOPBACK, sparePort } from "../../support/daemon.ts";
 import type { Running } from "../../support/sandbox.ts";
+import type { StoreServer } from "../../support/store-servers.ts";
 import { Rig, TestRedis } from "../rig.ts";
 import { Camera } from "./camera.ts";
 import { Link } from "./link.ts";
@@ -37,6 +39,7 @@ export class Field extends Rig {
   readonly workers = new Set<Running>();
   readonly camera: Camera;
   readonly link: Link;
+  storeLink: Link | undefined;
   /** Where the store's files are, mounted or not. */
   disk = this.store;
   /** Stored files that the campaign itself has spoilt. */
@@ -48,18 +51,29 @@ export class Field extends Rig {
     super();
     this.camera = new Camera(this.folder, seed, () => this.board.clockOffsetMs);
     this.redis = new TestRedis(this, AOF, this.redisClock());
-    this.link = new Link(this, this.path("link.sock"), this.redis.socket);
+    this.link = new Link(this, { path: this.path("link.sock") }, { path: this.redis.socket });
     this.write(`store/cam/${BLOCKED}`, "");
     this.set({});
     Object.assign(this.env, {
       BOARD: this.path("board.json"),
       NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, "board.cjs"))}`,
-      OPTOCAM_REDIS: this.link.socket,
+      OPTOCAM_REDIS: this.path("link.sock"),
       OPTOCAM_MIN_IDLE: "2s",
       OPTOCAM_RETRY_DELAY: "10ms",
       // So few that an outage which is charged to a photo soon shows as a dead letter.
       OPTOCAM_MAX_RETRIES: String(2 - (seed % 2)),
     });
+  }
+
+  /** Moves the store to a WebDAV server, behind a link of its own. */
+  async storeOn(server: StoreServer & { root: string }): Promise<void> {
+    this.disk = join(server.root, "photos");
+    renameSync(this.store, this.disk);
+    this.store = this.disk;
+    for (const folder of [this.disk, join(this.disk, "cam")]) chmodSync(folder, 0o777);
+    const port = await sparePort();
+    this.storeLink = new Link(this, { host: LOOPBACK, port }, { host: LOOPBACK, port: server.port });
+    Object.assign(this.env, server.env("photos", port));
   }
 
   /** On Linux, Redis shares the board's clock. */

@@ -1,6 +1,8 @@
-// The link between the camera and Redis.
+// A link from the camera to Redis or to a remote store.
 import { connect, createServer, type Socket } from "node:net";
 import type { Sandbox } from "../../support/sandbox.ts";
+
+type Address = { path: string } | { host: string; port: number };
 
 export interface Held {
   request: string;
@@ -13,12 +15,8 @@ export class Link {
   private readonly sockets = new Set<Socket>();
   private trap: { pattern: RegExp; spring(held: Held): void } | undefined;
 
-  constructor(
-    box: Sandbox,
-    readonly socket: string,
-    redisSocket: string,
-  ) {
-    const server = createServer((near) => this.carry(near, connect(redisSocket))).listen(socket);
+  constructor(box: Sandbox, from: Address, to: Address) {
+    const server = createServer((near) => this.carry(near, connect(to))).listen(from);
     box.defer(() => {
       server.close();
       this.cut();
