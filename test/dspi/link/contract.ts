@@ -24,6 +24,21 @@ export function linkContract(kind: string, makeRig: MakeRig): void {
       expect(events("hazard", "damaged", "overlap")).toEqual([]);
     });
 
+    it("sets, gets and saves, while sniff sees the frames and watch hears the knob", async () => {
+      const { dspi, start, order, memory } = await makeRig({ dialect, notify: true });
+      const [sniff, watch] = [start(["sniff", "--json"]), start(["watch", "--json"])];
+      for (const { stderr } of [sniff, watch]) await expect.poll(stderr).toContain("Ctrl-C");
+      expect(
+        (await dspi("set", "volume", "-9", "band.1", "peak", "1kHz", "-3dB", "q=2", "--id=mine")).code,
+      ).toBe(0);
+      await expect.poll(sniff.stdout).toMatch(/"request_id":"mine".*USER_VOLUME/);
+      await order("volume -12");
+      await expect.poll(watch.stdout).toContain("-12");
+      expect((await dspi("get", "volume", "--json")).json.value).toBe(-12);
+      expect((await dspi("save", "4", "mine")).code).toBe(0);
+      expect(memory.slots[3]?.equals(memory.live)).toBe(true);
+    });
+
     it("never loads by a name that another controller has moved", async () => {
       const { dspi, order } = await makeRig({ dialect });
       await dspi("apply", "vocal");
