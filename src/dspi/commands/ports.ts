@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Failure, unless } from "../../cli/outcome.ts";
+import { Failure } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
 import { table } from "../../cli/table.ts";
 import { printable } from "../../cli/text.ts";
@@ -12,7 +12,7 @@ import { resolvePort } from "../owner/port.ts";
 /** `node` is the file that a user of the port has open. */
 async function withState(port: SerialPortInfo, kind: "usb" | "serial", node: string | undefined) {
   const failure = await resolvePort(port.path).then(() => undefined, Failure.from);
-  const holder = node ? unless(["ENOENT"], () => findHolder(node)) : undefined;
+  const holder = node ? findHolder(node) : undefined;
   return { ...port, kind, problem: failure?.message, hint: failure?.hint, holder };
 }
 

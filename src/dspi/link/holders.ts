@@ -29,7 +29,9 @@ function isAlive(pid: number): boolean {
 }
 
 function flockedBy(device: string): number[] {
-  const { dev, ino } = statSync(device);
+  const stats = statSync(device, { throwIfNoEntry: false });
+  if (!stats) return [];
+  const { dev, ino } = stats;
   const [major, minor] = [(dev >> 8) & 0xfff, (dev & 0xff) | ((dev >> 12) & 0xfff00)];
   const file = `${[major, minor].map((part) => part.toString(16).padStart(2, "0")).join(":")}:${ino}`;
   return [...readProc("locks").matchAll(/^\d+: \w+ +\w+ +\w+ +(-?\d+) (\S+) /gm)]

@@ -140,3 +140,10 @@ it("listens on two adapters, works out which is which, and never writes", async 
   expect(a.heard().length + b.heard().length).toBe(0);
   expect((await box.dspi("sniff", "--tap", a.path, a.path)).code).toBe(1);
 });
+
+it("outlasts an unplug that comes before any traffic", async () => {
+  const box = await rig();
+  const sniff = await sniffing(box, "--duration=2500ms");
+  await box.order("unplug");
+  expect(await sniff.finished).toMatchObject({ code: 0, stdout: expect.stringContaining("0 requests") });
+});
