@@ -1,7 +1,7 @@
 import { lookup } from "node:dns/promises";
 import { once } from "node:events";
-import { createServer, type RequestListener, type Server } from "node:http";
-import type { AddressInfo } from "node:net";
+import { createServer, type IncomingMessage, type RequestListener, type Server } from "node:http";
+import type { AddressInfo, Socket } from "node:net";
 import { errorCode, Failure } from "../../cli/outcome.ts";
 import type { ListenAddress } from "../../cli/values.ts";
 
@@ -37,11 +37,20 @@ export async function listen(
   let { port } = where;
   let isClosing = false;
   let lastError: unknown;
+  const sockets = new Set<Socket>();
+  const unanswered = new Set<IncomingMessage>();
+  // Node's own closeIdleConnections would wait for ever on a caller that sends nothing, or half a request.
+  const dropIdle = () => {
+    const owed = new Set([...unanswered].filter(({ complete }) => complete).map(({ socket }) => socket));
+    for (const socket of sockets) if (!owed.has(socket)) socket.destroy();
+  };
   for (const host of addresses) {
-    const server = createServer(handle).on("request", (_, response) => {
-      // A kept-alive connection would otherwise hold up the end.
-      response.once("finish", () => isClosing && setImmediate(() => server.closeIdleConnections()));
-    });
+    const server = createServer(handle)
+      .on("connection", (socket) => sockets.add(socket.once("close", () => sockets.delete(socket))))
+      .on("request", (request, response) => {
+        unanswered.add(request);
+        response.once("close", () => unanswered.delete(request) && isClosing && dropIdle());
+      });
     try {
       await once(server.listen({ host, port }), "listening");
       port = (server.address() as AddressInfo).port;
@@ -58,7 +67,9 @@ export async function listen(
     port,
     async close() {
       isClosing = true;
-      await Promise.all(servers.map((server) => once(server.close(), "close")));
+      const closed = servers.map((server) => once(server.close(), "close"));
+      dropIdle();
+      await Promise.all(closed);
     },
   };
 }

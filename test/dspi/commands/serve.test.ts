@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { connect } from "node:net";
 import { expect, it } from "vitest";
 import { IdempotencyKeys } from "../../../src/dspi/http/idempotency.ts";
 import { dspiSandbox, rig } from "../rig.ts";
@@ -194,4 +196,19 @@ it("never takes a name for a path", async () => {
     expect((await put(encodeURIComponent(name))).body.outcome, name).toBe("invalid");
   }
   expect(events("request").filter(({ type }) => type === "set")).toEqual([]);
+});
+
+it("ends on SIGTERM while callers hold connections with no whole request", async () => {
+  const { url, call, server, sandbox } = await served();
+  const put = "PUT /api/presets/vocal HTTP/1.1\r\nHost: localhost\r\n";
+  for (const text of ["", put, `${put}Content-Length: 2\r\n\r\n{`]) {
+    const socket = connect(Number(new URL(url).port), "127.0.0.1").on("error", () => {});
+    sandbox.defer(() => socket.destroy());
+    await once(socket, "connect");
+    socket.write(text);
+  }
+  await call("/healthz");
+  server.child.kill("SIGTERM");
+  const { code, stderr } = await server.finished;
+  expect([code, stderr]).toEqual([0, expect.not.stringMatching(/^\s+at /m)]);
 });
