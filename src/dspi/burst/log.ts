@@ -1,17 +1,28 @@
 import { appendFileSync, closeSync, openSync } from "node:fs";
-import { Failure, messageOf } from "../../cli/outcome.ts";
+import { type BadOutcome, Failure, messageOf } from "../../cli/outcome.ts";
 import { jsonLine } from "../../cli/text.ts";
 import type { Shot } from "./tally.ts";
 
 const WRITE_AT_LENGTH = 65_536;
 
+const cannotWrite = (outcome: BadOutcome, path: string, error: unknown) =>
+  new Failure(outcome, `Cannot write the log ${path}: ${messageOf(error)}`, {
+    hint: "Choose another --log.",
+  });
+
 /** One JSON line for each request. */
 export class ShotLog {
+  /** Kept for the end, so that a full disk does not break off a burst with requests still open. */
+  failure: Failure | undefined;
   private readonly fd: number;
   private unwritten = "";
 
   constructor(private readonly path: string) {
-    this.fd = this.attempt(() => openSync(path, "w"));
+    try {
+      this.fd = openSync(path, "w");
+    } catch (error) {
+      throw cannotWrite("invalid", path, error);
+    }
   }
 
   readonly add = ({ id, asked, start, end, outcome, mismatched, message }: Shot): void => {
@@ -26,18 +37,11 @@ export class ShotLog {
   }
 
   private write(): void {
-    const text = this.unwritten;
-    this.unwritten = "";
-    this.attempt(() => appendFileSync(this.fd, text));
-  }
-
-  private attempt<T>(step: () => T): T {
     try {
-      return step();
+      if (!this.failure) appendFileSync(this.fd, this.unwritten);
     } catch (error) {
-      throw new Failure("invalid", `Cannot write the log ${this.path}: ${messageOf(error)}`, {
-        hint: "Choose another --log.",
-      });
+      this.failure = cannotWrite("failed", this.path, error);
     }
+    this.unwritten = "";
   }
 }

@@ -28,9 +28,10 @@ async function bodyOf(response: IncomingMessage): Promise<Record<string, unknown
   }
 }
 
-export function httpTarget(base: URL, presets: string[], waitMs: number): Target {
+export function httpTarget(base: URL, presets: string[], waitMs: number, stop: AbortSignal): Target {
   const isSecure = base.protocol === "https:";
   const agent = new (isSecure ? https.Agent : Agent)({ keepAlive: true });
+  stop.addEventListener("abort", () => agent.destroy());
   const prefix = base.pathname.replace(/(\/api(\/presets)?)?\/*$/, "");
   const token = process.env.DSPI_URL_TOKEN;
 
@@ -53,8 +54,9 @@ export function httpTarget(base: URL, presets: string[], waitMs: number): Target
       const neverSent =
         /^(connect|getaddrinfo)$/.test((error as NodeJS.ErrnoException).syscall ?? "") ||
         errorCode(error) === "ECONNREFUSED";
-      const cause =
-        errorCode(error) === "ABORT_ERR"
+      const cause = stop.aborted
+        ? "no longer awaited"
+        : errorCode(error) === "ABORT_ERR"
           ? `nothing within ${waitMs} ms`
           : (errorCode(error) ?? messageOf(error));
       throw new Failure(neverSent ? "unreachable" : "uncertain", `No answer from ${base.origin} (${cause}).`);

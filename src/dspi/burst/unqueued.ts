@@ -55,20 +55,21 @@ export async function fireUnqueued(
   const { count, concurrency, rounds, signal } = volley;
   const loads = slots.length > 0;
   let collision: Collision | undefined;
-  for (let first = 0; first < rounds * count && !signal.aborted; first += count) {
-    const turns = range(count, first);
-    const racers = turns.map(
+  for (let next = 0; next < rounds * count && !signal.aborted; ) {
+    const first = next;
+    const racers = range(count - (first % count), first).map(
       (turn): Racer => ({
         id: idOf(volley, turn),
         ...(loads ? { index: inTurn(slots, turn).slot - 1 } : readAt(turn)),
       }),
     );
-    const shots = turns.map((turn): Shot => {
+    const startedAt = clock();
+    const { events, started, active } = await run("race", { racers, concurrency, split });
+    next += started;
+    const shots = range(started, first).map((turn): Shot => {
       const asked = loads ? inTurn(slots, turn).name : describeRead(turn);
       return { id: idOf(volley, turn), asked, start: 0, end: 0, outcome: "ok", mismatched: false };
     });
-    const startedAt = clock();
-    const { events, active } = await run("race", { racers, concurrency, split });
     // Every load gets the same OK, so only the order of the replies can tell whose it is.
     judge(events, shots, startedAt, (caller, hex, answers) =>
       loads ? answers === caller : hex === rightAnswer(first + caller),
@@ -79,7 +80,7 @@ export async function fireUnqueued(
       collision ??= {
         shots,
         events,
-        ended: loads ? { active, wanted: inTurn(slots, first + count - 1).slot } : undefined,
+        ended: loads ? { active, wanted: inTurn(slots, next - 1).slot } : undefined,
       };
     }
   }

@@ -52,10 +52,7 @@ async function checkPlan(names: string[], options: Options): Promise<void> {
   if (count * rounds > MOST_REQUESTS)
     return refuse(`A burst has at most ${MOST_REQUESTS} requests.`, "Lower --count or --rounds.");
   if ((unsafe || split || compare) && count > MOST_RACERS) {
-    return refuse(
-      `A race has at most ${MOST_RACERS} callers, as it keeps the link to itself.`,
-      "Use --rounds for more.",
-    );
+    return refuse(`A race has at most ${MOST_RACERS} callers in a round.`, "Use --rounds for more.");
   }
   const loads = names.length > 0 ? count * rounds * (compare ? 2 : 1) : 0;
   if (loads <= LOADS_UNASKED || (!url && (await resolvePort(options.port)).kind === "sim")) return;
@@ -83,11 +80,12 @@ interface Findings {
   collision?: Collision | undefined;
   unrestored?: string[];
   wasStopped: boolean;
+  logFailure: Failure | undefined;
 }
 
 async function report(
   io: Output,
-  { request_id, queued, unqueued, collision, unrestored = [], wasStopped }: Findings,
+  { request_id, queued, unqueued, collision, unrestored = [], wasStopped, logFailure }: Findings,
 ): Promise<void> {
   const faulty = [queued, unqueued].find((summary) => summary && !isFaultless(summary));
   const main = (faulty ?? queued ?? unqueued) as Summary;
@@ -116,6 +114,7 @@ async function report(
   const fail = (failure: Failure) => io.fail(failure.with(fields), { render });
   if (unrestored.length > 0)
     return fail(new Failure("failed", `Unsaved edits could not be put back in: ${unrestored.join(", ")}.`));
+  if (logFailure) return fail(logFailure);
   if (wasStopped) return fail(new Failure("cancelled", `Stopped after ${plural(main.requests, "request")}.`));
   if (!faulty) return io.result(fields, render);
   const hint =
@@ -177,7 +176,7 @@ export const define: Define = (command, io) =>
         const found = url
           ? await fire(
               volley,
-              (await import("../burst/over-http.ts")).httpTarget(url, names, wait),
+              (await import("../burst/over-http.ts")).httpTarget(url, names, wait, signal),
               queued as Tally,
             )
           : await burstDevice(client, job, {
@@ -190,5 +189,10 @@ export const define: Define = (command, io) =>
             });
         return { ...found, wasStopped: signal.aborted };
       }).finally(() => log?.close());
-      await report(io, { ...result, queued: queued?.summary(), unqueued: unqueued?.summary() });
+      await report(io, {
+        ...result,
+        queued: queued?.summary(),
+        unqueued: unqueued?.summary(),
+        logFailure: log?.failure,
+      });
     });

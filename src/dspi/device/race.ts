@@ -14,6 +14,8 @@ export const MOST_RACERS = 1000;
 const TIMEOUT_MS = 500;
 const QUIET_MS = 150;
 const LONGEST_DRAIN_MS = 5000;
+/** No caller starts after this, so that other clients get their turn and a dead link is noticed. */
+const LONGEST_TURN_MS = 2000;
 /** The first piece names the command, so pieces that meet by chance can never form a different one. */
 const CUTS = [0, 7, 9, Infinity];
 
@@ -50,6 +52,7 @@ async function compete(
   const start = performance.now();
   const at = () => Math.round((performance.now() - start) * 100) / 100;
   let lastHeardAt = 0;
+  let started = 0;
   const parser = new FrameParser((kind, bytes) => {
     if (kind !== "reply") return;
     events.push({
@@ -91,19 +94,25 @@ async function compete(
         listening.set(caller, finish);
       });
     };
-    const waiting = frames.entries();
     const worker = async () => {
-      for (const [caller, frame] of waiting) await call(caller, frame);
+      while (started < frames.length && (started < concurrency || at() < LONGEST_TURN_MS)) {
+        const caller = started++;
+        await call(caller, frames[caller] as Buffer);
+      }
     };
     await Promise.all(Array.from({ length: concurrency }, worker));
     const giveUpAt = performance.now() + LONGEST_DRAIN_MS;
     do await delay(QUIET_MS);
     while (performance.now() - lastHeardAt < QUIET_MS && performance.now() < giveUpAt);
   });
-  return events;
+  return { events, started };
 }
 
-export async function race(device: Device, input: Race): Promise<{ events: RaceEvent[]; active: number }> {
+/** Only the first `started` racers have run. The rest are for another job. */
+export async function race(
+  device: Device,
+  input: Race,
+): Promise<{ events: RaceEvent[]; started: number; active: number }> {
   const { session, dialect } = device;
   if (!(session.link instanceof UartLink)) {
     const hint = "Use the UART's port, or --port sim.";
@@ -122,8 +131,8 @@ export async function race(device: Device, input: Race): Promise<{ events: RaceE
     ),
   );
   session.mayHaveChanged = loaded.size > 0;
-  const events = await compete(session.link, frames, input, session.timeoutMs ?? TIMEOUT_MS);
+  const raced = await compete(session.link, frames, input, session.timeoutMs ?? TIMEOUT_MS);
   // A load that is still fading must not land in the next client's job.
   if (loaded.size > 0) await delay(LONGEST_LOAD_MS);
-  return { events, active: (await readDirectory(device)).active + 1 };
+  return { ...raced, active: (await readDirectory(device)).active + 1 };
 }

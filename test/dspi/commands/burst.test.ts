@@ -71,6 +71,31 @@ it("finds no race with one caller at a time, and compares both ways", async () =
   expect([safe.mismatched, unsafe.mismatched > 0]).toEqual([0, true]);
 });
 
+it("lets other clients in during a long race, and still fires each request once", async () => {
+  const { dspi, start, events, sandbox } = await rig();
+  const race = start(["burst", "--unsafe", "--count=900", "--concurrency=1", "--log=log", "--json"]);
+  await expect.poll(() => events("request").length).toBeGreaterThan(20);
+  expect((await dspi("status")).code).toBe(0);
+  expect(events("request").length).toBeLessThan(900);
+  expect((await race.finished).json).toMatchObject({ outcomes: { ok: 900 }, mismatched: 0 });
+  expect(new Set(readFileSync(sandbox.path("log"), "utf8").match(/"request_id":"[^"]+"/g)).size).toBe(900);
+});
+
+it("ends a long race when the cable is pulled", async () => {
+  const { dspi } = await rig({ faults: [{ kind: "unplug", on: "PRESET_NAME", after: 20, ms: Infinity }] });
+  const { json } = await dspi("burst", "--unsafe", "--count=1000", "--concurrency=1", "--json");
+  expect(json.outcome).toBe("disconnected");
+});
+
+it.runIf(process.platform === "linux")("finishes and reports when the log's disk is full", async () => {
+  const { dspi } = await rig({ paced: false });
+  expect((await dspi("burst", "--count=1000", "--log=/dev/full", "--json")).json).toMatchObject({
+    outcome: "failed",
+    message: expect.stringContaining("Cannot write the log"),
+    outcomes: { ok: 1000 },
+  });
+});
+
 it("puts the state back after Ctrl-C", async () => {
   const { start, events, memory } = await rig({ baud: 921_600 });
   const burst = start(["burst", "vocal", "bass", "--count=40"]);
@@ -105,6 +130,22 @@ describe("--url", () => {
     const racy = sandbox.start(["node", join(ROOT, "contrib/examples/racy-backend.js"), port, "0"]);
     await expect.poll(racy.stdout).toContain("http");
     expect((await dspi("burst", "vocal", "bass", "--url", racy.stdout().trim())).code).toBe(3);
+  });
+
+  it("stops at Ctrl-C although the backend never answers", async () => {
+    const { start, sandbox } = dspiSandbox();
+    const server = createServer().listen(0, "127.0.0.1");
+    await once(server, "listening");
+    sandbox.defer(() => server.close().closeAllConnections());
+    const burst = start([
+      "burst",
+      "vocal",
+      `--url=http://127.0.0.1:${(server.address() as any).port}`,
+      "--json",
+    ]);
+    await once(server, "request");
+    burst.child.kill("SIGINT");
+    expect((await burst.finished).json).toMatchObject({ outcome: "cancelled", outcomes: { uncertain: 20 } });
   });
 
   it("counts answers that name another preset, and a backend that is down", async () => {
