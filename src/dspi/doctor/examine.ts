@@ -16,6 +16,9 @@ const SCAN_TIMEOUT_MS = 100;
 const fromFailure = (check: string, { message, hint }: Failure) =>
   failed(check, message, ...(hint ? [hint] : []));
 
+/** Whether the job reached the device and got no answer. One that never left the queue says nothing about it. */
+const isSilence = ({ outcome, reason }: Failure) => outcome === "timeout" && reason !== "waited_too_long";
+
 /** Runs `step`, and counts the wire faults that it met. */
 async function counting<Result>(client: OwnerClient, step: () => Promise<Result>) {
   const count = async () => (await (await client.connect()).ask<OwnerStatus>({ type: "status" })).faults;
@@ -35,7 +38,7 @@ async function scan(settings: ClientSettings, job: RunOptions): Promise<number |
     const failure = await client.run("status", undefined, job).then(() => undefined, Failure.from);
     await client.disconnect();
     if (!failure) return baud;
-    if (failure.outcome !== "timeout") throw failure;
+    if (!isSilence(failure)) throw failure;
   }
   return undefined;
 }
@@ -47,7 +50,7 @@ async function* examineLink(
 ): AsyncGenerator<Finding> {
   const client = new OwnerClient(settings);
   const { result: status, faults } = await counting(client, () => client.run("status", undefined, job));
-  if (status instanceof Failure && status.outcome !== "timeout") throw status;
+  if (status instanceof Failure && !isSilence(status)) throw status;
   if (port.kind !== "usb") yield checkEcho(faults);
   if (status instanceof Failure) {
     await client.disconnect();
@@ -69,13 +72,13 @@ async function* examineLink(
   );
   yield checkFirmware(status);
   const line = await counting(client, () => client.run("measureLine", undefined, job));
-  if (line.result instanceof Failure)
-    yield failed(
-      "errors",
-      `The device answered, then stopped. ${line.result.message}`,
-      "Look for a loose wire or a weak power supply.",
-    );
-  else yield* checkLine(line.result, line.faults);
+  if (!(line.result instanceof Failure)) return yield* checkLine(line.result, line.faults);
+  if (!isSilence(line.result) && line.result.outcome !== "disconnected") throw line.result;
+  yield failed(
+    "errors",
+    `The device answered, then stopped. ${line.result.message}`,
+    "Look for a loose wire or a weak power supply.",
+  );
 }
 
 /** Goes from the host outwards, and stops where the next check could mean nothing. */
@@ -106,7 +109,11 @@ export async function* examine(
     const failure = Failure.from(error);
     if (failure.outcome === "cancelled") throw failure;
     yield fromFailure(
-      failure.outcome === "busy" ? "holder" : failure.reason === "permission" ? "permission" : "link",
+      failure.outcome === "busy" || failure.reason === "waited_too_long"
+        ? "holder"
+        : failure.reason === "permission"
+          ? "permission"
+          : "link",
       failure,
     );
   }

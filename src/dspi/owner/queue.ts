@@ -43,7 +43,10 @@ export class JobQueue {
       const hint = "'dspi owner status' shows what is ahead of it. --wait allows longer.";
       this.withdraw(
         ticket,
-        new Failure("timeout", `The job was still waiting after ${waitMs} ms, and did not run.`, { hint }),
+        new Failure("timeout", `The job was still waiting after ${waitMs} ms, and did not run.`, {
+          hint,
+          fields: { reason: "waited_too_long" },
+        }),
       );
     };
     this.lanes[priority].set(ticket, setTimeout(giveUp, waitMs));

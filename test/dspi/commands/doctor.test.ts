@@ -83,3 +83,21 @@ it("finds firmware that is too old", () => {
     checkFirmware({ firmware, dialect: "flat", chip: "RP2040" } as any).status;
   expect(["1.1.4", "1.1.5", "1.1.10"].map(status)).toEqual(["failed", "ok", "ok"]);
 });
+
+it("does not blame the device for a wait in the owner's queue", async () => {
+  const { dspi, start, events } = await rig({ faults: [{ kind: "stall", on: "SERIAL", ms: 50_000 }] });
+  start(["status", "--timeout=55s"]);
+  await expect.poll(() => events("fault")).toHaveLength(1);
+  expect(problems(await dspi("doctor", "--wait=50ms", "--json"))).toEqual({
+    holder: expect.stringContaining("still waiting"),
+  });
+});
+
+it("does not blame the device for Ctrl-C", async () => {
+  const { start, events, order } = await rig({ faults: [{ kind: "stall", on: "SERIAL", ms: 50_000 }] });
+  const doctor = start(["doctor", "--timeout=55s", "--json"]);
+  await expect.poll(() => events("fault")).toHaveLength(1);
+  doctor.child.kill("SIGINT");
+  await order("heal");
+  expect((await doctor.finished).json.outcome).toBe("cancelled");
+});
