@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { parseEnv } from "node:util";
 import { Failure, messageOf } from "./outcome.ts";
 
@@ -8,11 +8,14 @@ export const homeFolder = () => process.env.HOME || process.getBuiltinModule("no
 /** No shell has read a value in the settings file, or one written as `--to=~/store`. */
 export const expandHome = (text: string) => text.replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, homeFolder);
 
-export const configFolder = (tool: string) =>
-  join(process.env.XDG_CONFIG_HOME || join(homeFolder(), ".config"), tool);
+/** A relative one is ignored, as the XDG specification says: background processes run in another folder. */
+const baseFolder = (chosen: string | undefined, usual: string) =>
+  chosen && isAbsolute(chosen) ? chosen : join(homeFolder(), usual);
+
+export const configFolder = (tool: string) => join(baseFolder(process.env.XDG_CONFIG_HOME, ".config"), tool);
 
 export const stateFolder = (tool: string) =>
-  join(process.env.XDG_STATE_HOME || join(homeFolder(), ".local", "state"), tool);
+  join(baseFolder(process.env.XDG_STATE_HOME, ".local/state"), tool);
 
 /** Fills unset variables from the tool's `env` file, which the shell, cron and systemd all share. */
 export function loadSettings(tool: string): void {

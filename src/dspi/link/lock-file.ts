@@ -12,8 +12,8 @@ import {
   unlinkSync,
   writeSync,
 } from "node:fs";
-import { join } from "node:path";
-import { unless } from "../../cli/outcome.ts";
+import { isAbsolute, join } from "node:path";
+import { Failure, unless } from "../../cli/outcome.ts";
 
 const SYSTEM_FOLDER = "/run/lock";
 const NOT_ALLOWED = ["EACCES", "EPERM", "EROFS", "ELOOP", "ENOENT"];
@@ -21,7 +21,13 @@ const { O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_WRONLY } = constants;
 
 /** The folder for locks and sockets. It must be the same for every user, so it must be open to all. */
 export function lockFolder(): string {
-  if (process.env.DSPI_LOCK_DIR) return process.env.DSPI_LOCK_DIR;
+  const chosen = process.env.DSPI_LOCK_DIR;
+  if (chosen && isAbsolute(chosen)) return chosen;
+  if (chosen) {
+    throw new Failure("invalid", `DSPI_LOCK_DIR is ${chosen}, which is another folder for each caller.`, {
+      hint: "Give a path that begins with /.",
+    });
+  }
   const mode = statSync(SYSTEM_FOLDER, { throwIfNoEntry: false })?.mode ?? 0;
   return mode & constants.S_IWOTH ? SYSTEM_FOLDER : "/tmp";
 }

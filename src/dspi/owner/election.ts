@@ -11,6 +11,8 @@ import { dial, type SocketRole, socketPrefix, socketsFor } from "./rendezvous.ts
 const RECHECK_MS = 5;
 const GIVE_UP_MS = 5000;
 const BACKLOG = 4096;
+/** Node cuts a longer one short without a word, and rivals would then not see each other. */
+const LONGEST_SOCKET_PATH = process.platform === "linux" ? 107 : 103;
 
 /** The right to own a port. */
 export interface Office {
@@ -36,6 +38,7 @@ export async function living(port: Port, role: SocketRole, own?: string): Promis
 }
 
 async function stand(port: Port, base: string): Promise<Office> {
+  if (Buffer.byteLength(`${base}.claim`) > LONGEST_SOCKET_PATH) throw new Error("the path is too long");
   let onClient: (socket: Socket) => void = (socket) => socket.destroy();
   const server = createServer((socket) => onClient(socket));
   mkdirSync(lockFolder(), { recursive: true });
