@@ -11,8 +11,11 @@ const inputOf = (ticket: Ticket) => ticket.job.input as SlotApply;
 export function mergeableRun(queue: JobQueue): Ticket[] {
   const run: Ticket[] = [];
   for (const ticket of queue.waiting()) {
-    const { kind, priority } = ticket.job;
-    if (kind !== "applySlot" || inputOf(ticket).alone || priority !== (run[0] ?? ticket).job.priority) break;
+    const { kind, priority, timeoutMs } = ticket.job;
+    const first = (run[0] ?? ticket).job;
+    if (kind !== "applySlot" || inputOf(ticket).alone || priority !== first.priority) break;
+    // A run shares its deadlines, and one caller's short --timeout must not fail the others.
+    if (timeoutMs !== first.timeoutMs) break;
     run.push(ticket);
   }
   return run;

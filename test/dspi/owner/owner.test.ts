@@ -129,6 +129,16 @@ it("merges waiting applies, and loads last the slot asked for last", async () =>
   expect(results[4].stderr).toContain("merged_into=vocal");
 });
 
+it("does not fail a waiting apply by the short --timeout of the one before it", async () => {
+  const bench = await rig();
+  const { enqueue, release } = await holdLink(bench);
+  const hasty = await enqueue("apply", "vocal", "--timeout=20ms");
+  const patient = await enqueue("apply", "vocal");
+  await release();
+  await bench.order("fault late,on=DIRECTORY,rate=1,ms=100");
+  expect([(await hasty.finished).code, (await patient.finished).code]).toEqual([4, 0]);
+});
+
 it("runs by priority, and never merges across another job", async () => {
   const bench = await rig();
   const { enqueue, release } = await holdLink(bench);
