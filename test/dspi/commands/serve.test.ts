@@ -84,7 +84,8 @@ it("serves 50 pairs of curl beside shell commands, each answer true at some mome
     const { json } = await sandbox.run(["curl", "-sf", "-XPUT", `${url}/api/presets/${name}`]);
     return { name, json, start, end: Date.now() };
   };
-  const shell = [dspi("presets"), dspi("status")];
+  // Starting a hundred programs holds up the simulator, which runs in this process, past the usual timeout.
+  const shell = [dspi("presets", "--timeout=50s"), dspi("status", "--timeout=50s")];
   const calls = await Promise.all(Array.from({ length: 100 }, (_, i) => put(i % 2 ? "bass" : "vocal")));
   expect((await Promise.all(shell)).map(({ code }) => code)).toEqual([0, 0]);
   const loads = events("load");
