@@ -26,16 +26,21 @@ function unquoted(value: string): string {
   }
 }
 
-/** `files` go from the oldest to the newest. */
-export function readLog(files: string[]): string[] {
-  return files.flatMap((path) => {
+/** `files` go from the oldest to the newest. One that cannot be read is a failure only if no other can. */
+export function readLog(files: string[], warn: (text: string) => void): string[] {
+  const hint = "The log belongs to the user who runs the port's owner. Run this as that user.";
+  let problem: string | undefined;
+  const lines = files.flatMap((path) => {
     try {
       return unless(["ENOENT", "ENOTDIR"], () => readFileSync(path, "utf8"))?.split("\n") ?? [];
     } catch (error) {
-      const hint = "The log belongs to the user who runs the port's owner. Run this as that user.";
-      throw new Failure("unreachable", `Cannot read the trace log: ${messageOf(error)}`, { hint });
+      problem = `Cannot read a trace log (${messageOf(error)}).`;
+      return [];
     }
   });
+  if (problem && lines.length === 0) throw new Failure("unreachable", problem, { hint });
+  if (problem) warn(`${problem} ${hint}`);
+  return lines;
 }
 
 /** Lines that a full disk has cut are passed over. */

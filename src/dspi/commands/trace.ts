@@ -21,13 +21,13 @@ interface Options {
 }
 
 /** Our own log, and that of the port's owner, which may run as another user. The log outlives ports and owners. */
-async function logLines(port: string | undefined): Promise<string[]> {
+async function logLines(io: Output, port: string | undefined): Promise<string[]> {
   const askOwner = async () => {
     const owner = await Connection.find(await resolvePort(port));
     return (await owner?.ask<{ files: string[] }>({ type: "flushTraceLog" }))?.files;
   };
   const owners = port === undefined ? undefined : await askOwner().catch(() => undefined);
-  return readLog([...new Set([...traceLogFiles(), ...(owners ?? [])])]);
+  return readLog([...new Set([...traceLogFiles(), ...(owners ?? [])])], (text) => io.warn(text));
 }
 
 function list(io: Output, lines: string[], count: number): Promise<void> {
@@ -98,7 +98,7 @@ export const define: Define = (command, io) =>
     .example("dspi trace last", "Show the latest one")
     .example("dspi trace 3f9c01ab --capture tap.cap", "Find the first byte that changed on its way")
     .action(async (typed: string | undefined, options: Options) => {
-      const lines = await logLines(options.port);
+      const lines = await logLines(io, options.port);
       if (typed === undefined && options.capture === undefined) return list(io, lines, options.count);
       const isLatest = typed === undefined || (typed === "last" && jobsWithId(lines, typed).length === 0);
       await show(io, lines, (isLatest ? recentJobs(lines, 1)[0]?.id : typed) ?? "last", options);

@@ -1,6 +1,7 @@
-import { appendFileSync, mkdirSync, renameSync, statSync } from "node:fs";
+import { appendFileSync, renameSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { stateFolder } from "../../cli/settings.ts";
+import { handOver, makeFolder } from "../../cli/state-files.ts";
 
 /** Two files of this size are kept, for all of a user's devices together. */
 const FILE_LIMIT = 4 << 20;
@@ -36,9 +37,10 @@ export class TraceLog {
     try {
       const size = statSync(newer, { throwIfNoEntry: false })?.size;
       const isFull = size !== undefined && size + Buffer.byteLength(text) > FILE_LIMIT;
-      if (size === undefined) mkdirSync(dirname(newer), { recursive: true });
+      if (size === undefined) makeFolder(dirname(newer));
       if (isFull) renameSync(newer, older);
       appendFileSync(newer, !size || isFull ? HEADER + text : text);
+      if (size === undefined || isFull) handOver(newer);
     } catch {
       // A full or read-only disk must not stop the device from being controlled.
     }

@@ -1,6 +1,7 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { accessSync, constants, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { Failure, messageOf, unless } from "../../cli/outcome.ts";
+import { handOver, makeFolder } from "../../cli/state-files.ts";
 import type { Memory } from "./memory.ts";
 
 const FORMAT = 1;
@@ -9,12 +10,26 @@ export function saveMemory(path: string, memory: Memory): void {
   const text = JSON.stringify({ format: FORMAT, ...memory }, (_, value) =>
     value?.type === "Buffer" ? { base64: Buffer.from(value.data).toString("base64") } : value,
   );
-  mkdirSync(dirname(path), { recursive: true });
+  makeFolder(dirname(path));
   writeFileSync(`${path}.new`, text, { flush: true });
+  handOver(`${path}.new`);
   renameSync(`${path}.new`, path);
 }
 
+/** A device that could not be saved would report changes and then forget them. */
+function checkWritable(folder: string): void {
+  try {
+    makeFolder(folder);
+    accessSync(folder, constants.W_OK);
+  } catch (error) {
+    throw new Failure("unreachable", `Cannot keep the simulator's state in ${folder}: ${messageOf(error)}`, {
+      hint: "Make that folder writable, or set XDG_STATE_HOME to one that is.",
+    });
+  }
+}
+
 export function loadMemory(path: string): Memory | undefined {
+  checkWritable(dirname(path));
   try {
     const text = unless(["ENOENT"], () => readFileSync(path, "utf8"));
     if (text === undefined) return undefined;

@@ -26,3 +26,10 @@ it("ignores a relative XDG_STATE_HOME, so that the owner and its clients find on
   await box.dspi("owner", "stop", "--port=sim");
   expect((await box.dspi("trace", "mine")).code).toBe(0);
 });
+
+it("refuses to simulate a device whose changes could not be kept", async () => {
+  expect(await statusWith({ XDG_STATE_HOME: "/dev/null/state" })).toMatchObject({
+    outcome: "unreachable",
+    hint: expect.stringContaining("XDG_STATE_HOME"),
+  });
+});

@@ -69,6 +69,30 @@ describe.runIf(process.getuid?.() === 0)("several users", () => {
     expect([uid, holder.pid]).toEqual([SECOND.uid, pid]);
   });
 
+  it("keep their own log and simulator after root has worked in their home", async () => {
+    const { sandbox, start, dspiAs } = await sharedRig();
+    await dspiAs(FIRST, "owner", "status");
+    const env = { HOME: sandbox.path(`home-${FIRST.uid}`) };
+    await start(["apply", "bass", "--port=sim"], { env }).finished;
+    await start(["owner", "stop", "--port=sim"], { env }).finished;
+    await dspiAs(FIRST, "apply", "vocal", "--port=sim", "--id=mine");
+    await dspiAs(FIRST, "owner", "stop", "--port=sim");
+    expect((await dspiAs(FIRST, "trace", "mine")).code).toBe(0);
+    expect((await dspiAs(FIRST, "status", "--port=sim")).json.active_name).toBe("vocal");
+  });
+
+  it("see their own past requests while the owner's log is closed to them", async () => {
+    const { sandbox, dspiAs } = await sharedRig();
+    await dspiAs(FIRST, "status", "--id=mine");
+    await dspiAs(FIRST, "owner", "stop");
+    await dspiAs(SECOND, "status");
+    chmodSync(sandbox.path(`home-${SECOND.uid}`), 0o700);
+    expect(await dspiAs(FIRST, "trace", "mine")).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining("Run this as that user"),
+    });
+  });
+
   it("keep out one who may not open the port", async () => {
     const { sandbox, dspi, dspiAs, as } = await sharedRig();
     await dspi("status");
