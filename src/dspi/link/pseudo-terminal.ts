@@ -1,19 +1,29 @@
 import { spawn } from "node:child_process";
-import { lstatSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync } from "node:fs";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline";
-import { errorCode, Failure } from "../../cli/outcome.ts";
+import { errorCode, Failure, unless } from "../../cli/outcome.ts";
 import type { Wire, WireListener } from "./wire.ts";
+
+const NO_ENTRY = ["ENOENT", "ENOTDIR", "EACCES"];
+/** As on a real line, bytes that nobody reads are lost in the end. */
+const MOST_UNREAD = 1 << 20;
 
 /** socat gives some characters in an address a meaning. */
 const forSocat = (path: string) => path.replace(/[\\:,!'"()[\]{} ]/g, "\\$&");
 
+/** socat would delete whatever is there. A killed one leaves a link to nothing, or to a terminal made since. */
+function isTaken(path: string): boolean {
+  const found = unless(NO_ENTRY, () => lstatSync(path));
+  if (!found?.isSymbolicLink()) return found !== undefined;
+  return existsSync(path) && !/^\/dev\/(pts\/|ttys)\d+$/.test(readlinkSync(path));
+}
+
 /** Makes a pseudo-terminal that other programs can open at `link`. The wire is its far end. */
 export async function offerPseudoTerminal(link: string, listener: WireListener): Promise<Wire> {
   const path = resolve(link);
-  // socat would delete whatever is there.
-  if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() === false) {
-    throw new Failure("invalid", `${path} exists and is not a symbolic link.`, {
+  if (isTaken(path)) {
+    throw new Failure("invalid", `${path} exists, and is not a link that an earlier run left behind.`, {
       hint: "Choose a new path.",
     });
   }
@@ -43,7 +53,7 @@ export async function offerPseudoTerminal(link: string, listener: WireListener):
   void exited.then(() => isOpen && listener.lost(complaint));
   return {
     byteMs: 0,
-    write: (bytes) => void socat.stdin.write(bytes),
+    write: (bytes) => void (socat.stdin.writableLength < MOST_UNREAD && socat.stdin.write(bytes)),
     close: () => {
       isOpen = false;
       socat.kill();
