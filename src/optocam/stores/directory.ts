@@ -188,13 +188,19 @@ class DirectoryStore implements Store {
       } catch (error) {
         if (errorCode(error) !== "ENOENT" || attempt === 3) throw error;
       }
-      await this.checkMarker();
-      let at = this.directory;
-      for (const part of folder.slice(at.length).split("/").filter(Boolean)) {
-        at = join(at, part);
-        await tolerate(["EEXIST"], disk.mkdir(at));
-      }
+      await this.makeFolder(folder);
     }
+  }
+
+  /** From the bottom up: only the camera's own folder could be made on a bare mount point, and it is rarely missing. */
+  private async makeFolder(folder: string): Promise<void> {
+    const isTop = dirname(folder) === this.directory;
+    if (isTop) await this.checkMarker();
+    await tolerate(["EEXIST"], disk.mkdir(folder)).catch(async (error) => {
+      if (isTop || errorCode(error) !== "ENOENT") throw error;
+      await this.makeFolder(dirname(folder));
+      await tolerate(["EEXIST"], disk.mkdir(folder));
+    });
   }
 
   private async withTemp<T>(content: Content, transfer: Transfer, use: (temp: string) => Promise<T>) {
