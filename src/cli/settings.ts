@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
-import { parseEnv } from "node:util";
+import { parseEnvFile } from "./env-file.ts";
 import { Failure, messageOf } from "./outcome.ts";
 
 export const homeFolder = () => process.env.HOME || process.getBuiltinModule("node:os").homedir();
@@ -20,15 +20,14 @@ export const stateFolder = (tool: string) =>
 /** Fills unset variables from the tool's `env` file, which the shell, cron and systemd all share. */
 export function loadSettings(tool: string): void {
   const path = join(configFolder(tool), "env");
-  let bytes: Buffer | undefined;
+  let settings: Record<string, string> = {};
   try {
-    bytes = existsSync(path) ? readFileSync(path) : undefined;
+    if (existsSync(path)) settings = parseEnvFile(new TextDecoder().decode(readFileSync(path)));
   } catch (error) {
     throw new Failure("invalid", `Cannot read the settings in ${path}: ${messageOf(error)}`, {
-      hint: "Make it a file that this user can read, or remove it.",
+      hint: "Make it a file of NAME=value lines that this user can read, or remove it.",
     });
   }
-  const settings = bytes ? (parseEnv(new TextDecoder().decode(bytes)) as Record<string, string>) : {};
   for (const [name, value] of Object.entries(settings)) process.env[name] ||= value;
   for (const [name, value] of Object.entries(process.env)) {
     if (!name.startsWith(`${tool.toUpperCase()}_`)) continue;
