@@ -2,7 +2,7 @@
 // and Node 20's also loses the setting after a title or a line of spaces.
 
 const ASSIGNMENT =
-  /^\s*(?:export\s+)?([a-z_]\w*)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^"'\s].*?)??)(?:\s+#.*)?\s*$/i;
+  /^\s*(?:export\s+)?([a-z_]\w*)\s*=\s*?(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^"'\s].*?)??)(?:\s+#.*)?\s*$/i;
 const ABOUT_A_SETTING = /^\s*(?:export\s+)?(?:DSPI|OPTOCAM|AWS)_/i;
 
 /** Other lines are remarks, unless they look meant as a setting. The error leaves the line out: it may hold a secret. */
