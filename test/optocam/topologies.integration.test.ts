@@ -11,7 +11,7 @@ import {
 import { contents, QUEUE, Rig } from "./rig.ts";
 
 /** As docs/optocam-fleet.md gives it. */
-const RULES = "~optocam:* ~{optocam:* ~lock:* +@all -@admin -@dangerous +info";
+const RULES = "~optocam:* ~{optocam:* ~lock:* +@all -@admin -@dangerous +info +cluster|slots";
 
 function setUp() {
   const yard = new Yard();
@@ -150,15 +150,18 @@ describe("Sentinel", () => {
 });
 
 describe("Cluster", () => {
-  it("works over TLS with a password, for a second camera too", async () => {
+  it("works over TLS with a password or an ACL user, for a second camera too", async () => {
     const { yard, rig } = setUp();
-    const { address } = await startCluster(yard, secured(yard, rig));
+    const { address, primaries } = await startCluster(yard, secured(yard, rig));
     rig.env.OPTOCAM_REDIS = address;
     await expectHint(rig, { OPTOCAM_REDIS: address.replace("dummy", "dummy-wrong") }, "password");
     await expectHint(rig, { OPTOCAM_REDIS_CA: "" }, "OPTOCAM_REDIS_CA");
     const first = new Rig();
     Object.assign(first.env, { ...rig.env, HOME: first.home, OPTOCAM_CAMERA: "first" });
     expect(await first.json("sync")).toMatchObject({ outcome: "ok" });
+    for (const node of primaries)
+      await node.call("ACL", "SETUSER", "camera", "on", ">dummy", ...RULES.split(" "));
+    rig.env.OPTOCAM_REDIS = address.replace(/\/\/.*@/, "//camera:dummy@");
     await exercise(rig);
   });
 

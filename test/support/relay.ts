@@ -8,7 +8,6 @@ export interface Link {
   bitsPerSecond?: number;
 }
 
-const PACKET_BYTES = 16 * 1024;
 /** How far ahead of the link a sender may get, as in a router's queue. */
 const QUEUE_MS = 50;
 
@@ -17,6 +16,8 @@ export async function startRelay(target: number, { roundTripMs = 0, bitsPerSecon
   const sockets = new Set<Socket>();
   const totals = { connections: 0, up: 0, down: 0 };
   const freeAt = { up: 0, down: 0 };
+  // Small enough that connections take turns on a slow link.
+  const packetBytes = Math.round(Math.min(Math.max(bitsPerSecond / 1600, 1460), 65_536));
   let isFrozen = false;
 
   function carry(from: Socket, to: Socket, way: "up" | "down", opensAt: number): void {
@@ -32,14 +33,17 @@ export async function startRelay(target: number, { roundTripMs = 0, bitsPerSecon
       if (inFlight.push({ dueAt, deliver: () => isFrozen || deliver() }) === 1) deliverDue();
     };
     from.on("data", (chunk: Buffer) => {
-      totals[way] += chunk.length;
-      for (let at = 0; at < chunk.length; at += PACKET_BYTES) {
-        const packet = chunk.subarray(at, at + PACKET_BYTES);
+      let at = 0;
+      let aheadMs = 0;
+      for (; at < chunk.length && aheadMs <= 0; at += packetBytes) {
+        const packet = chunk.subarray(at, at + packetBytes);
+        totals[way] += packet.length;
         send(packet.length, () => to.write(packet));
+        aheadMs = freeAt[way] - performance.now() - QUEUE_MS;
       }
-      const aheadMs = freeAt[way] - performance.now() - QUEUE_MS;
       if (aheadMs <= 0) return;
       from.pause();
+      if (at < chunk.length) from.unshift(chunk.subarray(at));
       setTimeout(() => from.resume(), aheadMs);
     });
     from.on("end", () => send(0, () => to.end()));

@@ -79,6 +79,8 @@ export async function connect(text: string): Promise<Connection> {
     throw fault(label, isReply(error) ? error : (cause() ?? error));
   };
   const scripts = new Map<string, string>();
+  // The scripts outweigh all else in an idle sync. A server that lacks one probably lacks the rest.
+  let lacksScripts = false;
   return {
     label,
     isCluster: address.kind === "cluster",
@@ -89,14 +91,17 @@ export async function connect(text: string): Promise<Connection> {
     evaluate<T>(lua: string, keys: string[], args: Argument[]) {
       const send = (command: string, script: string) =>
         client.call(command, [script, keys.length, ...keys, ...args]) as Promise<T>;
-      const sha = scripts.get(lua);
-      if (sha) {
-        return send("evalsha", sha)
-          .catch((error) => (/^NOSCRIPT/.test(error.message) ? send("eval", lua) : Promise.reject(error)))
-          .catch(explain);
-      }
-      scripts.set(lua, createHash("sha1").update(lua).digest("hex"));
-      return send("eval", lua).catch(explain);
+      const isNew = !scripts.has(lua);
+      const sha = scripts.get(lua) ?? createHash("sha1").update(lua).digest("hex");
+      scripts.set(lua, sha);
+      if (isNew && lacksScripts) return send("eval", lua).catch(explain);
+      return send("evalsha", sha)
+        .catch((error) => {
+          if (!/^NOSCRIPT/.test(error.message)) throw error;
+          lacksScripts = true;
+          return send("eval", lua);
+        })
+        .catch(explain);
     },
     close: () => client.disconnect(),
   };

@@ -36,6 +36,11 @@ export const isReply = (error: unknown) => (error as Error).name === "ReplyError
 /** The Sentinels answer, and the server that they name does not. */
 class NoPrimary extends Error {}
 
+/** A server that answered has more to say than one that is down. */
+function throwMostTelling({ errors }: AggregateError): never {
+  throw errors.find((error) => !error.syscall) ?? errors[0];
+}
+
 async function ready(client: Redis | Cluster, signal: AbortSignal): Promise<Dialled> {
   let cause: unknown;
   const note = (error: unknown) => {
@@ -70,9 +75,11 @@ const route = ({ tls }: Remote, { host, port }: Host) => ({
 async function askSentinel(address: Watched, sentinel: Host, signal: AbortSignal) {
   try {
     const options = { ...route(address, sentinel), ...address.sentinelLogin, enableReadyCheck: false };
-    const { client } = await server(options, signal);
+    const { client, cause } = await server(options, signal);
     const asking = client.call("SENTINEL", "get-master-addr-by-name", address.name);
-    return (await asking.finally(() => client.disconnect())) as string[] | null;
+    return (await asking
+      .catch((error) => Promise.reject(cause() ?? error))
+      .finally(() => client.disconnect())) as string[] | null;
   } catch (error) {
     throw isReply(error) ? new Error(`a Sentinel says ${messageOf(error)}`) : error;
   }
@@ -114,10 +121,7 @@ async function primaryOf(address: Watched, signal: AbortSignal): Promise<Dialled
       }
     }
   };
-  return Promise.any(address.hosts.map(ask)).catch(({ errors }: AggregateError) => {
-    // One that answered has more to say than one that is down.
-    throw errors.find((error) => !error.code) ?? errors[0];
-  });
+  return Promise.any(address.hosts.map(ask)).catch(throwMostTelling);
 }
 
 function cluster(address: Remote, signal: AbortSignal): Promise<Dialled> {
@@ -142,10 +146,9 @@ function cluster(address: Remote, signal: AbortSignal): Promise<Dialled> {
     // ioredis hides why it could not reach a node, a bad certificate included, so ask each by itself.
     async (error) => {
       const look = (host: Host) => server({ ...route(address, host), ...address.login }, signal);
-      const [first, ...others] = await Promise.allSettled(address.hosts.map(look));
-      const reached = [first, ...others].flatMap((one) => (one?.status === "fulfilled" ? one.value : []));
-      for (const { client } of reached) client.disconnect();
-      throw first?.status === "rejected" && reached.length === 0 ? first.reason : (nodeError ?? error);
+      const looks = address.hosts.map((host) => look(host).then(({ client }) => client.disconnect()));
+      await Promise.any(looks).catch(throwMostTelling);
+      throw nodeError ?? error;
     },
   );
 }

@@ -34,7 +34,7 @@ function credentialsOf(env: Values, profile: Values): S3Settings["credentials"] 
     env.AWS_ACCESS_KEY_ID || env.AWS_SECRET_ACCESS_KEY
       ? [env.AWS_ACCESS_KEY_ID, env.AWS_SECRET_ACCESS_KEY, env.AWS_SESSION_TOKEN]
       : [profile.aws_access_key_id, profile.aws_secret_access_key, profile.aws_session_token]
-  ).map((value) => value?.trim().replace(/^(["'])(.*)\1$/, "$2"));
+  ).map((value) => value?.trim());
   if (accessKeyId && secretAccessKey && /^[!-~]+$/.test(accessKeyId + (sessionToken ?? ""))) {
     return { accessKeyId, secretAccessKey, ...(sessionToken && { sessionToken }) };
   }
@@ -77,5 +77,6 @@ export async function readProfile(): Promise<Values> {
   const name = process.env.AWS_PROFILE || "default";
   const services = configFile[`services.${configFile[name]?.services}`];
   const entries = Object.entries({ ...services, ...configFile[name], ...credentialsFile[name] });
-  return Object.fromEntries(entries.map(([key, value]) => [key.toLowerCase(), value]));
+  const unquoted = (value = "") => value.replace(/^(["'])(.*)\1$/, "$2");
+  return Object.fromEntries(entries.map(([key, value]) => [key.toLowerCase(), unquoted(value)]));
 }

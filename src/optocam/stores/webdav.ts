@@ -28,7 +28,7 @@ const LOCKED_MS = 50;
 const DEEPEST_FOLDER = 64;
 
 const METHODS_HINT =
-  "Check that the address is a WebDAV folder that this user may write. nginx needs 'dav_methods PUT DELETE MKCOL MOVE' and 'dav_ext_methods PROPFIND'.";
+  "Check that the address is a WebDAV folder that this user may write, and has space. nginx needs 'dav_methods PUT DELETE MKCOL MOVE' and 'dav_ext_methods PROPFIND'.";
 
 function loginHint({ headers }: Reply): string {
   const offered = headers["www-authenticate"];
@@ -192,13 +192,19 @@ class WebDavStore extends RemoteStore {
 
 export function openWebDav(to: string, options: StoreOptions): Store {
   const url = URL.canParse(to) ? new URL(to) : undefined;
-  if (!url || url.search || url.hash) {
+  // A slash in a password can make the user look like a host, and the rest like a path.
+  if (!url || url.search || url.hash || (!url.username && url.pathname.includes("@"))) {
     // The address is not shown, since a password in a broken one cannot be found and hidden.
     throw new Failure("invalid", "--to is not a WebDAV address that optocam can use.", {
       hint: "Give https://user@host/path with no ? or #, and the password in OPTOCAM_TO_PASSWORD.",
     });
   }
   const password = percentDecode(url.password) || process.env.OPTOCAM_TO_PASSWORD || "";
+  if (password && !url.username) {
+    throw new Failure("invalid", "There is a password for the store, but no user.", {
+      hint: "Give --to https://user@host/path, or unset OPTOCAM_TO_PASSWORD.",
+    });
+  }
   const basic = Buffer.from(`${percentDecode(url.username)}:${password}`).toString("base64");
   const path = url.pathname.replace(/\/+$/, "");
   const label = `${url.protocol}//${url.username && `${url.username}@`}${url.host}${path}`;

@@ -218,6 +218,15 @@ it("finishes an upload that takes longer than the stall deadline", async () => {
   expect(relay.totals.up).toBeLessThan(2_100_000);
 });
 
+it("waits for an upload that a proxy has swallowed, while the store still answers", async () => {
+  const { rig } = await meddled(async (asked, forward) => {
+    if (isPhoto(asked)) await sleep(13_000);
+    return forward(asked);
+  });
+  rig.photos(1, 400_000);
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
+});
+
 it("rides out a link that keeps breaking", async () => {
   const { rig, relay } = await linked({ roundTripMs: 10, bitsPerSecond: 40e6 });
   rig.photos(40, 200_000);

@@ -92,7 +92,7 @@ it("takes keys from a profile, and makes no request when idle", async () => {
   const { accessKeyId, secretAccessKey } = S3_KEYS;
   rig.write(
     ".aws/credentials",
-    `[camera]\r\naws_access_key_id=${accessKeyId}\r\naws_secret_access_key = ${secretAccessKey}\r\n`,
+    `[camera]\r\nAWS_ACCESS_KEY_ID="${accessKeyId}"\r\naws_secret_access_key = ${secretAccessKey}\r\n`,
   );
   rig.photos(2);
   expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 2 });

@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import type { Agent, ClientRequest, IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { errorCode } from "../../../cli/outcome.ts";
+import { STALL_MS } from "../stall.ts";
 import type { Content, Transfer } from "../store.ts";
 import { linkFault } from "./faults.ts";
-import { watchSendQueue } from "./send-queue.ts";
+import { SilenceWatch } from "./silence.ts";
 
 const PIECE_BYTES = 128 * 1024;
 /** From this size on, a round trip is cheaper than sending a body that will be refused. */
@@ -52,6 +53,16 @@ export const encodePath = (path: string) =>
 export class HttpClient {
   private agent: Agent | undefined;
   private asksFirst = true;
+  /** Any answer but a gateway's error will do, so the ping carries no credentials. */
+  private readonly silence = new SilenceWatch(() =>
+    this.send(
+      { method: "OPTIONS", path: this.origin.pathname },
+      { signal: AbortSignal.timeout(STALL_MS), onProgress() {} },
+    ).then(
+      ({ status }) => status < 502,
+      () => false,
+    ),
+  );
 
   constructor(
     private readonly origin: URL,
@@ -105,7 +116,7 @@ export class HttpClient {
     const { body, sink } = request;
     const asksFirst = this.asksFirst && (body?.size ?? 0) >= ASK_FIRST_BYTES;
     const outgoing = this.open(request, asksFirst);
-    const state = { isInvited: false, sent: 0, isAnswered: false };
+    const state = { isInvited: false, sent: 0, isAnswered: false, socket: () => outgoing.socket };
     // What the photo's reader or the sink throws is no fault of the link.
     let ownError: unknown;
     const abandon = (error: unknown) => {
@@ -114,10 +125,7 @@ export class HttpClient {
     };
     const abort = () => abandon(signal.reason);
     signal.addEventListener("abort", abort);
-    const unwatch = watchSendQueue(
-      () => outgoing.socket,
-      () => onProgress(0),
-    );
+    const unwatch = request.method === "PUT" ? this.silence.watch(state, () => onProgress(0)) : () => {};
 
     const sendBody = async () => {
       if (asksFirst) {

@@ -46,6 +46,7 @@ export interface Verdict {
 const STATUS_HINTS: Record<number, string> = {
   413: "Raise the server's limit on uploads: client_max_body_size in nginx, LimitRequestBody in Apache.",
   429: `The store is busy. ${NOTHING_LOST}`,
+  500: `Check the store's free space, and its log. ${NOTHING_LOST}`,
   503: `The store is busy or down. ${NOTHING_LOST}`,
   507: `Free some space in the store, or raise its quota. ${NOTHING_LOST}`,
 };
