@@ -141,3 +141,9 @@ it.each([
   expect(result.stderr).toMatch(message);
   expect(result.stderr.trim().split("\n")).toHaveLength(2);
 });
+
+it("takes a correlation ID of 128 characters, and no more", async () => {
+  const { dspi } = await rig();
+  const withId = async (length: number) => (await dspi("apply", "vocal", `--id=${"x".repeat(length)}`)).code;
+  expect([await withId(129), await withId(128)]).toEqual([1, 0]);
+});

@@ -111,6 +111,7 @@ it("refuses, before any load, what it could not do safely", async () => {
   expect((await dspi("burst", "vocal", "nothing")).code).toBe(1);
   expect((await dspi("burst", "--unsafe", "4")).code).toBe(1);
   expect((await dspi("burst", "--unsafe", "--count=1001")).code).toBe(1);
+  expect((await dspi("burst", "--count=5000001", "--rounds=2")).stderr).toContain("at most 10000000");
   expect((await dspi("burst", "--url=http://127.0.0.1:1")).stderr).toContain("needs presets");
   expect(events("load")).toEqual([]);
   await order("load 7");
