@@ -1,11 +1,18 @@
 import { Failure, OUTCOMES } from "./outcome.ts";
 
+/** npx, timeout and a closing terminal each deliver one request to stop as two signals. */
+const SAME_REQUEST_SECONDS = 0.1;
+
 /** Aborts on the first Ctrl-C, SIGTERM or hang-up, so that work can finish. A second one ends the process. */
-export function stopSignal(): AbortSignal {
+export function stopSignal(endNow: () => void = () => process.exit(OUTCOMES.cancelled.exit)): AbortSignal {
   const stop = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) {
-    process.on(name, () => (stop.signal.aborted ? process.exit(OUTCOMES.cancelled.exit) : stop.abort()));
-  }
+  let firstAt: number | undefined;
+  const receive = () => {
+    firstAt ??= process.uptime();
+    if (process.uptime() - firstAt > SAME_REQUEST_SECONDS) endNow();
+    else stop.abort();
+  };
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, receive);
   return stop.signal;
 }
 

@@ -50,19 +50,24 @@ export function shareWith(port: Access, chown: (uid: number, gid: number) => voi
   return isOpenToAll(port) ? 0o666 : joined && isOpenToGroup(port) ? 0o660 : 0o600;
 }
 
+function pidIn(path: string): number {
+  const text = unless(
+    [...NOT_ALLOWED, "ENOTDIR"],
+    () => statSync(path).isFile() && readFileSync(path, "latin1"),
+  );
+  return Number.parseInt(text || "", 10);
+}
+
 /** The process IDs that lock files name for this device, living or not. */
 export function lockedBy(device: string): number[] {
   // Where /run/lock is closed to users, other programs lock in a folder of the system's choosing.
   const folders = new Set([lockFolder(), SYSTEM_FOLDER, `${SYSTEM_FOLDER}/lockdev`, "/var/spool/uucp"]);
-  return [...folders].flatMap((folder) => {
-    const path = join(folder, fileName(device));
-    const text = unless(
-      [...NOT_ALLOWED, "ENOTDIR"],
-      () => statSync(path).isFile() && readFileSync(path, "latin1"),
-    );
-    const pid = Number.parseInt(text || "", 10);
-    return pid > 0 ? [pid] : [];
-  });
+  return [...folders].map((folder) => pidIn(join(folder, fileName(device)))).filter((pid) => pid > 0);
+}
+
+/** Takes back the lock of an owner known to be dead, whose ID may by now be another process's. */
+export function voidLockOf(device: string, pid: number): void {
+  if (pidIn(join(lockFolder(), fileName(device))) === pid) writeLockFile(device)();
 }
 
 /**

@@ -82,6 +82,10 @@ export class OwnerClient {
     return this.connecting;
   }
 
+  get hasBegunChange(): boolean {
+    return this.current?.connection.hasBegunChange ?? false;
+  }
+
   /** Lets go of the owner, so that it can leave or be replaced. */
   async disconnect(): Promise<void> {
     this.current?.connection.close();

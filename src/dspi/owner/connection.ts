@@ -12,7 +12,7 @@ import {
   unpackFailure,
 } from "./messages.ts";
 import type { Port } from "./port.ts";
-import { dial, socketsFor } from "./rendezvous.ts";
+import { dial, pidOf, socketsFor } from "./rendezvous.ts";
 
 const SILENCE_LIMIT_MS = 5 * HEARTBEAT_MS;
 
@@ -54,6 +54,8 @@ export class Connection {
   isOpen = true;
   /** Answers to questions that already had one. There should be none. */
   secondAnswers = 0;
+  /** Whether the owner has begun any job of ours that may change the device. */
+  hasBegunChange = false;
   private isRetiring = false;
   readonly closed: Promise<void>;
   onFeed: (item: FeedItem) => void = () => {};
@@ -77,7 +79,7 @@ export class Connection {
       socket.on("close", () => {
         clearInterval(watchdog);
         this.isOpen = false;
-        const where = `process ${/@(\d+)-\w+\.sock$/.exec(path)?.[1]}`;
+        const where = `process ${pidOf(path)}`;
         for (const { reject, hasStarted } of this.waiting.values())
           reject(new OwnerLost(hasStarted, isFrozen, where));
         resolve();
@@ -159,8 +161,10 @@ export class Connection {
       return;
     }
     if (message.type === "trace") waiting.onTrace?.(message.layer, message.fields, message.time);
-    else if (message.type === "started") waiting.hasStarted = true;
-    else {
+    else if (message.type === "started") {
+      waiting.hasStarted = true;
+      this.hasBegunChange = true;
+    } else {
       this.waiting.delete(n);
       if (message.type === "failure") waiting.reject(unpackFailure(message.failure));
       else waiting.resolve(message.type === "hello" ? message : message.result);

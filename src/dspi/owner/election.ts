@@ -4,9 +4,9 @@ import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { Failure, messageOf, unless } from "../../cli/outcome.ts";
-import { lockFolder, shareWith } from "../link/lock-file.ts";
+import { lockFolder, shareWith, voidLockOf } from "../link/lock-file.ts";
 import type { Port } from "./port.ts";
-import { dial, type SocketRole, socketPrefix, socketsFor } from "./rendezvous.ts";
+import { dial, pidOf, type SocketRole, socketPrefix, socketsFor } from "./rendezvous.ts";
 
 const RECHECK_MS = 5;
 const GIVE_UP_MS = 5000;
@@ -25,13 +25,18 @@ export interface Office {
 
 const remove = (path: string) => unless(["ENOENT", "EPERM", "EACCES"], () => unlinkSync(path));
 
+function clearAway(port: Port, deadSocket: string): void {
+  if (port.kind === "serial") voidLockOf(port.name, pidOf(deadSocket));
+  remove(deadSocket);
+}
+
 /** Other processes' living sockets. Dead ones are cleared away where that is allowed. */
 export async function living(port: Port, role: SocketRole, own?: string): Promise<string[]> {
   const others = socketsFor(port, role).filter((path) => path !== own);
   const answers = await Promise.all(others.map(dial));
   return others.filter((path, index) => {
     const answer = answers[index];
-    if (answer === "ECONNREFUSED") remove(path);
+    if (answer === "ECONNREFUSED") clearAway(port, path);
     if (typeof answer === "object") answer.destroy();
     return typeof answer === "object" || answer === "EAGAIN";
   });

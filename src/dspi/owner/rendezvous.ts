@@ -13,6 +13,8 @@ export type SocketRole = "claim" | "sock";
 
 export const socketPrefix = ({ key }: Port) => `dspi-${key}@`;
 
+export const pidOf = (socketPath: string) => Number(/@(\d+)-\w+\.\w+$/.exec(socketPath)?.[1]);
+
 /** Only the members of a group can give a file to it, so the socket's group proves its maker's right. */
 export function mayOpen(socket: Stats, port: Access): boolean {
   const isTrustedUser = [0, port.uid, process.geteuid?.()].includes(socket.uid);

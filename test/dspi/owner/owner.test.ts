@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, realpathSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync, renameSync, symlinkSync } from "node:fs";
 import { expect, it } from "vitest";
 import { lockName } from "../../../src/dspi/link/lock-file.ts";
 import { isAlive, rig } from "../rig.ts";
@@ -77,6 +77,22 @@ it("is replaced after kill -9, by exactly one of the commands that race to do it
   const results = await Promise.all(Array.from({ length: 8 }, () => bench.dspi("presets")));
   expect(results.map(({ code }) => code)).toEqual(Array(8).fill(0));
   expect((await ownerStatus(bench)).outcomes).toEqual({ ok: 8 });
+});
+
+it("is replaced after kill -9 even when another process has since been given its ID", async () => {
+  const bench = await rig();
+  await bench.dspi("status");
+  const [killed] = bench.owners();
+  process.kill(killed, "SIGKILL");
+  await expect.poll(() => isAlive(killed)).toBe(false);
+  const { pid } = bench.sandbox.start(["sleep", "60"]).child;
+  for (const name of readdirSync(bench.sandbox.path("locks")))
+    renameSync(
+      bench.sandbox.path("locks", name),
+      bench.sandbox.path("locks", name.replace(`@${killed}-`, `@${pid}-`)),
+    );
+  bench.sandbox.write(lockFile(bench), `${pid}\n`);
+  expect((await bench.dspi("status")).code).toBe(0);
 });
 
 it("when killed, leaves a begun change uncertain and lets a waiting one run", async () => {
@@ -176,6 +192,24 @@ it("ends waiting jobs on Ctrl-C, a dead client, --wait, a full queue and a stop,
   expect((await stopped.finished).code).toBe(130);
   await release();
   expect([(await holder.finished).code, (await stop).code, loads(bench)]).toEqual([0, 0, []]);
+});
+
+it("finishes a begun change at one Ctrl-C that arrives twice, and is uncertain at a real second one", async () => {
+  const bench = await rig();
+  const begin = async (name: string, faults: number) => {
+    await bench.order("fault late,on=PRESET_LOAD,ms=50000");
+    const apply = bench.start(["apply", name, "--timeout=55s", "--json"]);
+    await expect.poll(() => bench.events("fault")).toHaveLength(faults);
+    return apply;
+  };
+  const doubled = await begin("vocal", 1);
+  doubled.child.kill("SIGINT");
+  doubled.child.kill("SIGHUP");
+  await bench.order("heal");
+  expect((await doubled.finished).json.outcome).toBe("ok");
+  const { child, finished } = await begin("bass", 2);
+  await expect.poll(() => child.kill("SIGINT")).toBe(false);
+  expect([(await finished).code, (await finished).json.outcome]).toEqual([5, "uncertain"]);
 });
 
 it("ends waiting jobs at once when the cable is pulled", async () => {
