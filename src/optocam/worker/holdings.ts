@@ -18,7 +18,7 @@ import {
 } from "./job.ts";
 
 const BACKOFF_FACTOR = 4;
-const LARGEST_BATCH = 500;
+const LARGEST_BATCH = 1000;
 
 /** The entries and locks that one consumer holds, from their claim until their ending is committed. */
 export class Holdings {

@@ -250,11 +250,11 @@ export class Session {
   private async commit(): Promise<void> {
     const { store, guard, afterCommit } = this.parts;
     const before = this.holdings.removed;
+    this.last.commit = performance.now();
     const { batch, next } = await this.holdings.commit(async () => {
       if (this.failure instanceof Stalled) throw this.failure;
       await guard.run((transfer) => store.flush(transfer));
     });
-    this.last.commit = performance.now();
     this.lock(next);
     const overlooked = batch.flatMap((job) => photoBehind(job, this.parts.settings.folder) ?? []);
     if (overlooked.length > 0 && !this.signal.aborted) void this.intake.feed(overlooked);
