@@ -26,14 +26,16 @@ it("waits out a store that is full, and then one that is unmounted", async () =>
   const rig = await Rig.withRedis();
   const { sh, inside } = await namespace(rig);
   rig.photos(20, 100_000);
-  await sh("mkdir disk; mount -t tmpfs -o size=1m none disk; mount --bind disk store");
+  await sh(
+    "mkdir disk; mount -t tmpfs -o size=8m none disk; head -c 7M /dev/zero > disk/filler; mount --bind disk store",
+  );
   const full = (await sh("optocam sync --max-retries 1 --json")).json;
   expect(full).toMatchObject({ outcome: "unreachable", message: expect.stringMatching(/ENOSPC/), dead: 0 });
   const stored = contents(inside(join(rig.store, "cam")));
   expect(Object.keys(stored).length).toBeGreaterThan(0);
   expect(contents(rig.folder)).toMatchObject(stored);
 
-  const unmounted = await sh("mount -o remount,size=8m disk; umount store; optocam sync --json");
+  const unmounted = await sh("rm disk/filler; umount store; optocam sync --json");
   expect(unmounted.json).toMatchObject({ outcome: "unreachable", message: expect.stringMatching(/mounted/) });
   expect(contents(rig.store)).toEqual({});
 

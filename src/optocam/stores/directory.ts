@@ -30,6 +30,7 @@ import {
   TEMP_FOLDER,
   type Transfer,
 } from "./store.ts";
+import { Temporaries } from "./temporaries.ts";
 
 /** A long file is synced as it goes, so that no single fsync looks like a frozen store. */
 const SYNC_EVERY_BYTES = 8 * 1024 * 1024;
@@ -68,7 +69,7 @@ class DirectoryStore implements Store {
   private flushing: Promise<unknown> = Promise.resolve();
   /** Taken names come in runs, as after Redis was wiped. Looking first then saves writing each photo. */
   private lookFirst = false;
-  private count = 0;
+  private readonly names: Temporaries;
 
   constructor(
     readonly id: string,
@@ -77,6 +78,7 @@ class DirectoryStore implements Store {
     private readonly options: StoreOptions,
   ) {
     this.temps = join(directory, options.camera, TEMP_FOLDER);
+    this.names = new Temporaries(options.writer);
   }
 
   put(key: string, content: Content, transfer: Transfer): Promise<PutResult> {
@@ -145,7 +147,7 @@ class DirectoryStore implements Store {
     return this.guarded(transfer, async () => {
       const names = await tolerate(["ENOENT", "ENOTDIR"], disk.readdir(this.temps));
       if (!names) return;
-      for (const name of names.filter((name) => isGone(name.split(".")[0] ?? ""))) {
+      for (const name of names.filter((name) => this.names.isStale(name, isGone))) {
         await tolerate(["ENOENT"], disk.unlink(join(this.temps, name)));
         transfer.onProgress(0);
       }
@@ -204,15 +206,17 @@ class DirectoryStore implements Store {
   }
 
   private async withTemp<T>(content: Content, transfer: Transfer, use: (temp: string) => Promise<T>) {
-    const temp = join(this.temps, `${this.options.writer}.${this.count++}`);
-    const fd = await this.inFolder(this.temps, () => disk.open(temp, "wx"));
+    const name = this.names.take();
+    const temp = join(this.temps, name);
     try {
+      const fd = await this.inFolder(this.temps, () => disk.open(temp, "wx"));
       await this.fill(fd, content, transfer).finally(() => disk.close(fd));
       transfer.signal.throwIfAborted();
       return await use(temp);
     } finally {
       // What cannot be removed now is left for a sweep.
       await disk.unlink(temp).catch(() => {});
+      this.names.release(name);
     }
   }
 

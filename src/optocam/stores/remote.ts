@@ -16,6 +16,7 @@ import {
   TEMP_FOLDER,
   type Transfer,
 } from "./store.ts";
+import { Temporaries } from "./temporaries.ts";
 
 /** Uploads that end within this time share one listing. */
 const GATHER_MS = 5;
@@ -38,7 +39,7 @@ export abstract class RemoteStore implements Store {
   protected readonly temps: string;
   /** Taken names come in runs, as after Redis was wiped. Looking first then saves sending each photo. */
   private lookFirst = false;
-  private count = 0;
+  private readonly names: Temporaries;
   private nextListing: Promise<Map<string, number>> | undefined;
 
   constructor(
@@ -48,6 +49,7 @@ export abstract class RemoteStore implements Store {
   ) {
     this.id = idOf(label, options.access);
     this.temps = `${options.camera}/${TEMP_FOLDER}`;
+    this.names = new Temporaries(options.writer);
   }
 
   /** How long another writer may take to give its upload a name, once it has decided to. */
@@ -89,7 +91,7 @@ export abstract class RemoteStore implements Store {
 
   async sweep(isGone: (writer: string) => boolean, transfer: Transfer): Promise<void> {
     const keys = [...(await this.listTemps(transfer)).keys()];
-    for (const key of keys.filter((key) => isGone(posix.basename(key).split(".")[0] ?? ""))) {
+    for (const key of keys.filter((key) => this.names.isStale(posix.basename(key), isGone))) {
       await this.remove(key, transfer);
     }
   }
@@ -97,10 +99,14 @@ export abstract class RemoteStore implements Store {
   async probe(transfer: Transfer): Promise<void> {
     const content = contentOf(randomBytes(1024));
     const temp = this.newTemp("probe");
-    await this.upload(temp, content, transfer);
-    const found = await this.compare(temp, content, transfer);
-    await this.remove(temp, transfer);
-    if (found !== "same") throw this.altered("gave back other bytes than it was given");
+    try {
+      await this.upload(temp, content, transfer);
+      const found = await this.compare(temp, content, transfer);
+      await this.remove(temp, transfer);
+      if (found !== "same") throw this.altered("gave back other bytes than it was given");
+    } finally {
+      this.names.release(posix.basename(temp));
+    }
   }
 
   close(): void {
@@ -145,6 +151,7 @@ export abstract class RemoteStore implements Store {
     } finally {
       // What cannot be removed now is left for a sweep.
       if (shouldRemove) await this.remove(temp, transfer).catch(() => {});
+      this.names.release(posix.basename(temp));
     }
   }
 
@@ -177,7 +184,7 @@ export abstract class RemoteStore implements Store {
   }
 
   private newTemp(purpose: string): string {
-    return `${this.temps}/${this.options.writer}.${this.count++}.${purpose}`;
+    return `${this.temps}/${this.names.take(`.${purpose}`)}`;
   }
 
   /** The size of each temporary file, from a listing that is asked for after this call. */

@@ -55,7 +55,7 @@ export interface Store {
   read(key: string, take: (chunk: Buffer) => unknown, transfer: Transfer): Promise<boolean>;
   /** Hands over every file below this camera's folder, except names that begin with a dot. */
   list(take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void>;
-  /** Removes this camera's temporary files whose writer (`StoreOptions.writer`) is gone. */
+  /** Removes this camera's temporary files whose writer (`StoreOptions.writer`) is gone or, if it is this one, is done with them. */
   sweep(isGone: (writer: string) => boolean, transfer: Transfer): Promise<void>;
   /** Writes, reads back and removes a small temporary file. */
   probe(transfer: Transfer): Promise<void>;
