@@ -65,7 +65,8 @@ export async function follow(
   const stopped = aborted(signal).then(() => undefined);
   const reattach = async () => {
     let lastComplaint = "";
-    while (await Promise.race([delay(RETRY_MS, true), stopped])) {
+    // A race with `stopped` would leave something on that promise at each try, for as long as a device is away.
+    while (await delay(RETRY_MS, true, { signal }).catch(() => false)) {
       try {
         const attachment = await attach(true);
         io.note("Listening again.");
