@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { chmodSync, chownSync, linkSync, mkdirSync, renameSync, unlinkSync } from "node:fs";
+import { chmodSync, chownSync, linkSync, lutimesSync, mkdirSync, renameSync, unlinkSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
@@ -11,6 +11,8 @@ import { dial, pidOf, type SocketRole, socketPrefix, socketsFor } from "./rendez
 const RECHECK_MS = 5;
 const GIVE_UP_MS = 5000;
 const BACKLOG = 4096;
+/** Systems remove what has lain untouched in /tmp for days, and an owner without its socket would get a rival. */
+const TOUCH_EVERY_MS = 3_600_000;
 /** Node cuts a longer one short without a word, and rivals would then not see each other. */
 const LONGEST_SOCKET_PATH = process.platform === "linux" ? 107 : 103;
 
@@ -57,6 +59,8 @@ async function stand(port: Port, base: string): Promise<Office> {
     shareWith(port.access, (uid, gid) => chownSync(`${base}.new`, uid, gid)),
   );
   renameSync(`${base}.new`, `${base}.claim`);
+  const touch = () => unless(["ENOENT"], () => lutimesSync(`${base}.claim`, new Date(), new Date()));
+  const toucher = setInterval(touch, TOUCH_EVERY_MS).unref();
   const shut = () => void remove(`${base}.sock`);
   return {
     open(accept) {
@@ -65,6 +69,7 @@ async function stand(port: Port, base: string): Promise<Office> {
     },
     shut,
     resign() {
+      clearInterval(toucher);
       shut();
       remove(`${base}.claim`);
       server.close();

@@ -1,5 +1,7 @@
-import { mkdirSync, readdirSync } from "node:fs";
-import { expect, it } from "vitest";
+import { mkdirSync, readdirSync, statSync } from "node:fs";
+import { expect, it, onTestFinished, vi } from "vitest";
+import { runForOwner } from "../../../src/dspi/owner/election.ts";
+import { resolvePort } from "../../../src/dspi/owner/port.ts";
 import { dspiSandbox } from "../rig.ts";
 
 const statusWith = async (env: Record<string, string>, { start } = dspiSandbox()) =>
@@ -32,4 +34,17 @@ it("refuses to simulate a device whose changes could not be kept", async () => {
     outcome: "unreachable",
     hint: expect.stringContaining("XDG_STATE_HOME"),
   });
+});
+
+it("keeps its sockets fresh, so that a cleaner of old files leaves them", async () => {
+  const { sandbox } = dspiSandbox();
+  vi.stubEnv("DSPI_LOCK_DIR", sandbox.path("locks")).useFakeTimers({ toFake: ["setInterval", "Date"] });
+  onTestFinished(() => void vi.useRealTimers().unstubAllEnvs());
+  const office = (await runForOwner(await resolvePort("sim")))!;
+  sandbox.defer(() => office.resign());
+  office.open((socket) => socket.destroy());
+  vi.advanceTimersByTime(30 * 24 * 3_600_000);
+  const ageInHours = (name: string) =>
+    (Date.now() - statSync(sandbox.path("locks", name)).mtimeMs) / 3_600_000;
+  expect(readdirSync(sandbox.path("locks")).map((name) => ageInHours(name) < 2)).toEqual([true, true]);
 });
