@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { Failure } from "../../cli/outcome.ts";
 import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
@@ -6,6 +7,7 @@ import { plural, printable } from "../../cli/text.ts";
 import { duration, timerDuration } from "../../cli/values.ts";
 import { waitedMs } from "../local/folders.ts";
 import { withLock } from "../local/lock.ts";
+import { isOnRemoteMount } from "../stores/mounts.ts";
 import type { Log, Tally } from "../worker/job.ts";
 import { syncOnce } from "../worker/sync.ts";
 import { type WorkerOptions, withWorker, workplaceOf } from "./workplace.ts";
@@ -76,6 +78,12 @@ export const define: Define = (command, io) => {
       "From cron, with the store set in ~/.config/optocam/env",
     )
     .action(async (given: string | undefined, options: Options) => {
+      if (process.env.OPTOCAM_SUPERVISED)
+        process.once("disconnect", () => process.kill(process.pid, "SIGKILL"));
+      else if (options.to?.includes("://") === false && isOnRemoteMount(resolve(options.to))) {
+        process.exitCode = await (await import("../stores/supervisor.ts")).runSupervised();
+        return;
+      }
       const place = await workplaceOf(given, options, io, logTo(io));
       const { tally, settings } = place;
       const stop = stopSignal();

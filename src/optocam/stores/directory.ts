@@ -15,7 +15,7 @@ import {
   writeAll,
 } from "./disk.ts";
 import { identify, notTheStore, readMarker } from "./marker.ts";
-import { mayFreeze } from "./mounts.ts";
+import { isOnRemoteMount } from "./mounts.ts";
 import { Stalled, StallGuard } from "./stall.ts";
 import {
   type Content,
@@ -270,7 +270,7 @@ export function openDirectory(to: string, options: StoreOptions): Promise<Store>
   return new StallGuard(path).run(async ({ signal }) => {
     try {
       signal.onabort = noteFrozen;
-      if (mayFreeze(path)) await waitForMount(path, signal);
+      if (isOnRemoteMount(path) !== false) await waitForMount(path, signal);
       const root = await disk.realpath(path);
       await checkApart(root, options);
       return new DirectoryStore(await identify(path, root, options.access), path, root, options);

@@ -11,7 +11,9 @@ let isFrozen = false;
 
 // Node waits for its I/O threads before it exits, which on a frozen mount is for ever.
 process.once("exit", (code) => {
-  if (unanswered > 0 && code !== 0 && isFrozen) process.kill(process.pid, "SIGKILL");
+  if (unanswered === 0 || code === 0 || !isFrozen) return;
+  if (process.env.OPTOCAM_SUPERVISED) process.send?.(code);
+  process.kill(process.pid, "SIGKILL");
 });
 
 /** Notes that an operation has stalled, so that the process can still end. */

@@ -31,9 +31,11 @@ export function missingMount(
   return wanted.find(({ point }) => isWithin(point, path) && !isMounted(point))?.point;
 }
 
-/** Whether `path` may be served by another machine or program. Without a mount table, any path may. */
-export function mayFreeze(path: string): boolean {
+/** Whether another machine or program serves `path`. Undefined where there is no mount table to say. */
+export function isOnRemoteMount(path: string): boolean | undefined {
   const mounted = readMounts("/proc/self/mounts");
   const isRemote = ({ type }: Mount) => /^(nfs|cifs|smb|fuse|9p|ceph|autofs)/.test(type);
-  return mounted.length === 0 || mounted.some((mount) => isRemote(mount) && isWithin(mount.point, path));
+  return mounted.length === 0
+    ? undefined
+    : mounted.some((mount) => isRemote(mount) && isWithin(mount.point, path));
 }
