@@ -44,6 +44,8 @@ export interface AskOptions {
 
 interface Waiting extends AskOptions {
   hasStarted: boolean;
+  /** The question's place among the channel's messages. */
+  sentAs: number;
   resolve(result: unknown): void;
   reject(failure: Failure): void;
 }
@@ -80,8 +82,14 @@ export class Connection {
         clearInterval(watchdog);
         this.isOpen = false;
         const where = `process ${pidOf(path)}`;
-        for (const { reject, hasStarted } of this.waiting.values())
-          reject(new OwnerLost(hasStarted, isFrozen, where));
+        for (const { reject, hasStarted, sentAs } of this.waiting.values())
+          reject(
+            new OwnerLost(
+              hasStarted || (sentAs > 0 && sentAs <= this.channel.mayHaveMissedUpTo),
+              isFrozen,
+              where,
+            ),
+          );
         resolve();
       }),
     );
@@ -144,7 +152,7 @@ export class Connection {
 
   private expect<Result>(n: number, { onTrace }: AskOptions): Promise<Result> {
     return new Promise((resolve, reject) =>
-      this.waiting.set(n, { onTrace, hasStarted: false, resolve, reject }),
+      this.waiting.set(n, { onTrace, hasStarted: false, sentAs: this.channel.sent, resolve, reject }),
     );
   }
 

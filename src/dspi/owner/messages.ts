@@ -76,6 +76,11 @@ export const unpackFailure = ({ outcome, message, hint, ...fields }: PackedFailu
 
 /** Sends and receives messages. Those sent in one turn of the event loop leave in one write. */
 export class Channel<Incoming, Outgoing> {
+  /** A failed write discards what was still unread, which may have been about the messages up to this one. */
+  mayHaveMissedUpTo = 0;
+  /** Messages are counted from 1. */
+  sent = 0;
+  private delivered = 0;
   private unsent = "";
   private timer: NodeJS.Timeout | undefined;
   private immediate: NodeJS.Immediate | undefined;
@@ -86,7 +91,9 @@ export class Channel<Incoming, Outgoing> {
   ) {
     let partial = "";
     // A broken socket also closes, and that is where both sides deal with it.
-    socket.on("error", () => {});
+    socket.on("error", ({ syscall }: NodeJS.ErrnoException) => {
+      if (syscall === "write") this.mayHaveMissedUpTo = this.delivered;
+    });
     socket.setEncoding("utf8").on("data", (text: string) => {
       const lines = (partial + text).split("\n");
       partial = lines.pop() as string;
@@ -106,6 +113,7 @@ export class Channel<Incoming, Outgoing> {
 
   /** With `moreToCome` the message may wait a millisecond, since waking the reader costs more than an exchange. */
   send(message: Outgoing, moreToCome = false): void {
+    this.sent++;
     this.unsent += `${JSON.stringify(message)}\n`;
     if (moreToCome) this.timer ??= setTimeout(this.flush, 1);
     else this.immediate ??= setImmediate(this.flush);
@@ -119,6 +127,7 @@ export class Channel<Incoming, Outgoing> {
     clearImmediate(this.immediate);
     this.timer = this.immediate = undefined;
     if (unsent && socket.writable) socket.write(unsent);
+    if (socket.writable) this.delivered = this.sent;
     return socket.writable && socket.writableLength === 0;
   };
 }
