@@ -22,6 +22,20 @@ const patch = (file: RegExp, phrase: string, replacement: string): Plugin => ({
   },
 });
 
+/** Has these libraries load these parts of Node only when they first call one of their functions. */
+const loadedWhenCalled = (importers: RegExp, builtins: RegExp): Plugin => ({
+  name: "loaded when called",
+  resolveId: {
+    filter: { id: builtins },
+    handler: (id, importer) => (importers.test(importer ?? "") ? `\0lazy ${id}` : null),
+  },
+  load: {
+    filter: { id: /^\0lazy / },
+    handler: (id) => `const real = () => process.getBuiltinModule("${id.split(" ")[1]}");
+      module.exports = new Proxy((...args) => real()(...args), { get: (_, name) => (...args) => real()[name](...args) });`,
+  },
+});
+
 rmSync(dist, { recursive: true, force: true });
 // CommonJS starts faster than ES modules. Each dynamic import becomes a file that loads only when used.
 const { output } = await build({
@@ -31,8 +45,11 @@ const { output } = await build({
   // Packages with native code stay in node_modules.
   external: ["serialport", "usb"],
   plugins: [
-    // Commander loads child_process for a feature that we do not use, at a tenth of the whole start-up.
-    patch(/commander\/lib\/command\.js$/, "require('node:child_process')", "undefined"),
+    // Together these would be a tenth of a short command's time, for features that it does not use.
+    loadedWhenCalled(
+      /node_modules\/(commander|ioredis|redis-errors)\//,
+      /^(node:)?(child_process|tls|dns|assert)$/,
+    ),
     // Bundling the binding's JavaScript saves a new owner 15 ms. Its native part stays in node_modules.
     patch(
       /bindings-cpp\/dist\/serialport-bindings\.js$/,
