@@ -9,16 +9,19 @@ import { writeManPages } from "./man.ts";
 const root = join(import.meta.dirname, "..");
 const dist = join(root, "dist");
 
-/** Changes one phrase in a library as it is bundled. */
-const patch = (file: RegExp, phrase: string, replacement: string): Plugin => ({
+/** Changes phrases in a library as it is bundled. The build fails if an update has removed one. */
+const patch = (file: RegExp, edits: Record<string, string>): Plugin => ({
   name: `patch ${file}`,
   load: {
     filter: { id: file },
-    handler(id) {
-      const source = readFileSync(id, "utf8");
-      if (!source.includes(phrase)) throw new Error(`${id} no longer contains ${phrase}`);
-      return source.replace(phrase, replacement);
-    },
+    handler: (id) =>
+      Object.entries(edits).reduce(
+        (source, [phrase, replacement]) => {
+          if (!source.includes(phrase)) throw new Error(`${id} no longer contains ${phrase}`);
+          return source.replaceAll(phrase, replacement);
+        },
+        readFileSync(id, "utf8"),
+      ),
   },
 });
 
@@ -51,11 +54,16 @@ const { output } = await build({
       /^(node:)?(child_process|tls|dns|assert)$/,
     ),
     // Bundling the binding's JavaScript saves a new owner 15 ms. Its native part stays in node_modules.
-    patch(
-      /bindings-cpp\/dist\/serialport-bindings\.js$/,
-      "__dirname",
-      'require.resolve("@serialport/bindings-cpp"), ".."',
-    ),
+    patch(/bindings-cpp\/dist\/serialport-bindings\.js$/, {
+      __dirname: 'require.resolve("@serialport/bindings-cpp"), ".."',
+    }),
+    // Adding a thousand methods to a prototype one by one takes V8 8 ms. Inheriting them all at once does not.
+    patch(/ioredis\/built\/utils\/Commander\.js$/, {
+      "commands.forEach(": "const methods = Object.create(null); commands.forEach(",
+      "Commander.prototype[commandName": "methods[commandName",
+      "Commander.prototype.call =":
+        "Object.setPrototypeOf(Commander.prototype, Object.setPrototypeOf(methods, Object.prototype)); $&",
+    }),
     (license as unknown as (options: object) => Plugin)({
       thirdParty: { output: join(dist, "LICENSES.txt") },
     }),

@@ -61,7 +61,7 @@ function compile(name: string): Script {
   // A chunk's name holds a hash of its content, so the name alone identifies its cache.
   const cachePath = cacheFolder && `${cacheFolder}/${name}`;
   const cachedData = cachePath ? attempt(() => readFileSync(cachePath)) : undefined;
-  const source = `(function(exports,require,module,__filename,__dirname){${readFileSync(filename, "utf8")}\n})`;
+  const source = `(function(exports,require,module,__filename,__dirname){${readFileSync(filename)}\n})`;
   const script = new Script(source, { filename, cachedData });
   if (cachePath) compiled.set(cachePath, script);
   isCacheIncomplete ||= !cachedData || script.cachedDataRejected === true;

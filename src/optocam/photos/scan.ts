@@ -1,5 +1,5 @@
-import { lstatSync, opendirSync, realpathSync, type Stats, statSync } from "node:fs";
-import { basename, join } from "node:path";
+import { lstatSync, opendirSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
+import { basename, extname, join } from "node:path";
 import { errorCode, Failure, messageOf } from "../../cli/outcome.ts";
 
 /** A folder that holds this file is a store, and no scan enters it. */
@@ -7,6 +7,8 @@ export const STORE_MARKER = ".optocam-store";
 
 const MEDIA =
   /\.(jpe?g|jpe|mpo|png|gif|webp|bmp|tiff?|hei[cf]|hif|avif|jxl|dng|raw|cr[23w]|nef|nrw|arw|orf|rw2|raf|pef|srw|mp4|m4v|mov|3gp|avi|mkv|webm|mpe?g|m2?ts|wmv|h26[45]|mjpe?g)$/i;
+
+const MAY_BE_GONE = { throwIfNoEntry: false };
 
 type Identity = Pick<Stats, "size" | "mtimeMs" | "ctimeMs" | "ino">;
 
@@ -73,28 +75,21 @@ export interface ScanEvents {
   onFolder?: ((path: string, relative: string) => void) | undefined;
 }
 
-/** Every image and video below `folder`, without holding their list. Links are not followed. */
+/** Every image and video below `folder`, holding only the names in one folder. Links are not followed. */
 export function* scan(folder: string, events: ScanEvents, below = ""): Generator<Photo> {
   const subfolders: string[] = [];
   try {
     if (below && statSync(join(folder, STORE_MARKER), { throwIfNoEntry: false })) return;
     events.onFolder?.(folder, below);
-    const directory = opendirSync(folder, { bufferSize: 256 });
     const prefix = join(folder, "/");
-    try {
-      for (let item = directory.readSync(); item; item = directory.readSync()) {
-        const { name } = item;
-        if (name.startsWith(".") || !(item.isDirectory() || MEDIA.test(name))) continue;
-        if (name.includes("\ufffd") && !lstatSync(prefix + name, { throwIfNoEntry: false })) {
-          events.onProblem(prefix + name, "its name is not UTF-8; rename it");
-        } else if (item.isDirectory()) subfolders.push(name);
-        else {
-          const photo = photoAt(prefix + name, below + name);
-          if (photo) yield photo;
-        }
+    for (const name of readdirSync(folder)) {
+      if (name.startsWith(".")) continue;
+      const stats = lstatSync(prefix + name, MAY_BE_GONE);
+      if (stats?.isDirectory()) subfolders.push(name);
+      else if (stats?.isFile() && MEDIA.test(name)) yield new Photo(prefix + name, below + name, stats);
+      else if (!stats && name.includes("\ufffd") && (MEDIA.test(name) || !extname(name))) {
+        events.onProblem(prefix + name, "its name is not UTF-8; rename it");
       }
-    } finally {
-      directory.closeSync();
     }
   } catch (error) {
     if (errorCode(error) !== "ENOENT" || !below) events.onProblem(folder, messageOf(error));

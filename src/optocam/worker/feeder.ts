@@ -93,9 +93,7 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
       yield page;
     }
   }
-  const pages = untilStopped();
-  // A scan that is left half way holds a directory open.
-  await pMap(pages, feedPage, { concurrency: PAGES_IN_FLIGHT }).finally(() => pages.return());
+  await pMap(untilStopped(), feedPage, { concurrency: PAGES_IN_FLIGHT });
   readiness.save();
   const digests = arrived.sort().join(" ");
   if (folder && before !== undefined && digests !== before) {
