@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readAt } from "../src/dspi/burst/reads.ts";
 import { byteMsAt } from "../src/dspi/link/wire.ts";
@@ -87,6 +87,22 @@ export const dspiSuite: Suite = {
         met: ratio <= limit,
       });
     }
+  },
+
+  async "dspi apply floor"(bench) {
+    await plugIn(bench);
+    await bench.run(["dspi", "status"]);
+    const socket = join(
+      bench.env.DSPI_LOCK_DIR,
+      readdirSync(bench.env.DSPI_LOCK_DIR).find((name) => name.endsWith(".sock"))!,
+    );
+    const client = async () =>
+      (await bench.run(["node", join(ROOT, "bench/peers/bare-client.cjs"), socket])).ms;
+    const { node, bare } = await sideBySide(60, { node: emptyNode(bench), bare: client });
+    bench.report({
+      work: "A bare Node script that only connects to the owner",
+      measured: `${times(bare / node)} an empty node`,
+    });
   },
 
   async "dspi apply file"(bench) {

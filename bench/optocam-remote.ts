@@ -36,7 +36,7 @@ export const remoteSuite: Suite = {
     const { port } = await relayTo(bench, redis.port);
     const count = 10_000;
     const folder = photoFolder(bench, count, 10_000);
-    const { ours, bullmq } = await sideBySide(3, {
+    const { ours, bullmq, bare } = await sideBySide(3, {
       async ours() {
         await redis.call("FLUSHALL");
         const store = emptyStore(bench);
@@ -47,6 +47,8 @@ export const remoteSuite: Suite = {
         checkCopied(folder, join(store, "cam"));
         return ran.ms;
       },
+      bare: async () =>
+        (await bench.run(["node", join(ROOT, "bench/peers/bare-copy.cjs"), folder, emptyStore(bench)])).ms,
       async bullmq() {
         await redis.call("FLUSHALL");
         const store = emptyStore(bench);
@@ -55,7 +57,7 @@ export const remoteSuite: Suite = {
         return ran.ms;
       },
     });
-    const measured = `${((count * 1000) / ours).toFixed(0)} a second, ${times(bullmq / ours)} BullMQ with ten workers of ten`;
+    const measured = `${((count * 1000) / ours).toFixed(0)} a second, ${times(bullmq / ours)} BullMQ with ten workers of ten. A bare Node loop with no Redis is ${times(bullmq / bare)}.`;
     bench.report({
       work: "`optocam sync`, 10,000 photos of 10 kB, Redis 40 ms away",
       measured,

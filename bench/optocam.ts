@@ -35,12 +35,13 @@ async function againstCopiers(bench: Bench, count: number, size: number, what: s
       checkCopied(folder, store);
       return ran.ms;
     };
-  const { ours, rsync, rclone } = await sideBySide(5, {
+  const { ours, rsync, rclone, bare } = await sideBySide(5, {
     ours: async () => (await firstSync(bench, folder)).ms,
     rsync: copier("rsync", "-a", "--fsync"),
     rclone: copier("rclone", "copy"),
+    bare: copier("node", join(ROOT, "bench/peers/bare-copy.cjs")),
   });
-  const measured = `${ms(ours)}: ${times(rsync / ours)} as fast as \`rsync -a --fsync\`, ${times(rclone / ours)} as fast as \`rclone copy\``;
+  const measured = `${ms(ours)}: ${times(rsync / ours)} as fast as \`rsync -a --fsync\`, ${times(rclone / ours)} as fast as \`rclone copy\`. A bare Node loop takes ${ms(bare)}.`;
   bench.report({
     work: `\`optocam sync\`, ${what}, to a directory`,
     measured,

@@ -1,6 +1,14 @@
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { mkdirSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  statSync,
+  truncateSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { type Bench, check, type Env } from "./harness.ts";
 
@@ -28,10 +36,15 @@ export function photoFolder(bench: Bench, count: number, size: number): string {
   return folder;
 }
 
+let stores = 0;
+
 /** An empty store, with nothing left for the disk to do. */
 export function emptyStore(bench: Bench): string {
-  const store = bench.path("store");
-  rmSync(store, { recursive: true, force: true });
+  // The last one is emptied of bytes and not deleted: ext4 is slow to make files where some were just removed.
+  const last = bench.path(`store-${stores++}`);
+  const files = existsSync(last) ? readdirSync(last, { recursive: true, withFileTypes: true }) : [];
+  for (const file of files) if (file.isFile()) truncateSync(join(file.parentPath, file.name));
+  const store = bench.path(`store-${stores}`);
   mkdirSync(store);
   execFileSync("sync");
   return store;
