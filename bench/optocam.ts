@@ -148,26 +148,30 @@ export const optocamSuite: Suite = {
 
   async "optocam beside capture"(bench) {
     const onOneCore = ["taskset", "-c", "0"];
-    const folder = photoFolder(bench, 200, 2_500_000);
+    const folder = photoFolder(bench, 1000, 2_500_000);
     const capture = () =>
       bench.start(
-        [...onOneCore, "sh", "-c", `node "$0" shot.jpg 100 >p99`, join(ROOT, "bench/peers/capture-loop.js")],
+        [...onOneCore, "sh", "-c", `node "$0" shot.jpg 200 >p99`, join(ROOT, "bench/peers/capture-loop.js")],
         undefined,
         bench.env,
       );
     const p99 = async () => Number((await bench.run(["cat", "p99"])).stdout);
-    const { alone, beside } = await sideBySide(3, {
+    const { alone, beside } = await sideBySide(1, {
       alone: async () => once(await capture(), "exit").then(p99),
       async beside() {
         const cameras = [];
-        for (let n = 0; n < 12; n++) cameras.push(await freshCamera(bench));
+        for (let n = 0; n < 6; n++) cameras.push(await freshCamera(bench));
         const stores = emptyStore(bench);
         const loop = await capture();
-        // One sync after another, so that the loop never runs alone.
+        // One sync after another, each in a session of its own as under cron, so that the loop never runs alone.
         for (const [n, env] of cameras.entries()) {
           if (loop.exitCode !== null) break;
           await bench.run(
-            [...onOneCore, ...bench.resolve(["optocam", "sync", folder, "--to", stores, `--camera=cam${n}`])],
+            [
+              "setsid",
+              ...onOneCore,
+              ...bench.resolve(["optocam", "sync", folder, "--to", stores, `--camera=cam${n}`]),
+            ],
             env,
           );
         }

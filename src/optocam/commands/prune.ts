@@ -1,3 +1,4 @@
+import { withSmallHeap } from "../../cli/heap.ts";
 import { Failure } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
 import { unlessStopped } from "../../cli/signals.ts";
@@ -42,7 +43,8 @@ export const define: Define = (command, io) => {
         ...scan(folder, { onProblem: (path, reason) => io.warn(`${path}: skipped: ${reason}`) }),
       ];
       const policy = { keep: options.keep, olderThanMs: options.olderThan, minFreeBytes: options.minFree };
-      const { chosen, unstored } = await choose(queue, folder, photos, policy, (await serverOf(queue)).now);
+      const { now } = await serverOf(queue);
+      const { chosen, unstored } = await withSmallHeap(() => choose(queue, folder, photos, policy, now));
       const deleted: Photo[] = [];
       const refused: { path: string; reason: string }[] = [];
       const listed = options.yes ? deleted : chosen.map(({ photo }) => photo);
@@ -65,7 +67,7 @@ export const define: Define = (command, io) => {
           show(`Comparing and deleting: ${deleted.length}/${chosen.length}`);
         };
         await unlessStopped("Pruning was stopped.", (stop) =>
-          deleteStored(queue, store, chosen, report, stop),
+          withSmallHeap(() => deleteStored(queue, store, chosen, report, stop)),
         ).catch((error) => {
           io.note(`Deleted ${plural(deleted.length, "photo")} (${size(bytes())}) so far.`);
           throw Failure.from(error).with(fields());

@@ -1,12 +1,11 @@
 // What `sync` and `work` share: their settings, and how those become a worker.
-import { readdirSync } from "node:fs";
-import { getPriority, setPriority } from "node:os";
 import type { ToolCommand } from "../../cli/command.ts";
-import { Failure, unless } from "../../cli/outcome.ts";
+import { Failure } from "../../cli/outcome.ts";
 import type { Output } from "../../cli/output.ts";
 import { duration, wholeNumber } from "../../cli/values.ts";
 import { thisCamera } from "../local/camera.ts";
 import { noteFolder } from "../local/folders.ts";
+import { standBack } from "../local/priority.ts";
 import { resolveFolder } from "../photos/scan.ts";
 import type { Lane } from "../queue/claim.ts";
 import { openStore } from "../stores/open.ts";
@@ -67,7 +66,7 @@ export function withWorker(command: ToolCommand): ToolCommand {
     .setting("--nice <level>", "how far to stand back for other programs, from 0 to 19", {
       env: "OPTOCAM_NICE",
       parse: wholeNumber(0, 19),
-      fallback: "10",
+      fallback: "19",
     });
   for (const add of [shared.withMaxBacklog, shared.withMinIdle, shared.withSettle]) add(command);
   return shared.withCache(command, "also keep each photo in Redis for this long, for previews");
@@ -79,13 +78,6 @@ function notifyUrl(text: string | undefined): URL | undefined {
   throw new Failure("invalid", "--notify is not an http:// or https:// address.", {
     hint: "Give the webhook's whole URL.",
   });
-}
-
-/** Linux keeps a priority for each thread, and derives their disk priority from it. */
-function standBack(nice: number): void {
-  const threads = unless(["ENOENT"], () => readdirSync("/proc/self/task").map(Number)) ?? [0];
-  for (const thread of threads)
-    unless(["ERR_SYSTEM_ERROR"], () => getPriority(thread) < nice && setPriority(thread, nice));
 }
 
 export async function workplaceOf(

@@ -57,11 +57,10 @@ const numberOf = ({ relative }: Photo) =>
 export function beyondNewest(photos: Photo[], keep: number): Photo[] {
   const isNumbered = (photo: Photo) => !Number.isNaN(numberOf(photo));
   const numbered = photos.filter(isNumbered).sort((a, b) => numberOf(a) - numberOf(b));
+  const byName = new Intl.Collator("en", { numeric: true }).compare;
   let next = 0;
   const oldestFirst = photos
-    .toSorted(
-      (a, b) => a.mtimeMs - b.mtimeMs || a.relative.localeCompare(b.relative, "en", { numeric: true }),
-    )
+    .toSorted((a, b) => a.mtimeMs - b.mtimeMs || byName(a.relative, b.relative))
     .map((photo) => (isNumbered(photo) ? (numbered[next++] ?? photo) : photo));
   // The camera goes on from the highest number on its card.
   const highest = keep > 0 ? numbered.at(-1) : undefined;

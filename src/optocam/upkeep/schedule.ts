@@ -47,6 +47,7 @@ function service({ command, environment }: Plan, lines: string[]): string {
     "# The private Redis outlives the command that starts it.",
     "KillMode=process",
     "IOSchedulingPriority=7",
+    "CPUWeight=10",
     ...lines,
   ].join("\n");
 }

@@ -1,0 +1,22 @@
+import { spawn } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { getPriority } from "node:os";
+import { expect, it } from "vitest";
+import { Rig } from "./rig.ts";
+
+it.each([true, false])(
+  "stands back, and takes its session along only if it is its own (%s)",
+  async (detached) => {
+    const rig = await Rig.withRedis();
+    const sessionOf = (pid: unknown) =>
+      existsSync("/proc/self/autogroup") ? readFileSync(`/proc/${pid}/autogroup`, "utf8") : undefined;
+    const ours = sessionOf("self");
+    rig.photos(1);
+    const { OPTOCAM_NICE: _, ...env } = rig.env;
+    const worker = spawn("optocam", ["work"], { env, detached, stdio: "ignore" });
+    rig.defer(() => worker.kill("SIGKILL"));
+    await expect.poll(() => getPriority(worker.pid)).toBe(19);
+    if (detached && ours) await expect.poll(() => sessionOf(worker.pid)).toContain("nice 19");
+    expect(sessionOf("self")).toBe(ours);
+  },
+);
