@@ -25,4 +25,4 @@ async function copier() {
   }
 }
 
-Promise.all(Array.from({ length: 16 }, copier)).then(() => fs.fsyncSync(fs.openSync(store)));
+void Promise.all(Array.from({ length: 16 }, copier)).then(() => fs.fsyncSync(fs.openSync(store)));

@@ -15,8 +15,8 @@ it.each([true, false])(
     const { OPTOCAM_NICE: _, ...env } = rig.env;
     const worker = spawn("optocam", ["work"], { env, detached, stdio: "ignore" });
     rig.defer(() => worker.kill("SIGKILL"));
-    await expect.poll(() => getPriority(worker.pid)).toBe(19);
-    if (detached && ours) await expect.poll(() => sessionOf(worker.pid)).toContain("nice 19");
+    await expect.poll(() => getPriority(worker.pid)).toBe(15);
+    if (detached && ours) await expect.poll(() => sessionOf(worker.pid)).toContain("nice 15");
     expect(sessionOf("self")).toBe(ours);
   },
 );

@@ -66,7 +66,7 @@ export function withWorker(command: ToolCommand): ToolCommand {
     .setting("--nice <level>", "how far to stand back for other programs, from 0 to 19", {
       env: "OPTOCAM_NICE",
       parse: wholeNumber(0, 19),
-      fallback: "19",
+      fallback: "15",
     });
   for (const add of [shared.withMaxBacklog, shared.withMinIdle, shared.withSettle]) add(command);
   return shared.withCache(command, "also keep each photo in Redis for this long, for previews");
