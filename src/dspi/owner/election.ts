@@ -51,7 +51,7 @@ async function stand(port: Port, base: string): Promise<Office> {
   mkdirSync(lockFolder(), { recursive: true });
   // The claim appears only once it is listening and has its permissions, so it is never taken for dead.
   const umask = process.umask(0o077);
-  server.listen({ path: `${base}.new`, backlog: BACKLOG });
+  server.listen({ path: `${base}.new`, backlog: BACKLOG, exclusive: true });
   process.umask(umask);
   await once(server, "listening");
   chmodSync(
