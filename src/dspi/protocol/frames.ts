@@ -1,4 +1,4 @@
-import { crc16 } from "./crc.ts";
+import { crc16, type RangeCrc } from "./crc.ts";
 
 export const SYNC = 0xa5;
 export const FrameType = { SET: 0x01, GET: 0x02, SET_REPLY: 0x81, GET_REPLY: 0x82, NOTIFY: 0x40 } as const;
@@ -85,8 +85,11 @@ export const decodeReply = (bytes: Buffer): Reply => ({
   payload: payloadOf(bytes),
 });
 
-export function hasGoodCrc(bytes: Buffer, start = 0, end = bytes.length): boolean {
-  return crc16(bytes, start + 1, end - CRC_SIZE) === bytes.readUInt16LE(end - CRC_SIZE);
+/** `crcOf` stands in for `crc16` on these bytes. */
+export function hasGoodCrc(bytes: Buffer, start = 0, end = bytes.length, crcOf?: RangeCrc): boolean {
+  const from = start + 1;
+  const to = end - CRC_SIZE;
+  return (crcOf ? crcOf(from, to) : crc16(bytes, from, to)) === bytes.readUInt16LE(to);
 }
 
 /** A name as the device stores it: NUL padded, and taken to be UTF-8. */

@@ -1,3 +1,4 @@
+import { type RangeCrc, rangeCrcs } from "./crc.ts";
 import {
   CRC_SIZE,
   FrameType,
@@ -82,6 +83,9 @@ export class FrameParser {
   private scan(bytes: Buffer, isFinal: boolean): void {
     this.held = NO_BYTES;
     let at = 0;
+    // False headers can each claim 8 KB of the same bytes. Reading those anew for each would take minutes.
+    let readInVain = 0;
+    let crcOf: RangeCrc | undefined;
     while (at < bytes.length) {
       const size = bytes[at] === SYNC ? announcedSize(bytes, at) : NOT_A_FRAME;
       const isWhole = size > 0 && at + size <= bytes.length;
@@ -90,10 +94,12 @@ export class FrameParser {
       if (size === NOT_A_FRAME) {
         kind = "noise";
         end = nextStart(bytes, at + 1, bytes.length);
-      } else if (isWhole && hasGoodCrc(bytes, at, at + size)) {
+      } else if (isWhole && hasGoodCrc(bytes, at, at + size, crcOf)) {
         kind = kindOf(bytes[at + 1]);
         end = at + size;
       } else if (isWhole || isFinal) {
+        readInVain += isWhole ? size : 0;
+        if (readInVain > bytes.length) crcOf ??= rangeCrcs(bytes);
         // Nothing is escaped on this link, so a good frame may begin inside the damaged one.
         kind = at + 1 === bytes.length ? "noise" : "bad_crc";
         end = nextStart(bytes, at + 1, isWhole ? at + size : bytes.length);

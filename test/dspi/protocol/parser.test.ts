@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { MAX_PAYLOAD } from "../../../src/dspi/protocol/frames.ts";
+import { crc16, rangeCrcs } from "../../../src/dspi/protocol/crc.ts";
+import { encodeReply, MAX_PAYLOAD } from "../../../src/dspi/protocol/frames.ts";
 import { FrameParser } from "../../../src/dspi/protocol/parser.ts";
 import { FRAME_NAMES, frame } from "../rig.ts";
 
@@ -78,4 +79,27 @@ it("holds back no more than one frame, whatever a header claims", () => {
     parser.push(Buffer.concat([Buffer.of(0xa5, 0x82, 0, 0x00, 0x20), Buffer.alloc(500)]));
     expect(parser.pending).toBeLessThan(MAX_PAYLOAD + 11);
   }
+});
+
+it("gives any range the same CRC from running values as from its bytes", () => {
+  fc.assert(
+    fc.property(fc.uint8Array({ maxLength: 9000, size: "max" }), fc.nat(), fc.nat(), (bytes, one, other) => {
+      const [start, end] = [one, other].map((at) => at % (bytes.length + 1)).sort((a, b) => a - b);
+      expect(rangeCrcs(bytes)(start, end)).toBe(crc16(bytes, start, end));
+    }),
+    SEEDED,
+  );
+});
+
+it("finds frames among a megabyte of false 8 KB headers, without reading 8 KB for each", () => {
+  const falseHeaders = Buffer.alloc(500_000, Buffer.of(0xa5, 0x82, 0, 0x00, 0x20));
+  const frames = [
+    frame("probe"),
+    encodeReply({ type: "get", status: 0, payload: Buffer.alloc(MAX_PAYLOAD, 7) }),
+  ];
+  const before = process.cpuUsage();
+  const pieces = parse(Buffer.concat(frames.flatMap((good) => [falseHeaders, good])), [65_536]);
+  // Reading them all takes about five seconds.
+  expect(process.cpuUsage(before).user).toBeLessThan(1_500_000);
+  expect(whole(pieces)).toEqual(frames);
 });
