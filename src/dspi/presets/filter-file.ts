@@ -38,13 +38,18 @@ const SECTION = /^\[(.*(?=\])|.*)/;
 const UNSUPPORTED =
   /^(device|stage|if|elseif|else|endif|eval|copy|graphiceq|convolution|vstplugin|loudnesscorrection) ?:/;
 /** Any other line is a title or a note, unless it looks like a band or a preamp that has been mistyped. */
-const LOOKS_ACTIVE = /\bfc ?\d|\b(?:pk|[lh]sc)\b.*\d ?hz|^\W*pre\W?amp\w*\W*\d/;
+const LOOKS_ACTIVE =
+  /\bfc ?\d|\b(?:pk|[lh]sc)\b.*\d ?hz|^\W*pre\W?amp\w*\W*\d|^\W*(?:pre\W?amp\w* )?gain\W*\d/;
+/** One such line is a title, as REW names its measurement. Two that differ were meant to part the channels. */
+const CHANNEL_TITLE = /^\W*(?:(?:channel )?(l|r)(?:eft|ight)?(?: channel| speaker| ear)?|channel (\d))\W*$/;
 const BIQUADS = /^biquad ?\d|^[ab][012] ?=/;
 
 class Reader {
   private readonly lines: Line[];
   private readonly style: LineStyle;
   private readonly hasSections: boolean;
+  private readonly namesChannels: boolean;
+  private firstTitle: string | undefined;
 
   constructor(
     private readonly source: Source,
@@ -57,6 +62,7 @@ class Reader {
     const isConsole = texts.some((text) => /^# ?dspi console/.test(text)) || headers.some(consoleSection);
     // One unknown name in brackets, in a file of another program, is just a title.
     this.hasSections = isConsole || headers.length > 1;
+    this.namesChannels = this.hasSections || texts.some((text) => /^channel ?:/.test(text));
     this.style = {
       isConsole,
       frequencies: new FrequencyReader(texts.filter((text) => /^(filter|xover|crossover|preamp)/.test(text))),
@@ -105,7 +111,17 @@ class Reader {
       );
     else if (LOOKS_ACTIVE.test(text))
       throw new BadText(`cannot read ${quoted(raw)}; put # before the line if it is a note`);
+    else if (!this.namesChannels) this.checkTitle(text, raw);
     return undefined;
+  }
+
+  private checkTitle(text: string, raw: string): void {
+    const [, side, title = side] = CHANNEL_TITLE.exec(text) ?? [];
+    this.firstTitle ??= title;
+    if (title && title !== this.firstTitle)
+      throw new BadText(
+        `${quoted(raw)} selects no channel, so each would get all the filters; write "Channel: L" and "Channel: R"`,
+      );
   }
 
   private section(header: string): Effect | undefined {

@@ -11,12 +11,12 @@ const CODES = {
   "high-shelf": "hs hsc hsq",
   "low-pass": "lp lpq",
   "high-pass": "hp hpq",
-  notch: "no nt",
+  notch: "no nt notchq",
   "all-pass": "ap allpass",
   "all-pass1": "ap1",
   "low-shelf1": "ls1",
   "high-shelf1": "hs1",
-  linkwitz: "lt",
+  linkwitz: "lt l-t",
   "low-pass1": "lp1",
   "high-pass1": "hp1",
 };
@@ -37,6 +37,8 @@ const TYPES = new Map([
 /** The wire number of a filter type, by our name for it or by any file's code, in lower case. */
 export const filterType = (word: string) => (word ? TYPES.get(word.replace("_", "")) : undefined);
 
+/** REW writes these types as two words. */
+const TWO_WORD_TYPE = /^(?:[lh][ps] q|notch q|all pass)(?= fc)/;
 const HEAD = new RegExp(String.raw`^([a-z][\w-]*?)(?: ([lh]p))?(?:[ _](${NUMBER}) ?db(?:/oct)?)?(?=[ ,;]|$)`);
 const PARAMETER = new RegExp(
   `[ ,;]*(fc|fp|gain|qp|q|bw oct|slope|t60 target) ?[:=]? ?(${NUMBER})[.,]? ?(k?h ?z|db(?:/oct)?|ms)?`,
@@ -86,8 +88,9 @@ const rounded = (band: Band): Band => ({
   q: Number(band.q.toPrecision(6)),
 });
 
-/** `text` is in lower case, with single spaces. */
-export function parseFilter(text: string, style: LineStyle): Band {
+/** `line` is in lower case, with single spaces. */
+export function parseFilter(line: string, style: LineStyle): Band {
+  const text = line.replace(TWO_WORD_TYPE, (words) => words.replace(" ", ""));
   const [head = "", code = "", side, slopeText] = HEAD.exec(text) ?? [];
   if (filterType(code) === 0) return FLAT_BAND;
   const unknown = (name: string) =>

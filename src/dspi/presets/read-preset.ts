@@ -75,7 +75,10 @@ class Files {
         "invalid",
         `${where}: cannot read ${what} (${isMissing ? "no such file" : (errorCode(error) ?? messageOf(error))}).`,
         {
-          hint: "Check the path. A file in the presets folder goes by its name alone, and slot:NAME is always a slot.",
+          hint:
+            chain.length > 0
+              ? "Give its path from the folder of the file that includes it, in the same letter case."
+              : "Check the path. A file in the presets folder goes by its name alone, and slot:NAME is always a slot.",
           fields: isMissing && chain.length === 0 ? { reason: "not_found" } : {},
         },
       );

@@ -24,6 +24,12 @@ describe("filter lines", () => {
     ["HS 6dB Fc 1000 Hz Gain 4 dB", { freq: expect.closeTo(794.33, 1) }],
     ["NO Fc 50 Hz", { type: 6, q: 30 }],
     ["HP1 Fc 20 Hz", { type: 13 }],
+    ["LS Q     Fc   90.0 Hz  Gain   2.50 dB Q  0.800", { type: 2, freq: 90, gain: 2.5, q: 0.8 }],
+    ["HP Q     Fc   28.0 Hz  Q  0.900", { type: 5, freq: 28, q: 0.9 }],
+    ["HP Q 0.9 Fc 28 Hz", { type: 5, freq: 28, q: 0.9 }],
+    ["Notch Q  Fc   50.0 Hz  Q  8.000", { type: 6, q: 8 }],
+    ["All pass  Fc   70.0 Hz  Q  0.600", { type: 7, q: 0.6 }],
+    ["L-T      Fc   48.00 Hz  Q   1.10 Fp 32 Qp 0.60", { type: 11, freq: 48, q: 1.1, gain: 32, qp: 0.6 }],
   ])("reads %s", async (line, band) => {
     expect(await reader().bands(`Filter: ON ${line}`)).toMatchObject([band]);
   });
@@ -38,6 +44,8 @@ describe("filter lines", () => {
     ["Filter 1: PK Fc 100 Hz Gain 1 dB Q 1", /ON or OFF/],
     ["Fliter 1: ON PK Fc 100 Hz Gain 1 dB Q 1", /cannot read/],
     [`Filter 1: ON HP Fc 100 Hz${" ".repeat(1000)}Q 5`, /over 1000 characters/],
+    ["Pre-amp gain: -5.5 dB", /cannot read/],
+    ["Gain: -5.5 dB", /cannot read/],
     ["GraphicEQ: 20 -1; 40 2", /GraphicEQ/],
     ["Delay: 3 ms", /only outputs/],
     ["Channel: RC", /not one of the channels/],
@@ -86,6 +94,39 @@ it.each([
   ["no header", "1, True, Auto, PK, 50,5, -3,0, 4,5, 11,2,"],
 ])("reads REW's table with %s", async (_, text) => {
   expect(await reader().bands(text)).toMatchObject([{ type: 1, freq: 50.5, gain: -3, q: 4.5 }]);
+});
+
+it.each([" ", ", "])("reads the two-word types in a REW table parted by '%s'", async (separator) => {
+  const rows = ["LS Q|80|4|0.9", "Notch_Q|60|5", "All pass|70|0.6", "HS 12dB|4000|0"].map((row, at) =>
+    `${at + 1}|True|Manual|${row}`.replaceAll("|", separator),
+  );
+  expect(await reader().bands(rows.join("\n"))).toMatchObject([
+    { type: 2, gain: 4, q: 0.9 },
+    { type: 6, q: 5 },
+    { type: 7, q: 0.6 },
+    { type: 3, freq: 4000 },
+  ]);
+});
+
+it("does not take a crossover in REW's table for a second-order filter", async () => {
+  const table =
+    "Number, Enabled, Type, Frequency(Hz), Gain(dB), Q, Shape, Slope_dB/oct\n1, True, High_pass, 2000, , , L-R, 48";
+  await expect(reader().read(table)).rejects.toMatchObject(refusal(/line 2: cannot read "shape l-r"/));
+});
+
+it.each([
+  ["Left:", "Right:"],
+  ["Channel L", "Channel R"],
+  ["Channel 1", "Channel 2"],
+  ["--- left speaker ---", "--- right speaker ---"],
+])("does not pile the filters under %s and %s on both channels", async (left, right) => {
+  const { read, bands } = reader();
+  const band = "\nFilter 1: ON PK Fc 50 Hz Gain 6 dB Q 2\n";
+  await expect(read(left + band + right + band)).rejects.toMatchObject(
+    refusal(/line 3: .* selects no channel/),
+  );
+  expect(await bands(left + band)).toHaveLength(1);
+  expect(await bands(`${left}\nChannel: L${band}${right}\nChannel: R${band}`)).toHaveLength(1);
 });
 
 it("keeps a section apart when its header has a remark or has lost its bracket", async () => {
