@@ -1,12 +1,12 @@
 // Reading and changing settings by name.
 import { Failure } from "../../cli/outcome.ts";
 import type { Values } from "../protocol/fields.ts";
-import { PARAMETERS } from "../protocol/parameters.ts";
-import { nameOnChip, settingsByName } from "../protocol/setting-names.ts";
+import { nameOnChip, settingNamed, settingsByName } from "../protocol/setting-names.ts";
 import { settingName } from "../protocol/settings.ts";
 import { isWire } from "../protocol/wiring.ts";
 import type { Device } from "./device.ts";
-import { isInFormat, LiveState, numberIn, offsetOf, valuesOf } from "./live-state.ts";
+import { refuseLostHighPass } from "./high-passes.ts";
+import { among, type Entry, isInFormat, LiveState, numberIn, valuesOf } from "./live-state.ts";
 import { type Difference, differencesIn, planFor } from "./plan.ts";
 import { findOccupied, readDirectory } from "./slots.ts";
 import { carryOutUndoably, leftBehind, type UndoLog } from "./undo.ts";
@@ -19,6 +19,15 @@ export interface Change {
   dryRun?: boolean | undefined;
   /** The name that the file was found by. A slot of that name makes the request ambiguous. */
   unlessSlot?: string | undefined;
+  /** The wishes were not written with these outputs in mind, so they may not take a high-pass band away. */
+  keepsHighPasses?: boolean;
+  /** Settings to read along, whether they change or not. */
+  report?: string[];
+}
+
+export interface Reading {
+  setting: string;
+  values: Values;
 }
 
 export interface Changed {
@@ -26,11 +35,11 @@ export interface Changed {
   attempts: number;
   /** The parts of a file that this device does not have. */
   lacking: string[];
+  /** The settings in `report`, as they end up. */
+  readings: Reading[];
   /** What will keep the change from being heard. */
   notes: string[];
 }
-
-const EQ_BYPASS = { parameter: PARAMETERS.eqBypass, address: 0 };
 
 async function refuseIfSlot(device: Device, name: string): Promise<void> {
   const slot = await findOccupied(device, await readDirectory(device), name);
@@ -41,32 +50,44 @@ async function refuseIfSlot(device: Device, name: string): Promise<void> {
   });
 }
 
+/** `entries`, with every level that would lie above its ceiling brought down to it. */
+function under(ceilings: Entry[], entries: Entry[], live: LiveState): Entry[] {
+  const binding = ceilings.filter(
+    (ceiling) => numberIn(among(entries, ceiling)[0] ?? live.get(ceiling)) > numberIn(ceiling),
+  );
+  return [...binding, ...entries.filter((entry) => among(binding, entry).length === 0)];
+}
+
 export async function changeSettings(device: Device, change: Change, undoLog?: UndoLog): Promise<Changed> {
   if (change.unlessSlot) await refuseIfSlot(device, change.unlessSlot);
   const live = await LiveState.of(device);
   const hasInputBands = change.wishes.some(({ setting }) => /^input\.\d\.band/.test(setting));
-  const { wanted, lacking } = await resolveWishes(live, change.wishes, hasInputBands ? [EQ_BYPASS] : []);
-  const { earlier, mayLift } = await leftBehind(live, wanted, undoLog);
-  const plan = await planFor(live, mayLift ? [...wanted, ...earlier] : wanted);
+  const watched = [...(change.report ?? []), ...(hasInputBands ? ["eq-bypass"] : [])].flatMap((name) => {
+    const setting = settingNamed(name, live.chip);
+    return setting ? { name, ...setting } : [];
+  });
+  const { wanted, ceilings, lacking } = await resolveWishes(live, change.wishes, watched);
+  if (change.keepsHighPasses) await refuseLostHighPass(live, wanted);
+  const { earlier, mayLift } = await leftBehind(live, wanted, ceilings, undoLog);
+  const plan = await planFor(live, under(ceilings, mayLift ? [...wanted, ...earlier] : wanted, live));
   const isIdle = change.dryRun || plan.changes.length === 0;
   const attempts = isIdle ? 0 : await carryOutUndoably(live, plan, change.label, undoLog);
-  const bypass = wanted.find((entry) => offsetOf(entry) === offsetOf(EQ_BYPASS)) ?? live.get(EQ_BYPASS);
+  const readings = watched.map((setting) => ({
+    setting: setting.name,
+    values: valuesOf(among(plan.changes, setting)[0] ?? live.get(setting)),
+  }));
+  const isBypassed = readings.some(({ setting, values }) => setting === "eq-bypass" && values.value);
   const held = mayLift ? [] : earlier.map((entry) => settingName(entry, live.chip));
   const notes = [
-    hasInputBands && numberIn(bypass) !== 0 && "The EQ is bypassed. To hear it: dspi set eq-bypass off",
+    isBypassed && "The EQ is bypassed. To hear it: dspi set eq-bypass off",
     held.length > 0 &&
       `An earlier change was cut short, and still holds ${held.join(", ")} to protect the speakers.`,
   ].filter((note) => note !== false);
-  return { changes: differencesIn(live, plan), attempts, lacking, notes };
+  return { changes: differencesIn(live, plan), attempts, lacking, readings, notes };
 }
 
 export const compareSettings = (device: Device, change: Change, undoLog?: UndoLog) =>
   changeSettings(device, { ...change, dryRun: true }, undoLog);
-
-export interface Reading {
-  setting: string;
-  values: Values;
-}
 
 /** The settings that have these names, or whose names begin with them. With no names, all of them. */
 export async function readSettings(device: Device, { names }: { names: string[] }) {

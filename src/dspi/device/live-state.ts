@@ -26,6 +26,8 @@ const OLDEST_FORMAT = 18;
 const SAME_IN_ALL_FORMATS = 4664;
 
 export const offsetOf = ({ parameter, address }: Setting) => parameter.offset(address);
+export const among = <Some extends Setting>(entries: Some[], setting: Setting) =>
+  entries.filter((entry) => offsetOf(entry) === offsetOf(setting));
 const endOf = (setting: Setting) => offsetOf(setting) + setting.parameter.size;
 
 export const valuesOf = ({ parameter, record }: Entry): Values => readFields(parameter.fields, record);

@@ -6,15 +6,7 @@ import { PARAMETERS, type Parameter } from "../protocol/parameters.ts";
 import { bandResponse, heldBand, response, sweep, USUAL_SAMPLE_RATE } from "../protocol/response.ts";
 import { type Setting, settingName } from "../protocol/settings.ts";
 import { isWire } from "../protocol/wiring.ts";
-import {
-  type Entry,
-  isSame,
-  type LiveState,
-  numberIn,
-  offsetOf,
-  valuesOf,
-  withValues,
-} from "./live-state.ts";
+import { among, type Entry, isSame, type LiveState, numberIn, valuesOf, withValues } from "./live-state.ts";
 
 export interface Plan {
   /** What differs, as it will be in the end. */
@@ -86,7 +78,7 @@ async function dipFor(live: LiveState, channel: number, peaks: number[], changes
     channel < inputs
       ? { parameter: preamp, address: channel }
       : { parameter: outputGain, address: channel - inputs };
-  const change = changes.find((entry) => offsetOf(entry) === offsetOf(level));
+  const change = among(changes, level)[0];
   const shift = change ? numberIn(change) - numberIn(live.get(level)) : 0;
   const ceiling = Math.max(peaks[0] as number, (peaks.at(-1) as number) + shift);
   const room = ceiling - Math.max(...peaks);
@@ -133,9 +125,8 @@ export async function planFor(live: LiveState, wanted: Entry[]): Promise<Plan> {
       dips.push(...(await dipFor(live, channel, peaks, changes)));
   }
 
-  const final = (setting: Setting) =>
-    changes.find((change) => offsetOf(change) === offsetOf(setting)) ?? live.get(setting);
-  const levels = of(...LEVELS).filter((level) => !dips.some((dip) => offsetOf(dip) === offsetOf(level)));
+  const final = (setting: Setting) => among(changes, setting)[0] ?? live.get(setting);
+  const levels = of(...LEVELS).filter((level) => among(dips, level).length === 0);
   const isCut = (level: Entry) => numberIn(level) < numberIn(live.get(level));
   const staged = [...LEVELS, ...MUTES, outputEnabled, band, channelDelay, PARAMETERS.source];
   const shaping = [

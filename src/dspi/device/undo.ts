@@ -5,7 +5,7 @@ import { PARAMETERS } from "../protocol/parameters.ts";
 import { settingNamed } from "../protocol/setting-names.ts";
 import { type Setting, settingName } from "../protocol/settings.ts";
 import type { Device, Platform } from "./device.ts";
-import { type Entry, entryOf, isSame, LiveState, numberIn, offsetOf } from "./live-state.ts";
+import { among, type Entry, entryOf, isSame, LiveState, numberIn } from "./live-state.ts";
 import { differencesIn, type Plan, planFor, raisesLevel } from "./plan.ts";
 import { readSerial } from "./status.ts";
 import { carryOut, touchedBy } from "./transaction.ts";
@@ -34,8 +34,6 @@ const KEPT_CHANGES = 10;
 const VOLUMES = [PARAMETERS.volume, PARAMETERS.masterVolume].map((parameter) => ({ parameter, address: 0 }));
 
 const hex = ({ record }: Entry) => record.toString("hex");
-const among = <Some extends Setting>(entries: Some[], setting: Setting) =>
-  entries.filter((entry) => offsetOf(entry) === offsetOf(setting));
 
 /** A platform is read anew whenever the device may be another one, so a serial can be kept as long as it is. */
 const serials = new WeakMap<Platform, string>();
@@ -113,9 +111,9 @@ const recall = (live: LiveState, { settings }: PastChange) =>
 
 /**
  * The mutes and lowered levels that a change left when it was cut short, as they were before it.
- * They may be lifted only if `wanted` sets everything that the change was setting.
+ * They may be lifted only if `wanted` and `ceilings` cover everything that the change was setting.
  */
-export async function leftBehind(live: LiveState, wanted: Entry[], log?: UndoLog) {
+export async function leftBehind(live: LiveState, wanted: Entry[], ceilings: Entry[], log?: UndoLog) {
   const none = { earlier: [], mayLift: false };
   const last = log?.read().at(-1);
   if (!last?.passing?.length) return none;
@@ -130,7 +128,8 @@ export async function leftBehind(live: LiveState, wanted: Entry[], log?: UndoLog
         !isSame(before, live.get(before)) && known.some((entry) => isSame(entry, live.get(before))),
     )
     .map(({ before }) => before);
-  return { earlier, mayLift: open.length === passing.length };
+  const mayLift = open.every((step) => passing.includes(step) || among(ceilings, step.before).length > 0);
+  return { earlier, mayLift };
 }
 
 /** Saving makes another slot active and changes no setting, so earlier changes can still be taken back. */

@@ -77,7 +77,7 @@ class Checker {
       if (problem) throw refusal(wish, problem);
     }
     const value = Number(wish.values.value);
-    if (value === old.value || (wish.onlyLower && value > Number(old.value))) return entry;
+    if (value === old.value) return entry;
     if (entry.parameter === outputDelay || entry.parameter === channelDelay)
       await this.checkDelay(value, wish);
     // These two are stored more coarsely than they are sent.
@@ -144,7 +144,7 @@ async function checkClashes(live: LiveState, wanted: Map<number, Entry>): Promis
   }
 }
 
-/** Checks every wish against the device. `also` is read along with them. */
+/** Checks every wish against the device. `also` is read along with them. `ceilings` are the `onlyLower` ones. */
 export async function resolveWishes(live: LiveState, wishes: Wish[], also: Setting[] = []) {
   const { chip } = live;
   const lacking = new Set<string>();
@@ -168,11 +168,12 @@ export async function resolveWishes(live: LiveState, wishes: Wish[], also: Setti
   await live.read([...all.map(({ setting }) => setting), ...also]);
   const checker = new Checker(live);
   const wanted = new Map<number, Entry>();
-  for (const { wish, setting } of all)
-    wanted.set(
-      offsetOf(setting),
-      await checker.grant(wanted.get(offsetOf(setting)) ?? live.get(setting), wish),
-    );
+  const ceilings: Entry[] = [];
+  for (const { wish, setting } of all) {
+    const entry = await checker.grant(wanted.get(offsetOf(setting)) ?? live.get(setting), wish);
+    if (wish.onlyLower) ceilings.push(entry);
+    else wanted.set(offsetOf(setting), entry);
+  }
   await checkClashes(live, wanted);
-  return { wanted: [...wanted.values()], lacking: [...lacking] };
+  return { wanted: [...wanted.values()], ceilings, lacking: [...lacking] };
 }

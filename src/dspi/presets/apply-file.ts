@@ -1,13 +1,12 @@
 // Applying a preset file: it is read and checked here, and the owner makes the change in one job.
 import { Failure } from "../../cli/outcome.ts";
-import type { Difference } from "../device/plan.ts";
 import type { RunJob } from "../owner/jobs.ts";
-import { isPass } from "../protocol/limits.ts";
 import { USUAL_SAMPLE_RATE } from "../protocol/response.ts";
 import type { PresetOptions } from "./apply-preset.ts";
-import { describeChannels, isOutput, levelOf } from "./channels.ts";
+import { levelOf } from "./channels.ts";
 import { presetsFolder } from "./folder.ts";
 import type { FoundFile } from "./locate.ts";
+import { notesOn } from "./notes.ts";
 import { bankProblems, type Preset, wishesFor } from "./preset.ts";
 import { readPreset } from "./read-preset.ts";
 import { readableChanges } from "./readable.ts";
@@ -31,39 +30,6 @@ async function fitted(run: RunJob, preset: Preset) {
   return fitPreset(preset, status.sample_rate || USUAL_SAMPLE_RATE);
 }
 
-function notesOn({ format, banks, settings }: Preset): string[] {
-  if (format === "dspipreset") return [];
-  const boosted = banks
-    .filter(({ bands }) => bands.some(({ gain, bypass }) => gain > 0 && !bypass))
-    .map(({ channel }) => channel);
-  const unpadded = boosted.filter(
-    (channel) => !isOutput(channel) && !settings.some(({ setting }) => setting === levelOf(channel)),
-  );
-  return [
-    ...(unpadded.length > 0
-      ? [
-          `The file boosts and has no preamp, so the preamp of ${describeChannels(unpadded)} stays as it was. 'dspi show' gives the peak.`,
-        ]
-      : []),
-    ...(settings.some(({ onlyLower }) => onlyLower)
-      ? ["On an output, the file's preamp lowers the gain and never raises it."]
-      : []),
-  ];
-}
-
-/** A pass filter on an output may be what keeps bass out of a tweeter. */
-function lostGuards(changes: Difference[]): string[] {
-  const channelOf = ({ setting }: Difference) => /^output\.\d/.exec(setting)?.[0] ?? [];
-  const gained = changes.filter(({ to }) => isPass(Number(to.type))).flatMap(channelOf);
-  const lost = changes
-    .filter(({ from }) => isPass(Number(from.type)))
-    .flatMap(channelOf)
-    .filter((channel) => !gained.includes(channel));
-  return lost.length > 0
-    ? [`This removes a low-pass, high-pass or crossover from ${describeChannels([...new Set(lost)])}.`]
-    : [];
-}
-
 export async function applyFile(run: RunJob, file: FoundFile, options: PresetOptions & { dryRun?: boolean }) {
   const confinedTo = options.namesOnly ? presetsFolder(options.presets) : undefined;
   const read = await readPreset(file.path, { channel: options.channel, confinedTo });
@@ -75,11 +41,15 @@ export async function applyFile(run: RunJob, file: FoundFile, options: PresetOpt
     ...preset.banks.flatMap(wishesFor),
     ...optional.flatMap((name) => (options[name] ? preset[name] : [])),
   ];
-  const change = { wishes, label: `apply ${file.name}`, unlessSlot: file.unlessSlot };
-  const { changes, attempts, lacking, notes } = await run(
-    options.dryRun ? "compareSettings" : "changeSettings",
-    change,
-  );
+  const change = {
+    wishes,
+    label: `apply ${file.name}`,
+    unlessSlot: file.unlessSlot,
+    keepsHighPasses: !preset.namesChannels,
+    report: preset.banks.map(({ channel }) => levelOf(channel)),
+  };
+  const changed = await run(options.dryRun ? "compareSettings" : "changeSettings", change);
+  const { changes, attempts, lacking } = changed;
   const channels = wishes.flatMap(({ setting }) => /^(in|out)put\.\w+/.exec(setting)?.[0] ?? []);
   return {
     preset: file.name,
@@ -97,7 +67,7 @@ export async function applyFile(run: RunJob, file: FoundFile, options: PresetOpt
       ...preset.notApplied.map((part) => ({ part, reason: "this program cannot set it" })),
       ...lacking.map((part) => ({ part, reason: "this device lacks it" })),
     ],
-    notes: [...notesOn(preset), ...lostGuards(changes), ...notes],
+    notes: notesOn(preset, changed),
     ...(errors && { max_error_db: Math.max(0, ...errors.map(({ error_db }) => error_db)), fitted: errors }),
   };
 }

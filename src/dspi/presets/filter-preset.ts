@@ -1,6 +1,6 @@
 // From the lines of a filter file to the state of each channel.
 import { Failure } from "../../cli/outcome.ts";
-import { MAX_GAIN_DB, MIN_GAIN_DB } from "../protocol/limits.ts";
+import { hasGain, MAX_GAIN_DB, MIN_GAIN_DB } from "../protocol/limits.ts";
 import { isOutput, levelOf, STEREO_INPUTS } from "./channels.ts";
 import { readFilterFile, type Source, type Statement } from "./filter-file.ts";
 import { badFile, emptyPreset, type Preset } from "./preset.ts";
@@ -11,13 +11,14 @@ function total(statements: Statement[], kind: "preamp" | "delay") {
   return terms[0] && { value: Number(sum.toFixed(6)), where: terms.at(-1)?.where ?? "" };
 }
 
-function addChannel(preset: Preset, channel: string, statements: Statement[]): void {
+const hasEffect = (line: Statement) =>
+  "band" in line ? line.band.type !== 0 : "amount" in line && line.amount !== 0;
+const boosts = (line: Statement) =>
+  "band" in line && !line.band.bypass && hasGain(line.band.type) && line.band.gain > 0;
+
+function addChannel(preset: Preset, channel: string, statements: Statement[], isRequired: boolean): void {
   const isConsole = preset.format === "console";
-  const isUsed = statements.some((line) =>
-    "band" in line ? line.band.type !== 0 : "amount" in line && line.amount !== 0,
-  );
-  // A Console exports every channel of its chip. One that is unused need not exist on this device.
-  const part = isUsed ? undefined : channel;
+  const part = isRequired ? undefined : channel;
   const where = statements[0]?.where ?? "";
   for (const kind of ["band", "crossover"] as const) {
     const bands = statements.flatMap((statement) => (statement.kind === kind ? statement.band : []));
@@ -39,6 +40,8 @@ function addChannel(preset: Preset, channel: string, statements: Statement[]): v
     );
   // An output has no preamp. Its gain gives the same headroom, but may be padding a tweeter, so it is never raised.
   if (preamp) set(levelOf(channel), preamp, isOutput(channel));
+  // The file means 0 dB. A cut that is there already does no harm, but a boost would add to the file's.
+  else if (!isOutput(channel) && statements.some(boosts)) set(levelOf(channel), { value: 0, where }, true);
   if (delay && isOutput(channel)) set(`${channel}.delay`, delay);
   else if (delay?.value)
     throw badFile(
@@ -64,11 +67,10 @@ export function readFilterPreset(source: Source, chosen?: string[]): Preset {
   const preset = emptyPreset(isConsole ? "console" : "filters", named.length > 0);
   for (const channel of new Set([...everywhere, ...named])) {
     const isForAll = everywhere.includes(channel) || !isOutput(channel);
-    addChannel(
-      preset,
-      channel,
-      statements.filter(({ channels }) => channels?.includes(channel) ?? isForAll),
-    );
+    const lines = statements.filter(({ channels }) => channels?.includes(channel) ?? isForAll);
+    // Programs list every channel that they know. One with no setting of its own need not exist on this device.
+    const own = lines.filter(({ channels }) => channels || everywhere.includes(channel));
+    addChannel(preset, channel, lines, own.some(hasEffect));
   }
   return preset;
 }

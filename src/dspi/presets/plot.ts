@@ -1,16 +1,9 @@
 // Frequency responses, drawn in Braille dots or as SVG.
 import type { Paint, Style } from "../../cli/output.ts";
-import type { Reading } from "../device/change.ts";
 import { range } from "../protocol/chips.ts";
-import { type Band, response, sweep, within } from "../protocol/response.ts";
-import { describeChannels, levelOf } from "./channels.ts";
-
-export interface Curve {
-  channels: string[];
-  /** The preamp of an input, or the gain of an output. */
-  level: number;
-  bands: Band[];
-}
+import { sweep, within } from "../protocol/response.ts";
+import { describeChannels } from "./channels.ts";
+import { type Curve, gainsOf, HIGH_HZ, LOW_HZ, peakOf } from "./curves.ts";
 
 export interface Plot {
   title: string;
@@ -18,41 +11,9 @@ export interface Plot {
   sampleRate: number;
 }
 
-const [LOW_HZ, HIGH_HZ] = [20, 20_000];
 const TICKS_HZ = [20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 20_000];
 /** A stop band falls without end, and would flatten everything else. */
 const DEEPEST_DB = 36;
-
-/** One curve for each set of channels that sound alike. */
-export function curvesOf(
-  { banks, settings }: { banks: { channel: string; bands: Band[] }[]; settings: Reading[] },
-  shown: (channel: string, isFlat: boolean) => boolean,
-): Curve[] {
-  const value = (name: string) => settings.findLast(({ setting }) => setting === name)?.values.value;
-  const curves = new Map<string, Curve>();
-  for (const channel of new Set(banks.map((bank) => bank.channel))) {
-    const isBypassed = value("eq-bypass") && channel.startsWith("input");
-    const bands = banks
-      .flatMap((bank) => (bank.channel === channel && !isBypassed ? bank.bands : []))
-      .filter(({ type, bypass }) => type !== 0 && !bypass)
-      .map(({ type, bypass, qp, freq, q, gain }) => ({ type, bypass, qp, freq, q, gain }));
-    const level = Number(value(levelOf(channel)) ?? 0);
-    if (!shown(channel, bands.length === 0 && level === 0)) continue;
-    const key = JSON.stringify([level, bands]);
-    curves.set(key, { channels: [...(curves.get(key)?.channels ?? []), channel], level, bands });
-  }
-  return [...curves.values()];
-}
-
-export const gainsOf = ({ level, bands }: Curve, frequencies: number[], sampleRate: number) =>
-  response(bands, frequencies, sampleRate).map((gain) => gain + level);
-
-export function peakOf(curve: Curve, sampleRate: number): { db: number; hz: number } {
-  const frequencies = [...sweep(1000), ...curve.bands.map(({ freq }) => within(freq, LOW_HZ, HIGH_HZ))];
-  const gains = gainsOf(curve, frequencies, sampleRate);
-  const peak = Math.max(...gains);
-  return { db: Math.round(peak * 10) / 10 + 0, hz: Math.round(frequencies[gains.indexOf(peak)] as number) };
-}
 
 const signed = (db: number) => `${db > 0 ? "+" : ""}${db}`;
 const hertz = (hz: number) => (hz >= 1000 ? `${hz / 1000}k` : String(hz));

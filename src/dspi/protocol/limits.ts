@@ -21,6 +21,7 @@ const typeName = (type: number) => FILTER_TYPES[type] ?? "";
 export const hasGain = (type: number) => /peak|shelf/.test(typeName(type));
 /** A low-pass, a high-pass or a crossover. */
 export const isPass = (type: number) => /^(low|high)-pass|-[lh]p$/.test(typeName(type));
+export const isHighPass = (type: number) => /^high-pass|-hp$/.test(typeName(type));
 export const hasQ = (type: number) =>
   type > 0 && type < FIRST_CROSSOVER_TYPE && !typeName(type).endsWith("1");
 

@@ -201,6 +201,45 @@ it("refuses an eleventh band by its line, fits on request, and never raises an o
   expect(await get("output.1,2.gain")).toEqual({ "output.1.gain": -3, "output.2.gain": -20 });
 });
 
+it("states the peak of a file that leaves no headroom, and does not pile its boosts on an earlier preamp", async () => {
+  const { dspi, sandbox, get } = await watchedRig();
+  const boost = "Filter: ON PK Fc 100 Hz Gain 6 dB Q 1";
+  const notesOf = async (text: string, ...options: string[]) =>
+    (await dspi("apply", sandbox.write("p.txt", text), "--json", ...options)).json.notes;
+  expect(await notesOf(HEADPHONES)).toEqual([]);
+  expect(await notesOf(`Preamp: 9 dB\n${boost}`)).toEqual([expect.stringContaining("+15 dB at 100 Hz")]);
+  expect(await notesOf(boost)).toEqual([
+    expect.stringContaining("inputs 1 and 2 comes down to 0 dB"),
+    expect.stringMatching(/\+6 dB at 100 Hz.*dspi set input.1.preamp -6 input.2.preamp -6$/),
+  ]);
+  await dspi("set", "preamp", "-6", "output.pdm.gain", "2");
+  expect(await notesOf(boost)).toEqual([]);
+  expect(await notesOf(boost, "--channel=sub")).toEqual([
+    expect.stringMatching(/\+8 dB.* output.pdm.gain -6$/),
+  ]);
+  expect(await get("input.1.preamp", "output.9.gain")).toEqual({ "input.1.preamp": -6, "output.9.gain": 2 });
+});
+
+it("does not let a file that --channel places take the high-pass off a tweeter", async () => {
+  const { dspi, sandbox, writes } = await watchedRig();
+  const apply = (text: string) => dspi("apply", sandbox.write("p.txt", text), "--channel=output.2");
+  const cut = "Filter: ON PK Fc 5000 Hz Gain -3 dB Q 2\n";
+  await dspi("set", "output.2.band.4", "high-pass", "2kHz");
+  writes.length = 0;
+  for (const text of [cut, `${cut}Filter: ON HP Fc 20 Hz`])
+    expect((await apply(text)).stderr).toContain("2000 Hz high-pass in output.2.band.4");
+  expect(writes).toEqual([]);
+  expect((await apply(`${cut}Filter: ON HP Fc 1800 Hz`)).code).toBe(0);
+  await dspi("set", "output.2.crossover.1", "lr4-hp", "2kHz");
+  expect((await apply(cut)).code).toBe(0);
+});
+
+it("applies an APO file that lists surround channels and gives them nothing of their own", async () => {
+  const { dspi, sandbox } = await watchedRig({ chip: RP2040 });
+  sandbox.write("p.txt", `Channel: all\n${HEADPHONES}Channel: C\nPreamp: 0 dB`);
+  expect((await dspi("apply", "p.txt")).stdout).toMatch(/to inputs 1 and 2.*Not applied: input\.3 /s);
+});
+
 it("draws the live device", async () => {
   const { dspi } = await watchedRig();
   await dspi("apply", "bass");

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { changeSettings } from "../../../src/dspi/device/change.ts";
 import { type PastChange, undoLastChange } from "../../../src/dspi/device/undo.ts";
+import type { Wish } from "../../../src/dspi/device/wishes.ts";
 import { parseAssignments } from "../../../src/dspi/presets/assignments.ts";
 import { range } from "../../../src/dspi/protocol/chips.ts";
 import { readFields } from "../../../src/dspi/protocol/fields.ts";
@@ -42,8 +43,14 @@ async function bench(options: SimulatorOptions) {
     states,
     // A bulk read copies the first preamp into the first 20 bytes.
     settings: () => sim.memory.live.toString("hex", 20),
-    set: (line: string) =>
-      job(() => changeSettings(sim.device, { wishes: parseAssignments(line.split(" ")), label: line }, log)),
+    set: (line: string, ...more: Wish[]) =>
+      job(() =>
+        changeSettings(
+          sim.device,
+          { wishes: [...parseAssignments(line.split(" ")), ...more], label: line },
+          log,
+        ),
+      ),
     undo: (force = false) => job(() => undoLastChange(sim.device, { force }, log)),
   };
 }
@@ -139,6 +146,26 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
     await undo();
     expect([held("output.2.delay").value, held("output.2.channel-delay").value]).toEqual([0, 1]);
   });
+});
+
+it.each([
+  [0, -1],
+  [-4, -4],
+])("lifts a level that a change left lowered, up to a ceiling of %d dB", async (value, expected) => {
+  const { set, order, held } = await bench({ dialect: "flat" });
+  // Two cuts that hide two boosts change places, so either order of writes bares one.
+  const bands = (...hz: number[]) =>
+    [...hz, 100, 1000]
+      .map((at, band) => `input.1.band.${band + 1} peak ${at} ${band < 2 ? -12 : 12} 2`)
+      .join(" ");
+  const swap = bands(1000, 100);
+  await set(`input.1.preamp -1 ${bands(100, 1000)}`);
+  await order("fault silent,on=SET_EQ_PARAM");
+  await expect(set(swap)).rejects.toMatchObject({ outcome: "uncertain" });
+  expect(held("input.1.preamp").value).toBeLessThan(-4);
+  await order("heal");
+  await set(swap, { setting: "input.1.preamp", values: { value }, onlyLower: true });
+  expect(held("input.1.preamp").value).toBe(expected);
 });
 
 it("is never louder on the way than at either end", async () => {
