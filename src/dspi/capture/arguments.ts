@@ -5,7 +5,7 @@ import { decodeName, type Request } from "../protocol/frames.ts";
 import { type Notification, NotifyEvent, SOURCES } from "../protocol/notifications.ts";
 import { FLAT_STATUS, type Operation, READS, WRITES } from "../protocol/operations.ts";
 import { PARAMETERS } from "../protocol/parameters.ts";
-import { FLAT_BAND_FIELDS, fromFlatPayload, type Setting, settingOf } from "../protocol/settings.ts";
+import { FLAT_BAND_FIELDS, fromPayload, type Setting, settingOf } from "../protocol/settings.ts";
 import { decodeUartConfig } from "../protocol/uart-config.ts";
 import { type Argument, changesAt, namedValues } from "./setting-values.ts";
 
@@ -56,12 +56,9 @@ function payloadArguments(code: number, payload: Buffer): Argument[] {
 
 function settingArguments(setting: Setting, { type, code, value }: Request, payload: Buffer): Argument[] {
   const { parameter } = setting;
-  if (code === parameter.paged) return namedValues(setting, payload);
-  if (type === "set" || parameter !== PARAMETERS.band) {
-    const record = fromFlatPayload(parameter, payload);
-    const isRepackedAndShort = parameter.scope === "band" || parameter.scope === "route";
-    return namedValues(setting, record, 0, isRepackedAndShort && record === payload ? 0 : record.length);
-  }
+  const dialect = code === parameter.paged ? "paged" : "flat";
+  if (dialect === "paged" || type === "set" || parameter !== PARAMETERS.band)
+    return namedValues(setting, fromPayload(dialect, parameter, payload));
   const field = FLAT_BAND_FIELDS[value & 7];
   const record = Buffer.alloc(parameter.size);
   if (!field || payload.length < field.size) return namedValues(setting, record, 0, 0);

@@ -4,7 +4,6 @@ import { confirm } from "../../cli/confirm.ts";
 import { unless } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
 import { printable } from "../../cli/text.ts";
-import { uncoveredEffects } from "../device/snapshot.ts";
 import { documentOf } from "../presets/write-document.ts";
 import { type JobOptions, withJobOptions } from "./device-options.ts";
 import { request } from "./request.ts";
@@ -25,15 +24,10 @@ export const define: Define = (command, io) =>
         snapshot: await run("snapshot", undefined),
       }));
       const text = `${JSON.stringify(documentOf(snapshot, status, isPiped ? status.active_name : parse(file).name), null, 2)}\n`;
-      const left = uncoveredEffects(snapshot);
-      const caveat =
-        left.length > 0 ? `Not included, because this program cannot set them: ${left.join(", ")}.` : "";
-      if (isPiped) {
-        if (caveat) io.note(caveat);
-        return io.stdout.write(text);
-      }
+      if (isPiped) return io.stdout.write(text);
       await saveFile(file, text);
-      await io.result({ ...result, file, not_exported: left }, (paint) =>
-        `${paint.green("Exported")} the live state to ${printable(file)}. ${caveat}`.trim(),
+      await io.result(
+        { ...result, file },
+        (paint) => `${paint.green("Exported")} the live state to ${printable(file)}.`,
       );
     });

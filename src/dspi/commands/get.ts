@@ -17,7 +17,8 @@ const channelOf = ({ setting }: Reading) => /^(input|output|route)\.\d/.exec(set
 const byChannel = (one: Reading, other: Reading) =>
   Number(channelOf(one) > channelOf(other)) - Number(channelOf(one) < channelOf(other));
 
-const isUnused = (name: string, value: Readable) =>
+const isUnused = (name: string, value: Readable, all: Record<string, unknown>) =>
+  all[/^(.*\.limiter)\./.exec(name)?.[1] ?? ""] === false ||
   (value as { type?: string }).type === "flat" ||
   (name.startsWith("route") && !(value as { enabled?: boolean }).enabled) ||
   name.endsWith("channel-delay");
@@ -25,7 +26,7 @@ const isUnused = (name: string, value: Readable) =>
 export const define: Define = (command, io) =>
   withJobOptions(command.option("-l, --list", "list the names, units and ranges; this needs no device"))
     .description(
-      "Read settings by name. The start of a name, such as output.1, gives all that begin with it. With no name it gives everything, and leaves flat bands and unused routes to --json.",
+      "Read settings by name. The start of a name, such as output.1, gives all that begin with it. With no name it gives everything, and leaves flat bands, unused routes and idle limiters to --json.",
     )
     .argument("[name...]", "such as volume, preamp, input.1.band.3 or output.1,2.gain")
     .example("dspi get volume mute", "Read two settings")
@@ -57,7 +58,7 @@ export const define: Define = (command, io) =>
           const shown =
             names.length > 0
               ? rows
-              : rows.filter(({ name, value }) => value === null || !isUnused(name, value));
+              : rows.filter(({ name, value }) => value === null || !isUnused(name, value, settings));
           return columns(shown.map(({ name, text }) => [name, text]));
         },
       );

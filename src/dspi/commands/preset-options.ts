@@ -13,4 +13,4 @@ export const withFileOptions = (command: ToolCommand) =>
 export const withApplyOptions = (command: ToolCommand) =>
   withFileOptions(command)
     .option("--volumes", "include a .dspipreset's volume and master volume")
-    .option("--wiring", "include a .dspipreset's pins and clocks");
+    .option("--wiring", "include a .dspipreset's pins, clocks and limiters");

@@ -2,11 +2,11 @@
 import { Failure } from "../../cli/outcome.ts";
 import type { Values } from "../protocol/fields.ts";
 import { nameOnChip, settingNamed, settingsByName } from "../protocol/setting-names.ts";
-import { settingName } from "../protocol/settings.ts";
+import { isInFormat, settingName } from "../protocol/settings.ts";
 import { isWire } from "../protocol/wiring.ts";
 import type { Device } from "./device.ts";
 import { refuseLostHighPass } from "./high-passes.ts";
-import { among, type Entry, isInFormat, LiveState, numberIn, valuesOf } from "./live-state.ts";
+import { among, type Entry, LiveState, numberIn, valuesOf } from "./live-state.ts";
 import { type Difference, differencesIn, planFor } from "./plan.ts";
 import { findOccupied, readDirectory } from "./slots.ts";
 import { carryOutUndoably, leftBehind, type UndoLog } from "./undo.ts";

@@ -5,7 +5,14 @@ import { readFields, type Values, writeField } from "../protocol/fields.ts";
 import { LINKWITZ_TRANSFORM } from "../protocol/filter-types.ts";
 import { READS } from "../protocol/operations.ts";
 import { PARAMETERS } from "../protocol/parameters.ts";
-import { getCalls, recordFrom, recordIn, type Setting, settingsOf } from "../protocol/settings.ts";
+import {
+  getCalls,
+  isInFormat,
+  recordFrom,
+  recordIn,
+  type Setting,
+  settingsOf,
+} from "../protocol/settings.ts";
 import { isWire } from "../protocol/wiring.ts";
 import type { Device } from "./device.ts";
 
@@ -52,8 +59,6 @@ export function entryOf({ parameter, address }: Setting, bytes: Buffer): Entry {
   if (parameter === PARAMETERS.band && record[0] !== LINKWITZ_TRANSFORM) record.fill(0, 2, 4);
   return { parameter, address, record };
 }
-
-export const isInFormat = ({ parameter }: Setting, format: number) => (parameter.since ?? 0) <= format;
 
 /** Every setting that a whole bulk block holds. */
 export const entriesIn = (bulk: Buffer, chip: Chip): Entry[] =>

@@ -22,13 +22,23 @@ export interface Difference {
 }
 
 const { band, route, outputMute, outputEnabled, outputGain, outputDelay, channelDelay, preamp } = PARAMETERS;
-const LEVELS: Parameter[] = [PARAMETERS.volume, PARAMETERS.masterVolume, preamp, outputGain];
-const MUTES: Parameter[] = [PARAMETERS.mute, outputMute];
+const { limiter, limiterThreshold, limiterGroup } = PARAMETERS;
+const LEVELS: Parameter[] = [
+  PARAMETERS.volume,
+  PARAMETERS.masterVolume,
+  preamp,
+  outputGain,
+  limiterThreshold,
+];
+/** Switches that hold the sound back. */
+const MUTES: Parameter[] = [PARAMETERS.mute, outputMute, limiter];
 const EFFECTS: Parameter[] = [
   PARAMETERS.loudness,
   PARAMETERS.crossfeed,
   PARAMETERS.leveller,
   PARAMETERS.psybass,
+  PARAMETERS.subharm,
+  PARAMETERS.tube,
 ];
 /** A half-written bank of bands may peak this far above both the old and the new one. */
 const TOLERATED_OVERSHOOT_DB = 1;
@@ -128,13 +138,18 @@ export async function planFor(live: LiveState, wanted: Entry[]): Promise<Plan> {
   const final = (setting: Setting) => among(changes, setting)[0] ?? live.get(setting);
   const levels = of(...LEVELS).filter((level) => among(dips, level).length === 0);
   const isCut = (level: Entry) => numberIn(level) < numberIn(live.get(level));
-  const staged = [...LEVELS, ...MUTES, outputEnabled, band, channelDelay, PARAMETERS.source];
+  const staged = [...LEVELS, ...MUTES, outputEnabled, band, channelDelay, limiterGroup, PARAMETERS.source];
+  // A write to one limiter reaches its whole group, so a limiter leaves its group first and joins the next last.
+  const leaving = of(limiterGroup)
+    .filter((group) => isOn(live.get(group)))
+    .map((group) => withValues(group, { value: 0 }));
   const shaping = [
     ...bands,
     ...changes.filter(({ parameter }) => !staged.includes(parameter)),
     ...channelDelaysToWrite(live, wanted, changes),
   ];
   const stages = [
+    leaving,
     [
       ...guards,
       ...of(...MUTES).filter(isOn),
@@ -146,6 +161,7 @@ export async function planFor(live: LiveState, wanted: Entry[]): Promise<Plan> {
     [...of(outputEnabled).filter(isOn), ...levels.filter((level) => !isCut(level)), ...dips.map(final)],
     of(PARAMETERS.source),
     [...of(...MUTES).filter((mute) => !isOn(mute)), ...guards.map(final)],
+    of(limiterGroup).filter(isOn),
   ];
   return { changes, stages };
 }

@@ -30,18 +30,7 @@ const OTHER_SECTIONS: [name: string, start: number, end: number][] = [
   ["I2S wiring", 4632, 4648],
   ["input wiring", 4717, 4732],
   ["ADAT output", 5868, 5876],
-  ["subharmonics", 5944, 5980],
-  ["tube", 5980, 6028],
-  ["limiter", 6028, 6136],
 ];
-
-const END_OF_TABLE = 5944;
-
-/** The effects of this firmware that the parameter table does not cover. */
-export const uncoveredEffects = ({ bulk }: Snapshot) =>
-  OTHER_SECTIONS.filter(([, start]) => start >= END_OF_TABLE && start < bulk.length / 2).map(
-    ([name]) => name,
-  );
 
 export async function takeSnapshot(device: Device): Promise<Snapshot> {
   const { active, masterVolumeInPresets } = await readDirectory(device);

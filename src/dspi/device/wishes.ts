@@ -14,18 +14,11 @@ import {
 import { PARAMETERS } from "../protocol/parameters.ts";
 import { type Band, FLAT_BAND, USUAL_SAMPLE_RATE } from "../protocol/response.ts";
 import { nameOnChip, settingNamed } from "../protocol/setting-names.ts";
-import type { Setting } from "../protocol/settings.ts";
+import { isInFormat, type Setting } from "../protocol/settings.ts";
 import { isWire } from "../protocol/wiring.ts";
-import {
-  type Entry,
-  isInFormat,
-  type LiveState,
-  numberIn,
-  offsetOf,
-  valuesOf,
-  withValues,
-} from "./live-state.ts";
+import { type Entry, type LiveState, numberIn, offsetOf, valuesOf, withValues } from "./live-state.ts";
 import { readSampleRate } from "./status.ts";
+import { withTies } from "./ties.ts";
 
 export interface Wish {
   /** Such as `input.1.band.3`. */
@@ -175,5 +168,5 @@ export async function resolveWishes(live: LiveState, wishes: Wish[], also: Setti
     else wanted.set(offsetOf(setting), entry);
   }
   await checkClashes(live, wanted);
-  return { wanted: [...wanted.values()], ceilings, lacking: [...lacking] };
+  return { wanted: await withTies(live, [...wanted.values()]), ceilings, lacking: [...lacking] };
 }

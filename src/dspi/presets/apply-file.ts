@@ -14,6 +14,12 @@ import { readableChanges } from "./readable.ts";
 /** The owner checks frequencies against the rate that the device runs at. */
 const FASTEST_SAMPLE_RATE = 96_000;
 const PROBLEMS_SHOWN = 3;
+/** Each part's option. As in the Consoles, limiters go with the wiring: they protect what is on an output. */
+const OPTIONAL_PARTS = [
+  ["volumes", "volumes"],
+  ["wiring", "wiring"],
+  ["limiters", "wiring"],
+] as const;
 
 function refuseUnfit(preset: Preset): void {
   const problems = [...new Set(preset.banks.flatMap((bank) => bankProblems(bank, FASTEST_SAMPLE_RATE)))];
@@ -35,11 +41,11 @@ export async function applyFile(run: RunJob, file: FoundFile, options: PresetOpt
   const read = await readPreset(file.path, { channel: options.channel, confinedTo });
   const { preset, errors } = options.fit ? await fitted(run, read) : { preset: read, errors: undefined };
   refuseUnfit(preset);
-  const optional = (["volumes", "wiring"] as const).filter((name) => preset[name].length > 0);
+  const optional = OPTIONAL_PARTS.filter(([part]) => preset[part].length > 0);
   const wishes = [
     ...preset.settings,
     ...preset.banks.flatMap(wishesFor),
-    ...optional.flatMap((name) => (options[name] ? preset[name] : [])),
+    ...optional.flatMap(([part, option]) => (options[option] ? preset[part] : [])),
   ];
   const change = {
     wishes,
@@ -62,8 +68,8 @@ export async function applyFile(run: RunJob, file: FoundFile, options: PresetOpt
     saved: false,
     not_applied: [
       ...optional
-        .filter((name) => !options[name])
-        .map((part) => ({ part, reason: `add --${part} to apply` })),
+        .filter(([, option]) => !options[option])
+        .map(([part, option]) => ({ part, reason: `add --${option} to apply` })),
       ...preset.notApplied.map((part) => ({ part, reason: "this program cannot set it" })),
       ...lacking.map((part) => ({ part, reason: "this device lacks it" })),
     ],

@@ -42,6 +42,35 @@ export const DOCUMENT_KEYS: Record<string, Record<string, string>> = {
     originalDb: "psybass.original",
     outputMask: "psybass.outputs",
   },
+  subharm: {
+    enabled: "subharm",
+    lowDb: "subharm.low",
+    highDb: "subharm.high",
+    topDb: "subharm.top",
+    boostDb: "subharm.boost",
+    outputMask: "subharm.outputs",
+    selectMode: "subharm.select",
+    selectDepthPct: "subharm.depth",
+    selectHoldMs: "subharm.hold",
+    ceilingDb: "subharm.ceiling",
+    linkPairs: "subharm.link-pairs",
+  },
+  tube: {
+    enabled: "tube",
+    outputMask: "tube.outputs",
+    tubeType: "tube.type",
+    driveDb: "tube.drive",
+    biasPct: "tube.bias",
+    asymDb: "tube.asymmetry",
+    hardnessPct: "tube.hardness",
+    sagPct: "tube.sag",
+    rectifier: "tube.rectifier",
+    xfmrEnabled: "tube.transformer",
+    xfmrDamping: "tube.damping",
+    xfmrResHz: "tube.resonance",
+    mixPct: "tube.mix",
+    trimDb: "tube.trim",
+  },
   upmix: {
     enabled: "upmix enabled",
     centerMode: "upmix center",
@@ -58,6 +87,14 @@ export const DOCUMENT_KEYS: Record<string, Record<string, string>> = {
     decorrPct: "upmix decorrelation",
     presenceDb: "upmix presence",
   },
+};
+
+/** The `limiter` block of an output. */
+export const LIMITER_KEYS: Record<string, string> = {
+  enabled: "limiter",
+  thresholdDb: "limiter.threshold",
+  releaseMs: "limiter.release",
+  linkGroup: "limiter.group",
 };
 
 export function placeOf(entry: string): { setting: string; field: string } {

@@ -24,9 +24,10 @@ export interface Preset {
   namesChannels: boolean;
   banks: Bank[];
   settings: Wish[];
-  /** These two are applied only when asked for. */
+  /** These three are applied only when asked for. */
   volumes: Wish[];
   wiring: Wish[];
+  limiters: Wish[];
   /** What the file holds and we never write. */
   notApplied: string[];
 }
@@ -38,6 +39,7 @@ export const emptyPreset = (format: Preset["format"], namesChannels: boolean): P
   settings: [],
   volumes: [],
   wiring: [],
+  limiters: [],
   notApplied: [],
 });
 

@@ -8,8 +8,9 @@ import { LINKWITZ_TRANSFORM } from "../protocol/filter-types.ts";
 import { bandShapeProblem } from "../protocol/limits.ts";
 import { FLAT_BAND } from "../protocol/response.ts";
 import { DAC_MUTE, WIRING } from "../protocol/wiring.ts";
-import { channelWithId, DOCUMENT_KEYS, placeOf, SCHEMA_VERSION } from "./document-keys.ts";
+import { channelWithId, DOCUMENT_KEYS, LIMITER_KEYS, placeOf, SCHEMA_VERSION } from "./document-keys.ts";
 import { badFile, emptyPreset, type Preset } from "./preset.ts";
+import { parameterNamed } from "./readable.ts";
 
 const LONGEST_LIST = 200;
 
@@ -34,9 +35,10 @@ const bands = list(
   }),
 );
 
-const Channel = v.looseObject({
+const Channel = v.object({
   channelId: v.nullish(index),
   isOutput: flag,
+  eqChannel: number,
   inputIndex: v.nullish(index),
   outputIndex: v.nullish(index),
   name: v.nullish(v.string()),
@@ -47,6 +49,7 @@ const Channel = v.looseObject({
   enabled: flag,
   eq: bands,
   crossover: bands,
+  limiter: block,
 });
 
 const Document = v.looseObject({
@@ -129,7 +132,7 @@ function wish(setting: string, fields: Block, where: string, part: string): Wish
 
 function addChannel(preset: Preset, channel: string, entry: Channel, where: string): void {
   const isOutput = channel.startsWith("output");
-  const set = (name: string, key: string, value = entry[key]) =>
+  const set = (name: string, key: keyof Channel, value = entry[key]) =>
     preset.settings.push(...wish(`${channel}.${name}`, { value }, `${where}.${key}`, channel));
   set("name", "name");
   if (isOutput) {
@@ -137,6 +140,15 @@ function addChannel(preset: Preset, channel: string, entry: Channel, where: stri
     set("mute", "muted");
     set("enabled", "enabled");
     set("delay", "delayMs", entry.outputDelayMs ?? entry.delayMs);
+    for (const [key, name] of Object.entries(LIMITER_KEYS))
+      preset.limiters.push(
+        ...wish(
+          `${channel}.${name}`,
+          { value: entry.limiter?.[key] },
+          `${where}.limiter.${key}`,
+          `${channel}.limiter`,
+        ),
+      );
   }
   // A zero here must not cancel the output's delay, which shares its delay line.
   if (!isOutput || entry.delayMs) set("channel-delay", "delayMs");
@@ -161,8 +173,6 @@ function addChannel(preset: Preset, channel: string, entry: Channel, where: stri
     if (placed.length > 0 && (isOutput || kind === "band"))
       preset.banks.push({ channel, kind, bands: placed, where, part: channel });
   }
-  if (Object.keys(entry).some((key) => /^limiter/i.test(key) && entry[key] !== null))
-    preset.notApplied.push("limiter");
 }
 
 function wiringIn(io: Block, name: string): Wish[] {
@@ -196,7 +206,8 @@ export function readDocument(name: string, text: string): Preset {
         setting,
         { [field]: value },
         `${name}, ${blockName}.${key}`,
-        field === "value" ? setting : blockName,
+        // A device that lacks a whole effect is said to lack that, and not each of its settings.
+        parameterNamed(blockName)?.since ? blockName : setting,
       );
       (setting.endsWith("volume") ? preset.volumes : preset.settings).push(...wishes);
     }
@@ -231,15 +242,11 @@ export function readDocument(name: string, text: string): Preset {
   preset.wiring = wiringIn(document.io ?? {}, name);
   const isUnknownBlock = ([key, value]: [string, unknown]) =>
     key !== "meta" && !Object.hasOwn(Document.entries, key) && value && typeof value === "object";
-  preset.notApplied = [
-    ...new Set([
-      ...preset.notApplied,
-      ...Object.entries(document)
-        .filter(isUnknownBlock)
-        .map(([key]) => key),
-    ]),
-  ];
-  if (preset.banks.length + preset.settings.length + preset.volumes.length + preset.wiring.length === 0)
+  preset.notApplied = Object.entries(document)
+    .filter(isUnknownBlock)
+    .map(([key]) => key);
+  const { banks, settings, volumes, wiring, limiters } = preset;
+  if ([banks, settings, volumes, wiring, limiters].every(({ length }) => length === 0))
     throw badFile(name, "it has no setting in it");
   return preset;
 }

@@ -1,14 +1,14 @@
 // Writing the live state as a `.dspipreset`.
 import { VERSION } from "../../cli/program.ts";
-import { entryOf, isInFormat, valuesOf } from "../device/live-state.ts";
+import { entryOf, valuesOf } from "../device/live-state.ts";
 import type { Snapshot } from "../device/snapshot.ts";
 import type { DeviceStatus } from "../device/status.ts";
 import { CHIPS, type Chip, CROSSOVER_BANDS, PEQ_BANDS, range } from "../protocol/chips.ts";
 import type { Values } from "../protocol/fields.ts";
 import { settingNamed } from "../protocol/setting-names.ts";
-import { recordIn } from "../protocol/settings.ts";
+import { isInFormat, recordIn } from "../protocol/settings.ts";
 import { DAC_MUTE, wiringOf } from "../protocol/wiring.ts";
-import { channelId, DOCUMENT_KEYS, placeOf, SCHEMA_VERSION } from "./document-keys.ts";
+import { channelId, DOCUMENT_KEYS, LIMITER_KEYS, placeOf, SCHEMA_VERSION } from "./document-keys.ts";
 
 /** The values of a setting, or nothing if this device lacks it. */
 type Read = (name: string) => Values | undefined;
@@ -44,6 +44,7 @@ function channelOf(read: Read, chip: Chip, eqChannel: number): object {
     enabled: value("enabled") ?? true,
     eq: bank("band", PEQ_BANDS),
     crossover: bank("crossover", isOutput ? CROSSOVER_BANDS : 0),
+    limiter: blockOf((name) => read(`${channel}.${name}`), LIMITER_KEYS) ?? undefined,
   };
 }
 

@@ -3,6 +3,7 @@
 import { FIRST_CROSSOVER_BAND, NAME_SIZE } from "./chips.ts";
 import type { Field } from "./fields.ts";
 import { FILTER_TYPES } from "./filter-types.ts";
+import { TUBES } from "./tubes.ts";
 
 /**
  * What the address counts. It is the paged wValue: 0 for `device`, an index for `input`, `output` and
@@ -23,6 +24,8 @@ export interface Parameter {
   /** The first bulk format that has it, where that is later than 18. */
   since?: number;
   needsRp2350?: boolean;
+  /** Its number among those that share its flat codes. In both dialects, these travel as one float. */
+  flatIndex?: number;
 }
 
 type Shape = Omit<Field, "name" | "at">;
@@ -60,6 +63,23 @@ const each = (scope: Scope, name: string, codes: Codes, base: number, stride: nu
 const single = (name: string, codes: Codes, offset: number, shape: Shape, since?: number): Parameter => ({
   ...each("device", name, codes, offset, 0, shape),
   since,
+});
+
+/** The bulk format of the last 1.1.6 builds and of 1.1.7. */
+const LATE_FORMAT = 32;
+
+const subharm = (name: string, flatSet: number, paged: number, at: number, shape: Shape) =>
+  single(name, [flatSet, flatSet + 1, paged], 5944 + at, shape, LATE_FORMAT);
+
+const tube = (name: string, index: number, at: number, shape: Shape): Parameter => ({
+  ...single(name, [0x3e, 0x3f, 0x0860 + index], 5980 + at, shape, LATE_FORMAT),
+  flatIndex: index,
+});
+
+const limiter = (name: string, index: number, at: number, shape: Shape): Parameter => ({
+  ...each("output", name, [0x81, 0x81, 0x0710 + index], 6028 + at, 12, shape),
+  since: LATE_FORMAT,
+  flatIndex: index,
 });
 
 function bandOffset(address: number): number {
@@ -138,6 +158,46 @@ export const PARAMETERS = {
   psybassOriginal: single("psybass.original", [0x3a, 0x3b, 0x0845], 5896, float("dB", 0, -60, 0), 23),
   psybassOutputs: single("psybass.outputs", [0x3c, 0x3d, 0x0846], 5878, mask("u16", "output", 0xffff), 23),
 
+  subharm: subharm("subharm", 0x10, 0x0820, 0, flag()),
+  subharmLow: subharm("subharm.low", 0x12, 0x0821, 4, float("dB", 0, -30, 12)),
+  subharmHigh: subharm("subharm.high", 0x14, 0x0822, 8, float("dB", 0, -30, 12)),
+  subharmTop: subharm("subharm.top", 0x1b, 0x0823, 16, float("dB", -30, -30, 12)),
+  subharmBoost: subharm("subharm.boost", 0x16, 0x0824, 12, float("dB", 0, 0, 6)),
+  subharmOutputs: subharm("subharm.outputs", 0x18, 0x0825, 2, mask("u16", "output", 0xffff)),
+  subharmSelect: subharm("subharm.select", 0x1d, 0x0826, 32, choice(["all", "percussive", "sustained"])),
+  subharmDepth: subharm("subharm.depth", 0xa9, 0x0827, 20, float("%", 100, 0, 100)),
+  subharmHold: subharm("subharm.hold", 0xab, 0x0828, 24, float("ms", 150, 50, 400)),
+  subharmCeiling: subharm("subharm.ceiling", 0xad, 0x0829, 28, float("dB", 0, -40, 0)),
+  subharmLink: subharm("subharm.link-pairs", 0x2e, 0x082a, 33, flag(true)),
+
+  tube: tube("tube", 0, 0, flag()),
+  tubeOutputs: tube("tube.outputs", 1, 4, mask("u16", "output", 0xffff)),
+  tubeType: tube(
+    "tube.type",
+    2,
+    1,
+    choice(
+      TUBES.map(([name]) => name),
+      1,
+    ),
+  ),
+  tubeDrive: tube("tube.drive", 3, 8, float("dB", -12, -30, 24)),
+  tubeBias: tube("tube.bias", 4, 12, float("%", 10, -100, 100)),
+  tubeAsymmetry: tube("tube.asymmetry", 5, 16, float("dB", 3, -12, 12)),
+  tubeHardness: tube("tube.hardness", 6, 20, float("%", 40, 0, 100)),
+  tubeSag: tube("tube.sag", 7, 24, float("%", 15, 0, 100)),
+  tubeRectifier: tube("tube.rectifier", 8, 2, choice(["solid-state", "gz34", "5u4", "5y3"], 1)),
+  tubeTransformer: tube("tube.transformer", 9, 3, flag(true)),
+  tubeDamping: tube("tube.damping", 10, 28, float("", 2, 1, 20)),
+  tubeResonance: tube("tube.resonance", 11, 32, float("Hz", 95, 30, 150)),
+  tubeMix: tube("tube.mix", 12, 36, float("%", 100, 0, 100)),
+  tubeTrim: tube("tube.trim", 13, 40, float("dB", 0, -12, 12)),
+
+  limiter: limiter("limiter", 0, 0, flag()),
+  limiterThreshold: limiter("limiter.threshold", 1, 4, float("dB", -1, -30, 0)),
+  limiterRelease: limiter("limiter.release", 2, 8, float("ms", 100, 10, 1000)),
+  limiterGroup: limiter("limiter.group", 3, 1, choice(["none", "1", "2", "3", "4"])),
+
   upmix: {
     ...record("upmix", "device", [0x4a, 0x4b, 0x0880], () => 5900, [
       field("enabled", 0, flag()),
@@ -160,5 +220,18 @@ export const PARAMETERS = {
   },
 } satisfies Record<string, Parameter>;
 
-export type ParameterKey = keyof typeof PARAMETERS;
+/** Setting the tube's type sets these, and changing one of these makes the type `custom`. */
+export const TUBE_VOICING = [
+  PARAMETERS.tubeBias,
+  PARAMETERS.tubeAsymmetry,
+  PARAMETERS.tubeHardness,
+  PARAMETERS.tubeSag,
+];
+/** The limiters of a group share these. One that joins a group takes them over. */
+export const SHARED_BY_LIMITERS = [
+  PARAMETERS.limiter,
+  PARAMETERS.limiterThreshold,
+  PARAMETERS.limiterRelease,
+];
+
 export const ALL_PARAMETERS: readonly Parameter[] = Object.values(PARAMETERS);

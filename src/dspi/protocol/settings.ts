@@ -1,7 +1,8 @@
 // A setting is one parameter at one address. This is how it is named, found, and put on the wire.
 import { type Chip, CROSSOVER_BANDS, FIRST_CROSSOVER_BAND, PEQ_BANDS, range } from "./chips.ts";
+import { type Field, readField, writeField } from "./fields.ts";
 import { LINKWITZ_TRANSFORM } from "./filter-types.ts";
-import type { Dialect, Request } from "./frames.ts";
+import { type Dialect, NO_BYTES, type Request } from "./frames.ts";
 import { type Call, readCall, writeCall } from "./operations.ts";
 import { ALL_PARAMETERS, PARAMETERS, type Parameter } from "./parameters.ts";
 
@@ -39,6 +40,8 @@ export const settingsOf = (chip: Chip): Setting[] =>
   ALL_PARAMETERS.flatMap((parameter) =>
     addressesOf(parameter, chip).map((address) => ({ parameter, address })),
   );
+
+export const isInFormat = ({ parameter }: Setting, format: number) => (parameter.since ?? 0) <= format;
 
 /** The setting's record within a bulk block. It shares the block's memory. */
 export const recordIn = (bulk: Buffer, { parameter, address }: Setting) =>
@@ -83,8 +86,15 @@ export const FLAT_BAND_FIELDS = [
 // In a flat band or route, two address bytes come first, and take the place of bytes 2 and 3 of the record.
 const isRepacked = (parameter: Parameter) => parameter === PARAMETERS.band || parameter === PARAMETERS.route;
 
-export function toFlatPayload({ parameter, address }: Setting, record: Buffer): Buffer {
-  if (!isRepacked(parameter)) return record;
+const FLOAT_SIZE = 4;
+
+export function toPayload(dialect: Dialect, { parameter, address }: Setting, record: Buffer): Buffer {
+  if (parameter.flatIndex !== undefined) {
+    const float = Buffer.alloc(FLOAT_SIZE);
+    float.writeFloatLE(Number(readField(parameter.fields[0] as Field, record)));
+    return float;
+  }
+  if (dialect === "paged" || !isRepacked(parameter)) return record;
   // Only the Linkwitz transform uses `qp`, and the firmware takes a band without it.
   const qp = parameter === PARAMETERS.band && record[0] === LINKWITZ_TRANSFORM ? [record.subarray(2, 4)] : [];
   return Buffer.concat([
@@ -95,33 +105,48 @@ export function toFlatPayload({ parameter, address }: Setting, record: Buffer): 
   ]);
 }
 
-export function fromFlatPayload(parameter: Parameter, payload: Buffer): Buffer {
-  if (!isRepacked(parameter) || payload.length < parameter.size) return payload;
+function fromFloat({ fields, size }: Parameter, float: number): Buffer {
+  const [field, record] = [fields[0] as Field, Buffer.alloc(size)];
+  const whole = Math.min(Math.max(Math.round(float) || 0, 0), 256 ** size - 1);
+  writeField(field, record, field.type === "f32" ? float : whole);
+  return record;
+}
+
+/** A payload that is cut short gives the start of the record, or nothing where it is laid out otherwise. */
+export function fromPayload(dialect: Dialect, parameter: Parameter, payload: Buffer): Buffer {
+  if (parameter.flatIndex !== undefined)
+    return payload.length === FLOAT_SIZE ? fromFloat(parameter, payload.readFloatLE()) : NO_BYTES;
+  if (dialect === "paged" || !isRepacked(parameter)) return payload;
+  if (payload.length < parameter.size) return NO_BYTES;
   const qp =
     parameter === PARAMETERS.band && payload.length >= 18 ? payload.subarray(16, 18) : Buffer.alloc(2);
   return Buffer.concat([payload.subarray(2, 4), qp, payload.subarray(4, parameter.size)]);
 }
 
+const wValueOf = (dialect: Dialect, { parameter: { flatIndex }, address }: Setting) =>
+  dialect === "flat" && flatIndex !== undefined ? (address << 8) | flatIndex : address;
+
 export function setCall(dialect: Dialect, setting: Setting, record: Buffer): Call {
-  const { parameter, address } = setting;
+  const { parameter } = setting;
   const operation = { flat: parameter.flatSet, paged: parameter.paged };
-  return dialect === "flat" && isRepacked(parameter)
-    ? writeCall(dialect, operation, 0, toFlatPayload(setting, record))
-    : writeCall(dialect, operation, address, record);
+  const value = dialect === "flat" && isRepacked(parameter) ? 0 : wValueOf(dialect, setting);
+  return writeCall(dialect, operation, value, toPayload(dialect, setting, record));
 }
 
 /** The GETs that read one setting. `recordFrom` joins their replies. */
-export function getCalls(dialect: Dialect, { parameter, address }: Setting): Call[] {
-  const operation = { flat: parameter.flatGet, paged: parameter.paged, size: parameter.size };
-  if (dialect === "paged" || parameter !== PARAMETERS.band) return [readCall(dialect, operation, address)];
+export function getCalls(dialect: Dialect, setting: Setting): Call[] {
+  const { parameter, address } = setting;
+  const size = parameter.flatIndex === undefined ? parameter.size : FLOAT_SIZE;
+  const operation = { flat: parameter.flatGet, paged: parameter.paged, size };
+  if (dialect === "paged" || parameter !== PARAMETERS.band)
+    return [readCall(dialect, operation, wValueOf(dialect, setting))];
   const band = (address & 0xff00) | ((address & 0xff) << 3);
   return FLAT_BAND_FIELDS.map(({ size }, field) => readCall(dialect, operation, band | field, size));
 }
 
 export function recordFrom(dialect: Dialect, { parameter }: Setting, replies: Buffer[]): Buffer {
-  const whole = Buffer.concat(replies);
-  if (dialect === "paged") return whole;
-  if (parameter !== PARAMETERS.band) return fromFlatPayload(parameter, whole);
+  if (dialect === "paged" || parameter !== PARAMETERS.band)
+    return fromPayload(dialect, parameter, Buffer.concat(replies));
   const record = Buffer.alloc(parameter.size);
   for (const [field, { at, size }] of FLAT_BAND_FIELDS.entries()) replies[field]?.copy(record, at, 0, size);
   return record;
@@ -130,11 +155,14 @@ export function recordFrom(dialect: Dialect, { parameter }: Setting, replies: Bu
 /** The setting that a request reads or writes, if it is about one. The address is not checked. */
 export function settingOf({ type, code, value, payload }: Request): Setting | undefined {
   const parameter = ALL_PARAMETERS.find(
-    ({ paged, flatGet, flatSet }) => code === paged || code === (type === "get" ? flatGet : flatSet),
+    ({ paged, flatGet, flatSet, flatIndex = value & 0xff }) =>
+      code === paged || (code === (type === "get" ? flatGet : flatSet) && flatIndex === (value & 0xff)),
   );
   if (!parameter) return undefined;
   if (code === parameter.paged) return { parameter, address: value };
-  if (!isRepacked(parameter)) return { parameter, address: parameter.scope === "device" ? 0 : value & 0xff };
+  if (parameter.scope === "device") return { parameter, address: 0 };
+  if (parameter.flatIndex !== undefined) return { parameter, address: value >> 8 };
+  if (!isRepacked(parameter)) return { parameter, address: value & 0xff };
   if (type === "set") return { parameter, address: payload.length < 2 ? 0xffff : payload.readUInt16BE(0) };
   return {
     parameter,

@@ -3,7 +3,7 @@ import { type Chip, range, SLOT_COUNT } from "../protocol/chips.ts";
 import { type Values, writeField } from "../protocol/fields.ts";
 import type { Dialect } from "../protocol/frames.ts";
 import { PARAMETERS, type Parameter } from "../protocol/parameters.ts";
-import { recordIn, settingsOf } from "../protocol/settings.ts";
+import { isInFormat, recordIn, settingsOf } from "../protocol/settings.ts";
 import { wiringOf } from "../protocol/wiring.ts";
 
 export interface Memory {
@@ -51,7 +51,8 @@ export function factoryBlock(dialect: Dialect, chip: Chip): Buffer {
     0,
   ]);
   for (const wire of wiringOf(chip)) put(bulk, wire, 0, {});
-  for (const { parameter, address } of settingsOf(chip)) put(bulk, parameter, address, {});
+  for (const setting of settingsOf(chip))
+    if (isInFormat(setting, version)) put(bulk, setting.parameter, setting.address, {});
   for (const channel of range(channels))
     put(bulk, PARAMETERS.channelName, channel, { value: channelName(chip, channel) });
   for (const side of [0, 1]) {

@@ -7,21 +7,21 @@ import { PARAMETERS, type Parameter } from "../protocol/parameters.ts";
 import {
   addressesOf,
   FLAT_BAND_FIELDS,
-  fromFlatPayload,
+  fromPayload,
   recordIn,
   type Setting,
-  toFlatPayload,
+  toPayload,
 } from "../protocol/settings.ts";
 import { Status } from "../protocol/status.ts";
 import { type Core, clamp } from "./core.ts";
+import { storeSideEffects } from "./side-effects.ts";
 
 /** A GET's payload, or a status. */
 export type Answer = Buffer | number;
 
 const IGNORES_NAN: Parameter[] = [PARAMETERS.preamp, PARAMETERS.volume, PARAMETERS.masterVolume];
 
-function readFlat(setting: Setting, record: Buffer, { value }: Request): Buffer {
-  if (setting.parameter !== PARAMETERS.band) return toFlatPayload(setting, record);
+function readFlatBand(record: Buffer, { value }: Request): Buffer {
   const word = Buffer.alloc(4);
   const field = FLAT_BAND_FIELDS[value & 7];
   if (field) record.copy(word, 0, field.at, field.at + field.size);
@@ -56,7 +56,7 @@ function write(core: Core, setting: Setting, payload: Buffer, source: Source): n
   const { parameter, address } = setting;
   const isFlat = core.model.dialect === "flat";
   const isName = parameter === PARAMETERS.channelName;
-  const given = isFlat ? fromFlatPayload(parameter, payload) : payload;
+  const given = fromPayload(core.model.dialect, parameter, payload);
   if (given.length < (isName ? 1 : parameter.size) || (!isFlat && given.length > parameter.size))
     return Status.LENGTH;
   const record = Buffer.alloc(parameter.size);
@@ -65,11 +65,10 @@ function write(core: Core, setting: Setting, payload: Buffer, source: Source): n
     recordIn(core.memory.live, setting).copy(record, 2, 2, 4);
   const status = tidy(core, setting, record);
   if (status !== Status.OK) return status;
+  const isChange = !record.equals(recordIn(core.memory.live, setting));
   // A band is applied after its request has been dealt with, when the source is no longer known.
   core.store(parameter.offset(address), record, parameter === PARAMETERS.band ? "unknown" : source);
-  if (parameter === PARAMETERS.outputDelay) {
-    core.store(PARAMETERS.channelDelay.offset(core.model.chip.inputs + address), record, source);
-  }
+  storeSideEffects(core, setting, isChange, source);
   return Status.OK;
 }
 
@@ -85,5 +84,7 @@ export function answerParameter(core: Core, setting: Setting, request: Request, 
   }
   if (!exists) return isFlat ? Status.ERROR : Status.ADDRESS;
   const record = recordIn(core.memory.live, setting);
-  return isFlat ? readFlat(setting, record, request) : record;
+  return isFlat && setting.parameter === PARAMETERS.band
+    ? readFlatBand(record, request)
+    : toPayload(core.model.dialect, setting, record);
 }

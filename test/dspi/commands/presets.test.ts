@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { findCommand } from "../../../src/dspi/protocol/catalog.ts";
-import { RP2040 } from "../../../src/dspi/protocol/chips.ts";
+import { RP2040, range } from "../../../src/dspi/protocol/chips.ts";
 import { decodeRequest } from "../../../src/dspi/protocol/frames.ts";
 import { usbRig } from "../link/usb-rig.ts";
 import { HEADPHONES, peaks, TWO_WAY } from "../presets/files.ts";
@@ -124,6 +124,10 @@ it.each(MODELS)(
     const edits =
       "volume -17.3 output.2.gain -30 output.2.delay 1.25 route.1.pdm on -6dB invert output.pdm.enabled on loudness on loudness.outputs 1,2 crossfeed.preset meier leveller.inputs.apply 1 psybass.cutoff 120 input.1.name Left source spdif";
     expect((await from.dspi("set", ...edits.split(" "))).stderr).toBe("");
+    const isLate = model.dialect === "paged";
+    const effects =
+      "subharm on subharm.top -9 tube.type el34 tube.outputs 1,2 output.1,2.limiter.group 3 output.2.limiter on";
+    expect((await from.dspi("set", ...effects.split(" "))).code).toBe(isLate ? 0 : 1);
     from.memory.live.set([11, 6], 817);
     from.memory.live.set([1, 0, 0, 0, 14, 21, 1, 1], 4632);
     from.memory.live.set([2, 2], 4719);
@@ -133,13 +137,83 @@ it.each(MODELS)(
     expect((await from.dspi("export", file)).code).toBe(0);
     expect((await from.dspi("export", file)).stderr).toContain("--yes");
     const { not_applied } = (await to.dspi("apply", file, "--json")).json;
-    expect(not_applied.map(({ part }: { part: string }) => part)).toEqual(["volumes", "wiring"]);
+    expect(not_applied.map(({ part }: { part: string }) => part)).toEqual([
+      "volumes",
+      "wiring",
+      ...(isLate ? ["limiters"] : []),
+    ]);
     expect([(await to.get("volume")).volume, to.memory.live[817]]).toEqual([0, 6]);
     expect((await to.dspi("apply", file, "--volumes", "--wiring")).stderr).toBe("");
     expect(to.memory.live.toString("hex", 20)).toBe(from.memory.live.toString("hex", 20));
     expect(to.events("hazard")).toEqual([]);
   },
 );
+
+const LATE_EFFECTS = JSON.stringify({
+  schemaVersion: 1,
+  subharm: {
+    enabled: true,
+    lowDb: -3,
+    highDb: 2,
+    topDb: -8,
+    boostDb: 4,
+    outputMask: 0x100,
+    selectMode: 2,
+    selectDepthPct: 60,
+    selectHoldMs: 200,
+    ceilingDb: -12,
+    linkPairs: false,
+  },
+  tube: {
+    enabled: true,
+    outputMask: 0x103,
+    tubeType: 0,
+    driveDb: 6,
+    biasPct: -40,
+    asymDb: -2,
+    hardnessPct: 75,
+    sagPct: 30,
+    rectifier: 3,
+    xfmrEnabled: false,
+    xfmrDamping: 7,
+    xfmrResHz: 120,
+    mixPct: 55,
+    trimDb: -3,
+  },
+  channels: [{ channelId: 3, limiter: { enabled: true, thresholdDb: -6, releaseMs: 250, linkGroup: 2 } }],
+});
+
+it("puts a Console's subharmonics, tube and limiter where the firmware keeps them", async () => {
+  const { dspi, sandbox, memory } = await watchedRig({ dialect: "paged" });
+  const bytes = (at: number, count: number) => [...memory.live.subarray(at, at + count)];
+  const floats = (at: number, count: number) =>
+    range(count).map((index) => memory.live.readFloatLE(at + 4 * index));
+  sandbox.write("late.dspipreset", LATE_EFFECTS);
+  expect((await dspi("apply", "late.dspipreset")).stdout).toContain("limiters (add --wiring to apply)");
+  expect([bytes(5944, 4), floats(5948, 7), bytes(5976, 2)]).toEqual([
+    [1, 0, 0, 1],
+    [-3, 2, 4, -8, 60, 200, -12],
+    [2, 0],
+  ]);
+  expect([bytes(5980, 6), floats(5988, 9)]).toEqual([
+    [1, 0, 3, 0, 3, 1],
+    [6, -40, -2, 75, 30, 7, 120, 55, -3],
+  ]);
+  expect(bytes(6040, 2)).toEqual([0, 0]);
+  await dspi("apply", "late.dspipreset", "--wiring");
+  expect([bytes(6040, 2), floats(6044, 2)]).toEqual([
+    [1, 2],
+    [-6, 250],
+  ]);
+});
+
+it("names the effects that earlier firmware lacks", async () => {
+  const { dspi, sandbox, writes } = await watchedRig({ dialect: "flat" });
+  expect((await dspi("apply", sandbox.write("late.dspipreset", LATE_EFFECTS), "--wiring")).stdout).toContain(
+    "Not applied: subharm, tube, output.2.limiter (this device lacks it)",
+  );
+  expect(writes).toEqual([]);
+});
 
 it("names what a smaller chip lacks of a .dspipreset, and refuses a filter file that needs it", async () => {
   const { dspi, sandbox, writes } = await watchedRig({ chip: RP2040 });

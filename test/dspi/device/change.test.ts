@@ -205,6 +205,7 @@ it.each([
   ["band.1 high-pass 80 band.1.gain 3", /has no gain/],
   ["band.1.gain 3", /the band is flat/],
   [`input.1.name ${"é".repeat(16)}`, /at most 31 bytes/],
+  ["output.1,2.limiter.group 1 output.1.limiter on output.2.limiter off", /cannot differ/],
   ["output.3,9.enabled on", /cannot both be on/],
 ])("refuses %s before it writes anything", async (line, problem) => {
   const { set, states } = await bench({});
@@ -213,6 +214,76 @@ it.each([
     message: expect.stringMatching(problem),
   });
   expect(states).toEqual([]);
+});
+
+it("keeps a tube's type and its voicing in step, and takes both back", async () => {
+  const { set, undo, held } = await bench({});
+  const tube = () => ["type", "bias", "sag"].map((name) => held(`tube.${name}`).value);
+  await set("tube.bias -40");
+  expect(tube()).toEqual([0, -40, 15]);
+  await set("tube.type el34");
+  expect(tube()).toEqual([12, 0, 30]);
+  await set("tube.type 300b tube.sag 50");
+  expect(tube()).toEqual([0, 12, 50]);
+  for (const earlier of [
+    [12, 0, 30],
+    [0, -40, 15],
+    [1, 10, 15],
+  ]) {
+    await undo();
+    expect(tube()).toEqual(earlier);
+  }
+});
+
+it("reports all that a change to grouped limiters does, and takes it all back", async () => {
+  const { set, undo, held, settings } = await bench({});
+  const names = range(4, 1).flatMap((output) =>
+    ["", ".threshold", ".release", ".group"].map((part) => `output.${output}.limiter${part}`),
+  );
+  const state = () => Object.fromEntries(names.map((name) => [name, held(name)]));
+  const edit = fc.tuple(
+    fc.integer({ min: 1, max: 4 }),
+    fc.constantFrom(
+      " on",
+      " off",
+      ".threshold -6",
+      ".threshold -12",
+      ".release 50",
+      ".release 300",
+      ".group none",
+      ".group 1",
+      ".group 1",
+      ".group 2",
+    ),
+  );
+  await fc.assert(
+    fc.asyncProperty(fc.array(edit, { minLength: 1, maxLength: 5 }), async (edits) => {
+      const line = edits.map(([output, rest]) => `output.${output}.limiter${rest}`).join(" ");
+      const [before, bytesBefore] = [state(), settings()];
+      const { changes, attempts } = await set(line).catch((error) => {
+        expect(error.message).toContain("cannot differ");
+        return { changes: [], attempts: 0 };
+      });
+      expect(state()).toEqual({
+        ...before,
+        ...Object.fromEntries(changes.map(({ setting, to }) => [setting, to])),
+      });
+      if (changes.length === 0) return;
+      expect([attempts, (await undo()).attempts, settings()]).toEqual([1, 1, bytesBefore]);
+      await set(line);
+    }),
+    { seed: 7, numRuns: 80 },
+  );
+});
+
+it("has a limiter on before a level rises, and off only after one has fallen", async () => {
+  const { set, undo, held, states } = await bench({});
+  await set("output.1.gain 12 output.1.limiter.threshold -9 output.1.limiter on");
+  await undo();
+  const guards = states
+    .filter((state) => held("output.1.gain", state).value)
+    .map((state) => [held("output.1.limiter", state).value, held("output.1.limiter.threshold", state).value]);
+  expect(guards).toEqual([[true, -9]]);
 });
 
 it("does not turn a Linkwitz transform's target frequency into a gain", async () => {

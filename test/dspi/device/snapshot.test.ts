@@ -25,6 +25,6 @@ describe.each(MODELS)("$dialect firmware on an $chip.name", (model) => {
 it("names a section that differs and that it cannot write", async () => {
   const { device, memory } = await connectSimulator({ paced: false });
   const snapshot = await takeSnapshot(device);
-  memory.live[6028] = 1;
-  expect(await restoreSnapshot(device, snapshot)).toMatchObject({ changed: 0, unrestored: ["limiter"] });
+  memory.live[817] = 11;
+  expect(await restoreSnapshot(device, snapshot)).toMatchObject({ changed: 0, unrestored: ["output pins"] });
 });

@@ -224,14 +224,15 @@ describe("a .dspipreset", () => {
       schemaVersion: 1,
       global: { bypass: true },
       psybass: null,
-      tube: { enabled: true },
+      reverb: { enabled: true },
       channels: [{ channelId: 2, limiter: {} }],
     };
     expect(await reader().read(JSON.stringify(document))).toMatchObject({
       settings: [{ setting: "eq-bypass" }],
       volumes: [],
       banks: [],
-      notApplied: ["limiter", "tube"],
+      limiters: [],
+      notApplied: ["reverb"],
     });
   });
 });

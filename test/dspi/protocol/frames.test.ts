@@ -12,7 +12,7 @@ import {
 } from "../../../src/dspi/protocol/frames.ts";
 import { READS, readCall, WRITES, writeCall } from "../../../src/dspi/protocol/operations.ts";
 import { ALL_PARAMETERS, PARAMETERS } from "../../../src/dspi/protocol/parameters.ts";
-import { setCall, settingOf } from "../../../src/dspi/protocol/settings.ts";
+import { getCalls, recordFrom, setCall, settingOf } from "../../../src/dspi/protocol/settings.ts";
 import { DIALECTS, FRAME_NAMES, frame } from "../rig.ts";
 
 it("computes the CRC's published check value", () => {
@@ -90,6 +90,25 @@ it("knows which GET frames change the device", () => {
   ).toEqual([]);
   expect(commandName(decodeRequest(frame("paged-preset-load")))).toBe("STORE.PRESET_LOAD");
 });
+
+it.each([
+  ["flat", PARAMETERS.tubeType, 0, 0x3e, 0x0002],
+  ["paged", PARAMETERS.tubeType, 0, 0x0862, 0],
+  ["flat", PARAMETERS.limiterGroup, 5, 0x81, 0x0503],
+  ["paged", PARAMETERS.limiterGroup, 5, 0x0713, 5],
+] as const)(
+  "sends a byte of the tube or a limiter to %s firmware as a float",
+  (dialect, parameter, address, code, value) => {
+    const [setting, payload] = [{ parameter, address }, Buffer.from("00004040", "hex")];
+    const [set, get] = [setCall(dialect, setting, Buffer.of(3)), ...getCalls(dialect, setting)];
+    expect([set, get]).toMatchObject([
+      { type: "set", code, value, payload },
+      { type: "get", value, length: 4 },
+    ]);
+    expect([set, get].map(settingOf)).toEqual([setting, setting]);
+    expect(recordFrom(dialect, setting, [payload])).toEqual(Buffer.of(3));
+  },
+);
 
 it("has a name for each code in the parameter table", () => {
   for (const { name, flatSet, flatGet, paged } of ALL_PARAMETERS) {

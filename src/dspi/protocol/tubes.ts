@@ -1,0 +1,20 @@
+/** By number: each type's name, and the bias, asymmetry, hardness and sag that the firmware gives it. */
+export const TUBES: readonly [name: string, ...voicing: number[]][] = [
+  ["custom"],
+  ["12ax7", 10, 3, 40, 15],
+  ["5751", 8, 3, 35, 12],
+  ["12at7", 5, 2, 55, 10],
+  ["12ay7", 7, 4, 25, 15],
+  ["12au7", 5, 5, 20, 8],
+  ["6sn7", 7, 6, 15, 10],
+  ["6sl7", 10, 3, 30, 15],
+  ["6dj8", 3, 2, 60, 5],
+  ["ef86", 2, 0, 75, 12],
+  ["6sj7", 3, 1, 65, 15],
+  ["el84", 0, 0, 50, 25],
+  ["el34", 0, 0, 60, 30],
+  ["6l6", 0, 0, 55, 18],
+  ["6v6", 0, 0, 35, 30],
+  ["kt88", 0, 0, 45, 10],
+  ["300b", 12, 6, 10, 12],
+];
