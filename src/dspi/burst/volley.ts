@@ -1,5 +1,6 @@
 import { basename, extname } from "node:path";
 import { Failure } from "../../cli/outcome.ts";
+import { folded } from "../protocol/chips.ts";
 import { clock, type Shot, type Tally } from "./tally.ts";
 
 export interface Volley {
@@ -25,10 +26,9 @@ export const inTurn = <Item>(items: readonly Item[], turn: number) => items[turn
 
 /** Whether `apply`'s answer names the preset that was typed. */
 export function namesPreset({ preset, slot }: { preset?: unknown; slot?: unknown }, typed: string): boolean {
-  const fold = (name: string) => name.normalize().trim().toLowerCase();
   const stem = (name: string) => basename(name, extname(name));
-  const asked = fold(typed.replace(/^(slot|file):/i, ""));
-  const named = fold(String(preset));
+  const asked = folded(typed.replace(/^(slot|file):/i, ""));
+  const named = folded(String(preset));
   return named === asked || (slot === undefined ? stem(named) === stem(asked) : slot === Number(asked));
 }
 

@@ -1,10 +1,11 @@
 // What the bytes of a request, a reply or a notification mean. Slots, bands and channels count from 1.
 import { findCommand } from "../protocol/catalog.ts";
-import { CHIPS, type Chip, range, SLOT_COUNT } from "../protocol/chips.ts";
+import { type Chip, range, SLOT_COUNT } from "../protocol/chips.ts";
 import { decodeName, type Request } from "../protocol/frames.ts";
 import { type Notification, NotifyEvent, SOURCES } from "../protocol/notifications.ts";
 import { FLAT_STATUS, type Operation, READS, WRITES } from "../protocol/operations.ts";
 import { PARAMETERS } from "../protocol/parameters.ts";
+import { decodePlatform } from "../protocol/platform.ts";
 import { FLAT_BAND_FIELDS, fromPayload, type Setting, settingOf } from "../protocol/settings.ts";
 import { decodeUartConfig } from "../protocol/uart-config.ts";
 import { type Argument, changesAt, namedValues } from "./setting-values.ts";
@@ -42,10 +43,13 @@ const LAYOUTS: Layout[] = [
   [
     [READS.platform],
     3,
-    ([id, major, packed = 0, , minor = packed >> 4, patch = packed & 0xf]) => [
-      ["chip", CHIPS.find(({ platformId }) => platformId === id)?.name ?? String(id)],
-      ["firmware", `${major}.${minor}.${patch}`],
-    ],
+    (bytes) => {
+      const { id, chip, firmware } = decodePlatform(bytes);
+      return [
+        ["chip", chip?.name ?? String(id)],
+        ["firmware", firmware],
+      ];
+    },
   ],
 ];
 

@@ -1,4 +1,5 @@
 // Sets what we wrote beside what a capture shows arriving at the device.
+import { clamp } from "../protocol/clamp.ts";
 import { Analyser, type Observation } from "./analyser.ts";
 import { type Input, readTraffic } from "./input.ts";
 import type { TraceEvent } from "./past-requests.ts";
@@ -86,8 +87,7 @@ export async function compareWithCapture(events: TraceEvent[], input: Input): Pr
     const givenUpAt = ending?.event === "timeout" ? ending.time : undefined;
     return [{ event, bytes: Buffer.from(event.fields.bytes ?? "", "hex"), givenUpAt }];
   });
-  const timeAt = (index: number) =>
-    (events[Math.min(Math.max(index, 0), events.length - 1)] as TraceEvent).time;
+  const timeAt = (index: number) => (events[clamp(index, 0, events.length - 1)] as TraceEvent).time;
   const [earliest, latest] = [timeAt(first - 1), timeAt(first + 1) + 1];
   const pieces = await piecesSent(input, earliest - EARLY_MS, timeAt(events.length) + LATE_MS);
   let best = { cost: Infinity, comparisons: align(writes, pieces, 0) };

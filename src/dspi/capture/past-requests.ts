@@ -44,7 +44,7 @@ export function readLog(files: string[], warn: (text: string) => void): string[]
 }
 
 /** Lines that a full disk has cut are passed over. */
-export function jobsIn(lines: string[]): PastJob[] {
+function jobsIn(lines: string[]): PastJob[] {
   const jobs: PastJob[] = [];
   const latest = new Map<string, PastJob>();
   for (const line of lines) {

@@ -16,13 +16,7 @@ function shownValue(field: Field, record: Buffer): Value {
 const WIDTHS: Partial<Record<Field["type"], number>> = { f32: 4, u16: 2 };
 
 /** The fields that lie wholly within bytes `from` to `to` of a setting's record. */
-export function valuesIn(
-  setting: Setting,
-  record: Buffer,
-  from = 0,
-  to = record.length,
-  chip?: Chip,
-): Argument[] {
+function valuesIn(setting: Setting, record: Buffer, from = 0, to = record.length, chip?: Chip): Argument[] {
   const { fields } = setting.parameter;
   return fields
     .filter(({ at, type }) => at >= from && at + (WIDTHS[type] ?? 1) <= to)

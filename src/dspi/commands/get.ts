@@ -1,8 +1,9 @@
 import type { Define } from "../../cli/program.ts";
 import { printable } from "../../cli/text.ts";
 import type { Reading } from "../device/change.ts";
-import { settingGuide, targetsOf } from "../presets/assignments.ts";
+import { settingGuide } from "../presets/assignments.ts";
 import { type Readable, readable, valueText } from "../presets/readable.ts";
+import { targetsOf } from "../presets/targets.ts";
 import { nameOnChip } from "../protocol/setting-names.ts";
 import { type JobOptions, withJobOptions } from "./device-options.ts";
 import { request } from "./request.ts";

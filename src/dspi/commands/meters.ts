@@ -3,7 +3,7 @@ import type { Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { timerDuration, wholeNumber } from "../../cli/values.ts";
 import type { Level, Levels } from "../device/levels.ts";
-import { within } from "../protocol/response.ts";
+import { clamp } from "../protocol/clamp.ts";
 import { type JobOptions, withJobOptions } from "./device-options.ts";
 import { request } from "./request.ts";
 
@@ -23,10 +23,10 @@ const decibels = ({ peak_db }: Level) => peak_db?.toFixed(1) ?? "-inf";
 const cpu = ({ cpu_percent }: Levels) => cpu_percent.map((load) => `${load}%`);
 
 function bars(levels: Levels, paint: Paint, columns: number): string[] {
-  const width = within(columns - LABELS_WIDTH, 0, 60);
+  const width = clamp(columns - LABELS_WIDTH, 0, 60);
   const lines = levels.channels.map((level) => {
     const db = level.peak_db ?? FLOOR_DB;
-    const filled = Math.round(within(1 - db / FLOOR_DB, 0, 1) * width);
+    const filled = Math.round(clamp(1 - db / FLOOR_DB, 0, 1) * width);
     const bar =
       paint[db > HOT_DB ? "yellow" : "green"]("█".repeat(filled)) + paint.dim("·".repeat(width - filled));
     return `${level.channel.padEnd(9)}${bar} ${decibels(level).padStart(5)} dB${level.clipped ? paint.red("  CLIP") : ""}`;

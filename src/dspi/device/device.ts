@@ -1,10 +1,11 @@
 import { EventEmitter } from "node:events";
 import { Failure } from "../../cli/outcome.ts";
 import type { Session } from "../link/session.ts";
-import { CHIPS, type Chip } from "../protocol/chips.ts";
+import type { Chip } from "../protocol/chips.ts";
 import type { Dialect } from "../protocol/frames.ts";
 import type { Notification } from "../protocol/notifications.ts";
 import { type Operation, READS, readCall } from "../protocol/operations.ts";
+import { decodePlatform } from "../protocol/platform.ts";
 
 export interface Platform {
   chip: Chip;
@@ -37,21 +38,15 @@ export class Device extends EventEmitter<{ notification: [Notification] }> {
   }
 
   async platform(): Promise<Platform> {
-    this.knownPlatform ??= decodePlatform(await this.read(READS.platform));
+    this.knownPlatform ??= platformIn(await this.read(READS.platform));
     return this.knownPlatform;
   }
 }
 
-function decodePlatform([platformId, major, packed = 0, , minor, patch, beta]: Buffer): Platform {
-  const chip = CHIPS.find((candidate) => candidate.platformId === platformId);
-  if (!chip) {
-    const hint = "Install a newer dspi-optocam.";
-    throw new Failure("failed", `The device has a chip that this program does not know (${platformId}).`, {
-      hint,
-    });
-  }
-  return {
-    chip,
-    firmware: `${major}.${minor ?? packed >> 4}.${patch ?? packed & 0xf}${beta ? `-beta${beta}` : ""}`,
-  };
+function platformIn(reply: Buffer): Platform {
+  const { id, chip, firmware } = decodePlatform(reply);
+  if (chip) return { chip, firmware };
+  throw new Failure("failed", `The device has a chip that this program does not know (${id}).`, {
+    hint: "Install a newer dspi-optocam.",
+  });
 }

@@ -1,6 +1,6 @@
 // Reading the preset slots. A `slot` counts from 1, as people do; an `index` counts from 0, as the wire does.
 import { Failure } from "../../cli/outcome.ts";
-import { NAME_SIZE, range, SLOT_COUNT } from "../protocol/chips.ts";
+import { folded, NAME_SIZE, range, SLOT_COUNT } from "../protocol/chips.ts";
 import { decodeName } from "../protocol/frames.ts";
 import { READS } from "../protocol/operations.ts";
 import type { Device } from "./device.ts";
@@ -42,8 +42,6 @@ export async function listSlots(device: Device): Promise<{ active: number; slots
   const directory = await readDirectory(device);
   return { active: directory.active + 1, slots: await readSlots(device, directory) };
 }
-
-const folded = (name: string) => name.normalize().trim().toLowerCase();
 
 /** The lowest occupied slot of this name. Names are always read afresh, since another controller can rename. */
 export async function findOccupied(

@@ -9,6 +9,7 @@ import type { OwnerStatus } from "../owner/owner.ts";
 import { isRequestId, newRequestId } from "../owner/request-id.ts";
 import { applyPreset, type PresetOptions } from "../presets/apply-preset.ts";
 import { listPresetFiles } from "../presets/folder.ts";
+import { folded } from "../protocol/chips.ts";
 import { IdempotencyKeys } from "./idempotency.ts";
 import { Metrics } from "./metrics.ts";
 
@@ -122,7 +123,7 @@ export function createApp({ client, presets, guards, onTrace }: AppOptions): Hon
         answer(context, "/api/presets/:name", signal, (run) =>
           applyPreset(run, name, { presets, namesOnly: true }),
         );
-      return send(context, await (key ? keys.once(key, name.toLowerCase(), hungUp, apply) : apply(hungUp)));
+      return send(context, await (key ? keys.once(key, folded(name), hungUp, apply) : apply(hungUp)));
     },
   );
   get("/api/presets", async (run) => ({

@@ -1,97 +1,27 @@
-// The names and values of `dspi get` and `dspi set`, read by the parameter table.
+// The values that `dspi set` takes, read by the parameter table.
 import { Failure } from "../../cli/outcome.ts";
 import type { Wish } from "../device/wishes.ts";
-import { RP2350, range } from "../protocol/chips.ts";
+import { range } from "../protocol/chips.ts";
 import type { Field, Value, Values } from "../protocol/fields.ts";
 import { FIRST_CROSSOVER_TYPE, MAX_Q, MIN_FREQUENCY, MIN_Q } from "../protocol/filter-types.ts";
 import { hasGain, rangeOf } from "../protocol/limits.ts";
 import { PARAMETERS, type Parameter } from "../protocol/parameters.ts";
-import { nameOnChip, settingsByName } from "../protocol/setting-names.ts";
-import { isWire } from "../protocol/wiring.ts";
 import { filterType } from "./filter-line.ts";
 import { BadText, FrequencyReader, NUMBER, parseNumber, plainText } from "./numbers.ts";
 import { bitCount, parameterNamed } from "./readable.ts";
+import {
+  fieldOf,
+  findTargets,
+  numbersIn,
+  parametersByPattern,
+  type Target,
+  targetsOf,
+  unknownSetting,
+} from "./targets.ts";
 
-/** A setting or one field of it. For `get`, `setting` may also be the start of several names. */
-export interface Target {
-  setting: string;
-  field?: string | undefined;
-}
-
-const ALL = [...settingsByName(RP2350)].filter(([, { parameter }]) => !isWire(parameter));
-const FIELD_ALIASES: Record<string, string> = { fc: "freq", frequency: "freq" };
 /** On a command line, a point is the decimal mark. */
 const TYPED_FREQUENCIES = new FrequencyReader([], ".");
 const SWITCHES = { on: /^(on|true|yes|1)$/, off: /^(off|false|no|0)$/ };
-
-/** `1,2` or `3-6`, or nothing if it is neither. */
-function numbersIn(list: string): number[] | undefined {
-  if (!/^\d{1,2}(-\d{1,2})?(,\d{1,2}(-\d{1,2})?)*$/.test(list)) return undefined;
-  return list.split(",").flatMap((item) => {
-    const [first = 0, last = first] = item.split("-").map(Number);
-    return range(Math.abs(last - first) + 1, Math.min(first, last));
-  });
-}
-
-/** A Linkwitz transform's target frequency, which the record holds where other bands have their gain. */
-const FP: Field = { name: "fp", at: 12, type: "f32", unit: "Hz", initial: 0 };
-
-function fieldOf(parameter: Parameter, word: string): Field | undefined {
-  if (parameter === PARAMETERS.band && word === "fp") return FP;
-  return parameter.fields.find(({ name }) => name === (FIELD_ALIASES[word] ?? word) && name !== "value");
-}
-
-function targetOf(name: string): Target | undefined {
-  const onLargest = nameOnChip(name, RP2350);
-  if (ALL.some(([whole]) => whole === onLargest || whole.startsWith(`${onLargest}.`)))
-    return { setting: name };
-  const [, setting = "", field = ""] = /^(.*)\.([^.]*)$/.exec(name) ?? [];
-  const parameter = parameterNamed(setting);
-  return parameter && !isWire(parameter) && fieldOf(parameter, field)
-    ? { setting, field: FIELD_ALIASES[field] ?? field }
-    : undefined;
-}
-
-/** `output.1,2.gain` names two settings. `preamp` and `band.N` are short for those of inputs 1 and 2. */
-function findTargets(typed: string): Target[] | undefined {
-  const parts = typed
-    .toLowerCase()
-    .replaceAll("_", "-")
-    .replace(/^(?=preamp$|band\b)/, "input.1,2.")
-    .split(".");
-  if (parts.length > 5 || parts.filter(numbersIn).length > 2) return undefined;
-  const names = parts.reduce<string[]>(
-    (starts, part) =>
-      starts.flatMap((start) =>
-        [...new Set<number | string>(numbersIn(part) ?? [part])].map((end) => `${start}.${end}`),
-      ),
-    [""],
-  );
-  const targets = names.map((name) => targetOf(name.slice(1)));
-  return targets.every((target) => target !== undefined) ? targets : undefined;
-}
-
-const pattern = (name: string) => name.replace(/\.\d+/g, ".N");
-
-function unknownSetting(typed: string): Failure {
-  const words = typed
-    .toLowerCase()
-    .split(/[^a-z]+/)
-    .filter((word) => word.length > 2)
-    .map((word) => word.slice(0, 4));
-  const near = [...new Set(ALL.map(([name]) => pattern(name)))].filter(
-    (name) => words.length > 0 && words.every((word) => name.includes(word)),
-  );
-  return new Failure("invalid", `There is no setting called "${typed}".`, {
-    hint: `${near.length > 0 ? `Perhaps ${near.slice(0, 6).join(", ")}, counting from 1. ` : ""}'dspi get --list' shows them all.`,
-  });
-}
-
-export function targetsOf(typed: string): Target[] {
-  const targets = findTargets(typed);
-  if (targets) return targets;
-  throw unknownSetting(typed);
-}
 
 /** What a field takes, in words. */
 function accepted(field: Field): string {
@@ -200,8 +130,7 @@ export function parseAssignments(words: string[]): Wish[] {
 
 /** Every name, with N for a number, and what it takes. */
 export function settingGuide(): { name: string; takes: string }[] {
-  const parameters = new Map(ALL.map(([name, { parameter }]) => [pattern(name), parameter]));
-  return [...parameters].flatMap(([name, parameter]) => {
+  return [...parametersByPattern()].flatMap(([name, parameter]) => {
     if (parameter !== PARAMETERS.band)
       return parameter.fields.map((field) => ({
         name: field.name === "value" ? name : `${name}.${field.name}`,

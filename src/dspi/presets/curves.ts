@@ -1,6 +1,8 @@
 // What each channel does to the sound: its bands and crossovers, with its level.
+
 import type { Reading } from "../device/change.ts";
-import { type Band, response, sweep, within } from "../protocol/response.ts";
+import { clamp } from "../protocol/clamp.ts";
+import { type Band, response, sweep } from "../protocol/response.ts";
 import { levelOf } from "./channels.ts";
 
 export interface Curve {
@@ -37,7 +39,7 @@ export const gainsOf = ({ level, bands }: Curve, frequencies: number[], sampleRa
   response(bands, frequencies, sampleRate).map((gain) => gain + level);
 
 export function peakOf(curve: Curve, sampleRate: number): { db: number; hz: number } {
-  const frequencies = [...sweep(1000), ...curve.bands.map(({ freq }) => within(freq, LOW_HZ, HIGH_HZ))];
+  const frequencies = [...sweep(1000), ...curve.bands.map(({ freq }) => clamp(freq, LOW_HZ, HIGH_HZ))];
   const gains = gainsOf(curve, frequencies, sampleRate);
   const peak = Math.max(...gains);
   return { db: Math.round(peak * 10) / 10 + 0, hz: Math.round(frequencies[gains.indexOf(peak)] as number) };

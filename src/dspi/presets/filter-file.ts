@@ -29,7 +29,7 @@ export interface FilterFile {
   statements: Statement[];
 }
 
-export const MAX_STATEMENTS = 1000;
+const MAX_STATEMENTS = 1000;
 
 const FILTER = /^(filter|xover|crossover) ?\d* ?(?::|(?=o(?:n|ff)\b)) ?(on\b|off\b)? ?(.*)$/;
 const AMOUNT = new RegExp(`^(?:preamp|delay) ?[:=]? ?(${NUMBER})[.,]? ?([a-z]*)$`);

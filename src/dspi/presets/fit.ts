@@ -1,4 +1,5 @@
 // The nearest bands that the device can hold, for a bank that it cannot.
+import { clamp } from "../protocol/clamp.ts";
 import {
   FILTER_TYPES,
   LINKWITZ_TRANSFORM,
@@ -8,18 +9,10 @@ import {
   maxFrequency,
 } from "../protocol/filter-types.ts";
 import { hasGain, hasQ, MAX_GAIN_DB, MIN_GAIN_DB } from "../protocol/limits.ts";
-import {
-  type Band,
-  bandResponse,
-  FLAT_BAND,
-  heldBand,
-  response,
-  sweep,
-  within,
-} from "../protocol/response.ts";
+import { type Band, bandResponse, FLAT_BAND, heldBand, response, sweep } from "../protocol/response.ts";
 import { type Bank, badFile, bandsIn, bankProblems, type PlacedBand, type Preset, roomIn } from "./preset.ts";
 
-export const MAX_BANDS_TO_FIT = 64;
+const MAX_BANDS_TO_FIT = 64;
 /** Differences further down than this are inaudible, and in a notch or a stop band they have no bound. */
 const FLOOR_DB = -40;
 const PEAK = FILTER_TYPES.indexOf("peak");
@@ -38,9 +31,9 @@ function held(band: PlacedBand, sampleRate: number): PlacedBand {
   if (band.bypass) return band;
   const near = { ...band, ...heldBand(band, sampleRate) };
   if (band.type !== LINKWITZ_TRANSFORM)
-    return hasGain(band.type) ? { ...near, gain: within(band.gain, MIN_GAIN_DB, MAX_GAIN_DB) } : near;
-  const gain = within(band.gain, MIN_FREQUENCY, maxFrequency(band.type, sampleRate));
-  return { ...near, gain, qp: band.qp && within(band.qp, MIN_Q, MAX_Q) };
+    return hasGain(band.type) ? { ...near, gain: clamp(band.gain, MIN_GAIN_DB, MAX_GAIN_DB) } : near;
+  const gain = clamp(band.gain, MIN_FREQUENCY, maxFrequency(band.type, sampleRate));
+  return { ...near, gain, qp: band.qp && clamp(band.qp, MIN_Q, MAX_Q) };
 }
 
 /** An even sweep, and more points around each band, where a narrow one could slip between the others. */

@@ -4,6 +4,7 @@ import { join, parse } from "node:path";
 import type { ToolCommand } from "../../cli/command.ts";
 import { Failure, messageOf, unless } from "../../cli/outcome.ts";
 import { configFolder } from "../../cli/settings.ts";
+import { folded } from "../protocol/chips.ts";
 
 export interface PresetFile {
   name: string;
@@ -19,8 +20,6 @@ export const presetsFolder = (given?: string) => given ?? join(configFolder("dsp
 
 /** Hidden files, editors' backups, and the plots and notes that people keep beside their presets. */
 const NOT_A_PRESET = /^\.|~$|\.(bak|orig|swp|tmp|svg|png|jpe?g|pdf|md|wav|mdat)$/i;
-
-const folded = (name: string) => name.normalize().trim().toLowerCase();
 
 /** The folder's preset files by name, or only those called `name` in any letter case. */
 export function listPresetFiles(given?: string, name?: string): PresetFile[] {

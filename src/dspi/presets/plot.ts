@@ -1,7 +1,9 @@
 // Frequency responses, drawn in Braille dots or as SVG.
+
 import type { Paint, Style } from "../../cli/output.ts";
 import { range } from "../protocol/chips.ts";
-import { sweep, within } from "../protocol/response.ts";
+import { clamp } from "../protocol/clamp.ts";
+import { sweep } from "../protocol/response.ts";
 import { describeChannels } from "./channels.ts";
 import { type Curve, gainsOf, HIGH_HZ, LOW_HZ, peakOf } from "./curves.ts";
 
@@ -46,7 +48,7 @@ const MARGIN = 9;
 const DOTS = [0x01, 0x02, 0x04, 0x40, 0x08, 0x10, 0x20, 0x80];
 
 export function terminalPlot(plot: Plot, paint: Paint, width: number): string {
-  const columns = within(width, 40, 140) - MARGIN - 1;
+  const columns = clamp(width, 40, 140) - MARGIN - 1;
   const { traces, top, bottom, step } = measure(plot, 2 * columns);
   const rows = ((top - bottom) / step) * ROWS_PER_STEP + 1;
   const cells = range(rows).map(() => range(columns).map(() => ({ dots: 0, curve: 0 })));

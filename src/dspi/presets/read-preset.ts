@@ -9,8 +9,8 @@ import { readFilterPreset } from "./filter-preset.ts";
 import { badFile, type Preset, quoted } from "./preset.ts";
 
 /** For a file and all that it includes. */
-export const MAX_BYTES = 1_000_000;
-export const MAX_INCLUDES = 64;
+const MAX_BYTES = 1_000_000;
+const MAX_INCLUDES = 64;
 
 export interface ReadOptions {
   channel?: string | undefined;

@@ -1,4 +1,5 @@
 // How much a band boosts or cuts at each frequency. Every filter is an analogue one, warped to the sample rate.
+import { clamp } from "./clamp.ts";
 import type { Values } from "./fields.ts";
 import {
   FILTER_TYPES,
@@ -16,13 +17,11 @@ export const FLAT_BAND: Band = { type: 0, bypass: false, qp: 0, freq: 1000, q: 0
 export const USUAL_SAMPLE_RATE = 48_000;
 const SILENCE_DB = -200;
 
-export const within = (value: number, min: number, max: number) => Math.min(Math.max(value, min), max);
-
 /** The band as the firmware will play it. */
 export function heldBand(values: Values, sampleRate: number): Band {
   const band = values as Band;
-  const freq = within(band.freq, MIN_FREQUENCY, maxFrequency(band.type, sampleRate));
-  return { ...band, freq, q: within(band.q, MIN_Q, MAX_Q) };
+  const freq = clamp(band.freq, MIN_FREQUENCY, maxFrequency(band.type, sampleRate));
+  return { ...band, freq, q: clamp(band.q, MIN_Q, MAX_Q) };
 }
 
 /** Frequencies from `low` to `high`, evenly spaced in pitch. */

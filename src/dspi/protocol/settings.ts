@@ -1,5 +1,7 @@
 // A setting is one parameter at one address. This is how it is named, found, and put on the wire.
+
 import { type Chip, CROSSOVER_BANDS, FIRST_CROSSOVER_BAND, PEQ_BANDS, range } from "./chips.ts";
+import { clamp } from "./clamp.ts";
 import { type Field, readField, writeField } from "./fields.ts";
 import { LINKWITZ_TRANSFORM } from "./filter-types.ts";
 import { type Dialect, NO_BYTES, type Request } from "./frames.ts";
@@ -107,7 +109,7 @@ export function toPayload(dialect: Dialect, { parameter, address }: Setting, rec
 
 function fromFloat({ fields, size }: Parameter, float: number): Buffer {
   const [field, record] = [fields[0] as Field, Buffer.alloc(size)];
-  const whole = Math.min(Math.max(Math.round(float) || 0, 0), 256 ** size - 1);
+  const whole = clamp(Math.round(float) || 0, 0, 256 ** size - 1);
   writeField(field, record, field.type === "f32" ? float : whole);
   return record;
 }

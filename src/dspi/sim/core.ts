@@ -1,5 +1,6 @@
 import { EventEmitter } from "node:events";
 import { type Chip, range } from "../protocol/chips.ts";
+import { clamp } from "../protocol/clamp.ts";
 import { MAX_Q, MIN_FREQUENCY, MIN_Q, maxFrequency } from "../protocol/filter-types.ts";
 import type { Dialect } from "../protocol/frames.ts";
 import { NOTIFY_VERSION, NotifyEvent, SOURCES, type Source } from "../protocol/notifications.ts";
@@ -42,8 +43,6 @@ interface CoreEvents {
   stalled: [start: number, ms: number];
   changed: [];
 }
-
-export const clamp = (value: number, min = -Infinity, max = Infinity) => Math.min(Math.max(value, min), max);
 
 /** The device behind all its ports: its memory, its deferred work and its flash. Times are `performance.now()`. */
 export class Core extends EventEmitter<CoreEvents> {

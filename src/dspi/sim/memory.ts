@@ -4,7 +4,7 @@ import { type Values, writeField } from "../protocol/fields.ts";
 import type { Dialect } from "../protocol/frames.ts";
 import { PARAMETERS, type Parameter } from "../protocol/parameters.ts";
 import { isInFormat, recordIn, settingsOf } from "../protocol/settings.ts";
-import { wiringOf } from "../protocol/wiring.ts";
+import { DAC_MUTE, wiringOf } from "../protocol/wiring.ts";
 
 export interface Memory {
   /** The live state, as a bulk block. */
@@ -17,7 +17,7 @@ export interface Memory {
   uartConfig: Buffer;
 }
 
-export const DAC_MUTE_OFFSET = 4764;
+export const DAC_MUTE_OFFSET = DAC_MUTE.offset(0);
 
 const BULK_FORMATS = { flat: { version: 28, size: 5944 }, paged: { version: 32, size: 6136 } };
 

@@ -1,9 +1,10 @@
 // What a running simulator can be told: to fail, or to act as if someone else were controlling it.
+
 import { Failure } from "../../cli/outcome.ts";
 import { SLOT_COUNT } from "../protocol/chips.ts";
+import { clamp } from "../protocol/clamp.ts";
 import { PARAMETERS } from "../protocol/parameters.ts";
 import type { Cable } from "./cable.ts";
-import { clamp } from "./core.ts";
 import { parseFault } from "./faults.ts";
 import { paddedName } from "./memory.ts";
 import type { Simulator } from "./simulator.ts";

@@ -1,5 +1,7 @@
 // How the simulated firmware reads and writes parameters.
+
 import { clashingOutputs } from "../protocol/chips.ts";
+import { clamp } from "../protocol/clamp.ts";
 import { LINKWITZ_TRANSFORM } from "../protocol/filter-types.ts";
 import type { Request } from "../protocol/frames.ts";
 import type { Source } from "../protocol/notifications.ts";
@@ -13,7 +15,7 @@ import {
   toPayload,
 } from "../protocol/settings.ts";
 import { Status } from "../protocol/status.ts";
-import { type Core, clamp } from "./core.ts";
+import type { Core } from "./core.ts";
 import { storeSideEffects } from "./side-effects.ts";
 
 /** A GET's payload, or a status. */
