@@ -38,8 +38,9 @@ export function curvesOf(
 export const gainsOf = ({ level, bands }: Curve, frequencies: number[], sampleRate: number) =>
   response(bands, frequencies, sampleRate).map((gain) => gain + level);
 
-export function peakOf(curve: Curve, sampleRate: number): { db: number; hz: number } {
-  const frequencies = [...sweep(1000), ...curve.bands.map(({ freq }) => clamp(freq, LOW_HZ, HIGH_HZ))];
+/** Each band's own frequency is tried beside the `points` of a sweep. */
+export function peakOf(curve: Curve, sampleRate: number, points = 1000): { db: number; hz: number } {
+  const frequencies = [...sweep(points), ...curve.bands.map(({ freq }) => clamp(freq, LOW_HZ, HIGH_HZ))];
   const gains = gainsOf(curve, frequencies, sampleRate);
   const peak = Math.max(...gains);
   return { db: Math.round(peak * 10) / 10 + 0, hz: Math.round(frequencies[gains.indexOf(peak)] as number) };

@@ -10,11 +10,14 @@ import type { Preset } from "./preset.ts";
 /** Published preamps are rounded, and leave about this much. */
 const HARMLESS_PEAK_DB = 0.5;
 
+/** Twelve to the octave. Every apply pays for these. */
+const POINTS = 121;
+
 const channelOf = ({ setting }: { setting: string }) => setting.split(".", 2).join(".");
 
 function peaks({ banks }: Preset, { readings, lacking }: Changed): string[] {
   return curvesOf({ banks, settings: readings }, (channel) => !lacking.includes(channel)).flatMap((curve) => {
-    const { db, hz } = peakOf(curve, USUAL_SAMPLE_RATE);
+    const { db, hz } = peakOf(curve, USUAL_SAMPLE_RATE, POINTS);
     if (db <= HARMLESS_PEAK_DB) return [];
     const level = Number((curve.level - db).toFixed(1));
     const cure = curve.channels.map((channel) => `${levelOf(channel)} ${level}`).join(" ");
