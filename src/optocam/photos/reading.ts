@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
+import { createHash, hash } from "node:crypto";
 import { closeSync, constants, fstatSync, openSync, read, readSync, readvSync } from "node:fs";
 import { promisify } from "node:util";
 import { errorCode, Failure, messageOf } from "../../cli/outcome.ts";
 import { type Bytes, type Wholeness, wholeness } from "./formats.ts";
-import { fingerprintOf, type Photo } from "./scan.ts";
+import type { Photo } from "./scan.ts";
 
 const SLAB_BYTES = 512 * 1024;
 /** A file up to this size is read once and kept. A larger one is read again for each use. */
@@ -32,7 +32,7 @@ function explain(error: unknown): unknown {
 }
 
 function checkStill(fd: number, photo: Photo): void {
-  if (fingerprintOf(fstatSync(fd)) !== photo.fingerprint) throw new Changed();
+  if (!photo.isStill(fstatSync(fd))) throw new Changed();
 }
 
 const openPhoto = ({ path }: Photo) =>
@@ -55,21 +55,23 @@ function withOpen<T>(photo: Photo, use: (fd: number) => T): T {
 
 const window = Buffer.allocUnsafeSlow(64 * 1024);
 
-function bytesOfFile(fd: number, size: number): Bytes {
+/** `head` is the start of the file, if that has been read already. */
+function bytesOfFile(fd: number, size: number, head: Buffer = window.subarray(0, 0)): Bytes {
+  let held = head;
   let start = 0;
-  let end = 0;
   return {
     size,
     from(position, length) {
       if (position >= size) return window.subarray(0, 0);
-      if (position < start || Math.min(position + length, size) > end) {
+      const [end, needed] = [start + held.length, Math.min(position + length, size)];
+      if (position < start || needed > end) {
         // Most looks need only a header and an ending; a walk through the data earns longer reads.
         const wanted = position >= start && position <= end && end > 0 ? window.length : 4096;
         start = position;
-        end = position + readSync(fd, window, 0, wanted, position);
-        if (end < Math.min(position + length, size)) throw new Changed();
+        held = window.subarray(0, readSync(fd, window, 0, wanted, position));
+        if (start + held.length < needed) throw new Changed();
       }
-      return window.subarray(position - start, end - start);
+      return held.subarray(position - start);
     },
   };
 }
@@ -106,22 +108,24 @@ export async function readPhoto(photo: Photo, onHashed?: () => void) {
   const kept = slabs.map((slab, index) => slab.subarray(0, Math.min(SLAB_BYTES, size - index * SLAB_BYTES)));
   const isDamaged = withOpen(photo, (fd) => {
     if (kept.length > 0 && readvSync(fd, kept, 0) !== size) throw new Changed();
-    return wholeness(bytesOfFile(fd, size)) === "short";
+    return wholeness(bytesOfFile(fd, size, kept[0])) === "short";
   });
   const source = () => (isKept ? kept : streamed(photo));
   const digest = async (algorithm: string, onChunk?: () => void) => {
-    const hash = createHash(algorithm);
+    if (kept[0]?.length === size) return hash(algorithm, kept[0], "buffer");
+    const running = createHash(algorithm);
     for await (const chunk of source()) {
-      hash.update(chunk);
+      running.update(chunk);
       onChunk?.();
     }
-    return hash.digest();
+    return running.digest();
   };
   return {
     size,
     isDamaged,
     sha256: (await digest("sha256", onHashed)).toString("hex"),
     digest,
+    inMemory: isKept ? kept : undefined,
     async *chunks() {
       yield* source();
     },

@@ -12,10 +12,6 @@ const MAY_BE_GONE = { throwIfNoEntry: false };
 
 type Identity = Pick<Stats, "size" | "mtimeMs" | "ctimeMs" | "ino">;
 
-/** Changes whenever the content may have. The part before the last colon survives a chmod. */
-export const fingerprintOf = ({ size, mtimeMs, ino, ctimeMs }: Identity) =>
-  `${size}:${Math.round(mtimeMs * 1000)}:${ino}:${Math.round(ctimeMs * 1000)}`;
-
 export const isWithin = (folder: string, path: string) =>
   path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
 
@@ -27,6 +23,7 @@ export class Photo {
   readonly mtimeMs: number;
   readonly ctimeMs: number;
   readonly ino: number;
+  #fingerprint: string | undefined;
 
   constructor(
     readonly path: string,
@@ -40,9 +37,18 @@ export class Photo {
     this.ino = stats.ino;
   }
 
-  /** Made on demand, since most photos in a scan never need it. */
+  /**
+   * Changes whenever the content may have. The part before the last colon survives a chmod.
+   * Made on demand, since most photos in a scan never need it.
+   */
   get fingerprint(): string {
-    return fingerprintOf(this);
+    const { size, mtimeMs, ino, ctimeMs } = this;
+    this.#fingerprint ??= `${size}:${Math.round(mtimeMs * 1000)}:${ino}:${Math.round(ctimeMs * 1000)}`;
+    return this.#fingerprint;
+  }
+
+  isStill({ size, mtimeMs, ino, ctimeMs }: Identity): boolean {
+    return size === this.size && mtimeMs === this.mtimeMs && ino === this.ino && ctimeMs === this.ctimeMs;
   }
 }
 

@@ -4,16 +4,8 @@ import { dirname, join, resolve } from "node:path";
 import { errorCode, Failure, messageOf } from "../../cli/outcome.ts";
 import { shellWord } from "../../cli/text.ts";
 import { isWithin } from "../photos/scan.ts";
-import {
-  disk,
-  noteFrozen,
-  publish,
-  readRegular,
-  syncDirectory,
-  tolerate,
-  withFile,
-  writeAll,
-} from "./disk.ts";
+import { disk, noteFrozen, publish, readRegular, syncDirectory, tolerate, withFile } from "./disk.ts";
+import { Filler } from "./filler.ts";
 import { identify, notTheStore, readMarker } from "./marker.ts";
 import { isOnRemoteMount } from "./mounts.ts";
 import { Stalled, StallGuard } from "./stall.ts";
@@ -32,8 +24,6 @@ import {
 } from "./store.ts";
 import { Temporaries } from "./temporaries.ts";
 
-/** A long file is synced as it goes, so that no single fsync looks like a frozen store. */
-const SYNC_EVERY_BYTES = 8 * 1024 * 1024;
 /** Errors that one name or size can cause on a sound disk. */
 const REFUSALS = [
   "ENAMETOOLONG",
@@ -76,6 +66,7 @@ class DirectoryStore implements Store {
     readonly label: string,
     readonly directory: string,
     private readonly options: StoreOptions,
+    private readonly filler: Filler,
   ) {
     this.temps = join(directory, options.camera, TEMP_FOLDER);
     this.names = new Temporaries(options.writer);
@@ -169,7 +160,7 @@ class DirectoryStore implements Store {
 
   private async guarded<T>({ signal }: Transfer, operation: () => Promise<T>): Promise<T> {
     try {
-      signal.onabort = () => signal.reason instanceof Stalled && noteFrozen();
+      signal.onabort ??= () => signal.reason instanceof Stalled && noteFrozen();
       return await operation();
     } catch (error) {
       throw storeFault(error, this.label);
@@ -207,10 +198,12 @@ class DirectoryStore implements Store {
 
   private async withTemp<T>(content: Content, transfer: Transfer, use: (temp: string) => Promise<T>) {
     const name = this.names.take();
-    const temp = join(this.temps, name);
+    const temp = `${this.temps}/${name}`;
     try {
       const fd = await this.inFolder(this.temps, () => disk.open(temp, "wx"));
-      await this.fill(fd, content, transfer).finally(() => disk.close(fd));
+      await this.filler.fillAndClose(fd, content, transfer).catch((error) => {
+        throw errorCode(error) === "EFBIG" ? this.refusal(error, "a file of this size") : error;
+      });
       transfer.signal.throwIfAborted();
       return await use(temp);
     } finally {
@@ -218,22 +211,6 @@ class DirectoryStore implements Store {
       await disk.unlink(temp).catch(() => {});
       this.names.release(name);
     }
-  }
-
-  private async fill(fd: number, content: Content, { signal, onProgress }: Transfer): Promise<void> {
-    let unsynced = 0;
-    for await (const chunk of content.chunks()) {
-      signal.throwIfAborted();
-      if (unsynced >= SYNC_EVERY_BYTES) {
-        await disk.fsync(fd);
-        unsynced = 0;
-      }
-      await writeAll(fd, chunk).catch((error) => Promise.reject(this.refusal(error, "a file of this size")));
-      unsynced += chunk.length;
-      onProgress(chunk.length);
-    }
-    await disk.fsync(fd);
-    onProgress(0);
   }
 
   private name(temp: string, path: string, key: string): Promise<boolean> {
@@ -270,10 +247,13 @@ export function openDirectory(to: string, options: StoreOptions): Promise<Store>
   return new StallGuard(path).run(async ({ signal }) => {
     try {
       signal.onabort = noteFrozen;
-      if (isOnRemoteMount(path) !== false) await waitForMount(path, signal);
+      const mayBeRemote = isOnRemoteMount(path) !== false;
+      if (mayBeRemote) await waitForMount(path, signal);
       const root = await disk.realpath(path);
       await checkApart(root, options);
-      return new DirectoryStore(await identify(path, root, options.access), path, root, options);
+      const mayBeSlow = mayBeRemote || (root !== path && isOnRemoteMount(root) === true);
+      const id = await identify(path, root, options.access);
+      return new DirectoryStore(id, path, root, options, new Filler(mayBeSlow));
     } catch (error) {
       throw storeFault(error, path);
     }

@@ -2,7 +2,6 @@
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { promisify } from "node:util";
 import { errorCode } from "../../cli/outcome.ts";
 import { shortHash } from "../local/state.ts";
 
@@ -21,33 +20,37 @@ export function noteFrozen(): void {
   isFrozen = true;
 }
 
+type Callback<R> = (error: Error | null, result: R) => void;
+
+/** As `promisify`, keeping count of the operations that have not come back. */
 const counted =
-  <A extends unknown[], R>(operation: (...args: A) => Promise<R>) =>
-  async (...args: A): Promise<R> => {
-    unanswered++;
-    try {
-      return await operation(...args);
-    } finally {
-      if (--unanswered === 0) isFrozen = false;
-    }
-  };
+  <A extends unknown[], R = void>(operation: (...args: [...A, Callback<R>]) => void) =>
+  (...args: A) =>
+    new Promise<R>((resolve, reject) => {
+      operation(...args, (error, result) => {
+        if (--unanswered === 0) isFrozen = false;
+        if (error) reject(error);
+        else resolve(result);
+      });
+      unanswered++;
+    });
 
 // Plain descriptors: a FileHandle for each photo costs more than copying a small one.
 export const disk = {
-  open: counted<[string, number | string], number>(promisify(fs.open)),
-  close: counted<[number], void>(promisify(fs.close)),
-  fsync: counted<[number], void>(promisify(fs.fsync)),
-  fstat: counted<[number], fs.Stats>(promisify(fs.fstat)),
-  lstat: counted<[string], fs.Stats>(promisify(fs.lstat)),
-  link: counted<[string, string], void>(promisify(fs.link)),
-  rename: counted<[string, string], void>(promisify(fs.rename)),
-  unlink: counted<[string], void>(promisify(fs.unlink)),
-  mkdir: counted<[string], void>(promisify(fs.mkdir)),
-  rmdir: counted<[string], void>(promisify(fs.rmdir)),
-  readdir: counted<[string], string[]>(promisify(fs.readdir)),
-  realpath: counted<[string], string>(promisify(fs.realpath.native)),
-  write: counted<[number, Buffer], { bytesWritten: number }>(promisify(fs.write)),
-  read: counted<[number, Buffer, number, number, null], { bytesRead: number }>(promisify(fs.read)),
+  open: counted<[string, number | string], number>(fs.open),
+  close: counted<[number]>(fs.close),
+  fsync: counted<[number]>(fs.fsync),
+  fstat: counted<[number], fs.Stats>(fs.fstat),
+  lstat: counted<[string], fs.Stats>(fs.lstat),
+  link: counted<[string, string]>(fs.link),
+  rename: counted<[string, string]>(fs.rename),
+  unlink: counted<[string]>(fs.unlink),
+  mkdir: counted<[string]>(fs.mkdir),
+  rmdir: counted<[string]>(fs.rmdir),
+  readdir: counted<[string], string[]>(fs.readdir),
+  realpath: counted<[string], string>(fs.realpath.native),
+  writev: counted<[number, readonly Buffer[]], number>(fs.writev),
+  read: counted<[number, Buffer, number, number, null], number>(fs.read),
 };
 
 /** Gives undefined if `operation` fails with one of these codes. */
@@ -66,8 +69,13 @@ export async function withFile<T>(path: string, flags: number | string, use: (fd
   }
 }
 
-export async function writeAll(fd: number, bytes: Buffer): Promise<void> {
-  for (let at = 0; at < bytes.length; ) at += (await disk.write(fd, bytes.subarray(at))).bytesWritten;
+export async function writeAll(fd: number, pieces: readonly Buffer[]): Promise<void> {
+  let written = await disk.writev(fd, pieces);
+  const rest = pieces.flatMap((piece) => {
+    written -= piece.length;
+    return written >= 0 ? [] : piece.subarray(written);
+  });
+  if (rest.length > 0) await writeAll(fd, rest);
 }
 
 /** Some SMB mounts refuse to sync a directory; there the server decides when a name is durable. */
@@ -84,7 +92,7 @@ export async function readRegular(path: string, take: (chunk: Buffer) => unknown
     if (!(await disk.fstat(fd)).isFile()) return false;
     const buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(READ_BYTES);
     for (;;) {
-      const { bytesRead } = await disk.read(fd, buffer, 0, buffer.length, null);
+      const bytesRead = await disk.read(fd, buffer, 0, buffer.length, null);
       if (bytesRead === 0) break;
       await take(buffer.subarray(0, bytesRead));
     }

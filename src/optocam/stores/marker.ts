@@ -25,7 +25,7 @@ async function createMarker(root: string, replace: boolean): Promise<string | un
   const temp = `${path}.${id}`;
   try {
     await withFile(temp, "wx", async (fd) => {
-      await writeAll(fd, Buffer.from(`${JSON.stringify({ format: FORMAT, id })}\n`));
+      await writeAll(fd, [Buffer.from(`${JSON.stringify({ format: FORMAT, id })}\n`)]);
       await disk.fsync(fd);
     });
     // Of several cameras that start together, the first one's marker stands.

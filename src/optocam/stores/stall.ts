@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { StoreFault, type Transfer } from "./store.ts";
 
 /** Leaves time to hand work back and report within 15 s of the last progress. */
@@ -10,12 +11,22 @@ export class Stalled extends StoreFault {}
 
 interface Watched {
   movedAt: number;
-  end(reason: unknown): void;
+  reject(reason: unknown): void;
 }
 
-/** Puts a deadline on silence, not on total time. An operation that ignores its signal is left behind. */
+function sharedController(): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  return controller;
+}
+
+/**
+ * Puts a deadline on silence, not on total time. A stall ends every operation under way, so they share
+ * one signal. An operation that ignores it is left behind.
+ */
 export class StallGuard {
   private readonly watched = new Set<Watched>();
+  private controller = sharedController();
   private timer: NodeJS.Timeout | undefined;
   /** Counts ticks rather than reading a clock, so that a pause of this process is not the store's fault. */
   private now = 0;
@@ -30,36 +41,34 @@ export class StallGuard {
     if (this.watched.size === 0) this.movedAt = this.now;
     this.timer ??= setInterval(() => this.tick(), TICK_MS);
     return new Promise<T>((resolve, reject) => {
-      const controller = new AbortController();
-      const watched: Watched = {
-        movedAt: this.now,
-        end: (reason) => {
-          this.watched.delete(watched);
-          controller.abort(reason);
-          reject(reason);
-        },
-      };
+      const watched: Watched = { movedAt: this.now, reject };
       const moved = (bytes: number) => {
         watched.movedAt = this.movedAt = this.now;
         onProgress?.(bytes);
       };
       this.watched.add(watched);
-      operation({ signal: controller.signal, onProgress: moved })
-        .finally(() => this.watched.delete(watched))
-        .then(resolve, reject);
+      const working = operation({ signal: this.controller.signal, onProgress: moved });
+      const forget = () => this.watched.delete(watched);
+      working.then(forget, forget);
+      working.then(resolve, reject);
     });
   }
 
   /** Ends every operation under way. */
   abort(reason: unknown): void {
-    for (const watched of this.watched) watched.end(reason);
+    const { controller } = this;
+    this.controller = sharedController();
+    for (const { reject } of this.watched) reject(reason);
+    this.watched.clear();
+    controller.abort(reason);
   }
 
   private tick(): void {
     this.now += TICK_MS;
-    for (const watched of this.watched) {
-      if (this.now - this.movedAt < this.stallMs && this.now - watched.movedAt < STARVED_MS) continue;
-      watched.end(
+    const isStalled = ({ movedAt }: Watched) =>
+      this.now - this.movedAt >= this.stallMs || this.now - movedAt >= STARVED_MS;
+    if ([...this.watched].some(isStalled)) {
+      this.abort(
         new Stalled(`The store ${this.label} has not responded for ${this.stallMs / 1000} s.`, {
           hint: "Check the link and the machine that holds the store. Nothing is lost.",
         }),

@@ -12,6 +12,8 @@ export interface Content {
    * let that error through as it is. `--bwlimit` paces it.
    */
   chunks(): AsyncIterable<Buffer>;
+  /** The same bytes all at once, where they are at hand and not paced. */
+  inMemory?: readonly Buffer[] | undefined;
   /** Another hash of the same bytes, such as S3's MD5. Not paced. */
   digest(algorithm: string, onChunk?: () => void): Promise<Buffer>;
 }

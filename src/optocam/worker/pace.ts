@@ -7,7 +7,7 @@ const MOST_BYTES_IN_FLIGHT = 16 * MIB;
 const MOST_CLAIMED = 1000;
 const WINDOW_MS = 1000;
 /** Allowances for the first window, before the link's speed is known. */
-const FIRST = { bytesInFlight: 3 * MIB, claimedBytes: 24 * MIB, claimed: 128 };
+const FIRST = { bytesInFlight: 3 * MIB, claimedBytes: 24 * MIB, claimed: 512 };
 
 /** Sizes claims and transfers to a second or two of the link's work, so that acknowledgements keep coming. */
 export class Pace {
@@ -61,6 +61,7 @@ export async function throttle(bytesPerSecond: number): Promise<(content: Conten
   });
   return (content) => ({
     ...content,
+    inMemory: undefined,
     async *chunks() {
       for await (const chunk of content.chunks()) {
         for (let at = 0; at < chunk.length; at += piece) {

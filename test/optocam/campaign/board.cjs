@@ -11,7 +11,7 @@ globalThis.Date = new Proxy(Date, {
 });
 
 // Only the store is written through the callback functions.
-for (const name of ["write", "fsync", "link"]) {
+for (const name of ["writev", "fsync", "link"]) {
   fs[name] = new Proxy(fs[name], {
     apply(operation, _, args) {
       const { fullAt, diskDelayMs } = board();

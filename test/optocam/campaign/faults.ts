@@ -89,7 +89,7 @@ export const BLOWS = {
   },
 
   async fillStore(field, roll) {
-    field.set({ fullAt: roll.pick(["write", "fsync", "link"] as const) });
+    field.set({ fullAt: roll.pick(["writev", "fsync", "link"] as const) });
     await outage(roll);
     field.set({ fullAt: undefined });
   },

@@ -16,7 +16,7 @@ export interface Board {
   clockOffsetMs: number;
   diskDelayMs: number;
   /** The operation at which the store says that it is full. */
-  fullAt?: "write" | "fsync" | "link" | undefined;
+  fullAt?: "writev" | "fsync" | "link" | undefined;
 }
 
 /** A file of this name in the store makes it refuse the photos in the subfolder of this name. */
