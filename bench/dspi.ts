@@ -1,10 +1,29 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  constants,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  writeFileSync,
+  writeSync,
+} from "node:fs";
 import { join } from "node:path";
 import { readAt } from "../src/dspi/burst/reads.ts";
 import { byteMsAt } from "../src/dspi/link/wire.ts";
 import { range } from "../src/dspi/protocol/chips.ts";
-import { SECTOR_MS } from "../src/dspi/sim/core.ts";
-import { type Bench, check, emptyNode, ms, peakMb, ROOT, type Suite, sideBySide, times } from "./harness.ts";
+import {
+  type Bench,
+  check,
+  emptyNode,
+  median,
+  ms,
+  peakMb,
+  ROOT,
+  type Suite,
+  sideBySide,
+  times,
+} from "./harness.ts";
 
 const BYTE_MS = byteMsAt(115_200);
 const BULK_SIZES = { flat: 5944, paged: 6136 };
@@ -28,6 +47,24 @@ export function autoEq(bench: Bench, variant: number): string {
   return bench.path(`eq${variant}.txt`);
 }
 
+/** The device's own time for one of these applies: a blocking loop exchanges the same frames with it. */
+function deviceTime(port: string, traces: string[]): number {
+  const frames = [...traces.join("").matchAll(/event=(written|response) .*bytes=(\w+)/g)];
+  const fd = openSync(port, constants.O_RDWR | constants.O_NOCTTY);
+  const rounds = range(9).map(() => {
+    const start = performance.now();
+    for (const [, event, hex] of frames) {
+      const frame = Buffer.from(hex, "hex");
+      if (event === "written") writeSync(fd, frame);
+      else for (let at = 0; at < frame.length; ) at += readSync(fd, frame, at, frame.length - at, null);
+      check(frame.toString("hex") === hex, "the device gave the same answers");
+    }
+    return performance.now() - start;
+  });
+  closeSync(fd);
+  return median(rounds) / traces.length;
+}
+
 async function burstRate(bench: Bench, count: number, ...more: string[]): Promise<number> {
   const { outcomes, mismatched, per_second } = (
     await bench.run(["dspi", "burst", `--count=${count}`, "--json", ...more])
@@ -49,7 +86,7 @@ export const dspiSuite: Suite = {
   },
 
   async "dspi apply slot"(bench) {
-    await plugIn(bench, "--no-audio");
+    const port = await plugIn(bench, "--no-audio");
     let turn = 0;
     const apply = async (...more: string[]) => {
       const slot = 2 + (turn++ % 2);
@@ -62,17 +99,14 @@ export const dspiSuite: Suite = {
       ["owner not yet running", 5, true],
     ] as const) {
       const prepare = async () => isCold && (await bench.run(["dspi", "owner", "stop"]));
-      // The device's own time is its flash write, and the wire time of the frames of one apply of each name.
-      const wireMs: number[] = [];
+      const traces: string[] = [];
       for (const _ of range(3)) {
         await prepare();
         await apply("--trace");
-        const trace = readFileSync(bench.path("stderr"), "utf8");
-        wireMs.push(
-          [...trace.matchAll(/bytes=(\w+)/g)].reduce((sum, [, hex]) => sum + (hex.length / 2) * BYTE_MS, 0),
-        );
+        traces.push(readFileSync(bench.path("stderr"), "utf8"));
       }
-      const deviceMs = SECTOR_MS + (wireMs[1] + wireMs[2]) / 2;
+      await bench.run(["dspi", "owner", "stop"]);
+      const deviceMs = deviceTime(port, traces.slice(1));
       const pair = async () => (await prepare().then(() => apply())) + (await prepare().then(() => apply()));
       const { node, ours } = await sideBySide(15, {
         node: emptyNode(bench),

@@ -1,9 +1,10 @@
 // V8 sizes its heap for a server, and under a steady flow of short-lived objects takes 50 MB more than
 // it needs. The flags are put back afterwards, since cached code is valid only under the defaults.
-import { setFlagsFromString } from "node:v8";
 
-const restrain = () => setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=30");
-const release = () => setFlagsFromString("--semi-space-growth-factor=2 --heap-growing-percent=0");
+const setFlags = (flags: string) => process.getBuiltinModule("node:v8").setFlagsFromString(flags);
+
+const restrain = () => setFlags("--semi-space-growth-factor=1 --heap-growing-percent=30");
+const release = () => setFlags("--semi-space-growth-factor=2 --heap-growing-percent=0");
 
 export function withSmallHeap<T>(work: () => Promise<T>): Promise<T> {
   restrain();

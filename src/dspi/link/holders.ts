@@ -1,5 +1,5 @@
 // Who else is using a port. We look before opening it, because opening changes the line settings.
-import { readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import { readdirSync, readFile, readFileSync, readlinkSync, statSync } from "node:fs";
 import { errorCode, Failure, unless } from "../../cli/outcome.ts";
 import { lockedBy } from "./lock-file.ts";
 
@@ -71,12 +71,16 @@ function programOf(pid: number): string {
   return name.trim() || "a program";
 }
 
+/** Linux makes a reader of /proc/locks wait some 10 ms, unless one has just done so. Call this to wait ahead of time. */
+export const expectLookForHolder = () => readFile("/proc/locks", () => {});
+
 /** Another process that holds `device`, which must be a real path. Other users' open files show only to root. */
 export function findHolder(device: string): Holder | undefined {
   const isOther = (pid: number) => pid !== process.pid;
+  const opener = openedBy(device).find(isOther);
   const locker =
     lockedBy(device).find((pid) => isOther(pid) && isAlive(pid)) ?? flockedBy(device).find(isOther);
-  const pid = locker ?? openedBy(device).find(isOther);
+  const pid = locker ?? opener;
   if (pid === undefined) return undefined;
   return { pid, program: programOf(pid), how: locker === undefined ? "has open" : "has locked" };
 }

@@ -10,6 +10,7 @@ export type OpenLink = (observer: LinkObserver, baud: number) => Promise<Link>;
 export async function connectorFor(port: Port, ownerBaud: number): Promise<OpenLink> {
   switch (port.kind) {
     case "serial": {
+      (await import("../link/holders.ts")).expectLookForHolder();
       const { openSerialWire } = await import("../link/serial-wire.ts");
       return (observer, baud) =>
         UartLink.open((listener) => openSerialWire(port.name, baud, listener), observer);
