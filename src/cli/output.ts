@@ -27,6 +27,7 @@ export class Output {
   readonly stderr = new StandardStream(2);
   options: OutputOptions = {};
   private spinner: Ora | undefined;
+  private unwrittenTrace = "";
 
   constructor(private readonly tool: string) {}
 
@@ -73,7 +74,7 @@ export class Output {
 
   /** One line of a streamed result. */
   line(text: string): void {
-    this.spinner?.clear();
+    this.makeWay();
     this.stdout.write(`${text}\n`);
   }
 
@@ -87,8 +88,13 @@ export class Output {
     this.toStderr(`${this.tool}: ${printable(withoutPasswords(text))}`);
   }
 
-  trace(layer: string, fields: TraceFields, time = Date.now()): void {
-    if (this.options.trace) this.toStderr(traceLine(time, layer, fields));
+  trace(layer: string, fields: TraceFields): void {
+    if (this.options.trace) this.addToTrace(traceLine(Date.now(), layer, fields));
+  }
+
+  /** Under `--trace`, takes finished lines. Those that arrive together leave in one write. */
+  get onTrace(): ((line: string) => void) | undefined {
+    return this.options.trace ? (line) => this.addToTrace(printable(line)) : undefined;
   }
 
   /** Shows a spinner on a terminal until the result is printed. Gives a function that changes its text. */
@@ -116,8 +122,19 @@ export class Output {
 
   /** A finished line for stderr. Foreign text in it must have been through `printable`. */
   toStderr(line: string): void {
-    this.spinner?.clear();
+    this.makeWay();
     this.stderr.write(`${line}\n`);
+  }
+
+  private addToTrace(line: string): void {
+    if (!this.unwrittenTrace) queueMicrotask(() => this.makeWay());
+    this.unwrittenTrace += `${line}\n`;
+  }
+
+  private makeWay(): void {
+    this.spinner?.clear();
+    if (this.unwrittenTrace) this.stderr.write(this.unwrittenTrace);
+    this.unwrittenTrace = "";
   }
 
   private async show(render: Render): Promise<void> {

@@ -35,13 +35,12 @@ async function takeOffice(
     office.resign();
     throw error;
   });
-  const onTrace = io.options.trace ? (line: string) => io.toStderr(line) : undefined;
   const owner = new Owner(port, office, openLink, {
     baud,
     lingerMs: linger,
     queueLimit: queue,
     isService: !onDemand,
-    onTrace,
+    onTrace: io.onTrace,
   });
   await io.result(
     { pid: process.pid, port: port.name },

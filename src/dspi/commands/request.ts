@@ -32,11 +32,10 @@ export async function request<Result extends object>(
   const client = new OwnerClient(options);
   let giveUp: (failure: Failure) => void;
   const signal = stopSignal(() => giveUp(abandoned(client)));
-  const onTrace = io.options.trace ? io.trace.bind(io) : undefined;
   const trace = (event: string, fields: TraceFields) => io.trace("cli", { request_id: id, event, ...fields });
   trace("received", { command: process.argv[2] });
   try {
-    const job = { id, priority, signal, onTrace };
+    const job = { id, priority, signal, onTrace: io.onTrace };
     const result = await new Promise<Result>((resolve, reject) => {
       giveUp = reject;
       work((kind, input) => client.run(kind, input, job), { client, signal, job }).then(resolve, reject);

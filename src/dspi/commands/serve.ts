@@ -30,7 +30,7 @@ export const define: Define = (command, io) =>
       const server = await startServer(options.listen, process.env.DSPI_TOKEN, {
         client: new OwnerClient(options),
         presets: options.presets,
-        onTrace: io.options.trace ? io.trace.bind(io) : undefined,
+        onTrace: io.onTrace,
       });
       const { host } = options.listen;
       const url = `http://${host.includes(":") ? `[${host}]` : host}:${server.port}`;

@@ -2,7 +2,7 @@ import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { Failure, type Outcome } from "../../cli/outcome.ts";
-import type { TraceFields } from "../../cli/trace.ts";
+import { type TraceFields, traceLine } from "../../cli/trace.ts";
 import type { OwnerClient } from "../owner/client.ts";
 import type { RunJob } from "../owner/jobs.ts";
 import type { OwnerStatus } from "../owner/owner.ts";
@@ -41,7 +41,7 @@ export interface AppOptions {
   client: OwnerClient;
   presets: PresetOptions["presets"];
   guards: MiddlewareHandler[];
-  onTrace?: ((layer: string, fields: TraceFields, time?: number) => void) | undefined;
+  onTrace?: ((line: string) => void) | undefined;
 }
 
 function send(context: Context, answer: Answer): Response {
@@ -60,6 +60,7 @@ const wasDropped = (error: unknown) =>
   error instanceof Failure && (error.reason === "owner_stopped" || error.reason === "owner_lost");
 
 export function createApp({ client, presets, guards, onTrace }: AppOptions): Hono<Env> {
+  const trace = (fields: TraceFields) => onTrace?.(traceLine(Date.now(), "http", fields));
   const metrics = new Metrics();
   const keys = new IdempotencyKeys<Answer>();
 
@@ -74,7 +75,7 @@ export function createApp({ client, presets, guards, onTrace }: AppOptions): Hon
     const receivedAt = Date.now();
     const attempt = () =>
       work((kind, input) => client.run(kind, input, { id, origin: "http", receivedAt, signal, onTrace }));
-    onTrace?.("http", {
+    trace({
       request_id: id,
       event: "received",
       method: context.req.method,
@@ -91,7 +92,7 @@ export function createApp({ client, presets, guards, onTrace }: AppOptions): Hon
         (error) => Failure.from(error).toJSON(),
       );
     const ms = Date.now() - receivedAt;
-    onTrace?.("http", { request_id: id, event: "done", outcome: result.outcome, ms });
+    trace({ request_id: id, event: "done", outcome: result.outcome, ms });
     metrics.answered(route, result.outcome, ms);
     return Object.assign({ outcome: result.outcome, request_id: id }, result, { ms });
   }

@@ -1,6 +1,5 @@
 import type { Socket } from "node:net";
 import { Failure } from "../../cli/outcome.ts";
-import type { TraceFields } from "../../cli/trace.ts";
 import {
   Channel,
   type ClientMessage,
@@ -39,7 +38,7 @@ export class OwnerLost extends Failure {
 export interface AskOptions {
   /** Withdraws a job that has not begun. The answer still comes. */
   signal?: AbortSignal | undefined;
-  onTrace?: ((layer: string, fields: TraceFields, time: number) => void) | undefined;
+  onTrace?: ((line: string) => void) | undefined;
 }
 
 interface Waiting extends AskOptions {
@@ -168,7 +167,7 @@ export class Connection {
       if (message.type === "result" || message.type === "failure") this.secondAnswers++;
       return;
     }
-    if (message.type === "trace") waiting.onTrace?.(message.layer, message.fields, message.time);
+    if (message.type === "trace") waiting.onTrace?.(message.line);
     else if (message.type === "started") {
       waiting.hasStarted = true;
       this.hasBegunChange = true;

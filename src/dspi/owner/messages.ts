@@ -1,7 +1,6 @@
 // What an owner and its clients say to each other: one JSON object a line, on a local socket.
 import type { Socket } from "node:net";
 import { type BadOutcome, Failure } from "../../cli/outcome.ts";
-import type { TraceFields } from "../../cli/trace.ts";
 import type { JobKind } from "./jobs.ts";
 
 export const PRIORITIES = ["high", "normal", "low"] as const;
@@ -59,7 +58,7 @@ export type OwnerMessage =
   | Hello
   | FeedItem
   | { type: "heartbeat" }
-  | { type: "trace"; n: number; time: number; layer: string; fields: TraceFields }
+  | { type: "trace"; n: number; line: string }
   /** The job is about to start, and may change the device. */
   | { type: "started"; n: number }
   | { type: "result"; n: number; result: unknown }

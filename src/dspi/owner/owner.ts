@@ -197,14 +197,14 @@ export class Owner {
       const line = traceLine(time, layer, fields);
       this.traceLog.add(line);
       this.options.onTrace?.(line);
+      return line;
     };
     const ticket: Ticket = {
       job,
       queuedAt: performance.now(),
       trace: (layer, event, details) => {
-        const fields = { request_id: job.id, event, ...details };
-        log(layer, fields);
-        if (job.trace) caller.channel.send({ type: "trace", n, time: Date.now(), layer, fields }, true);
+        const line = log(layer, { request_id: job.id, event, ...details });
+        if (job.trace) caller.channel.send({ type: "trace", n, line }, true);
       },
       announce: () => {
         caller.channel.send({ type: "started", n });
