@@ -143,6 +143,16 @@ describe("doctor", () => {
 });
 
 describe("schedule", () => {
+  it("carries or names each variable that only the shell has", async () => {
+    const rig = new Rig();
+    rig.write(".config/optocam/env", "OPTOCAM_TO_PASSWORD=a#b\nOPTOCAM_REDIS_CA=~/redis.pem\n");
+    const env = { OPTOCAM_TO_CA: "~/ca.pem", OPTOCAM_SENTINEL_USER: "watcher" };
+    const { json } = await rig.run(["optocam", "schedule", "--json"], { env });
+    expect(json.crontab).toContain(` OPTOCAM_TO_CA=${rig.path("ca.pem")} `);
+    expect(json.crontab).not.toContain("redis.pem");
+    expect(json.unsaved).toEqual(["OPTOCAM_SENTINEL_USER"]);
+  });
+
   it("prints a line that works from cron's bare environment, with awkward paths", async () => {
     const rig = await Rig.withRedis();
     rig.write("it's 100% día/a.jpg", readFileSync(rig.photo("a.jpg")));

@@ -1,11 +1,11 @@
 import { readFileSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { parseEnv } from "node:util";
 import { Option } from "commander";
 import type { ToolCommand } from "../../cli/command.ts";
+import { parseEnvFile } from "../../cli/env-file.ts";
 import { Failure, unless } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
-import { configFolder } from "../../cli/settings.ts";
+import { configFolder, expandHome } from "../../cli/settings.ts";
 import { printable } from "../../cli/text.ts";
 import { duration } from "../../cli/values.ts";
 import { resolveFolder } from "../photos/scan.ts";
@@ -22,30 +22,38 @@ interface Options extends WorkerOptions {
 const holdsSecret = (variable: string, value: string) =>
   variable === "OPTOCAM_NOTIFY" || /:\/\/(?:[^/@]*:.*@|.*\?)/s.test(value);
 
-/** The flags that the scheduled command needs, and the variables that may only go in the settings file. */
+/** These have no flag. */
+const FILE_VARIABLE = /^(OPTOCAM_(TO_CA|REDIS_(CA|CERT|KEY))|NODE_EXTRA_CA_CERTS)$/;
+const LOGIN_VARIABLE = /^OPTOCAM_.*(PASSWORD|USER)$/;
+
+/** What the scheduled command needs beside the settings file, and the variables that may only go in there. */
 function carriedSettings(command: ToolCommand, file: string) {
-  const saved = parseEnv(unless(["ENOENT", "ENOTDIR"], () => readFileSync(file, "utf8")) ?? "") as Record<
-    string,
-    string
-  >;
-  const flags: string[] = [];
+  const saved = parseEnvFile(unless(["ENOENT", "ENOTDIR"], () => readFileSync(file, "utf8")) ?? "");
+  const isSaved = (name: string, value = process.env[name]) =>
+    expandHome(saved[name] ?? "") === expandHome(value ?? "");
+  const fromShell = Object.keys(process.env).filter((name) => !isSaved(name));
   const isS3 = /^s3:/i.test(command.getOptionValue("to"));
-  const isSecret = (name: string) => /^OPTOCAM_.*PASSWORD$/.test(name) || (isS3 && name.startsWith("AWS_"));
-  const unsaved = Object.keys(process.env).filter(
-    (name) => isSecret(name) && saved[name] !== process.env[name],
+  const unsaved = fromShell.filter((name) => LOGIN_VARIABLE.test(name) || (isS3 && name.startsWith("AWS_")));
+  const paths = [
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    ...fromShell.filter((name) => FILE_VARIABLE.test(name)),
+  ];
+  const environment = paths.flatMap((name): [string, string][] =>
+    process.env[name] ? [[name, resolve(process.env[name])]] : [],
   );
+  const flags: string[] = [];
   for (const option of command.options) {
     const { envVar, long = "" } = option;
     const source = command.getOptionValueSource(option.attributeName());
-    if (!envVar || !(source === "cli" || (source === "env" && saved[envVar] !== process.env[envVar])))
-      continue;
+    if (!envVar || !(source === "cli" || (source === "env" && !isSaved(envVar)))) continue;
     const parsed = command.getOptionValue(option.attributeName());
     const value = option.flags.includes("<duration>") ? `${parsed}ms` : String(parsed);
     const isPath = ["--to", "--redis"].includes(long) && !value.includes("://");
     if (!holdsSecret(envVar, value)) flags.push(long, isPath ? resolve(value) : value);
-    else if (saved[envVar] !== value) unsaved.push(envVar);
+    else if (!isSaved(envVar, value)) unsaved.push(envVar);
   }
-  return { flags, unsaved };
+  return { flags, environment, unsaved };
 }
 
 export const define: Define = (command, io) => {
@@ -77,7 +85,7 @@ export const define: Define = (command, io) => {
         });
       }
       const file = join(configFolder("optocam"), "env");
-      const { flags, unsaved } = carriedSettings(command, file);
+      const { flags, environment, unsaved } = carriedSettings(command, file);
       const program = [process.execPath, realpathSync(process.argv[1] ?? "")];
       const words = [
         ...program,
@@ -86,9 +94,6 @@ export const define: Define = (command, io) => {
         ...flags,
         ...(options.work ? [] : ["--quiet"]),
       ];
-      const environment = ["XDG_CONFIG_HOME", "XDG_STATE_HOME"].flatMap((name): [string, string][] =>
-        process.env[name] ? [[name, resolve(process.env[name])]] : [],
-      );
       const odd = [...words, ...environment.flat()].find((word) => printable(word) !== word);
       if (odd)
         throw new Failure("invalid", `${odd} holds a control character, which no schedule can carry.`, {
