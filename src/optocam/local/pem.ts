@@ -1,12 +1,13 @@
 import { readFileSync } from "node:fs";
 import { Failure, messageOf } from "../../cli/outcome.ts";
+import { expandHome } from "../../cli/settings.ts";
 
 /** The certificate or key in the file that the first of these variables to be set names. */
 export function pemFrom(...variables: string[]): Buffer | undefined {
   const variable = variables.find((name) => process.env[name]);
   if (!variable) return undefined;
   try {
-    const pem = readFileSync(process.env[variable] ?? "");
+    const pem = readFileSync(expandHome(process.env[variable] ?? ""));
     if (!pem.includes("-----BEGIN ")) throw new Error("it is not in PEM format");
     return pem;
   } catch (error) {

@@ -3,7 +3,9 @@ import type { Store, StoreOptions } from "./store.ts";
 
 /** Opens the store that `--to` names. A remote store is sent no request until it is used. */
 export async function openStore(to: string, options: StoreOptions): Promise<Store> {
-  const scheme = /^([a-z][a-z0-9+.-]*):\/\//i.exec(to)?.[1]?.toLowerCase();
+  // Spaces around an address come from pasting it. Those around a directory's name may be part of it.
+  const address = to.trim();
+  const scheme = /^([a-z][a-z0-9+.-]*):\/\//i.exec(address)?.[1]?.toLowerCase();
   if (!scheme && /^[^/]+:/.test(to)) {
     // It is not shown, since it may be a mistyped address with a password.
     throw new Failure("invalid", "--to looks like host:path or a mistyped address, and optocam has no SSH.", {
@@ -11,8 +13,9 @@ export async function openStore(to: string, options: StoreOptions): Promise<Stor
     });
   }
   if (!scheme) return (await import("./directory.ts")).openDirectory(to, options);
-  if (scheme === "http" || scheme === "https") return (await import("./webdav.ts")).openWebDav(to, options);
-  if (scheme === "s3") return (await import("./s3.ts")).openS3(to, options);
+  if (scheme === "http" || scheme === "https")
+    return (await import("./webdav.ts")).openWebDav(address, options);
+  if (scheme === "s3") return (await import("./s3.ts")).openS3(address, options);
   throw new Failure("invalid", `There is no kind of store for ${scheme}:// addresses.`, {
     hint: "Give --to a directory, https://user@host/path for WebDAV, or s3://bucket/prefix.",
   });

@@ -96,17 +96,16 @@ export abstract class RemoteStore implements Store {
     }
   }
 
-  async probe(transfer: Transfer): Promise<void> {
-    const content = contentOf(randomBytes(1024));
-    const temp = this.newTemp("probe");
-    try {
-      await this.upload(temp, content, transfer);
+  /** Makes every kind of request that a sync does. */
+  probe(transfer: Transfer, size = 1024): Promise<void> {
+    const content = contentOf(randomBytes(size));
+    return this.withTemp("probe", async (temp) => {
+      await this.listTemps(transfer);
+      await this.create(temp, content, transfer);
       const found = await this.compare(temp, content, transfer);
       await this.remove(temp, transfer);
       if (found !== "same") throw this.altered("gave back other bytes than it was given");
-    } finally {
-      this.names.release(posix.basename(temp));
-    }
+    });
   }
 
   close(): void {
@@ -126,32 +125,42 @@ export abstract class RemoteStore implements Store {
   }
 
   /** Sends `content` under a temporary name, checks its length, and lets `name` give it the real one. */
-  protected async staged(
+  protected staged(
     key: string,
     content: Content,
     transfer: Transfer,
     name: (temp: string) => Promise<boolean>,
   ): Promise<boolean> {
-    const temp = this.newTemp(shortHash(key.normalize().toLowerCase()));
-    let shouldRemove = true;
+    return this.withTemp(shortHash(key.normalize().toLowerCase()), async (temp) => {
+      let shouldRemove = true;
+      try {
+        await this.upload(temp, content, transfer);
+        transfer.onSent?.();
+        const listing = await this.listTemps(transfer);
+        const size = listing.get(temp);
+        if (size !== content.size)
+          throw this.altered(`kept ${size ?? 0} of the ${content.size} bytes of ${key}`);
+        await this.awaitTurn(key, temp, listing, transfer);
+        const isNamed = await name(temp);
+        shouldRemove = !isNamed;
+        return isNamed;
+      } catch (error) {
+        shouldRemove = !(error instanceof StoreFault && error.retryAfterMs);
+        throw error;
+      } finally {
+        // What cannot be removed now is left for a sweep.
+        if (shouldRemove) await this.remove(temp, transfer).catch(() => {});
+      }
+    });
+  }
+
+  /** Lends `use` a temporary name that ends in `purpose`. No sweep touches it meanwhile. */
+  protected async withTemp<T>(purpose: string, use: (temp: string) => Promise<T>): Promise<T> {
+    const name = this.names.take(`.${purpose}`);
     try {
-      await this.upload(temp, content, transfer);
-      transfer.onSent?.();
-      const listing = await this.listTemps(transfer);
-      const size = listing.get(temp);
-      if (size !== content.size)
-        throw this.altered(`kept ${size ?? 0} of the ${content.size} bytes of ${key}`);
-      await this.awaitTurn(key, temp, listing, transfer);
-      const isNamed = await name(temp);
-      shouldRemove = !isNamed;
-      return isNamed;
-    } catch (error) {
-      shouldRemove = !(error instanceof StoreFault && error.retryAfterMs);
-      throw error;
+      return await use(`${this.temps}/${name}`);
     } finally {
-      // What cannot be removed now is left for a sweep.
-      if (shouldRemove) await this.remove(temp, transfer).catch(() => {});
-      this.names.release(posix.basename(temp));
+      this.names.release(name);
     }
   }
 
@@ -181,10 +190,6 @@ export abstract class RemoteStore implements Store {
       hint: "Check its free space, and any proxy in front of it. Nothing is lost.",
       maybePhoto: true,
     });
-  }
-
-  private newTemp(purpose: string): string {
-    return `${this.temps}/${this.names.take(`.${purpose}`)}`;
   }
 
   /** The size of each temporary file, from a listing that is asked for after this call. */

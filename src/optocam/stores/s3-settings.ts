@@ -1,5 +1,7 @@
 // Where a bucket is and who asks, from the variables and files that every AWS tool reads.
-import { Failure } from "../../cli/outcome.ts";
+import { readFileSync } from "node:fs";
+import { Failure, messageOf, unless } from "../../cli/outcome.ts";
+import { expandHome } from "../../cli/settings.ts";
 
 export interface S3Settings {
   label: string;
@@ -55,7 +57,7 @@ export function s3Settings(to: string, env: Values, profile: Values): S3Settings
       hint: "Give s3://bucket/prefix, with the server in AWS_ENDPOINT_URL.",
     });
   }
-  const region = env.AWS_REGION || env.AWS_DEFAULT_REGION || profile.region || "us-east-1";
+  const region = (env.AWS_REGION || env.AWS_DEFAULT_REGION || profile.region || "us-east-1").trim();
   if (!/^[\w-]+$/.test(region)) {
     throw new Failure("invalid", `"${region}" is not a region.`, {
       hint: "Set AWS_REGION to one such as eu-west-1.",
@@ -70,11 +72,32 @@ export function s3Settings(to: string, env: Values, profile: Values): S3Settings
   return { label, bucket, prefix, region, url, credentials: credentialsOf(env, profile) };
 }
 
+/** A file that cannot be read may name the server, and without it the requests would go to AWS. */
+function readAwsFile(path: string): string {
+  try {
+    return (unless(["ENOENT", "ENOTDIR"], () => readFileSync(path, "utf8")) ?? "").replace(/\r\n?/g, "\n");
+  } catch (error) {
+    throw new Failure("invalid", `Cannot read ${path}: ${messageOf(error).split(",")[0]}`, {
+      hint: "Make it a file that this user can read, or remove it.",
+    });
+  }
+}
+
 /** The chosen profile in `~/.aws/config` and `~/.aws/credentials`, with the endpoint of its `services`. */
 export async function readProfile(): Promise<Values> {
-  const { loadSharedConfigFiles } = await import("@smithy/shared-ini-file-loader");
-  const { configFile, credentialsFile } = await loadSharedConfigFiles({ ignoreCache: true });
+  const { externalDataInterceptor, loadSharedConfigFiles } = await import("@smithy/shared-ini-file-loader");
+  const filepath = expandHome(process.env.AWS_SHARED_CREDENTIALS_FILE || "~/.aws/credentials");
+  const configFilepath = expandHome(process.env.AWS_CONFIG_FILE || "~/.aws/config");
+  // The library would take a file that it cannot read, or whose lines end in CR alone, for an empty one.
+  for (const path of [filepath, configFilepath])
+    externalDataInterceptor.interceptFile(path, readAwsFile(path));
+  const { configFile, credentialsFile } = await loadSharedConfigFiles({ filepath, configFilepath });
   const name = process.env.AWS_PROFILE || "default";
+  if (name !== "default" && !configFile[name] && !credentialsFile[name]) {
+    throw new Failure("invalid", `There is no profile "${name}" in ${filepath} or ${configFilepath}.`, {
+      hint: "Correct AWS_PROFILE, or unset it.",
+    });
+  }
   const services = configFile[`services.${configFile[name]?.services}`];
   const entries = Object.entries({ ...services, ...configFile[name], ...credentialsFile[name] });
   const unquoted = (value = "") => value.replace(/^(["'])(.*)\1$/, "$2");

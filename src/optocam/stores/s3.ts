@@ -1,97 +1,75 @@
-import { unescape as percentDecode, stringify } from "node:querystring";
-import aws4 from "aws4";
+import { unescape as percentDecode } from "node:querystring";
 import { lookup } from "mrmime";
-import { pemFrom } from "../local/pem.ts";
-import { encodePath, HttpClient, type Reply, type Request } from "./http/client.ts";
-import { replyFault, type Verdict } from "./http/faults.ts";
+import { encodePath, type Reply, type Request } from "./http/client.ts";
 import { fieldsOf } from "./http/xml.ts";
 import { RemoteStore } from "./remote.ts";
-import { readProfile, type S3Settings, s3Settings } from "./s3-settings.ts";
+import { S3Client } from "./s3-client.ts";
+import { MultipartUpload } from "./s3-multipart.ts";
+import { readProfile, s3Settings } from "./s3-settings.ts";
 import {
   type Content,
   contentOf,
-  Refusal,
   type Store,
   type StoredFile,
   type StoreOptions,
   type Transfer,
 } from "./store.ts";
 
-/** S3's limit for one PUT. */
-const LARGEST_BYTES = 5 * 1024 ** 3;
-/** Servers allow 15 minutes; some allow 5. */
-const SKEW_MS = 60_000;
+/** S3's limit for one PUT, and for one copy. */
+const LARGEST_PUT_BYTES = 5 * 1024 ** 3;
 const IF_FREE = { "if-none-match": "*" };
 /** Stays in each camera's folder, so that one request shows whether the server honours `IF_FREE`. */
 const CONDITION_FILE = ".optocam-condition";
 const CONDITION_TEXT = contentOf(Buffer.from('{"format":1}\n'));
-
-const KEYS_HINT = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the profile in ~/.aws/credentials.";
-
-const VERDICTS: [code: RegExp, Verdict["blame"], hint: string][] = [
-  [/^(InvalidAccessKeyId|SignatureDoesNotMatch)$/, "store", KEYS_HINT],
-  [/Token/, "store", "Renew AWS_SESSION_TOKEN, or use keys that do not expire."],
-  [/^RequestTimeTooSkewed$/, "store", "This machine's clock is wrong. Set it, or wait for NTP."],
-  [/^NoSuchBucket$/, "store", "Make the bucket, or check its name in --to."],
-  [/Quota|StorageFull|cap_exceeded/i, "store", "Free some space in the bucket, or raise its quota."],
-  [/^(AuthorizationHeaderMalformed|PermanentRedirect)$/, "store", "Set AWS_REGION to the bucket's region."],
-  [/^(RequestTimeout|ConditionalRequestConflict|OperationAborted)$/, "store", "Try again."],
-  [/^(BadDigest|XAmzContentSHA256Mismatch|IncompleteBody)$/, "either", "The upload was damaged on its way."],
-  [/^EntityTooLarge$/, "photo", "Raise the server's limit on one upload (rgw_max_put_size in Ceph)."],
-  [/^AccessDenied$/, "either", "Allow these keys s3:PutObject, GetObject, DeleteObject and ListBucket."],
-];
+/** Parts are paid for but show in no listing, so a temporary file with this ending leads a sweep to them. */
+const PARTS_NOTE = "parts";
 
 class S3Store extends RemoteStore {
   protected readonly turnMs = 3000;
-  /** The server's clock less ours. A camera has no battery for its own. */
-  private skewMs = 0;
   private honoursCondition: Promise<boolean> | undefined;
 
   constructor(
-    private readonly settings: S3Settings,
+    private readonly client: S3Client,
     options: StoreOptions,
   ) {
-    const { url, label } = settings;
-    super(label, new HttpClient(url, label, pemFrom("OPTOCAM_TO_CA", "AWS_CA_BUNDLE")), options);
+    super(client.settings.label, client.http, options);
   }
 
   protected async create(key: string, content: Content, transfer: Transfer): Promise<boolean> {
-    if (content.size > LARGEST_BYTES) {
-      throw new Refusal("too-large", `${key} is larger than the 5 GiB that S3 takes in one upload.`, {
-        hint: "Send such files to a directory or to WebDAV.",
-      });
-    }
     this.honoursCondition ??= this.tryCondition(transfer).catch((error) => {
       this.honoursCondition = undefined;
       throw error;
     });
-    if (!(await this.honoursCondition)) {
-      if (await this.exists(key, transfer)) return false;
-      return this.staged(key, content, transfer, (temp) => this.copy(temp, key, transfer));
+    const isLarge = content.size > LARGEST_PUT_BYTES;
+    if ((await this.honoursCondition) && !isLarge) {
+      const headers = { ...IF_FREE, ...typeOf(key) };
+      const reply = await this.client.send({ method: "PUT", key, headers, body: content }, transfer);
+      if (reply.ok || isTaken(reply)) return reply.ok;
+      throw await this.client.fault(reply, `PUT ${key}`);
     }
-    const reply = await this.write(key, content, { ...IF_FREE, ...typeOf(key) }, transfer);
-    if (reply.ok || isTaken(reply)) return reply.ok;
-    throw await this.fault(reply, `PUT ${key}`);
+    if (await this.exists(key, transfer)) return false;
+    if (isLarge) return this.createInParts(key, content, transfer);
+    return this.inTurn(key, content, transfer, (temp) => this.copy(temp, key, transfer));
   }
 
-  protected async upload(key: string, content: Content, transfer: Transfer): Promise<void> {
-    const reply = await this.write(key, content, {}, transfer);
-    if (!reply.ok) throw await this.fault(reply, `an upload of ${content.size} bytes`);
+  protected async upload(key: string, body: Content, transfer: Transfer): Promise<void> {
+    const reply = await this.client.send({ method: "PUT", key, body }, transfer);
+    if (!reply.ok) throw await this.client.fault(reply, `an upload of ${body.size} bytes`);
   }
 
   protected async remove(key: string, transfer: Transfer): Promise<void> {
-    const reply = await this.send({ method: "DELETE", path: this.pathOf(key) }, transfer);
-    if (!reply.ok && reply.status !== 404) throw await this.fault(reply, `DELETE ${key}`);
+    if (key.endsWith(`.${PARTS_NOTE}`)) await (await this.notedIn(key, transfer))?.abort(transfer);
+    await this.delete(key, transfer);
   }
 
   protected async get(key: string, sink: Request["sink"], transfer: Transfer): Promise<boolean> {
-    const reply = await this.send({ method: "GET", path: this.pathOf(key), sink }, transfer);
+    const reply = await this.client.send({ method: "GET", key, sink }, transfer);
     if (reply.ok || (await fieldsOf(reply.body)).Code === "NoSuchKey") return reply.ok;
-    throw await this.fault(reply, `GET ${key}`);
+    throw await this.client.fault(reply, `GET ${key}`);
   }
 
   protected async walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer) {
-    const prefix = `${this.settings.prefix}${folder}/`;
+    const prefix = `${this.client.settings.prefix}${folder}/`;
     let token: string | undefined;
     do {
       const query = {
@@ -100,15 +78,14 @@ class S3Store extends RemoteStore {
         prefix,
         ...(token && { "continuation-token": token }),
       };
-      const path = `${this.settings.url.pathname}?${stringify(query)}`;
       // Whether the server encoded the keys may be said only after them.
       const page: { Key?: string | undefined; Size?: string | undefined }[] = [];
       const { reply, rest } = await this.readXml(
         "Contents",
         (fields) => page.push(fields),
-        (sink) => this.send({ method: "GET", path, sink }, transfer),
+        (sink) => this.client.send({ method: "GET", query, sink }, transfer),
       );
-      if (!reply.ok) throw await this.fault(reply, `a listing of ${folder}`, "store");
+      if (!reply.ok) throw await this.client.fault(reply, `a listing of ${folder}`, "store");
       const next = rest.IsTruncated === "true" ? rest.NextContinuationToken || token : undefined;
       if (rest.ListBucketResult === undefined || (rest.IsTruncated === "true" && next === token)) {
         throw this.notAListing();
@@ -122,79 +99,101 @@ class S3Store extends RemoteStore {
     } while (token);
   }
 
+  private async delete(key: string, transfer: Transfer): Promise<void> {
+    const reply = await this.client.send({ method: "DELETE", key }, transfer);
+    if (!reply.ok && reply.status !== 404) throw await this.client.fault(reply, `DELETE ${key}`);
+  }
+
   /** A server that ignores the condition answers just as one that honours it, until a name is taken. */
   private async tryCondition(transfer: Transfer): Promise<boolean> {
     const key = `${this.options.camera}/${CONDITION_FILE}`;
     for (let tries = 0; tries < 2; tries++) {
-      const reply = await this.write(key, CONDITION_TEXT, IF_FREE, transfer);
+      const reply = await this.client.send(
+        { method: "PUT", key, headers: IF_FREE, body: CONDITION_TEXT },
+        transfer,
+      );
       if (isTaken(reply)) return true;
-      if (reply.ok) continue;
-      const { Code = "" } = await fieldsOf(reply.body);
-      if (reply.status === 501 || /^(NotImplemented|InvalidArgument|InvalidRequest)$/.test(Code))
-        return false;
-      throw await this.fault(reply, `PUT ${key}`, "store");
+      if (await refusesCondition(reply)) return false;
+      if (!reply.ok) throw await this.client.fault(reply, `PUT ${key}`, "store");
     }
     return false;
   }
 
+  /** Stages `content`, and lets `write` take the name if it is still free when this writer's turn comes. */
+  private inTurn(
+    key: string,
+    content: Content,
+    transfer: Transfer,
+    write: (temp: string) => Promise<boolean>,
+  ) {
+    return this.staged(key, content, transfer, async (temp) => {
+      if ((await this.exists(key, transfer)) || !(await write(temp))) return false;
+      await this.remove(temp, transfer);
+      return true;
+    });
+  }
+
   private async copy(temp: string, key: string, transfer: Transfer): Promise<boolean> {
-    if (await this.exists(key, transfer)) return false;
-    const { bucket, prefix } = this.settings;
+    const { bucket, prefix } = this.client.settings;
     const source = encodePath(`/${bucket}/${prefix}${temp}`);
     const headers = { "x-amz-copy-source": source, "x-amz-metadata-directive": "REPLACE", ...typeOf(key) };
-    const reply = await this.send({ method: "PUT", path: this.pathOf(key), headers }, transfer);
-    // A copy can fail after its 200 has been sent.
-    if ((await fieldsOf(reply.body)).CopyObjectResult === undefined)
-      throw await this.fault(reply, `a copy to ${key}`);
-    await this.remove(temp, transfer);
-    return true;
+    const reply = await this.client.send({ method: "PUT", key, headers }, transfer);
+    return this.hasWritten(reply, "CopyObjectResult", `a copy to ${key}`);
   }
 
-  private async write(key: string, body: Content, more: Record<string, string>, transfer: Transfer) {
-    const md5 = (await body.digest("md5")).toString("base64");
-    const headers = { ...more, "content-md5": md5, "x-amz-content-sha256": body.sha256 };
-    return this.send({ method: "PUT", path: this.pathOf(key), headers, body }, transfer);
-  }
-
-  private pathOf(key: string): string {
-    return this.settings.url.pathname + encodePath(this.settings.prefix + key);
-  }
-
-  private async send(request: Request, transfer: Transfer, mayCorrect = true): Promise<Reply> {
-    const { url, region, credentials } = this.settings;
-    const now = Date.now() + this.skewMs;
-    const date = new Date(now).toISOString().replace(/[:-]|\.\d+/g, "");
-    const { method, path, headers } = request;
-    const signed = aws4.sign(
-      { service: "s3", host: url.host, region, method, path, headers: { ...headers, "x-amz-date": date } },
-      credentials,
-    ) as Pick<Request, "path" | "headers">;
-    const reply = await this.http.send({ ...request, ...signed }, transfer);
-    const theirs = Date.parse(reply.headers.date ?? "");
-    if (!mayCorrect || ![400, 403].includes(reply.status) || !(Math.abs(theirs - now) > SKEW_MS))
-      return reply;
-    this.skewMs = theirs - Date.now();
-    return this.send(request, transfer, false);
-  }
-
-  private async fault(reply: Reply, what: string, overruling?: Verdict["blame"]) {
-    const { Code = "", Region = reply.headers["x-amz-bucket-region"] } = await fieldsOf(reply.body);
-    const [, blame, hint] = VERDICTS.find(([pattern]) => pattern.test(Code)) ?? [];
-    const isElsewhere = Region && Region !== this.settings.region && reply.status !== 404;
-    return replyFault(this.label, reply, {
-      what,
-      detail: Code || undefined,
-      blame: overruling ?? (isElsewhere ? "store" : blame),
-      hint: isElsewhere ? `Set AWS_REGION=${String(Region).slice(0, 40)}.` : hint,
+  /** Servers that honour the condition on a PUT may ignore or refuse it here, so the writers take turns too. */
+  private createInParts(key: string, content: Content, transfer: Transfer): Promise<boolean> {
+    return this.withTemp(PARTS_NOTE, async (note) => {
+      const upload = await MultipartUpload.begin(this.client, key, typeOf(key), transfer);
+      let isWritten = false;
+      try {
+        const text = contentOf(Buffer.from(new URLSearchParams({ key, id: upload.uploadId }).toString()));
+        await this.upload(note, text, transfer);
+        await upload.send(content, transfer);
+        isWritten = await this.inTurn(key, text, transfer, async () => {
+          let reply = await upload.complete(IF_FREE, transfer);
+          if (await refusesCondition(reply)) reply = await upload.complete({}, transfer);
+          return this.hasWritten(reply, "CompleteMultipartUploadResult", `the end of ${key}`);
+        });
+        return isWritten;
+      } finally {
+        // What cannot be removed now is left for a sweep.
+        await (isWritten ? this.delete(note, transfer) : this.remove(note, transfer)).catch(() => {});
+      }
     });
+  }
+
+  private async notedIn(note: string, transfer: Transfer): Promise<MultipartUpload | undefined> {
+    let text = "";
+    await this.read(
+      note,
+      (chunk) => {
+        text += chunk;
+      },
+      transfer,
+    );
+    const { key, id } = Object.fromEntries(new URLSearchParams(text));
+    // Without an ID, the abort would be a DELETE of the photo itself.
+    return key && id ? new MultipartUpload(this.client, key, id) : undefined;
+  }
+
+  /** False if the name is taken. These writes can fail after their 200 has been sent, so the body decides. */
+  private async hasWritten(reply: Reply, result: string, what: string): Promise<boolean> {
+    if (isTaken(reply)) return false;
+    if ((await fieldsOf(reply.body))[result] === undefined) throw await this.client.fault(reply, what);
+    return true;
   }
 }
 
 /** MinIO once answered 304. */
 const isTaken = ({ status }: Reply) => status === 412 || status === 304;
 
+const refusesCondition = async ({ status, body }: Reply) =>
+  status === 501 ||
+  /^(NotImplemented|InvalidArgument|InvalidRequest)$/.test((await fieldsOf(body)).Code ?? "");
+
 const typeOf = (key: string) => ({ "content-type": lookup(key) ?? "application/octet-stream" });
 
 export async function openS3(to: string, options: StoreOptions): Promise<Store> {
-  return new S3Store(s3Settings(to, process.env, await readProfile()), options);
+  return new S3Store(new S3Client(s3Settings(to, process.env, await readProfile())), options);
 }

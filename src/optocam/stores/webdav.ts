@@ -21,6 +21,10 @@ const PROPERTIES = contentOf(
     '<?xml version="1.0" encoding="utf-8"?><propfind xmlns="DAV:"><prop><resourcetype/><getcontentlength/></prop></propfind>',
   ),
 );
+const properties = (depth: 0 | 1) => ({
+  headers: { depth: String(depth), "content-type": "application/xml" },
+  body: PROPERTIES,
+});
 /** rclone answers 423 for the moment in which another request uses the same name. */
 const LOCKED_TRIES = 20;
 const LOCKED_MS = 50;
@@ -29,6 +33,8 @@ const DEEPEST_FOLDER = 64;
 
 const METHODS_HINT =
   "Check that the address is a WebDAV folder that this user may write, and has space. nginx needs 'dav_methods PUT DELETE MKCOL MOVE' and 'dav_ext_methods PROPFIND'.";
+
+const S3_HINT = "If this is an S3 server, give --to s3://bucket/prefix, with the server in AWS_ENDPOINT_URL.";
 
 function loginHint({ headers }: Reply): string {
   const offered = headers["www-authenticate"];
@@ -64,8 +70,8 @@ class WebDavStore extends RemoteStore {
       });
       if (!reply || reply.status === 201 || reply.status === 204) return true;
       if (reply.status === 412) return false;
-      // A MOVE that went twice finds its source gone.
-      if ([403, 404].includes(reply.status) && (await this.exists(key, transfer))) return false;
+      // A MOVE that went twice finds its source gone, and nginx answers 409 where a folder has the name.
+      if ([403, 404, 405, 409].includes(reply.status) && (await this.isTaken(key, transfer))) return false;
       throw this.fault(reply, "MOVE", key);
     });
   }
@@ -92,7 +98,6 @@ class WebDavStore extends RemoteStore {
   protected async walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer) {
     const own = percentDecode(this.pathOf(folder));
     const subfolders: string[] = [];
-    const headers = { depth: "1", "content-type": "application/xml" };
     const { reply, rest } = await this.readXml(
       "response",
       ({ href = "", collection, getcontentlength }) => {
@@ -106,12 +111,17 @@ class WebDavStore extends RemoteStore {
           ? take({ key, size: Number(getcontentlength) })
           : subfolders.push(key);
       },
-      (sink) => this.send("PROPFIND", `${folder}/`, transfer, { headers, body: PROPERTIES, sink }),
+      (sink) => this.send("PROPFIND", `${folder}/`, transfer, { ...properties(1), sink }),
     );
     if (reply.status === 404) return;
     if (!reply.ok) throw this.fault(reply, "PROPFIND", folder);
     if (rest.multistatus === undefined || folder.split("/").length > DEEPEST_FOLDER) throw this.notAListing();
     for (const subfolder of subfolders) await this.walk(subfolder, take, transfer);
+  }
+
+  /** By a file or by a folder. */
+  private async isTaken(key: string, transfer: Transfer): Promise<boolean> {
+    return (await this.send("PROPFIND", key, transfer, properties(0))).status === 207;
   }
 
   private pathOf(key: string): string {
@@ -186,6 +196,7 @@ class WebDavStore extends RemoteStore {
       const isOurs = key.startsWith(this.temps) || !key.startsWith(`${this.options.camera}/`);
       if (isOurs) verdict.blame = method === "PUT" && reply.status === 403 ? "either" : "store";
     }
+    if (reply.headers["x-amz-request-id"]) verdict.hint = S3_HINT;
     return replyFault(this.label, reply, verdict);
   }
 }
@@ -206,7 +217,8 @@ export function openWebDav(to: string, options: StoreOptions): Store {
     });
   }
   const basic = Buffer.from(`${percentDecode(url.username)}:${password}`).toString("base64");
-  const path = url.pathname.replace(/\/+$/, "");
+  // As in a browser, a % that begins no escape stands for itself.
+  const path = url.pathname.replace(/\/+$/, "").replace(/%(?![0-9a-f]{2})/gi, "%25");
   const label = `${url.protocol}//${url.username && `${url.username}@`}${url.host}${path}`;
   const login: Record<string, string> = url.username ? { authorization: `Basic ${basic}` } : {};
   return new WebDavStore(label, new URL(`${url.origin}${path}/`), login, options);

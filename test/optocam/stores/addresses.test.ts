@@ -6,6 +6,7 @@ import { encodePath } from "../../../src/optocam/stores/http/client.ts";
 import { retryAfterMs } from "../../../src/optocam/stores/http/faults.ts";
 import { type Fields, xmlReader } from "../../../src/optocam/stores/http/xml.ts";
 import { s3Settings } from "../../../src/optocam/stores/s3-settings.ts";
+import { s3Server } from "../../support/store-servers.ts";
 import { Rig } from "../rig.ts";
 
 const SEEDED = { seed: 6, numRuns: 200 };
@@ -18,6 +19,7 @@ describe("S3 settings", () => {
     ["s3://photos", {}, "https://photos.s3.us-east-1.amazonaws.com/"],
     ["s3://my.photos/a", { AWS_REGION: "eu-west-1" }, "https://s3.eu-west-1.amazonaws.com/my.photos/"],
     ["s3://photos", { AWS_DEFAULT_REGION: "cn-north-1" }, "https://photos.s3.cn-north-1.amazonaws.com.cn/"],
+    ["s3://photos", { AWS_REGION: "eu-west-1 " }, "https://photos.s3.eu-west-1.amazonaws.com/"],
     ["S3://photos", { AWS_ENDPOINT_URL: "http://nas:9000/s3/" }, "http://nas:9000/s3/photos/"],
     ["s3://photos", { AWS_ENDPOINT_URL: "http://a", AWS_ENDPOINT_URL_S3: "http://b" }, "http://b/photos/"],
   ])("finds %s with %o", (to, env, url) => {
@@ -99,6 +101,27 @@ it.each([
   const { json, stdout } = await rig.run(["optocam", "sync", "--json"], { env: { OPTOCAM_TO, ...env } });
   expect(json).toMatchObject({ outcome: "invalid", message: expect.stringMatching(message) });
   expect(stdout).not.toContain("hunter2");
+});
+
+it.each([
+  [{ AWS_PROFILE: "camra" }, /no profile "camra"/],
+  [{ AWS_CONFIG_FILE: "~/photos" }, /Cannot read .*photos/],
+])("does not go on without the profile that %o names", async (chosen, message) => {
+  const rig = await Rig.withRedis();
+  const env = { ...s3Server(1).env("x"), ...chosen };
+  const { json } = await rig.run(["optocam", "sync", "--json"], { env });
+  expect(json).toMatchObject({ outcome: "invalid", message: expect.stringMatching(message) });
+});
+
+it.each([
+  [" http://127.0.0.1:1/100%/a%20b ", "http://127.0.0.1:1/100%25/a%20b"],
+  [" s3://photos/x ", "s3://photos/x at http://127.0.0.1:1"],
+])("reads a pasted %j", async (OPTOCAM_TO, store) => {
+  const rig = await Rig.withRedis();
+  const { json } = await rig.run(["optocam", "sync", "--json"], {
+    env: { ...s3Server(1).env(""), OPTOCAM_TO },
+  });
+  expect(json).toMatchObject({ outcome: "ok", store });
 });
 
 it("encodes any name so that only unreserved characters remain", () => {

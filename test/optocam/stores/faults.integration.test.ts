@@ -149,6 +149,21 @@ it("charges one photo above the size limit while smaller ones pass", async () =>
   expect((await rig.json("dead")).entries[0].reason).toContain("client_max_body_size");
 });
 
+const failedCheck = (hint: string) =>
+  expect.objectContaining({ name: "store", status: "failed", hint: expect.stringContaining(hint) });
+
+it("has doctor find nginx's default size limit", async () => {
+  const rig = await rigAt((await startNginx(yard, { bodyLimit: "" })).port);
+  expect((await rig.json("doctor")).checks).toContainEqual(failedCheck("client_max_body_size"));
+});
+
+it.each(["PROPFIND", "MOVE"])("has doctor find a server that does not allow %s", async (method) => {
+  const { rig } = await meddled((asked, forward) =>
+    asked.method === method ? { status: 405 } : forward(asked),
+  );
+  expect((await rig.json("doctor")).checks).toContainEqual(failedCheck(method));
+});
+
 it("follows no redirect to another host", async () => {
   const other = await startMeddler(nginx.port);
   onTestFinished(other.stop);

@@ -1,11 +1,13 @@
+import { readFileSync } from "node:fs";
 import aws4 from "aws4";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { contentOf } from "../../../src/optocam/stores/store.ts";
-import { Yard } from "../../support/daemon.ts";
+import { cutFromBuild } from "../../support/campaign.ts";
+import { LOOPBACK, Yard } from "../../support/daemon.ts";
 import { type Meddling, passOn, startMeddler } from "../../support/meddler.ts";
 import { S3_KEYS, type StoreServer, s3Request, startRadosgw } from "../../support/store-servers.ts";
-import { contents, Rig } from "../rig.ts";
-import { newFolder, storeContract, storedIn, storeOf, transfer } from "./contract.ts";
+import { contents, jpeg, Rig, sha256 } from "../rig.ts";
+import { newFolder, storeContract, storedIn, storeOf, temporaryWriters, transfer } from "./contract.ts";
 
 const yard = new Yard();
 let server: StoreServer;
@@ -34,6 +36,16 @@ async function through(rig: Rig, meddle?: Meddling) {
   return meddler;
 }
 
+/** A camera that sends in parts from 1 MB on, as the real build does from 5 GiB on. */
+async function rigForParts(meddle?: Meddling) {
+  const rig = await Rig.withRedis();
+  cutFromBuild(rig, [["LARGEST_PUT_BYTES = 5 * 1024 ** 3", "LARGEST_PUT_BYTES = 1e6"]]);
+  return { rig, meddler: await through(rig, meddle) };
+}
+
+const unfinishedUploads = async () =>
+  (await (await s3Request(server.port, "GET", "/photos?uploads=")).text()).match(/<Upload>/g) ?? [];
+
 describe.each([
   ["honours", undefined],
   ["ignores", ignoreCondition],
@@ -44,6 +56,89 @@ describe.each([
     tamper: ({ env }, key, body) =>
       s3Request(server.port, body ? "PUT" : "DELETE", encodeURI(`${env.OPTOCAM_TO.slice(4)}/${key}`), body),
   });
+
+  it("sends a large file in parts, and replaces nothing with one", async () => {
+    const { rig } = await rigForParts(meddle);
+    const [first, second] = [jpeg(16 * 1024 ** 2 - 14), jpeg(9e6)];
+    for (const content of [first, second]) {
+      rig.photo("a b+ü.jpg", content);
+      expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
+    }
+    const beside = `a b+ü-${sha256(second).slice(0, 8)}.jpg`;
+    expect(await storedIn(rig)).toEqual({ "a b+ü.jpg": sha256(first), [beside]: sha256(second) });
+    expect(await unfinishedUploads()).toEqual([]);
+    expect(await temporaryWriters(await storeOf(rig))).toEqual([]);
+  });
+});
+
+it("leaves a name alone that is taken while the parts are sent", async () => {
+  const { rig } = await rigForParts(async (asked, forward) => {
+    if (asked.path.includes("/a.jpg?partNumber=2"))
+      await s3Request(server.port, "PUT", asked.path.split("?")[0], "theirs");
+    return forward(asked);
+  });
+  const ours = sha256(readFileSync(rig.photo("a.jpg", jpeg(9e6))));
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
+  const theirs = sha256(Buffer.from("theirs"));
+  expect(await storedIn(rig)).toEqual({ "a.jpg": theirs, [`a-${ours.slice(0, 8)}.jpg`]: ours });
+  expect(await unfinishedUploads()).toEqual([]);
+});
+
+it("believes no 200 for parts that were not joined, and has an altered part rejected", async () => {
+  const faults = ["partNumber=2", "?uploadId="];
+  const { rig } = await rigForParts((asked, forward) => {
+    if (asked.method === "DELETE" || !faults[0] || !asked.path.includes(faults[0])) return forward(asked);
+    faults.shift();
+    if (asked.method === "POST") return error(200, "InternalError");
+    asked.body[100] ^= 1;
+    return forward(asked);
+  });
+  rig.photo("a.jpg", jpeg(9e6));
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
+  expect(faults).toEqual([]);
+  expect(await storedIn(rig)).toEqual(contents(rig.folder));
+  expect(await unfinishedUploads()).toEqual([]);
+});
+
+it("removes the parts that a killed sync left", async () => {
+  const { rig, meddler } = await rigForParts((asked, forward) =>
+    asked.path.includes("partNumber=2") ? void sync.child.kill("SIGKILL") : forward(asked),
+  );
+  rig.photo("a.jpg", jpeg(9e6));
+  const sync = rig.start(["optocam", "sync"]);
+  await sync.finished;
+  expect(await storedIn(rig)).toEqual({});
+  expect(await unfinishedUploads()).toHaveLength(1);
+  meddler.meddle = passOn;
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
+  expect(await storedIn(rig)).toEqual(contents(rig.folder));
+  expect(await unfinishedUploads()).toEqual([]);
+});
+
+it("verifies TLS against the CA in AWS_CA_BUNDLE", async () => {
+  const rig = await Rig.withRedis();
+  const { ca, cert, key } = yard.certificates();
+  const front = await startMeddler(server.port, passOn, { cert: readFileSync(cert), key: readFileSync(key) });
+  onTestFinished(front.stop);
+  Object.assign(rig.env, server.env(newFolder()), { AWS_ENDPOINT_URL: `https://${LOOPBACK}:${front.port}` });
+  rig.photos(2, 700_000);
+  expect(await rig.json("sync")).toMatchObject({ outcome: "unreachable" });
+  expect(front.seen).toEqual([]);
+  rig.write("ca.pem", readFileSync(ca));
+  rig.env.AWS_CA_BUNDLE = "~/ca.pem";
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 2 });
+  expect(await storedIn(rig)).toEqual(contents(rig.folder));
+});
+
+it.each([
+  ["AWS_ENDPOINT_URL", "leaves the bucket's name out"],
+  ["OPTOCAM_TO", "give --to s3://bucket/prefix"],
+])("has doctor explain a bucket's own URL in %s", async (variable, hint) => {
+  const rig = await Rig.withRedis();
+  Object.assign(rig.env, server.env(newFolder()), { [variable]: `http://${LOOPBACK}:${server.port}/photos` });
+  expect((await rig.json("doctor")).checks).toContainEqual(
+    expect.objectContaining({ name: "store", status: "failed", hint: expect.stringContaining(hint) }),
+  );
 });
 
 it.each([
@@ -83,23 +178,31 @@ it("has the server reject a photo that is altered on its way", async () => {
   expect(await storedIn(rig)).toEqual(contents(rig.folder));
 });
 
-it("takes keys from a profile, and makes no request when idle", async () => {
-  const rig = await Rig.withRedis();
-  const { port, seen, stop } = await startMeddler(server.port);
-  onTestFinished(stop);
-  const { OPTOCAM_TO, AWS_ENDPOINT_URL } = server.env(newFolder(), port);
-  Object.assign(rig.env, { OPTOCAM_TO, AWS_ENDPOINT_URL, AWS_PROFILE: "camera" });
-  const { accessKeyId, secretAccessKey } = S3_KEYS;
-  rig.write(
-    ".aws/credentials",
-    `[camera]\r\nAWS_ACCESS_KEY_ID="${accessKeyId}"\r\naws_secret_access_key = ${secretAccessKey}\r\n`,
-  );
-  rig.photos(2);
-  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 2 });
-  seen.length = 0;
-  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 0 });
-  expect(seen).toEqual([]);
-});
+it.each(["\r\n", "\r"])(
+  "takes keys from a profile with %j line ends, and is silent when idle",
+  async (end) => {
+    const rig = await Rig.withRedis();
+    const { port, seen, stop } = await startMeddler(server.port);
+    onTestFinished(stop);
+    const { OPTOCAM_TO, AWS_ENDPOINT_URL } = server.env(newFolder(), port);
+    Object.assign(rig.env, { OPTOCAM_TO, AWS_ENDPOINT_URL, AWS_PROFILE: "camera" });
+    const { accessKeyId, secretAccessKey } = S3_KEYS;
+    rig.write(
+      ".aws/credentials",
+      [
+        "[camera]",
+        `AWS_ACCESS_KEY_ID="${accessKeyId}"`,
+        `aws_secret_access_key = ${secretAccessKey}`,
+        "",
+      ].join(end),
+    );
+    rig.photos(2);
+    expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 2 });
+    seen.length = 0;
+    expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 0 });
+    expect(seen).toEqual([]);
+  },
+);
 
 it("lists page after page", async () => {
   const rig = new Rig();
@@ -111,11 +214,9 @@ it("lists page after page", async () => {
   expect(Object.keys(await storedIn(rig))).toEqual([..."abcde"].map((name) => `${name} +.jpg`));
 });
 
-it("names the region of a bucket that is elsewhere, and refuses a file above 5 GiB", async () => {
+it("names the region of a bucket that is elsewhere", async () => {
   const rig = new Rig();
   await through(rig, () => error(400, "AuthorizationHeaderMalformed", "<Region>eu-west-1</Region>"));
   const store = await storeOf(rig);
   await expect(store.probe(transfer)).rejects.toMatchObject({ hint: "Set AWS_REGION=eu-west-1." });
-  const huge = { ...contentOf(Buffer.alloc(0)), size: 5 * 1024 ** 3 + 1 };
-  await expect(store.put("cam/a.mp4", huge, transfer)).rejects.toMatchObject({ code: "too-large" });
 });

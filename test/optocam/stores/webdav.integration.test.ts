@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { contentOf } from "../../../src/optocam/stores/store.ts";
 import { Yard } from "../../support/daemon.ts";
 import {
   DAV_LOGIN,
@@ -8,7 +9,7 @@ import {
   startRclone,
 } from "../../support/store-servers.ts";
 import { Rig } from "../rig.ts";
-import { newFolder, storeContract } from "./contract.ts";
+import { newFolder, storeContract, storedIn, storeOf, transfer } from "./contract.ts";
 
 const yard = new Yard();
 afterAll(() => yard.stop());
@@ -31,6 +32,16 @@ describe.each([
       const reply = await fetch(url, { method: body ? "PUT" : "DELETE", body, headers: { authorization } });
       expect(reply.ok).toBe(true);
     },
+  });
+
+  it("takes a name that a folder has for a taken one", async () => {
+    const rig = new Rig();
+    Object.assign(rig.env, server.env(newFolder()));
+    const store = await storeOf(rig);
+    const content = contentOf(Buffer.from("photo"));
+    await store.put("cam/a.jpg/b.jpg", content, transfer);
+    expect(await store.put("cam/a.jpg", content, transfer)).toBe("different");
+    expect(await storedIn(rig)).toEqual({ "a.jpg/b.jpg": content.sha256 });
   });
 
   it("names a wrong password, hides it, and charges no photo", async () => {
