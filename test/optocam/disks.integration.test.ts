@@ -60,10 +60,30 @@ it("syncs and prunes on a card that is full to its last byte, and saves its queu
   const synced = await sh("optocam sync --json");
   expect(synced.json).toMatchObject({ outcome: "ok", uploaded: 100, waiting: 1 });
   expect(synced.stderr).toMatch(/is nearly full.*optocam prune/);
+  const hint = expect.stringMatching(/^Free some space/);
+  expect((await sh("optocam status --json")).json.warnings).toMatchObject([{ hint }]);
+  expect((await sh("optocam doctor --json")).json.checks).toContainEqual(
+    expect.objectContaining({ name: "redis", hint }),
+  );
   expect((await sh("optocam prune --keep 0 --same-disk --yes --json")).json).toMatchObject({ deleted: 100 });
 
   await sh("rm card/filler; optocam status; optocam redis stop");
   expect((await sh("optocam ls --json")).json).toMatchObject({ count: 100 });
+});
+
+it("says what to do about a card that is full before the first sync, and that is enough", async () => {
+  const rig = new Rig();
+  const { sh } = await namespace(rig);
+  rig.env.XDG_STATE_HOME = rig.path("card");
+  rig.defer(() => sh("optocam redis stop"));
+  await sh("mkdir card; mount -t tmpfs -o size=32m none card; cat /dev/zero > card/filler");
+  rig.photos(100);
+  expect((await sh("optocam sync --json")).json).toMatchObject({
+    message: expect.stringMatching(/^The disk is full/),
+    hint: expect.stringMatching(/^Free 1 MB/),
+  });
+  const synced = await sh("truncate --size=-1MB card/filler; optocam sync --json");
+  expect(synced.json).toMatchObject({ outcome: "ok", uploaded: 100 });
 });
 
 /** The calls in an strace log, each with the lines at which it began and ended. */

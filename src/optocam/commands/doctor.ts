@@ -27,6 +27,7 @@ export const define: Define = (command, io) => {
       const found = await examine({
         folder: folderOf(given),
         size,
+        isRedisPrivate: !options.redis,
         connect: async () =>
           options.redis !== undefined || hasPrivateRedis() ? openQueue(options, io) : void findServer(),
         async openStore(folder) {

@@ -2,7 +2,7 @@ import sparkly from "sparkly";
 import type { Paint } from "../../cli/output.ts";
 import { facts, table } from "../../cli/table.ts";
 import { plural, printable } from "../../cli/text.ts";
-import type { Reading } from "../upkeep/metrics.ts";
+import type { Reading } from "../queue/health.ts";
 import { CHART_MINUTES } from "../upkeep/status.ts";
 import { labelOf } from "./cameras.ts";
 import type { Status } from "./status.ts";

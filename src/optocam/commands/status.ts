@@ -5,8 +5,7 @@ import type { Define } from "../../cli/program.ts";
 import { stopSignal } from "../../cli/signals.ts";
 import { printable } from "../../cli/text.ts";
 import { duration, timerDuration } from "../../cli/values.ts";
-import { serverOf } from "../queue/health.ts";
-import type { Reading } from "../upkeep/metrics.ts";
+import { type Reading, serverOf } from "../queue/health.ts";
 import { faultsOf, totalsOf, warningsOf } from "../upkeep/status.ts";
 import { type FleetOptions, openFleet, readFleet, withFleet } from "./cameras.ts";
 import { isoTime } from "./words.ts";
@@ -20,9 +19,10 @@ interface Options extends FleetOptions {
 
 async function readStatus(options: Options, io: Output) {
   const { base, cameras, redis } = await openFleet(options, io);
-  const [readings, { concerns }] = await Promise.all([readFleet(cameras), serverOf(base)]).finally(() =>
-    base.redis.close(),
-  );
+  const [readings, { concerns }] = await Promise.all([
+    readFleet(cameras),
+    serverOf(base, { isPrivate: !options.redis }),
+  ]).finally(() => base.redis.close());
   const totals = totalsOf(readings);
   return {
     redis,

@@ -32,8 +32,18 @@ export function inState<T>(path: string, step: () => T): T {
     return step();
   } catch (error) {
     if (error instanceof Failure) throw error;
+    if (["ENOSPC", "EDQUOT"].includes(errorCode(error) ?? "")) {
+      throw new Failure(
+        "invalid",
+        `The disk is full, so optocam cannot keep its own files in ${statePath()}.`,
+        {
+          hint: "Free 1 MB there, as by moving one photo to another disk. Then 'optocam sync' and 'optocam prune' can free the rest.",
+          cause: error,
+        },
+      );
+    }
     throw new Failure("invalid", `Cannot use ${path}: ${messageOf(error)}`, {
-      hint: "Remove it if it is damaged. Otherwise check its owner and the free space, or set XDG_STATE_HOME.",
+      hint: "Remove it if it is damaged. Otherwise check its owner, or set XDG_STATE_HOME.",
       cause: error,
     });
   }

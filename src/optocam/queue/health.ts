@@ -1,4 +1,5 @@
 // How a queue is doing.
+import type { Camera } from "../local/camera.ts";
 import { ENTRY, STREAM } from "./entries.ts";
 import { type Cursor, list, type Page, pages, type Queue, script } from "./script.ts";
 
@@ -104,6 +105,9 @@ const vitals = script<object, Vitals>(
 
 export type Health = Vitals & { backlog: Backlog };
 
+/** A stream that only other programs have used has no camera. */
+export type Reading = Health & { camera?: Camera | undefined };
+
 export async function healthOf(queue: Queue, isGone: (consumer: string) => boolean): Promise<Health> {
   const [found, backlog] = await Promise.all([vitals(queue, {}), backlogOf(queue)]);
   const workers = list(found.workers).filter((name) => !isGone(name));
@@ -123,8 +127,21 @@ export interface Concern {
   hint: string;
 }
 
+const NO_APPEND_FILE: Concern = {
+  message:
+    "Redis keeps no append-only file, so a restart loses dead letters, history and entries from other programs.",
+  hint: "Set 'appendonly yes'.",
+};
+
+/** The only reason for which the private server goes without its file. */
+const DISK_FULL: Concern = {
+  message:
+    "The private Redis's disk is nearly full, so it runs in memory, and a restart loses new dead letters and history.",
+  hint: "Free some space, and it saves its data again by itself. See: optocam prune",
+};
+
 /** Redis's version and clock, and those of its settings that lose work. */
-export async function serverOf(queue: Queue) {
+export async function serverOf(queue: Queue, { isPrivate = false } = {}) {
   const { now, text } = await info(queue, {});
   const fact = (name: string) => new RegExp(`^${name}:(.*)$`, "m").exec(text)?.[1]?.trim();
   const policy = fact("maxmemory_policy");
@@ -134,11 +151,7 @@ export async function serverOf(queue: Queue) {
       message: "This Redis user may not run INFO, so its settings are unknown.",
       hint: "Allow it +info.",
     },
-    fact("aof_enabled") === "0" && {
-      message:
-        "Redis keeps no append-only file, so a restart loses dead letters, history and entries from other programs.",
-      hint: "Set 'appendonly yes'.",
-    },
+    fact("aof_enabled") === "0" && (isPrivate ? DISK_FULL : NO_APPEND_FILE),
     fact("aof_last_write_status") === "err" && {
       message: "Redis cannot write its append-only file.",
       hint: "Free some space on its disk.",

@@ -5,6 +5,7 @@ import { freeBytes } from "../local/state.ts";
 import { resolveFolder, scan } from "../photos/scan.ts";
 import { serverOf } from "../queue/health.ts";
 import type { Queue } from "../queue/script.ts";
+import { RemoteStore } from "../stores/remote.ts";
 import { StallGuard } from "../stores/stall.ts";
 import type { Store } from "../stores/store.ts";
 import { isOnSameDisk } from "./prune.ts";
@@ -18,6 +19,8 @@ export interface Check {
 
 type Verdict = Omit<Check, "name">;
 
+/** Servers limit uploads, nginx to 1 MB by default, so the test file is as large as a photo. */
+const PHOTO_BYTES = 3.5e6;
 /** About sixty photos. */
 const LOW_SPACE_BYTES = 200e6;
 const CLOCK_SLACK_MS = 60_000;
@@ -29,6 +32,7 @@ const warning = (detail: string, hint: string): Verdict => ({ status: "warning",
 
 export interface Patient {
   folder: string;
+  isRedisPrivate: boolean;
   /** Undefined where a private Redis has yet to be made. */
   connect(): Promise<Queue | undefined>;
   openStore(folder: string | undefined): Promise<Store>;
@@ -74,7 +78,7 @@ export async function examine({ size, ...patient }: Patient): Promise<Check[]> {
   const redisChecks = check("redis", async () => {
     const queue = await patient.connect();
     if (!queue) return [ok("the first sync will start a private redis-server")];
-    const { version, concerns, now } = await serverOf(queue);
+    const { version, concerns, now } = await serverOf(queue, { isPrivate: patient.isRedisPrivate });
     redisAheadMs = now - Date.now();
     const [major = 7, minor = 0] = version?.split(".").map(Number) ?? [];
     const detail = `${queue.redis.label}, version ${version ?? "unknown"}`;
@@ -89,7 +93,9 @@ export async function examine({ size, ...patient }: Patient): Promise<Check[]> {
   const storeChecks = check("store", async () => {
     const store = await patient.openStore(folder);
     const guard = new StallGuard(store.label);
-    await guard.run((transfer) => store.probe(transfer));
+    await guard.run((transfer) =>
+      store instanceof RemoteStore ? store.probe(transfer, PHOTO_BYTES) : store.probe(transfer),
+    );
     directory = store.directory;
     const works = ok(`${store.label} took a file, gave it back and removed it`);
     if (!folder || !isOnSameDisk(folder, store)) return [works];

@@ -1,9 +1,6 @@
 import { Counter, Gauge, type Metric, Registry } from "prom-client";
-import type { Camera } from "../local/camera.ts";
 import { BUCKETS, ERROR_CAUSES, type Histogram } from "../queue/counters.ts";
-import type { Health } from "../queue/health.ts";
-
-export type Reading = Health & { camera?: Camera | undefined };
+import type { Reading } from "../queue/health.ts";
 
 type Series = [name: string, help: string, value: (reading: Reading) => number | undefined];
 

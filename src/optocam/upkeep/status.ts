@@ -1,7 +1,6 @@
 // What `status` reports, worked out from each camera's health.
 import { plural } from "../../cli/text.ts";
-import { addBacklogs, type Concern } from "../queue/health.ts";
-import type { Reading } from "./metrics.ts";
+import { addBacklogs, type Concern, type Reading } from "../queue/health.ts";
 
 export const CHART_MINUTES = 30;
 
