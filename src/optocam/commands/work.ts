@@ -1,16 +1,10 @@
-import { once } from "node:events";
-import { Failure, messageOf } from "../../cli/outcome.ts";
 import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { stopSignal } from "../../cli/signals.ts";
 import { withoutPasswords } from "../../cli/text.ts";
 import { traceLine } from "../../cli/trace.ts";
 import { type ListenAddress, listenAddress, timerDuration } from "../../cli/values.ts";
-import { goneChecker } from "../local/camera.ts";
-import { lookUp } from "../queue/fleet.ts";
-import { healthOf } from "../queue/health.ts";
 import type { Log } from "../worker/job.ts";
-import type { Workplace } from "../worker/shift.ts";
 import { workUntil } from "../worker/work.ts";
 import { type WorkerOptions, withWorker, workplaceOf } from "./workplace.ts";
 
@@ -29,44 +23,6 @@ const logTo =
     if (json) io.json({ time: new Date(), ...fields });
     else io.toStderr(traceLine(Date.now(), "worker", fields));
   };
-
-/** Serves this camera's metrics only, so that a fleet's workers do not all repeat each other. */
-async function serveMetrics(
-  { host, port }: ListenAddress,
-  { connect, settings, log }: Workplace,
-): Promise<void> {
-  const [{ createServer }, { METRICS_TYPE, metricsText }] = await Promise.all([
-    import("node:http"),
-    import("../upkeep/metrics.ts"),
-  ]);
-  const { camera } = settings;
-  async function read() {
-    const base = await connect();
-    try {
-      return [{ camera, ...(await healthOf(await lookUp(base, camera), goneChecker())) }];
-    } finally {
-      base.redis.close();
-    }
-  }
-  // Scrapes that overlap share one reading.
-  let text: Promise<string> | undefined;
-  const server = createServer(async (request, response) => {
-    if (request.url?.split("?")[0] !== "/metrics") return void response.writeHead(404).end("See /metrics\n");
-    text ??= read()
-      .catch(() => undefined)
-      .then(metricsText);
-    const body = await text;
-    text = undefined;
-    response.writeHead(200, { "content-type": METRICS_TYPE }).end(body);
-  });
-  await once(server.listen(port, host), "listening").catch((error) => {
-    const outcome = error.code === "EADDRINUSE" ? "busy" : "invalid";
-    throw new Failure(outcome, `Cannot serve metrics: ${messageOf(error)}`, {
-      hint: "Give --metrics another address.",
-    });
-  });
-  log("info", "serving_metrics", { host, port: (server.address() as { port: number }).port });
-}
 
 export const define: Define = (command, io) => {
   withWorker(command)
@@ -90,7 +46,7 @@ export const define: Define = (command, io) => {
     .action(async (given: string | undefined, options: Options) => {
       const stop = stopSignal();
       const place = await workplaceOf(given, options, io, logTo(io));
-      if (options.metrics) await serveMetrics(options.metrics, place);
+      if (options.metrics) await (await import("./metrics-server.ts")).serveMetrics(options.metrics, place);
       await workUntil(stop, place, options.rescan);
       const { uploaded, failed, dead, bytes } = place.tally;
       place.log("info", "stopped", { outcome: "ok", uploaded, failed, dead, bytes });

@@ -18,7 +18,7 @@ const boardSerial = () =>
   unless(["ENOENT", "EACCES"], () => readFileSync(SERIAL_FILE, "latin1").replaceAll("\0", "")) ?? "";
 
 /** Undefined on a machine that has never queued a photo. */
-export function ownCameraId(serial = boardSerial()): string | undefined {
+function ownCameraId(serial = boardSerial()): string | undefined {
   const state = readState<{ id: string; serial: string }>("camera.json");
   return state?.serial === serial ? state.id : undefined;
 }

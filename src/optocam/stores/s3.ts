@@ -5,7 +5,8 @@ import { fieldsOf } from "./http/xml.ts";
 import { RemoteStore } from "./remote.ts";
 import { S3Client } from "./s3-client.ts";
 import { MultipartUpload } from "./s3-multipart.ts";
-import { readProfile, s3Settings } from "./s3-settings.ts";
+import { readProfile } from "./s3-profile.ts";
+import { s3Settings } from "./s3-settings.ts";
 import {
   type Content,
   contentOf,
