@@ -55,3 +55,15 @@ it("a stored file that cannot be compared is that photo's fault", async () => {
   rig.photos(3);
   expect((await sync("--json")).json).toMatchObject({ outcome: "failed", uploaded: 2, failed: 1 });
 });
+
+it.runIf(process.getuid!() === 0)(
+  "under sudo, leaves nothing of root's in the user's state or store",
+  async () => {
+    const { rig, sync } = await unprivileged();
+    rig.photos(1);
+    const refused = await rig.run(["optocam", "sync"], { env: { SUDO_UID: `${NOBODY}` } });
+    expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("without sudo") });
+    expect(readdirSync(rig.store)).toEqual([]);
+    expect((await sync("--json")).json).toMatchObject({ outcome: "ok", uploaded: 1 });
+  },
+);

@@ -17,7 +17,24 @@ export function checkFormat(found: number, where: string): void {
   });
 }
 
-export const statePath = (...parts: string[]) => join(stateFolder("optocam"), ...parts);
+const ownerOf = (path: string): number =>
+  statSync(path, { throwIfNoEntry: false })?.uid ?? ownerOf(dirname(path));
+
+export function statePath(...parts: string[]): string {
+  const folder = stateFolder("optocam");
+  // `sudo -E`, and any sudo on macOS, keeps the user's home. Root's files there would stop every later sync.
+  const sudoer = Number(process.env.SUDO_UID);
+  if (sudoer && process.geteuid?.() === 0 && ownerOf(folder) === sudoer) {
+    throw new Failure(
+      "invalid",
+      `Under sudo, optocam would leave files in ${folder} that its user cannot open.`,
+      {
+        hint: "Run it without sudo. If the store or the folder is closed to that user, change its owner.",
+      },
+    );
+  }
+  return join(folder, ...parts);
+}
 
 export const shortHash = (text: string) => createHash("sha256").update(text).digest("hex").slice(0, 16);
 

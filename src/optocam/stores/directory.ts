@@ -146,8 +146,8 @@ class DirectoryStore implements Store {
     });
   }
 
-  probe(transfer: Transfer): Promise<void> {
-    const content = contentOf(randomBytes(1024));
+  probe(transfer: Transfer, size = 1024): Promise<void> {
+    const content = contentOf(randomBytes(size));
     return this.guarded(transfer, () =>
       this.withTemp(content, transfer, async (temp) => {
         const found = await hashStored(this, temp.slice(this.directory.length), transfer);

@@ -59,8 +59,8 @@ export interface Store {
   list(take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void>;
   /** Removes this camera's temporary files whose writer (`StoreOptions.writer`) is gone or, if it is this one, is done with them. */
   sweep(isGone: (writer: string) => boolean, transfer: Transfer): Promise<void>;
-  /** Writes, reads back and removes a small temporary file. */
-  probe(transfer: Transfer): Promise<void>;
+  /** Writes, reads back and removes a temporary file, by default a small one. */
+  probe(transfer: Transfer, size?: number): Promise<void>;
   close(): void;
 }
 

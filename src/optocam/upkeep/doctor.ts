@@ -5,7 +5,6 @@ import { freeBytes } from "../local/state.ts";
 import { resolveFolder, scan } from "../photos/scan.ts";
 import { serverOf } from "../queue/health.ts";
 import type { Queue } from "../queue/script.ts";
-import { RemoteStore } from "../stores/remote.ts";
 import { StallGuard } from "../stores/stall.ts";
 import type { Store } from "../stores/store.ts";
 import { isOnSameDisk } from "./prune.ts";
@@ -93,9 +92,7 @@ export async function examine({ size, ...patient }: Patient): Promise<Check[]> {
   const storeChecks = check("store", async () => {
     const store = await patient.openStore(folder);
     const guard = new StallGuard(store.label);
-    await guard.run((transfer) =>
-      store instanceof RemoteStore ? store.probe(transfer, PHOTO_BYTES) : store.probe(transfer),
-    );
+    await guard.run((transfer) => store.probe(transfer, PHOTO_BYTES));
     directory = store.directory;
     const works = ok(`${store.label} took a file, gave it back and removed it`);
     if (!folder || !isOnSameDisk(folder, store)) return [works];

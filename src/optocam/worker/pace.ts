@@ -4,7 +4,7 @@ import type { Room } from "./claimer.ts";
 const MIB = 1024 * 1024;
 /** Bounds the memory that transfers hold. */
 const MOST_BYTES_IN_FLIGHT = 16 * MIB;
-const MOST_CLAIMED = 1000;
+const MOST_CLAIMED = 2000;
 const WINDOW_MS = 1000;
 /** Allowances for the first window, before the link's speed is known. */
 const FIRST = { bytesInFlight: 3 * MIB, claimedBytes: 24 * MIB, claimed: 512 };
