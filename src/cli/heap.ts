@@ -3,16 +3,29 @@
 
 const setFlags = (flags: string) => process.getBuiltinModule("node:v8").setFlagsFromString(flags);
 
-const restrain = () => setFlags("--semi-space-growth-factor=1 --heap-growing-percent=30");
-const release = () => setFlags("--semi-space-growth-factor=2 --heap-growing-percent=0");
+/** A shorter job never repays the optimising compiler, so until then a filter matches no function. */
+const OPTIMISE_AFTER_MS = 150;
+
+/** Gives the function that undoes it. */
+function restrain(): () => void {
+  setFlags("--semi-space-growth-factor=1 --heap-growing-percent=30");
+  return () => setFlags("--semi-space-growth-factor=2 --heap-growing-percent=0");
+}
 
 export function withSmallHeap<T>(work: () => Promise<T>): Promise<T> {
-  restrain();
-  return work().finally(release);
+  const release = restrain();
+  const optimise = () => setFlags("--turbo-filter=*");
+  setFlags("--turbo-filter=~");
+  const timer = setTimeout(optimise, OPTIMISE_AFTER_MS).unref();
+  return work().finally(() => {
+    clearTimeout(timer);
+    optimise();
+    release();
+  });
 }
 
 export async function* inSmallHeap<T>(items: AsyncIterable<T>): AsyncGenerator<T> {
-  restrain();
+  const release = restrain();
   try {
     yield* items;
   } finally {

@@ -251,3 +251,16 @@ describe("sync", () => {
     for (const command of ["sync", "pending"]) expect((await rig.json(command)).message).toMatch(/format 2/);
   });
 });
+
+it("does not write its code cache again on each run from cron", async () => {
+  const rig = await Rig.withRedis();
+  rig.env.XDG_CACHE_HOME = rig.path("cache");
+  const cacheAfterSync = async () => {
+    await rig.optocam("sync");
+    return (await rig.run(["sh", "-c", "ls -i cache/*/*"])).stdout;
+  };
+  await cacheAfterSync();
+  const before = await cacheAfterSync();
+  expect(before).toContain(".chunk");
+  expect(await cacheAfterSync()).toBe(before);
+});
