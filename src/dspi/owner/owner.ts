@@ -15,6 +15,7 @@ import {
   type JobMessage,
   PRIORITIES,
 } from "./messages.ts";
+import { Paperwork } from "./paperwork.ts";
 import type { Port } from "./port.ts";
 import { JobQueue, type Ticket } from "./queue.ts";
 import { Runner } from "./runner.ts";
@@ -62,6 +63,7 @@ export class Owner {
   private readonly callers = new Set<Caller>();
   private readonly statistics = new Statistics();
   private readonly traceLog = new TraceLog();
+  private readonly paperwork = new Paperwork();
   private beginStopping!: () => void;
   private isStopping = false;
   private lingerMs: number;
@@ -126,6 +128,7 @@ export class Owner {
   private async shutDown(): Promise<void> {
     clearTimeout(this.idleTimer);
     await this.runner.finish();
+    this.paperwork.catchUp();
     this.traceLog.flush();
     this.office.resign();
     for (const { channel } of this.callers) {
@@ -167,6 +170,7 @@ export class Owner {
         caller.answer(n, {});
         break;
       case "flushTraceLog":
+        this.paperwork.catchUp();
         this.traceLog.flush();
         caller.answer(n, { files: traceLogFiles() });
         break;
@@ -193,19 +197,18 @@ export class Owner {
       );
       return;
     }
-    const log = (layer: string, fields: TraceFields, time = Date.now()) => {
-      const line = traceLine(time, layer, fields);
-      this.traceLog.add(line);
-      this.options.onTrace?.(line);
-      return line;
-    };
+    const log = (layer: string, event: string, details?: TraceFields, time = Date.now()) =>
+      this.paperwork.add(() => {
+        const line = traceLine(time, layer, { request_id: job.id, event, ...details });
+        this.traceLog.add(line);
+        this.options.onTrace?.(line);
+        // The caller traces its own layer.
+        if (job.trace && layer !== job.origin) caller.channel.send({ type: "trace", n, line }, true);
+      });
     const ticket: Ticket = {
       job,
       queuedAt: performance.now(),
-      trace: (layer, event, details) => {
-        const line = log(layer, { request_id: job.id, event, ...details });
-        if (job.trace) caller.channel.send({ type: "trace", n, line }, true);
-      },
+      trace: log,
       announce: () => {
         caller.channel.send({ type: "started", n });
         return caller.channel.flush();
@@ -213,23 +216,13 @@ export class Owner {
       finish: (result) => {
         const { outcome, message } =
           result instanceof Failure ? result : { outcome: "ok" as const, message: undefined };
-        log(job.origin, {
-          request_id: job.id,
-          event: "done",
-          outcome,
-          ms: Date.now() - job.receivedAt,
-          message,
-        });
+        log(job.origin, "done", { outcome, ms: Date.now() - job.receivedAt, message });
         this.statistics.ended(outcome);
         caller.tickets.delete(n);
-        caller.answer(n, result);
+        this.paperwork.add(() => caller.answer(n, result));
       },
     };
-    log(
-      job.origin,
-      { request_id: job.id, event: "received", job: job.kind, port: this.port.name },
-      job.receivedAt,
-    );
+    log(job.origin, "received", { job: job.kind, port: this.port.name }, job.receivedAt);
     if (!this.options.isService) this.lingerMs = job.lingerMs ?? this.lingerMs;
     caller.tickets.set(n, ticket);
     this.queue.add(ticket);
