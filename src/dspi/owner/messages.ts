@@ -8,6 +8,7 @@ export type Priority = (typeof PRIORITIES)[number];
 
 export const MAX_MESSAGE_LENGTH = 1 << 20;
 export const HEARTBEAT_MS = 2000;
+const BATCH_MS = 3;
 
 export interface JobMessage {
   type: "job";
@@ -110,11 +111,11 @@ export class Channel<Incoming, Outgoing> {
     return this.socket.writableLength + this.unsent.length;
   }
 
-  /** With `moreToCome` the message may wait a millisecond, since waking the reader costs more than an exchange. */
+  /** With `moreToCome` the message may wait a moment, since waking the reader costs more than an exchange. */
   send(message: Outgoing, moreToCome = false): void {
     this.sent++;
     this.unsent += `${JSON.stringify(message)}\n`;
-    if (moreToCome) this.timer ??= setTimeout(this.flush, 1);
+    if (moreToCome) this.timer ??= setTimeout(this.flush, BATCH_MS);
     else this.immediate ??= setImmediate(this.flush);
   }
 
