@@ -156,7 +156,7 @@ export const optocamSuite: Suite = {
         bench.env,
       );
     const p99 = async () => Number((await bench.run(["cat", "p99"])).stdout);
-    const { alone, beside } = await sideBySide(1, {
+    const { alone, beside } = await sideBySide(3, {
       alone: async () => once(await capture(), "exit").then(p99),
       async beside() {
         const cameras = [];

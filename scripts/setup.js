@@ -128,4 +128,4 @@ if (missing.length > 0) {
   else if (isInstalled("brew")) installWithHomebrew(missing);
   else giveUp("Neither apt nor Homebrew is here.", `<your package manager> install ${missing.join(" ")}`);
 }
-if (process.argv.includes("--for-integration")) unpackServers();
+if (process.argv.some((name) => name === "--for-integration" || name === "--for-bench")) unpackServers();
