@@ -21,7 +21,7 @@ import { Temporaries } from "./temporaries.ts";
 /** Uploads that end within this time share one listing. */
 const GATHER_MS = 5;
 const RIVAL_LOOK_MS = 100;
-/** rclone breaks off a listing when one of its files is moved meanwhile. */
+/** When a file is moved in the middle of a listing, rclone breaks it off and nginx answers 500. */
 const LISTING_TRIES = 10;
 
 class BrokenListing extends StoreFault {}
@@ -202,7 +202,8 @@ export abstract class RemoteStore implements Store {
           await this.walk(this.temps, ({ key, size }) => sizes.set(key, size), transfer);
           return sizes;
         } catch (error) {
-          if (!(error instanceof BrokenListing) || tries === LISTING_TRIES) throw error;
+          const mayPass = error instanceof BrokenListing || (error instanceof StoreFault && error.maybePhoto);
+          if (!mayPass || tries === LISTING_TRIES) throw error;
           await sleep(tries * GATHER_MS);
         }
       }

@@ -164,6 +164,17 @@ it.each(["PROPFIND", "MOVE"])("has doctor find a server that does not allow %s",
   expect((await rig.json("doctor")).checks).toContainEqual(failedCheck(method));
 });
 
+it("asks again for a listing that failed, and does not send its photos again", async () => {
+  let listings = 0;
+  const { rig, meddler } = await meddled((asked, forward) =>
+    asked.method === "PROPFIND" && ++listings <= 2 ? { status: 500 } : forward(asked),
+  );
+  rig.photos(5);
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 5 });
+  await rig.expectAllStored();
+  expect(meddler.seen.filter(({ method }) => method === "PUT")).toHaveLength(5);
+});
+
 it("follows no redirect to another host", async () => {
   const other = await startMeddler(nginx.port);
   onTestFinished(other.stop);
