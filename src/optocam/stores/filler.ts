@@ -5,6 +5,8 @@ import type { Content, Transfer } from "./store.ts";
 const SMALLEST_BURST = 16 * 1024;
 const LARGEST_BURST = 8 * 1024 * 1024;
 const BURST_MS = 1000;
+/** Well inside the deadline for a stall. */
+const LONGEST_BURST_MS = 4000;
 
 /**
  * Writes and syncs files in bursts of about a second. The kernel takes a write at once and does the work
@@ -12,6 +14,8 @@ const BURST_MS = 1000;
  */
 export class Filler {
   private burstBytes: number;
+  /** What even the smallest burst takes. */
+  private latencyMs = 0;
 
   constructor(private readonly mayBeRemote: boolean) {
     this.burstBytes = mayBeRemote ? SMALLEST_BURST : LARGEST_BURST;
@@ -62,8 +66,11 @@ export class Filler {
 
   /** A small burst that was quick mostly measures latency, so only a slow one shrinks the next. */
   private learn(bytes: number, ms: number): void {
-    const fitting = Math.round((bytes * BURST_MS) / Math.max(ms, 1));
-    if (ms <= BURST_MS && fitting <= this.burstBytes) return;
+    this.latencyMs = bytes <= SMALLEST_BURST ? ms : Math.min(this.latencyMs, ms);
+    // Where every fsync is slow, aiming below its time would shrink the bursts for good and gain nothing.
+    const aimMs = Math.min(Math.max(2 * this.latencyMs, BURST_MS), LONGEST_BURST_MS);
+    const fitting = Math.round((bytes * aimMs) / Math.max(ms, 1));
+    if (ms <= aimMs && fitting <= this.burstBytes) return;
     this.burstBytes = Math.min(Math.max(fitting, SMALLEST_BURST), LARGEST_BURST);
   }
 }

@@ -11,7 +11,7 @@ import { Sandbox } from "../../support/sandbox.ts";
 const { writev } = disk;
 const photo = randomBytes(2_500_000);
 
-function mount(mostPerWrite = Infinity) {
+function mount({ mostPerWrite = Infinity, latencyMs = 40 } = {}) {
   const box = new Sandbox();
   const link = { bytesPerMs: 0, now: 0, unsynced: 0 };
   let fsyncs: number[] = [];
@@ -23,7 +23,7 @@ function mount(mostPerWrite = Infinity) {
     return written;
   });
   vi.spyOn(disk, "fsync").mockImplementation(async () => {
-    const ms = 40 + link.unsynced / link.bytesPerMs;
+    const ms = latencyMs + link.unsynced / link.bytesPerMs;
     fsyncs.push(ms);
     link.now += ms;
     link.unsynced = 0;
@@ -58,8 +58,14 @@ it("syncs a photo only once when the mount has proved fast, and more often again
   expect(Math.max(...(await copyAt(500e3)))).toBeLessThan(1200);
 });
 
+it.each([1000, 1500, 3000])("syncs a photo only once where every fsync takes %i ms", async (latencyMs) => {
+  const copyAt = mount({ latencyMs });
+  for (let warmUp = 0; warmUp < 5; warmUp++) await copyAt(50e6);
+  expect(await copyAt(50e6)).toHaveLength(1);
+});
+
 it("goes on from where a short write ended", async () => {
-  const copyAt = mount(700_001);
+  const copyAt = mount({ mostPerWrite: 700_001 });
   await copyAt(50e6);
   expect(await copyAt(50e6)).toHaveLength(1);
 });
