@@ -5,6 +5,9 @@ const MIB = 1024 * 1024;
 /** Bounds the memory that transfers hold. */
 const MOST_BYTES_IN_FLIGHT = 16 * MIB;
 const MOST_CLAIMED = 2000;
+/** Few enough for a poor link to Redis to carry in one command. */
+const SAFE_CLAIMED = 128;
+const ROUND_MS = 2000;
 const WINDOW_MS = 1000;
 /** Allowances for the first window, before the link's speed is known. */
 const FIRST = { bytesInFlight: 3 * MIB, claimedBytes: 24 * MIB, claimed: 512 };
@@ -13,6 +16,8 @@ const FIRST = { bytesInFlight: 3 * MIB, claimedBytes: 24 * MIB, claimed: 512 };
 export class Pace {
   private current = { bytes: 0, photos: 0, busyMs: 0 };
   private previous: typeof this.current | undefined;
+  /** Windows leave out the time spent waiting for Redis. A round, which lasts for `allowed` photos, counts it. */
+  private round = { allowed: SAFE_CLAIMED, photos: 0, began: performance.now() };
 
   constructor(
     private readonly concurrency: number,
@@ -22,6 +27,11 @@ export class Pace {
   moved(bytes: number, photos = 0): void {
     this.current.bytes += bytes;
     this.current.photos += photos;
+    this.round.photos += photos;
+    if (this.round.photos < this.round.allowed) return;
+    const now = performance.now();
+    const fitting = Math.round((this.round.photos * ROUND_MS) / (now - this.round.began));
+    this.round = { allowed: Math.min(Math.max(fitting, SAFE_CLAIMED), MOST_CLAIMED), photos: 0, began: now };
   }
 
   /** Only time spent transferring counts, so an idle worker remembers its link. */
@@ -39,7 +49,7 @@ export class Pace {
   /** What to claim on top of `load`. Waiting for half the room keeps batches large, unless a lane is starved. */
   roomBeside(load: Room, isStarved: boolean): Room {
     const recent = this.current.photos + (this.previous?.photos ?? FIRST.claimed);
-    const count = Math.min(MOST_CLAIMED, this.concurrency + recent);
+    const count = Math.min(this.round.allowed, this.concurrency + recent);
     const bytes = this.recentBytes(FIRST.claimedBytes);
     if (!isStarved && (load.count >= count / 2 || load.bytes >= bytes / 2)) return { count: 0, bytes: 0 };
     return { count: Math.max(count - load.count, 1), bytes: Math.max(bytes - load.bytes, 1) };

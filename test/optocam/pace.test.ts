@@ -1,0 +1,24 @@
+import { expect, it, onTestFinished, vi } from "vitest";
+import { Pace } from "../../src/optocam/worker/pace.ts";
+
+/** The sizes of the first claims, where the store takes no time and each entry costs Redis's link `entryMs`. */
+function claims(entryMs: number): number[] {
+  let now = 0;
+  vi.spyOn(performance, "now").mockImplementation(() => now);
+  onTestFinished(() => void vi.restoreAllMocks());
+  const pace = new Pace(16);
+  return Array.from({ length: 6 }, () => {
+    const { count } = pace.roomBeside({ count: 0, bytes: 0 }, true);
+    now += count * entryMs;
+    for (let photo = 0; photo < count; photo++) pace.moved(2000, 1);
+    return count;
+  });
+}
+
+it.each([5, 15, 40])("keeps claims short of Redis's deadline when an entry takes %i ms", (entryMs) => {
+  expect(Math.max(...claims(entryMs)) * entryMs).toBeLessThan(6000);
+});
+
+it("claims far ahead once Redis has proved fast", () => {
+  expect(claims(0.2).at(-1)).toBe(2000);
+});
