@@ -9,6 +9,7 @@ export type Priority = (typeof PRIORITIES)[number];
 export const MAX_MESSAGE_LENGTH = 1 << 20;
 export const HEARTBEAT_MS = 2000;
 const BATCH_MS = 3;
+const FAREWELL_MS = 1000;
 
 export interface JobMessage {
   type: "job";
@@ -130,6 +131,14 @@ export class Channel<Incoming, Outgoing> {
     if (socket.writable) this.delivered = this.sent;
     return socket.writable && socket.writableLength === 0;
   };
+
+  /** Gives the other side a moment to hang up. A write to a closed socket would cost it what it has yet to read. */
+  async end(): Promise<void> {
+    this.flush();
+    const timer = setTimeout(() => this.socket.destroy(), FAREWELL_MS);
+    await new Promise((resolve) => this.socket.end().once("close", resolve));
+    clearTimeout(timer);
+  }
 }
 
 function parse(line: string): object | undefined {

@@ -131,10 +131,7 @@ export class Owner {
     this.paperwork.catchUp();
     this.traceLog.flush();
     this.office.resign();
-    for (const { channel } of this.callers) {
-      channel.flush();
-      channel.socket.destroy();
-    }
+    await Promise.all([...this.callers].map(({ channel }) => channel.end()));
   }
 
   private welcome(socket: Socket): void {

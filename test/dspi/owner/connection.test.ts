@@ -3,14 +3,14 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { Connection } from "../../../src/dspi/owner/connection.ts";
 import { resolvePort } from "../../../src/dspi/owner/port.ts";
-import { rig } from "../rig.ts";
+import { isAlive, rig } from "../rig.ts";
 
-it("does not call a change unbegun when a failed write has discarded the owner's last words", async () => {
-  const { dspi, port, sandbox, owners } = await rig();
-  await dspi("status");
-  vi.stubEnv("DSPI_LOCK_DIR", sandbox.env.DSPI_LOCK_DIR);
+async function connected() {
+  const bench = await rig();
+  await bench.dspi("status");
+  vi.stubEnv("DSPI_LOCK_DIR", bench.sandbox.env.DSPI_LOCK_DIR);
   onTestFinished(() => void vi.unstubAllEnvs());
-  const connection = (await Connection.find(await resolvePort(port)))!;
+  const connection = (await Connection.find(await resolvePort(bench.port)))!;
   const apply = (id: string) =>
     connection
       .ask({
@@ -24,6 +24,11 @@ it("does not call a change unbegun when a failed write has discarded the owner's
         waitMs: 9000,
       })
       .catch(({ outcome }) => outcome);
+  return { ...bench, connection, apply };
+}
+
+it("does not call a change unbegun when a failed write has discarded the owner's last words", async () => {
+  const { sandbox, owners, connection, apply } = await connected();
   const begun = apply("begun");
   await nextTurn();
   // All in one turn, so that nothing is read between the owner's death and the next write.
@@ -33,4 +38,27 @@ it("does not call a change unbegun when a failed write has discarded the owner's
   const unsent = apply("unsent");
   (connection as any).channel.flush();
   expect([await begun, await unsent]).toEqual(["uncertain", "disconnected"]);
+});
+
+it("gets a stopping owner's last answer, though it writes before it has read that", async () => {
+  const { owners, connection, apply, events } = await connected();
+  const { socket, flush } = (connection as any).channel;
+  // Unlike a pause, this leaves the answer with the kernel.
+  socket._handle.readStop();
+  const last = apply("last");
+  await expect.poll(() => events("load")).toHaveLength(1);
+  process.kill(connection.hello.pid, "SIGTERM");
+  await expect.poll(owners).toEqual([]);
+  const late = apply("late");
+  flush();
+  socket._handle?.readStart();
+  expect([await last, await late]).toMatchObject([{ slot: 2 }, "disconnected"]);
+});
+
+it("does not keep a stopping owner alive by never hanging up", async () => {
+  const { connection } = await connected();
+  (connection as any).channel.socket.allowHalfOpen = true;
+  onTestFinished(() => connection.close());
+  process.kill(connection.hello.pid, "SIGTERM");
+  await expect.poll(() => isAlive(connection.hello.pid)).toBe(false);
 });
