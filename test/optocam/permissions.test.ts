@@ -67,3 +67,12 @@ it.runIf(process.getuid!() === 0)(
     expect((await sync("--json")).json).toMatchObject({ outcome: "ok", uploaded: 1 });
   },
 );
+
+it("under sudo, explains a state folder that cannot be reached", async () => {
+  const rig = new Rig();
+  const env = { SUDO_UID: `${NOBODY}`, XDG_STATE_HOME: rig.write("a-file", "") };
+  expect(await rig.run(["optocam", "sync"], { env })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("set XDG_STATE_HOME"),
+  });
+});

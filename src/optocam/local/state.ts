@@ -1,6 +1,15 @@
 // Small files in the state folder.
 import { createHash } from "node:crypto";
-import { mkdirSync, readFileSync, renameSync, rmSync, statfsSync, statSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statfsSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { errorCode, Failure, messageOf, unless } from "../../cli/outcome.ts";
 import { stateFolder } from "../../cli/settings.ts";
@@ -17,8 +26,7 @@ export function checkFormat(found: number, where: string): void {
   });
 }
 
-const ownerOf = (path: string): number =>
-  statSync(path, { throwIfNoEntry: false })?.uid ?? ownerOf(dirname(path));
+const ownerOf = (path: string): number => (existsSync(path) ? statSync(path).uid : ownerOf(dirname(path)));
 
 export function statePath(...parts: string[]): string {
   const folder = stateFolder("optocam");
