@@ -14,10 +14,17 @@ export async function listen(server: Server): Promise<number> {
   return (server.address() as AddressInfo).port;
 }
 
-/** Below the ports that the kernel gives to outgoing connections, so that none takes it meanwhile. */
+const givenPorts = new Set<number>();
+
+/**
+ * Below the ports that the kernel gives to outgoing connections, so that none takes it meanwhile. The same
+ * holds 10,000 higher, where a cluster node puts its bus.
+ */
 export async function sparePort(): Promise<number> {
   for (;;) {
-    const port = 10_000 + Math.floor(Math.random() * 20_000);
+    const port = 10_000 + Math.floor(Math.random() * 10_000);
+    if (givenPorts.has(port)) continue;
+    givenPorts.add(port);
     const server = createServer().listen(port, LOOPBACK);
     const isFree = await once(server, "listening").catch(() => false);
     await new Promise((resolve) => server.close(resolve));
@@ -31,7 +38,7 @@ export async function until(what: string, holds: () => unknown, timeoutMs = 60_0
   }
 }
 
-export const isListening = async (port: number) => {
+const isListening = async (port: number) => {
   const socket = connect(port, LOOPBACK);
   return once(socket, "connect")
     .catch(() => false)

@@ -68,11 +68,7 @@ export async function startSentinels(yard: Yard, security: Security = {}, ownPas
 /** Three primaries, with a replica each if asked. */
 export async function startCluster(yard: Yard, security: Security = {}, { withReplicas = false } = {}) {
   const lines = ["cluster-enabled yes", "cluster-node-timeout 1500", "cluster-replica-validity-factor 0"];
-  const start = async (): Promise<RedisNode> =>
-    // The bus takes the port 10000 above, which may be in use.
-    startRedis(yard, [...lines, "repl-ping-replica-period 1"], security).catch(() =>
-      startRedis(yard, lines, security),
-    );
+  const start = () => startRedis(yard, [...lines, "repl-ping-replica-period 1"], security);
   const primaries = await several(3, start);
   const replicas = await several(withReplicas ? 3 : 0, start);
   const nodes = [...primaries, ...replicas];
