@@ -14,14 +14,22 @@ const callersOf = (event: RaceEvent) => (event.kind === "reply" ? event.takenBy 
 const isWronged = (shot: Shot | undefined) =>
   shot !== undefined && (shot.mismatched || shot.outcome !== "ok");
 
-/** The first wronged caller, the one whose reply it took, and whoever wrote next. */
+/** The first wronged callers, and the one whose reply they took. One that lost its reply is shown with a rival. */
 function castOf({ shots, events }: Collision): number[] {
   const blow = events.find(
     (event) => event.kind !== "write" && callersOf(event).some((caller) => isWronged(shots[caller])),
   );
   const victims = blow ? callersOf(blow).filter((caller) => isWronged(shots[caller])) : [];
   const owner = blow?.kind === "reply" && blow.answers !== undefined ? [blow.answers] : [];
-  return [...new Set([...owner, ...victims])].slice(0, LANES).sort((a, b) => a - b);
+  const cast = new Set([...owner, ...victims]);
+  if (blow && cast.size === 1) {
+    const before = events.slice(0, events.indexOf(blow));
+    const writers = before.flatMap((event) => (event.kind === "write" ? event.caller : []));
+    const sinceItBegan = writers.slice(writers.findIndex((caller) => cast.has(caller)));
+    const rival = sinceItBegan.find((caller) => !cast.has(caller));
+    if (rival !== undefined) cast.add(rival);
+  }
+  return [...cast].slice(0, LANES).sort((a, b) => a - b);
 }
 
 export interface TimelineRow {

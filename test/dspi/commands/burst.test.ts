@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { timelineOf } from "../../../src/dspi/burst/timeline.ts";
 import { freePort, ROOT } from "../../support/sandbox.ts";
 import { DIALECTS, dspiSandbox, rig } from "../rig.ts";
 
@@ -52,13 +53,22 @@ describe.each(DIALECTS)("on %s firmware", (dialect) => {
       dspi("presets", "--json"),
     ]);
     expect(raced.code).toBe(3);
-    expect(raced.stdout).toMatch(/The first collision[\s\S]*#1 asks[\s\S]*#2 asks[\s\S]*goes to/);
+    expect(raced.stdout).toMatch(/The first collision[\s\S]*#1 asks[\s\S]*#2 asks[\s\S]*(goes to|gives up)/);
     expect(events(seen).length).toBeGreaterThan(0);
     for (const { json } of others)
       expect(json.slots.slice(0, 3).map(({ name }: any) => name)).toEqual(["flat", "vocal", "bass"]);
     expect((await dspi("burst")).code).toBe(0);
     expect([memory.active, events("hazard")]).toEqual([0, []]);
   });
+});
+
+it("shows whose pieces met when the device answers nobody", () => {
+  const callers = [0, 1, 2];
+  const shots = callers.map((n) => ({ id: `r-${n + 1}`, asked: "a name", outcome: "timeout" }));
+  const writes = callers.map((caller) => ({ at: 0, kind: "write", caller, hex: "a5" }));
+  const timeouts = callers.map((caller) => ({ at: 500, kind: "timeout", caller }));
+  const { labels, others } = timelineOf({ shots, events: [...writes, ...writes, ...timeouts] } as any);
+  expect({ labels, others }).toEqual({ labels: ["#1", "#2"], others: 1 });
 });
 
 it("finds no race with one caller at a time, and compares both ways", async () => {
