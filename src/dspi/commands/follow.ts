@@ -9,6 +9,7 @@ import { type Port, resolvePort } from "../owner/port.ts";
 const LOOK_FOR_MOVE_MS = 300;
 /** Long enough for a client that is replacing the owner to have started the new one. */
 const RETRY_MS = 300;
+const LAST_ITEMS_MS = 500;
 
 export interface Attachment {
   /** Resolves, with a sentence that says why, when it is no longer attached. */
@@ -37,7 +38,10 @@ export function attachedTo(connection: Connection, port: Port, name: string | un
   };
   return {
     lost: Promise.race([connection.closed.then(() => "The port's owner ended."), moved()]),
-    close: () => {
+    async close() {
+      // The owner gathers a feed's items for a moment. Its answer to any question comes after them.
+      const caughtUp = connection.ask({ type: "status" }).catch(() => {});
+      await Promise.race([caughtUp, delay(LAST_ITEMS_MS, undefined, { ref: false })]);
       connection.close();
       return connection.closed;
     },

@@ -1,8 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
+import { attachedTo } from "../../../src/dspi/commands/follow.ts";
 import { offerPseudoTerminal } from "../../../src/dspi/link/pseudo-terminal.ts";
+import { OwnerClient } from "../../../src/dspi/owner/client.ts";
+import { Connection } from "../../../src/dspi/owner/connection.ts";
+import { resolvePort } from "../../../src/dspi/owner/port.ts";
 import { ROOT, type Running } from "../../support/sandbox.ts";
 import { DIALECTS, dspiSandbox, frame, rig } from "../rig.ts";
 
@@ -53,6 +57,28 @@ it.each(DIALECTS)("shows a %s apply, sends nothing, and saves what decodes the s
   expect(withoutLatency((await box.dspi("decode", "all.cap", "--json")).lines)).toEqual(
     withoutLatency(lines),
   );
+});
+
+it("has the last reply when it is stopped the moment that a job ends", async () => {
+  const { dspi, sandbox } = await rig();
+  await dspi("status");
+  vi.stubEnv("DSPI_LOCK_DIR", sandbox.env.DSPI_LOCK_DIR);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const port = await resolvePort(sandbox.env.DSPI_PORT);
+  const client = new OwnerClient({ port: port.name, baud: 0, anyBaud: true, linger: 30_000, wait: 30_000 });
+  for (let round = 0; round < 10; round++) {
+    const tap = (await Connection.find(port))!;
+    let received = "";
+    tap.onFeed = (item: any) => {
+      if (item.direction === "rx") received += item.hex;
+    };
+    await tap.ask({ type: "subscribe", feed: "tap" });
+    const attachment = attachedTo(tap, port, port.name);
+    const { hex } = await client.run("readNameBytes", { index: 1, length: 32 }, { id: "last" });
+    await attachment.close();
+    expect(received).toMatch(new RegExp(`${hex}.{4}$`));
+  }
+  await client.disconnect();
 });
 
 it("filters by ID and command, and stops by count or time", async () => {
