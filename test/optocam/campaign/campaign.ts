@@ -14,6 +14,7 @@ const allBut = (...names: FaultName[]) =>
 /** Three processes with 16 transfers each, and as many again that were killed since the last sweep. */
 const MOST_TEMPORARIES = 96;
 const LAST_SYNCS = 8;
+const MORE_CHANCES = 8;
 
 interface Plan {
   seed: number;
@@ -101,6 +102,12 @@ export async function runCampaign({ seed, photos, passes, only, server, without 
       }
     }
     for (const name of shuffled(ambushes, roll)) await strike(name);
+  }
+  // In a short run, a fault can miss its moment in every pass.
+  for (const name of faults) {
+    for (let chances = 0; struck[name] === 0 && chances < MORE_CHANCES; chances++) {
+      await Promise.all([name in BLOWS && camera.burst(20), strike(name)]);
+    }
   }
   await dismiss();
 
