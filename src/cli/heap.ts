@@ -6,14 +6,11 @@ const setFlags = (flags: string) => process.getBuiltinModule("node:v8").setFlags
 /** A shorter job never repays the optimising compiler, so until then a filter matches no function. */
 const OPTIMISE_AFTER_MS = 150;
 
-/** Gives the function that undoes it. */
-function restrain(): () => void {
-  setFlags("--semi-space-growth-factor=1 --heap-growing-percent=30");
-  return () => setFlags("--semi-space-growth-factor=2 --heap-growing-percent=0");
-}
+const restrain = () => setFlags("--semi-space-growth-factor=1 --heap-growing-percent=30");
+const release = () => setFlags("--semi-space-growth-factor=2 --heap-growing-percent=0");
 
 export function withSmallHeap<T>(work: () => Promise<T>): Promise<T> {
-  const release = restrain();
+  restrain();
   const optimise = () => setFlags("--turbo-filter=*");
   setFlags("--turbo-filter=~");
   const timer = setTimeout(optimise, OPTIMISE_AFTER_MS).unref();
@@ -25,7 +22,7 @@ export function withSmallHeap<T>(work: () => Promise<T>): Promise<T> {
 }
 
 export async function* inSmallHeap<T>(items: AsyncIterable<T>): AsyncGenerator<T> {
-  const release = restrain();
+  restrain();
   try {
     yield* items;
   } finally {

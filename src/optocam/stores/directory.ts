@@ -196,21 +196,21 @@ class DirectoryStore implements Store {
     });
   }
 
-  private async withTemp<T>(content: Content, transfer: Transfer, use: (temp: string) => Promise<T>) {
-    const name = this.names.take();
-    const temp = `${this.temps}/${name}`;
-    try {
-      const fd = await this.inFolder(this.temps, () => disk.open(temp, "wx"));
-      await this.filler.fillAndClose(fd, content, transfer).catch((error) => {
-        throw errorCode(error) === "EFBIG" ? this.refusal(error, "a file of this size") : error;
-      });
-      transfer.signal.throwIfAborted();
-      return await use(temp);
-    } finally {
-      // What cannot be removed now is left for a sweep.
-      await disk.unlink(temp).catch(() => {});
-      this.names.release(name);
-    }
+  private withTemp<T>(content: Content, transfer: Transfer, use: (temp: string) => Promise<T>) {
+    return this.names.lend(async (name) => {
+      const temp = `${this.temps}/${name}`;
+      try {
+        const fd = await this.inFolder(this.temps, () => disk.open(temp, "wx"));
+        await this.filler.fillAndClose(fd, content, transfer).catch((error) => {
+          throw errorCode(error) === "EFBIG" ? this.refusal(error, "a file of this size") : error;
+        });
+        transfer.signal.throwIfAborted();
+        return await use(temp);
+      } finally {
+        // What cannot be removed now is left for a sweep.
+        await disk.unlink(temp).catch(() => {});
+      }
+    });
   }
 
   private name(temp: string, path: string, key: string): Promise<boolean> {

@@ -155,13 +155,8 @@ export abstract class RemoteStore implements Store {
   }
 
   /** Lends `use` a temporary name that ends in `purpose`. No sweep touches it meanwhile. */
-  protected async withTemp<T>(purpose: string, use: (temp: string) => Promise<T>): Promise<T> {
-    const name = this.names.take(`.${purpose}`);
-    try {
-      return await use(`${this.temps}/${name}`);
-    } finally {
-      this.names.release(name);
-    }
+  protected withTemp<T>(purpose: string, use: (temp: string) => Promise<T>): Promise<T> {
+    return this.names.lend((name) => use(`${this.temps}/${name}`), `.${purpose}`);
   }
 
   /** Runs a request whose answer is a list in XML. Gives the fields outside the items. */

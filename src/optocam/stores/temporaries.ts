@@ -5,15 +5,15 @@ export class Temporaries {
 
   constructor(private readonly writer: string) {}
 
-  take(suffix = ""): string {
+  /** Lends `use` a new name. A file left under it is stale afterwards: a worker may live for months. */
+  async lend<T>(use: (name: string) => Promise<T>, suffix = ""): Promise<T> {
     const name = `${this.writer}.${this.count++}${suffix}`;
     this.inUse.add(name);
-    return name;
-  }
-
-  /** If the file is still there, it is stale from now on: a worker may live for months. */
-  release(name: string): void {
-    this.inUse.delete(name);
+    try {
+      return await use(name);
+    } finally {
+      this.inUse.delete(name);
+    }
   }
 
   isStale(name: string, isGone: (writer: string) => boolean): boolean {

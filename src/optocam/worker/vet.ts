@@ -45,8 +45,7 @@ export function vet(
     ? { kind: "cleared", reason: "the file was deleted" }
     : dead("there is no such file");
   const outside = dead("its path is outside the photo folder");
-  const nameOf = (path: string) =>
-    isWithin(folder, path) ? path.slice(folder === "/" ? 1 : folder.length + 1) : grantedName(path);
+  const nameOf = (path: string) => (isWithin(folder, path) ? relative(folder, path) : grantedName(path));
   const given = resolve(folder, fields.path ?? "");
   try {
     const path = realpathSync.native(given);
