@@ -39,18 +39,20 @@ export const define: Define = (command, io) => {
     .action(async (given: string | undefined, options: Options) => {
       const { folder, store, queue } = await openSite(given, options, io, "read");
       checkStoreIsElsewhere(folder, store, options.sameDisk ?? false);
-      const photos = [
-        ...scan(folder, { onProblem: (path, reason) => io.warn(`${path}: skipped: ${reason}`) }),
-      ];
       const policy = { keep: options.keep, olderThanMs: options.olderThan, minFreeBytes: options.minFree };
       const { now } = await serverOf(queue);
-      const { chosen, unstored } = await withSmallHeap(() => choose(queue, folder, photos, policy, now));
+      const { total, chosen, unstored } = await withSmallHeap(async () => {
+        const photos = [
+          ...scan(folder, { onProblem: (path, reason) => io.warn(`${path}: skipped: ${reason}`) }),
+        ];
+        return { total: photos.length, ...(await choose(queue, folder, photos, policy, now)) };
+      });
       const deleted: Photo[] = [];
       const refused: { path: string; reason: string }[] = [];
       const listed = options.yes ? deleted : chosen.map(({ photo }) => photo);
       const bytes = () => listed.reduce((sum, photo) => sum + photo.size, 0);
       const fields = () => ({
-        ...{ deleted: deleted.length, kept: photos.length - deleted.length, dry_run: !options.yes },
+        ...{ deleted: deleted.length, kept: total - deleted.length, dry_run: !options.yes },
         ...{
           deletable: chosen.length,
           not_stored: unstored,
@@ -78,7 +80,7 @@ export const define: Define = (command, io) => {
           ...(options.yes
             ? refused.map(({ path, reason }) => `Kept ${path}: ${reason}`)
             : listed.map(({ path }) => path)),
-          `${options.yes ? "Deleted" : "Would delete"} ${plural(listed.length, "photo")} (${size(bytes())}), keeping ${photos.length - listed.length}.`,
+          `${options.yes ? "Deleted" : "Would delete"} ${plural(listed.length, "photo")} (${size(bytes())}), keeping ${total - listed.length}.`,
           ...(unstored > 0
             ? [`${plural(unstored, "photo is", "photos are")} not known to be stored. Run: optocam sync`]
             : []),

@@ -55,13 +55,16 @@ const numberOf = ({ relative }: Photo) =>
 
 /** All but the newest `keep`, oldest first. The camera has no clock, so its own numbers outrank dates. */
 export function beyondNewest(photos: Photo[], keep: number): Photo[] {
-  const isNumbered = (photo: Photo) => !Number.isNaN(numberOf(photo));
-  const numbered = photos.filter(isNumbered).sort((a, b) => numberOf(a) - numberOf(b));
+  const numbered = photos
+    .map((photo) => ({ photo, number: numberOf(photo) }))
+    .filter(({ number }) => !Number.isNaN(number))
+    .sort((a, b) => a.number - b.number)
+    .map(({ photo }) => photo);
   const byName = new Intl.Collator("en", { numeric: true }).compare;
   let next = 0;
   const oldestFirst = photos
     .toSorted((a, b) => a.mtimeMs - b.mtimeMs || byName(a.relative, b.relative))
-    .map((photo) => (isNumbered(photo) ? (numbered[next++] ?? photo) : photo));
+    .map((photo) => (Number.isNaN(numberOf(photo)) ? photo : (numbered[next++] ?? photo)));
   // The camera goes on from the highest number on its card.
   const highest = keep > 0 ? numbered.at(-1) : undefined;
   return oldestFirst.slice(0, Math.max(0, photos.length - keep)).filter((photo) => photo !== highest);
