@@ -9,11 +9,11 @@ const OPTIMISE_AFTER_MS = 150;
 const restrain = () => setFlags("--semi-space-growth-factor=1 --heap-growing-percent=30");
 const release = () => setFlags("--semi-space-growth-factor=2 --heap-growing-percent=0");
 
-export function withSmallHeap<T>(work: () => Promise<T>): Promise<T> {
+export function withSmallHeap<T>(work: () => Promise<T>, optimiseAfterMs = OPTIMISE_AFTER_MS): Promise<T> {
   restrain();
   const optimise = () => setFlags("--turbo-filter=*");
   setFlags("--turbo-filter=~");
-  const timer = setTimeout(optimise, OPTIMISE_AFTER_MS).unref();
+  const timer = setTimeout(optimise, optimiseAfterMs).unref();
   return work().finally(() => {
     clearTimeout(timer);
     optimise();

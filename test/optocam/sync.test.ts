@@ -204,6 +204,25 @@ describe("sync", () => {
     await rig.expectAllStored();
   });
 
+  it("queues every page of a large folder through a short backlog", async () => {
+    const rig = await Rig.withRedis();
+    rig.photos(2000, 1000, 3600);
+    expect(await rig.json("sync", "--max-backlog", "50")).toMatchObject({ uploaded: 2000, waiting: 0 });
+    await rig.expectAllStored();
+  });
+
+  it("ends at --max-time while a read waits for a thread, and hands the photo back", async () => {
+    const rig = await Rig.withRedis();
+    rig.photos(3);
+    const stuck = rig.write("stuck.cjs", 'require("node:fs").readv = () => {};');
+    const { json } = await rig.run(["optocam", "sync", "--max-time", "300ms", "--json"], {
+      env: { NODE_OPTIONS: `--require ${stuck}` },
+    });
+    expect(json).toMatchObject({ outcome: "ok", uploaded: 0, waiting: 3 });
+    expect(await rig.json("sync")).toMatchObject({ uploaded: 3, waiting: 0 });
+    await rig.expectAllStored();
+  });
+
   it("is busy while another sync has the folder, which acknowledges as it goes and ends at --max-time", async () => {
     const rig = await Rig.withRedis();
     rig.photos(200, 20_000);

@@ -98,7 +98,7 @@ export async function workplaceOf(
   return {
     settings: {
       ...options,
-      ...{ camera, folder, notify, lane: options.lane },
+      ...{ camera, folder, notify, lane: options.lane, trace: Boolean(io.options.trace) },
       bytesPerSecond: options.bwlimit,
       retryDelayMs: Math.round(options.retryDelay),
       minIdleMs: options.minIdle,

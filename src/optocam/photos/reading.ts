@@ -1,5 +1,5 @@
 import { createHash, hash } from "node:crypto";
-import { closeSync, constants, fstatSync, openSync, read, readSync, readvSync } from "node:fs";
+import { closeSync, constants, fstatSync, openSync, read, readSync, readv } from "node:fs";
 import { promisify } from "node:util";
 import { errorCode, Failure, messageOf } from "../../cli/outcome.ts";
 import { type Bytes, type Wholeness, wholeness } from "./formats.ts";
@@ -12,6 +12,7 @@ export const KEPT_BYTES = 16 * SLAB_BYTES;
 const spareSlabs: Buffer[] = [];
 const takeSlab = () => spareSlabs.pop() ?? Buffer.allocUnsafeSlow(SLAB_BYTES);
 const readAt = promisify(read);
+const readInto = promisify(readv);
 
 /** The file is no longer the one that was looked at. */
 export class Changed extends Failure {
@@ -35,21 +36,11 @@ function checkStill(fd: number, photo: Photo): void {
   if (!photo.isStill(fstatSync(fd))) throw new Changed();
 }
 
-const openPhoto = ({ path }: Photo) =>
-  openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-
-/** Whatever `use` learns is true of the very file that `photo` describes. */
-function withOpen<T>(photo: Photo, use: (fd: number) => T): T {
-  let fd: number | undefined;
+function openPhoto({ path }: Photo): number {
   try {
-    fd = openPhoto(photo);
-    const result = use(fd);
-    checkStill(fd, photo);
-    return result;
+    return openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   } catch (error) {
     throw explain(error);
-  } finally {
-    if (fd !== undefined) closeSync(fd);
   }
 }
 
@@ -76,14 +67,28 @@ function bytesOfFile(fd: number, size: number, head: Buffer = window.subarray(0,
   };
 }
 
-export const lookAt = (photo: Photo): Wholeness =>
-  withOpen(photo, (fd) => wholeness(bytesOfFile(fd, photo.size)));
+/** What this learns, from `head` if that is given, is true of the very file that `photo` describes. */
+function judge(fd: number, photo: Photo, head?: Buffer): Wholeness {
+  const verdict = wholeness(bytesOfFile(fd, photo.size, head));
+  checkStill(fd, photo);
+  return verdict;
+}
+
+export function lookAt(photo: Photo): Wholeness {
+  const fd = openPhoto(photo);
+  try {
+    return judge(fd, photo);
+  } catch (error) {
+    throw explain(error);
+  } finally {
+    closeSync(fd);
+  }
+}
 
 async function* streamed(photo: Photo): AsyncGenerator<Buffer> {
   const slab = takeSlab();
-  let fd: number | undefined;
+  const fd = openPhoto(photo);
   try {
-    fd = openPhoto(photo);
     for (let at = 0; at < photo.size; ) {
       const { bytesRead } = await readAt(fd, slab, 0, Math.min(SLAB_BYTES, photo.size - at), at);
       // Before each chunk, so that a store never receives the whole of a file that changed.
@@ -96,45 +101,68 @@ async function* streamed(photo: Photo): AsyncGenerator<Buffer> {
   } catch (error) {
     throw explain(error);
   } finally {
-    if (fd !== undefined) closeSync(fd);
+    closeSync(fd);
   }
 }
 
-/** Reads and hashes a photo. Call `recycle` once nothing can still be using its chunks. */
-export async function readPhoto(photo: Photo, onHashed?: () => void) {
-  const { size } = photo;
-  const isKept = size <= KEPT_BYTES;
-  const slabs = Array.from({ length: isKept ? Math.ceil(size / SLAB_BYTES) : 0 }, takeSlab);
-  const kept = slabs.map((slab, index) => slab.subarray(0, Math.min(SLAB_BYTES, size - index * SLAB_BYTES)));
-  const isDamaged = withOpen(photo, (fd) => {
-    if (kept.length > 0 && readvSync(fd, kept, 0) !== size) throw new Changed();
-    return wholeness(bytesOfFile(fd, size, kept[0])) === "short";
-  });
-  const source = () => (isKept ? kept : streamed(photo));
-  const digest = async (algorithm: string, onChunk?: () => void) => {
-    if (kept[0]?.length === size) return hash(algorithm, kept[0], "buffer");
+/** A photo that has been read and hashed. Call `recycle` once nothing can still be using its chunks. */
+class Reading {
+  readonly size: number;
+  /** Unset for a file that is too large to keep. */
+  readonly inMemory: Buffer[] | undefined;
+  isDamaged = false;
+  sha256 = "";
+  private readonly slabs: Buffer[] = [];
+
+  constructor(private readonly photo: Photo) {
+    this.size = photo.size;
+    this.inMemory = photo.size <= KEPT_BYTES ? [] : undefined;
+    for (let rest = photo.size; this.inMemory && rest > 0; rest -= SLAB_BYTES) {
+      const slab = takeSlab();
+      this.slabs.push(slab);
+      this.inMemory.push(slab.subarray(0, rest));
+    }
+  }
+
+  async *chunks(): AsyncGenerator<Buffer> {
+    yield* this.inMemory ?? streamed(this.photo);
+  }
+
+  async digest(algorithm: string, onChunk?: () => void): Promise<Buffer> {
     const running = createHash(algorithm);
-    for await (const chunk of source()) {
+    for await (const chunk of this.chunks()) {
       running.update(chunk);
       onChunk?.();
     }
     return running.digest();
-  };
-  return {
-    size,
-    isDamaged,
-    sha256: (await digest("sha256", onHashed)).toString("hex"),
-    digest,
-    inMemory: isKept ? kept : undefined,
-    async *chunks() {
-      yield* source();
-    },
-    recycle: () => void spareSlabs.push(...slabs.splice(0)),
-  };
+  }
+
+  recycle(): void {
+    spareSlabs.push(...this.slabs.splice(0));
+  }
+}
+
+/** The card's time is spent on another thread, so that it overlaps hashing and holds up no heartbeat. */
+export async function readPhoto(photo: Photo, onHashed?: () => void): Promise<Reading> {
+  const reading = new Reading(photo);
+  const { inMemory: kept = [], size } = reading;
+  const [head] = kept;
+  const fd = openPhoto(photo);
+  try {
+    if (head && (await readInto(fd, kept, 0)).bytesRead !== size) throw new Changed();
+    reading.isDamaged = judge(fd, photo, head) === "short";
+  } catch (error) {
+    throw explain(error);
+  } finally {
+    closeSync(fd);
+  }
+  reading.sha256 =
+    head?.length === size ? hash("sha256", head) : (await reading.digest("sha256", onHashed)).toString("hex");
+  return reading;
 }
 
 export async function hashPhoto(photo: Photo): Promise<string> {
-  const { sha256, recycle } = await readPhoto(photo);
-  recycle();
-  return sha256;
+  const reading = await readPhoto(photo);
+  reading.recycle();
+  return reading.sha256;
 }

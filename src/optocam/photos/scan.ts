@@ -15,6 +15,9 @@ type Identity = Pick<Stats, "size" | "mtimeMs" | "ctimeMs" | "ino">;
 export const isWithin = (folder: string, path: string) =>
   path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
 
+/** What follows `folder` in a real path that lies within it. */
+export const pathBelow = (folder: string, path: string) => path.slice(folder === "/" ? 1 : folder.length + 1);
+
 export const isMediaName = (name: string) => !name.startsWith(".") && MEDIA.test(name);
 
 /** A file as it was when it was looked at. */

@@ -19,10 +19,13 @@ export async function notArrived(queue: Queue, photos: Photo[]): Promise<Photo[]
   return photos.filter((_, index) => marks[index] === "?");
 }
 
-/** The digests of the pages of a folder's last scan whose photos had all arrived, with spaces between. */
-export const arrivedPages = script<{ folder: string }, string>(
+/**
+ * The digests of the pages of a folder's last scan whose photos had all arrived, with spaces between,
+ * and whether any photo at all has arrived at this store.
+ */
+export const arrivedPages = script<{ folder: string }, { digests: string; hasAny: boolean }>(
   [],
-  "return call('HGET', K.pages, A.folder) or ''",
+  "return {digests = call('HGET', K.pages, A.folder) or '', hasAny = call('EXISTS', K.files) == 1}",
 );
 
 export const noteArrivedPages = script<{ folder: string; digests: string }, false>(
@@ -38,10 +41,16 @@ export const enqueue = script<{ entries: Fields[]; maxBacklog: number }, Admissi
   [GUARD, ADD],
   `
   local last, room = lastDelivered(), A.maxBacklog - call('XLEN', K.stream)
-  local function admit(fields)
+  local function lookUp(key)
+    local paths = {}
+    for i, fields in ipairs(A.entries) do paths[i] = fields.path end
+    return call('HMGET', key, unpack(paths))
+  end
+  local arrived, shunned = lookUp(K.files), lookUp(K.shunned)
+  local function admit(fields, i)
     local path, fingerprint = fields.path, fields.fingerprint
-    if (call('HGET', K.files, path) or ''):match('^%S+') == fingerprint then return 'arrived' end
-    if call('HGET', K.shunned, path) == fingerprint then return 'shunned' end
+    if (arrived[i] or ''):match('^%S+') == fingerprint then return 'arrived' end
+    if shunned[i] == fingerprint then return 'shunned' end
     local id, queuedAs = (call('HGET', K.queued, path) or ''):match('^(%S+) (.*)')
     -- An entry that another program acknowledged is out of line, though the stream may still hold it.
     if (queuedAs == fingerprint or queuedAs == '*') and bodyOf(id) and (isAfter(id, last) or ownerOf(id)) then
@@ -54,6 +63,6 @@ export const enqueue = script<{ entries: Fields[]; maxBacklog: number }, Admissi
     return 'queued'
   end
   local results = {}
-  for i, fields in ipairs(A.entries) do results[i] = admit(fields) end
+  for i, fields in ipairs(A.entries) do results[i] = admit(fields, i) end
   return results`,
 );

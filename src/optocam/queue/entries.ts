@@ -82,12 +82,17 @@ export const ENTRY = lua(
   [STREAM],
   `
   local FIELDS = {'image_id', 'path', 'timestamp', 'camera', 'version', 'size', 'fingerprint', 'folder', 'cache_ms'}
+  local isField = {}
+  for _, name in ipairs(FIELDS) do isField[name] = true end
   local freshAfter = now - ${FRESH_MS}
   local function countOf(text) return text and #text <= 12 and text:match('^%d+$') and tonumber(text) end
   -- Fields are cut just past their limit, so that an overlong one still shows as such.
   local function fieldsOf(flat)
-    local all, fields = tableOf(flat), {}
-    for _, name in ipairs(FIELDS) do fields[name] = all[name] and all[name]:sub(1, ${LONGEST_FIELD + 1}) end
+    local fields = {}
+    for i = 1, #flat, 2 do
+      local name, value = flat[i], flat[i + 1]
+      if isField[name] then fields[name] = #value > ${LONGEST_FIELD} and value:sub(1, ${LONGEST_FIELD + 1}) or value end
+    end
     return fields
   end
   local function takenAt(id, fields)
@@ -180,17 +185,26 @@ export const ADD = lua(
   end`,
 );
 
-/** Defines `remove`, which acknowledges and deletes. Scripts do not roll back, so call it last. */
+/**
+ * Defines `removeAll`, which acknowledges and deletes up to a few thousand entries of `id` and `path`, and
+ * `remove` for one. Scripts do not roll back, so call them last.
+ */
 export const REMOVE = lua(
   [],
   `
-  local function remove(id, path)
-    local queued = path and call('HGET', K.queued, path)
-    if queued and queued:match('^%S+') == id then call('HDEL', K.queued, path) end
-    call('HDEL', K.entries, id)
-    call('XACK', K.stream, A.group, id)
-    call('XDEL', K.stream, id)
-  end`,
+  local function removeAll(items)
+    if #items == 0 then return end
+    local ids, paths, unqueued = {}, {}, {}
+    for i, item in ipairs(items) do ids[i], paths[i] = item.id, item.path or '' end
+    for i, queued in ipairs(call('HMGET', K.queued, unpack(paths))) do
+      if queued and queued:match('^%S+') == ids[i] then unqueued[#unqueued + 1] = paths[i] end
+    end
+    if #unqueued > 0 then call('HDEL', K.queued, unpack(unqueued)) end
+    call('HDEL', K.entries, unpack(ids))
+    call('XACK', K.stream, A.group, unpack(ids))
+    call('XDEL', K.stream, unpack(ids))
+  end
+  local function remove(id, path) removeAll({{id = id, path = path}}) end`,
 );
 
 /** Defines `requeue`: a copy goes to the end of the line, where any consumer's XREADGROUP finds it. */

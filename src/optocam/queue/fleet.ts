@@ -4,7 +4,7 @@ import type { Camera } from "../local/camera.ts";
 import { checkFormat, FORMAT } from "../local/state.ts";
 import { HASH_PAGE, STREAM } from "./entries.ts";
 import { keyOf, PER_STORE } from "./keys.ts";
-import { type Cursor, list, type Page, pages, type Queue, script } from "./script.ts";
+import { type Cursor, list, lua, type Page, pages, type Queue, script } from "./script.ts";
 
 export interface Member extends Queue {
   /** Unset for a stream that only other programs have used. */
@@ -13,9 +13,32 @@ export interface Member extends Queue {
 
 type Registration = Camera & { stream: string; group: string };
 
-/** The first camera keeps the plain name. The others' streams spread over a cluster's slots. */
-const register = script<Camera & { stream: string }, Registration & { format: string }>(
-  [],
+interface Opened {
+  epoch: string;
+  store?: string;
+}
+
+/** Defines `open`. The group starts at 0, so that it sees entries added before it. */
+const OPEN = lua(
+  [STREAM],
+  `
+  local function open()
+    if not groupInfo() then
+      call('XGROUP', 'CREATE', K.stream, A.group, '0', 'MKSTREAM')
+      call('HDEL', K.meta, 'epoch', 'noted')
+      call('DEL', K.entries, K.queued, K.fresh)
+    end
+    call('HSETNX', K.meta, 'epoch', A.fresh)
+    return {epoch = call('HGET', K.meta, 'epoch'), store = call('HGET', K.meta, 'store') or nil}
+  end`,
+);
+
+/** The first camera keeps the plain name, and opens it here. The others' streams spread over a cluster's slots. */
+const register = script<
+  Camera & { stream: string; fresh: string },
+  { stream: string; format: string; opened?: Opened }
+>(
+  [OPEN],
   `
   local format = call('HGET', K.fleet, 'format')
   if format and format ~= '${FORMAT}' then return {format = format} end
@@ -28,27 +51,17 @@ const register = script<Camera & { stream: string }, Registration & { format: st
   end
   local after = cjson.encode({id = A.id, name = A.name, stream = stream, group = A.group})
   if after ~= before then call('HSET', K.cameras, A.id, after) end
-  return {stream = stream, format = '${FORMAT}'}`,
+  return {stream = stream, format = '${FORMAT}', opened = stream == A.stream and open() or nil}`,
 );
 
-/** The group starts at 0, so that it sees entries added before it. */
-const open = script<{ fresh: string }, { epoch: string; store?: string }>(
-  [STREAM],
-  `
-  if not groupInfo() then
-    call('XGROUP', 'CREATE', K.stream, A.group, '0', 'MKSTREAM')
-    call('HDEL', K.meta, 'epoch', 'noted')
-    call('DEL', K.entries, K.queued, K.fresh)
-  end
-  call('HSETNX', K.meta, 'epoch', A.fresh)
-  return {epoch = call('HGET', K.meta, 'epoch'), store = call('HGET', K.meta, 'store') or nil}`,
-);
+const open = script<{ fresh: string }, Opened>([OPEN], "return open()");
 
 /** Gives this camera its stream. `storeId` starts as that of the store it last sent to. */
 export async function join(base: Queue, camera: Camera): Promise<Queue> {
-  const { stream, format } = await register(base, { ...camera, stream: base.stream });
+  const fresh = randomBytes(8).toString("hex");
+  const { stream, format, opened } = await register(base, { ...camera, stream: base.stream, fresh });
   checkFormat(Number(format), `The queue in ${base.redis.label}`);
-  const { epoch, store } = await open({ ...base, stream }, { fresh: randomBytes(8).toString("hex") });
+  const { epoch, store } = opened ?? (await open({ ...base, stream }, { fresh }));
   return { ...base, stream, epoch, storeId: store };
 }
 

@@ -85,8 +85,10 @@ interface Batch {
 export const settle = script<Batch, string[]>(
   [GUARD, RECORD, REQUEUE, HISTORY, COUNT],
   `
+  local hasDead = call('EXISTS', K.dead, K.shunned) > 0
   -- A photo whose permissions were mended has a new fingerprint, but is the one that died.
   local function revive(imageId, arrival)
+    if not hasDead then return end
     call('HDEL', K.shunned, arrival.path)
     local letter = decode(call('HGET', K.dead, imageId))
     if letter and (letter.fingerprint or ''):match('^.*:') == arrival.fingerprint:match('^.*:') then
@@ -102,6 +104,7 @@ export const settle = script<Batch, string[]>(
       died_at = now, fields = fields, path = ending.path, fingerprint = ending.fingerprint,
     }))
     if ending.fingerprint then call('HSET', K.shunned, ending.path, ending.fingerprint) end
+    hasDead = true
     if A.notify then call('SADD', K.unsent, name) end
   end
   local function setDown(item, ending)
@@ -117,7 +120,7 @@ export const settle = script<Batch, string[]>(
     return isNews
   end
 
-  local lost = {}
+  local lost, done = {}, {}
   for _, item in ipairs(A.items) do
     local ending, isOurs, isNews = item.ending, ownerOf(item.id) == A.consumer, true
     local story = {
@@ -136,10 +139,11 @@ export const settle = script<Batch, string[]>(
       isNews = setDown(item, ending)
     else
       if ending.kind == 'dead' then bury(item, ending) end
-      remove(item.id, item.path)
+      done[#done + 1] = item
     end
     if isNews then remember(item.image_id, story) end
   end
+  removeAll(done)
 
   if A.counts.latency_count then
     call('HSET', K.meta, 'stored', now)

@@ -53,9 +53,17 @@ function storeFault(error: unknown, root: string): unknown {
   });
 }
 
+/** What cannot be removed now is left for a sweep. */
+const discard = (temp: string) => disk.unlink(temp).catch(() => {});
+
 class DirectoryStore implements Store {
   private readonly temps: string;
+  /** The store's path, ending in a slash. */
+  private readonly prefix: string;
+  /** Folders that have gained a name since the last flush. */
   private readonly unsynced = new Set<string>();
+  /** Second names of stored photos. Removed one by one, each would cost a thread's waking. */
+  private readonly spent: string[] = [];
   private flushing: Promise<unknown> = Promise.resolve();
   /** Taken names come in runs, as after Redis was wiped. Looking first then saves writing each photo. */
   private lookFirst = false;
@@ -68,36 +76,35 @@ class DirectoryStore implements Store {
     private readonly options: StoreOptions,
     private readonly filler: Filler,
   ) {
+    this.prefix = join(directory, "/");
     this.temps = join(directory, options.camera, TEMP_FOLDER);
     this.names = new Temporaries(options.writer);
   }
 
   put(key: string, content: Content, transfer: Transfer): Promise<PutResult> {
     return this.guarded(transfer, async () => {
-      const path = join(this.directory, key);
+      const path = this.prefix + key;
+      const folder = dirname(path);
       const isTaken = this.lookFirst && (await tolerate(["ENOENT", "ENOTDIR"], disk.lstat(path)));
       const written =
-        !isTaken && (await this.withTemp(content, transfer, (temp) => this.name(temp, path, key)));
+        !isTaken && (await this.withTemp(content, transfer, (temp) => this.name(temp, folder, key)));
       this.lookFirst = !written;
       if (!written) {
         if ((await hashStored(this, key, transfer))?.sha256 !== content.sha256) return "different";
         // Whoever put it there may not have synced it.
         await withFile(path, "r", disk.fsync);
       }
-      for (let at = dirname(path); at.length >= this.directory.length; at = dirname(at)) {
-        this.unsynced.add(at);
-        if (at === "/") break;
-      }
+      this.unsynced.add(folder);
       return written ? "stored" : "same";
     });
   }
 
   flush(transfer: Transfer): Promise<void> {
     const flush = async () => {
-      const folders = [...this.unsynced];
+      const folders = [...new Set([...this.unsynced].flatMap((folder) => this.upFrom(folder)))];
       this.unsynced.clear();
       try {
-        await Promise.all([...folders.map(syncDirectory), this.checkMarker()]);
+        await Promise.all([...folders.map(syncDirectory), this.checkMarker(), this.dropSpent(transfer)]);
       } catch (error) {
         for (const folder of folders) this.unsynced.add(folder);
         throw error;
@@ -110,7 +117,7 @@ class DirectoryStore implements Store {
 
   read(key: string, take: (chunk: Buffer) => unknown, transfer: Transfer): Promise<boolean> {
     return this.guarded(transfer, async () => {
-      const found = await readRegular(join(this.directory, key), (chunk) => {
+      const found = await readRegular(this.prefix + key, (chunk) => {
         transfer.signal.throwIfAborted();
         transfer.onProgress(0);
         return take(chunk);
@@ -148,12 +155,13 @@ class DirectoryStore implements Store {
 
   probe(transfer: Transfer, size = 1024): Promise<void> {
     const content = contentOf(randomBytes(size));
-    return this.guarded(transfer, () =>
-      this.withTemp(content, transfer, async (temp) => {
+    return this.guarded(transfer, async () => {
+      await this.withTemp(content, transfer, async (temp) => {
         const found = await hashStored(this, temp.slice(this.directory.length), transfer);
         if (found?.sha256 !== content.sha256) throw new StoreFault(`${this.label} gave back other bytes.`);
-      }),
-    );
+        return false;
+      });
+    });
   }
 
   close(): void {}
@@ -165,6 +173,11 @@ class DirectoryStore implements Store {
     } catch (error) {
       throw storeFault(error, this.label);
     }
+  }
+
+  /** A folder and those above it in the store, any of which may be new. */
+  private upFrom(folder: string): string[] {
+    return folder.length > this.directory.length ? [folder, ...this.upFrom(dirname(folder))] : [folder];
   }
 
   private async checkMarker(): Promise<void> {
@@ -196,25 +209,32 @@ class DirectoryStore implements Store {
     });
   }
 
-  private withTemp<T>(content: Content, transfer: Transfer, use: (temp: string) => Promise<T>) {
+  /** `use` gives whether it has given the file another name. */
+  private withTemp(content: Content, transfer: Transfer, use: (temp: string) => Promise<boolean>) {
     return this.names.lend(async (name) => {
       const temp = `${this.temps}/${name}`;
+      let isNamed = false;
       try {
         const fd = await this.inFolder(this.temps, () => disk.open(temp, "wx"));
         await this.filler.fillAndClose(fd, content, transfer).catch((error) => {
           throw errorCode(error) === "EFBIG" ? this.refusal(error, "a file of this size") : error;
         });
         transfer.signal.throwIfAborted();
-        return await use(temp);
+        isNamed = await use(temp);
+        return isNamed;
       } finally {
-        // What cannot be removed now is left for a sweep.
-        await disk.unlink(temp).catch(() => {});
+        if (isNamed) this.spent.push(temp);
+        else await discard(temp);
       }
     });
   }
 
-  private name(temp: string, path: string, key: string): Promise<boolean> {
-    return this.inFolder(dirname(path), () => publish(temp, path)).catch((error) => {
+  private dropSpent({ onProgress }: Transfer): Promise<unknown> {
+    return Promise.all(this.spent.splice(0).map((temp) => discard(temp).then(() => onProgress(0))));
+  }
+
+  private name(temp: string, folder: string, key: string): Promise<boolean> {
+    return this.inFolder(folder, () => publish(temp, this.prefix + key)).catch((error) => {
       throw this.refusal(error, key);
     });
   }

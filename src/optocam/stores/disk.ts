@@ -71,11 +71,12 @@ export async function withFile<T>(path: string, flags: number | string, use: (fd
 
 export async function writeAll(fd: number, pieces: readonly Buffer[]): Promise<void> {
   let written = await disk.writev(fd, pieces);
+  if (written === pieces.reduce((sum, piece) => sum + piece.length, 0)) return;
   const rest = pieces.flatMap((piece) => {
     written -= piece.length;
     return written >= 0 ? [] : piece.subarray(written);
   });
-  if (rest.length > 0) await writeAll(fd, rest);
+  await writeAll(fd, rest);
 }
 
 /** Some SMB mounts refuse to sync a directory; there the server decides when a name is durable. */

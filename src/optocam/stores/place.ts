@@ -19,10 +19,8 @@ export function* candidateKeys(key: string, sha256: string): Generator<string> {
 
 /** Stores content under its name, or beside whatever else has that name. */
 export async function place(store: Store, wanted: string, content: Content, transfer: Transfer) {
-  // Hashing a long video is no stall.
-  const digest = (algorithm: string) => content.digest(algorithm, () => transfer.onProgress(0));
   for (const key of candidateKeys(wanted, content.sha256)) {
-    const result = await store.put(key, { ...content, digest }, transfer);
+    const result = await store.put(key, content, transfer);
     if (result !== "different") return { key, written: result === "stored" };
   }
   throw new Refusal("names-taken", `Every name for ${wanted} holds other content.`, {

@@ -52,7 +52,8 @@ export class S3Client {
     const { body } = rest;
     const path = url.pathname + (key ? encodePath(prefix + key) : "") + (query ? `?${stringify(query)}` : "");
     const hashes = body && {
-      "content-md5": (await body.digest("md5")).toString("base64"),
+      // Hashing a long video is no stall.
+      "content-md5": (await body.digest("md5", () => transfer.onProgress(0))).toString("base64"),
       "x-amz-content-sha256": body.sha256,
     };
     const request = { ...rest, path, headers: { ...rest.headers, ...hashes } };

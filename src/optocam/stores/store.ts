@@ -51,7 +51,7 @@ export interface Store {
   readonly directory?: string;
   /** Stores `content` whole or not at all, and never replaces what is there. */
   put(key: string, content: Content, transfer: Transfer): Promise<PutResult>;
-  /** Makes every finished `put` durable. Called once before each batch is acknowledged. */
+  /** Makes every finished `put` durable, and tidies up after it. Called once before each batch is acknowledged. */
   flush(transfer: Transfer): Promise<void>;
   /** Hands each chunk to `take`, which must not keep it. False if there is no such file. */
   read(key: string, take: (chunk: Buffer) => unknown, transfer: Transfer): Promise<boolean>;

@@ -29,7 +29,7 @@ interface Verifying {
 }
 
 const PAGE = 200;
-const SEVERAL = { concurrency: 4 };
+const SEVERAL = { concurrency: 8 };
 
 export class Verification {
   readonly findings: Finding[] = [];

@@ -19,6 +19,8 @@ export interface Feeding {
   readiness: Readiness;
   maxBacklog: number;
   log: Log;
+  /** Photos are on their way to Redis, so a claim sent now will find them. */
+  onOffered?(): void;
   /** Told of each photo that is now in line, and whether this call put it there. */
   onInLine?(photo: Photo, isNew: boolean): void;
   /** Call before adding. What it gives resolves to whether room may have been made since. */
@@ -42,7 +44,7 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
   const { queue, camera, folder, readiness, maxBacklog, log } = feeding;
   const fed: Fed = { queued: 0, known: 0, unfinished: 0, heldBack: 0 };
   const before = folder && feeding.isWholeFolder ? await arrivedPages(queue, { folder }) : undefined;
-  const knownPages = new Set(before?.split(" "));
+  const knownPages = new Set(before?.digests.split(" "));
   const arrived: string[] = [];
   let hasWarned = false;
   const fieldsOf = (photo: Photo): Fields => ({
@@ -57,7 +59,9 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
 
   /** Gives the photos that found no room. */
   async function offer(ready: Photo[]): Promise<Photo[]> {
-    const admissions = await enqueue(queue, { entries: ready.map(fieldsOf), maxBacklog });
+    const offering = enqueue(queue, { entries: ready.map(fieldsOf), maxBacklog });
+    feeding.onOffered?.();
+    const admissions = await offering;
     return ready.filter((photo, index) => {
       const admission = admissions[index];
       if (admission === "full") return true;
@@ -69,9 +73,12 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
     });
   }
 
+  // What arrives during the scan is still not added twice: `enqueue` looks for itself.
+  const unknownIn = (page: Photo[]) => (before?.hasAny === false ? page : notArrived(queue, page));
+
   async function feedPage(page: Photo[]): Promise<void> {
     const digest = digestOf(page);
-    const unknown = knownPages.has(digest) ? [] : await notArrived(queue, page);
+    const unknown = knownPages.has(digest) ? [] : await unknownIn(page);
     if (unknown.length === 0) arrived.push(digest);
     let rest = unknown.filter((photo) => readiness.isReady(photo)).sort((a, b) => a.mtimeMs - b.mtimeMs);
     fed.known += page.length - unknown.length;
@@ -96,7 +103,7 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
   await pMap(untilStopped(), feedPage, { concurrency: PAGES_IN_FLIGHT });
   readiness.save();
   const digests = arrived.sort().join(" ");
-  if (folder && before !== undefined && digests !== before) {
+  if (folder && before && digests !== before.digests) {
     await noteArrivedPages(queue, { folder, digests });
   }
   return fed;

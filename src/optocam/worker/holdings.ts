@@ -19,6 +19,8 @@ import {
 
 const BACKOFF_FACTOR = 4;
 const LARGEST_BATCH = 1000;
+/** On a fast link, most entries are gone before they need renewing. */
+const STILL_FRESH_MS = 500;
 
 /** The entries and locks that one consumer holds, from their claim until their ending is committed. */
 export class Holdings {
@@ -88,9 +90,12 @@ export class Holdings {
 
   /** Gives up on entries that another consumer has taken, unless their transfer is `underWay`. */
   async keepFresh(underWay: ReadonlySet<Job>): Promise<void> {
-    const locked = this.unended().filter((job) => job.times.locked !== undefined);
+    const aging = [...this.jobs.values()].filter(
+      (job) => redisTime(job) - job.times.claimed >= STILL_FRESH_MS,
+    );
+    const locked = aging.filter((job) => !job.ending && job.times.locked !== undefined);
     const [lost] = await Promise.all([
-      heartbeat(this.queue, { consumer: this.consumer, ids: [...this.jobs.keys()] }),
+      heartbeat(this.queue, { consumer: this.consumer, ids: aging.map(({ entry }) => entry.id) }),
       this.acquire(locked, underWay),
     ]);
     for (const job of list(lost).flatMap((id) => this.jobs.get(id) ?? [])) {
@@ -134,8 +139,8 @@ export class Holdings {
    * Commits a batch of endings, after `flush` has made its photos durable.
    * Gives the batch, and the uploads whose turn at a lock has come.
    */
-  async commit(flush: () => Promise<void>): Promise<{ batch: Job[]; next: Upload[] }> {
-    const batch = this.ended.splice(0, LARGEST_BATCH);
+  async commit(most: number, flush: () => Promise<void>): Promise<{ batch: Job[]; next: Upload[] }> {
+    const batch = this.ended.splice(0, Math.min(most, LARGEST_BATCH));
     const stored = batch.filter((job) => job.ending?.kind === "stored");
     try {
       if (stored.length > 0) await flush();
@@ -215,7 +220,8 @@ export class Holdings {
   }
 
   private report(level: Level, event: string, { entry }: Job, fields?: object): void {
-    const { consumer } = this;
+    const { consumer, settings } = this;
+    if (level === "step" && !settings.trace) return;
     const image_id = entry.fields.image_id || `entry:${entry.id}`;
     this.log(level, event, { image_id, consumer, retry_count: entry.retries, ...fields });
   }

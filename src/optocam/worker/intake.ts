@@ -2,7 +2,7 @@ import type { Photo } from "../photos/scan.ts";
 import { type Fed, type Feeding, feed } from "./feeder.ts";
 import type { Tally } from "./job.ts";
 
-interface Parts extends Omit<Feeding, "onInLine" | "watchRoom" | "isWholeFolder"> {
+interface Parts extends Omit<Feeding, "onOffered" | "onInLine" | "watchRoom" | "isWholeFolder"> {
   tally: Tally;
   isEndless: boolean;
   /** Aborts when the session takes no more work. */
@@ -13,17 +13,20 @@ interface Parts extends Omit<Feeding, "onInLine" | "watchRoom" | "isWholeFolder"
   onFailure(error: unknown): void;
 }
 
+/** Each waiting page that is woken crosses the link again, so they are woken as far as there is room. */
+const ROOM_PER_PAGE = 100;
+
 /** A session's feeds, which wait for its commits when the backlog is full. */
 export class Intake {
   /** Photos that changed under us and could not be queued again yet. */
   unsettled = 0;
   private feeds = 0;
   private timesRoomWasMade = 0;
-  private readonly awaitingRoom: ((hasRoom: boolean) => void)[] = [];
+  private readonly awaitingRoom: (() => void)[] = [];
   private readonly requeued = new Set<string>();
 
   constructor(private readonly parts: Parts) {
-    parts.signal.addEventListener("abort", () => this.tellRoom(false));
+    parts.signal.addEventListener("abort", () => this.wakeAll());
   }
 
   get isFeeding(): boolean {
@@ -41,6 +44,7 @@ export class Intake {
       return await feed(photos, {
         ...this.parts,
         ...options,
+        onOffered: onQueued,
         onInLine(photo, isNew) {
           tally.queued += isNew ? 1 : 0;
           tally.progress.photos++;
@@ -66,19 +70,25 @@ export class Intake {
     if (!fed || fed.unfinished + fed.heldBack > 0) this.unsettled++;
   }
 
-  /** Wakes the waiting feeds, either to try again or to give up. */
-  tellRoom(hasRoom: boolean): void {
-    if (hasRoom) this.timesRoomWasMade++;
-    for (const resolve of this.awaitingRoom.splice(0)) resolve(hasRoom);
+  madeRoom(entries: number): void {
+    if (entries > 0) this.timesRoomWasMade++;
+    for (const wake of this.awaitingRoom.splice(0, Math.ceil(entries / ROOM_PER_PAGE))) wake();
+  }
+
+  /** No more room is coming. A feed tries again if there has been any since it last did, or else gives up. */
+  wakeAll(): void {
+    for (const wake of this.awaitingRoom.splice(0)) wake();
   }
 
   private watchRoom(): () => Promise<boolean> {
+    const { signal, onChange } = this.parts;
     const before = this.timesRoomWasMade;
     return async () => {
-      if (this.parts.signal.aborted) return false;
-      if (this.timesRoomWasMade > before) return true;
-      queueMicrotask(this.parts.onChange);
-      return new Promise((resolve) => this.awaitingRoom.push(resolve));
+      if (!signal.aborted && this.timesRoomWasMade === before) {
+        queueMicrotask(onChange);
+        await new Promise<void>((resolve) => this.awaitingRoom.push(resolve));
+      }
+      return !signal.aborted && this.timesRoomWasMade > before;
     };
   }
 }

@@ -22,6 +22,8 @@ export interface WorkerSettings {
   settleMs: number;
   cache: CacheSettings;
   notify: URL | undefined;
+  /** Without it, the log drops each `step`, so they need not be made. */
+  trace: boolean;
 }
 
 /** `step` shows only under `--trace`; `warning` needs a person. */

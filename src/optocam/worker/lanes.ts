@@ -29,12 +29,16 @@ export class Lanes {
 
   /** Takes the upload whose turn it is, or else the other lane's, if it `fits`. */
   take(fits: (job: Upload) => boolean): Upload | undefined {
-    const [fast, slow] = [this.fast.at(-1), this.slow[0]];
     const isSlowTurn = this.turn >= SLOW_TURN - 1;
-    const job = (isSlowTurn ? [slow, fast] : [fast, slow]).find((job) => job && fits(job));
-    if (!job) return undefined;
-    this.turn = job === slow ? 0 : this.turn + 1;
-    return job === slow ? this.slow.shift() : this.fast.pop();
+    const slow = this.slow[0];
+    const fast = this.fast.at(-1);
+    if (fast && !(isSlowTurn && slow && fits(slow)) && fits(fast)) {
+      this.turn++;
+      return this.fast.pop();
+    }
+    if (!slow || !fits(slow)) return undefined;
+    this.turn = 0;
+    return this.slow.shift();
   }
 
   takeAll(): Upload[] {

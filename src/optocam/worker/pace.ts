@@ -1,4 +1,3 @@
-import type { Content } from "../stores/store.ts";
 import type { Room } from "./claimer.ts";
 
 const MIB = 1024 * 1024;
@@ -46,40 +45,22 @@ export class Pace {
     return Math.min(MOST_BYTES_IN_FLIGHT, this.recentBytes(FIRST.bytesInFlight));
   }
 
+  /** The most entries for one command to Redis. */
+  get batch(): number {
+    return this.round.allowed;
+  }
+
   /** What to claim on top of `load`. Waiting for half the room keeps batches large, unless a lane is starved. */
   roomBeside(load: Room, isStarved: boolean): Room {
     const recent = this.current.photos + (this.previous?.photos ?? FIRST.claimed);
-    const count = Math.min(this.round.allowed, this.concurrency + recent);
+    const count = Math.min(MOST_CLAIMED, this.concurrency + recent);
     const bytes = this.recentBytes(FIRST.claimedBytes);
     if (!isStarved && (load.count >= count / 2 || load.bytes >= bytes / 2)) return { count: 0, bytes: 0 };
-    return { count: Math.max(count - load.count, 1), bytes: Math.max(bytes - load.bytes, 1) };
+    const wanted = Math.min(count - load.count, this.batch);
+    return { count: Math.max(wanted, 1), bytes: Math.max(bytes - load.bytes, 1) };
   }
 
   private recentBytes(first: number): number {
     return this.current.bytes + (this.previous?.bytes ?? Math.min(first, this.limit));
   }
-}
-
-/** Makes all the content that passes through share one `--bwlimit`. */
-export async function throttle(bytesPerSecond: number): Promise<(content: Content) => Content> {
-  const { TokenBucket } = await import("limiter");
-  const piece = Math.ceil(Math.min(bytesPerSecond / 20, 256 * 1024));
-  const bucket = new TokenBucket({
-    bucketSize: piece * 2,
-    tokensPerInterval: bytesPerSecond,
-    interval: "second",
-  });
-  return (content) => ({
-    ...content,
-    inMemory: undefined,
-    async *chunks() {
-      for await (const chunk of content.chunks()) {
-        for (let at = 0; at < chunk.length; at += piece) {
-          const part = chunk.subarray(at, at + piece);
-          await bucket.removeTokens(part.length);
-          yield part;
-        }
-      }
-    },
-  });
 }

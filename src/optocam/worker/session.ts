@@ -174,13 +174,17 @@ export class Session {
 
   /** Nothing can move for now. */
   private rest(): void {
-    this.intake.tellRoom(false);
+    this.intake.wakeAll();
     if (this.intake.isFeeding || (this.parts.isEndless && !this.signal.aborted)) return;
-    // More may have been abandoned while we worked.
-    if (this.holdings.removed > this.removedAtLastPass) this.claimer.startPassIfDue();
-    this.removedAtLastPass = this.holdings.removed;
+    this.lookBack();
     if (this.claimer.isPassing && !this.signal.aborted) this.step();
     else this.finish();
+  }
+
+  /** More may have been abandoned while we worked. */
+  private lookBack(): void {
+    if (this.holdings.removed > this.removedAtLastPass) this.claimer.startPassIfDue();
+    this.removedAtLastPass = this.holdings.removed;
   }
 
   private handBack(): void {
@@ -200,6 +204,8 @@ export class Session {
     const { claimer, active, transfers } = this;
     const isStarved = transfers.lanes.size === 0 && this.locking === 0;
     const room = this.pace.roomBeside(this.holdings.load, isStarved);
+    // Beside the last commit, rather than after it.
+    if (this.holdings.load.count === 0 && !claimer.mayHaveMore && !active.has("claim")) this.lookBack();
     const admit = (found: Catch) => this.admit(found);
     if (claimer.isPassing && room.count > 0 && !active.has("takeover")) {
       this.start(claimer.takeOver(room).then(admit), "takeover");
@@ -251,14 +257,14 @@ export class Session {
     const { store, guard, afterCommit } = this.parts;
     const before = this.holdings.removed;
     this.last.commit = performance.now();
-    const { batch, next } = await this.holdings.commit(async () => {
+    const { batch, next } = await this.holdings.commit(this.pace.batch, async () => {
       if (this.failure instanceof Stalled) throw this.failure;
       await guard.run((transfer) => store.flush(transfer));
     });
     this.lock(next);
     const overlooked = batch.flatMap((job) => photoBehind(job, this.parts.settings.folder) ?? []);
     if (overlooked.length > 0 && !this.signal.aborted) void this.intake.feed(overlooked);
-    if (this.holdings.removed > before) this.intake.tellRoom(true);
+    this.intake.madeRoom(this.holdings.removed - before);
     if (!this.failure) this.start(afterCommit(batch));
   }
 }

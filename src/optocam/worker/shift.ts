@@ -13,8 +13,11 @@ import { StallGuard } from "../stores/stall.ts";
 import { type Store, StoreFault } from "../stores/store.ts";
 import { feed } from "./feeder.ts";
 import type { Job, Log, Tally, WorkerSettings } from "./job.ts";
-import { throttle } from "./pace.ts";
 import { Session } from "./session.ts";
+import { throttle } from "./throttle.ts";
+
+/** A worker's time goes to system calls, so the optimising compiler pays only from some 10,000 photos on. */
+const OPTIMISE_AFTER_MS = 3000;
 
 export interface Workplace {
   settings: WorkerSettings;
@@ -110,7 +113,7 @@ export async function shift(place: Workplace, isEndless: boolean, begin: (sessio
     try {
       begin(session);
       if (isEndless) session.repeat(60_000, () => Promise.all([afterCommit("start"), sweepIfDue()]));
-      await withSmallHeap(() => session.run());
+      await withSmallHeap(() => session.run(), OPTIMISE_AFTER_MS);
       await Promise.all([isEndless || afterCommit("start"), sweepIfDue()]);
     } catch (error) {
       fault = error;

@@ -38,6 +38,9 @@ export class Transfers {
   readonly blame: Blame;
   hasUsedStore = false;
   private readonly sending = new Set<Upload>();
+  /** Each gives up on a photo that is being read. */
+  private readonly reading = new Set<(reason: Error) => void>();
+  private freshRunning = 0;
   private bytesInFlight = 0;
   private faultsInRow = 0;
   /** Falls to one at a fault and gains one with each photo, so a link that keeps breaking wastes little. */
@@ -53,9 +56,10 @@ export class Transfers {
     );
   }
 
-  /** Ends the transfers under way with `reason`, even those that are still hashing a large file. */
+  /** Ends the transfers under way with `reason`, even those that are still reading: a frozen mount may hold every thread. */
   cutOff(reason: Error): void {
     this.cutOffBy = reason;
+    for (const giveUp of this.reading) giveUp(reason);
     this.parts.guard.abort(reason);
   }
 
@@ -84,7 +88,7 @@ export class Transfers {
     const busy = this.faultsInRow > 0 ? this.running.size : this.sending.size;
     if (this.running.size >= most * RUNNING_PER_TRANSFER) return undefined;
     if (busy >= most || performance.now() < this.pausedUntil) return undefined;
-    const freshRunning = [...this.running].some(({ entry }) => entry.isFresh);
+    const freshRunning = this.freshRunning > 0;
     return this.lanes.take((job) => {
       if (!freshRunning && job.entry.isFresh) return true;
       if (!freshRunning && keepsRoom && most > 1 && busy === most - 1) return false;
@@ -99,7 +103,7 @@ export class Transfers {
     job.startedAt = performance.now();
     this.running.add(job);
     this.sending.add(job);
-    this.bytesInFlight += weightOf(job);
+    this.weigh(job, 1);
     try {
       await this.upload(job);
     } catch (error) {
@@ -111,25 +115,40 @@ export class Transfers {
     } finally {
       this.running.delete(job);
       this.sending.delete(job);
-      this.bytesInFlight -= weightOf(job);
+      this.weigh(job, -1);
     }
+  }
+
+  private weigh(job: Upload, sign: 1 | -1): void {
+    this.bytesInFlight += sign * weightOf(job);
+    if (job.entry.isFresh) this.freshRunning += sign;
+  }
+
+  private read({ photo }: Upload): ReturnType<typeof readPhoto> {
+    return new Promise((resolve, reject) => {
+      const forget = () => this.reading.delete(reject);
+      this.reading.add(reject);
+      const reading = readPhoto(photo, () => {
+        if (this.cutOffBy) throw this.cutOffBy;
+      });
+      reading.then(forget, forget);
+      reading.then(resolve, reject);
+    });
   }
 
   private async upload(job: Upload): Promise<void> {
     const { settings, store, guard, holdings, pace, tally, throttled } = this.parts;
     const { path, fingerprint, relative } = job.photo;
-    const content = await readPhoto(job.photo, () => {
-      if (this.cutOffBy) throw this.cutOffBy;
-    });
+    const content = await this.read(job);
     const { size, sha256, isDamaged: damaged } = content;
     const { progress } = tally;
     let sent = 0;
     this.hasUsedStore = true;
+    const wanted = `${settings.camera.name}/${relative}`;
     const onSent = () => this.sending.delete(job) && this.parts.onRoom();
     const { key, written } = await guard
       .run(
-        (transfer) =>
-          place(store, `${settings.camera.name}/${relative}`, throttled(content), { ...transfer, onSent }),
+        ({ signal, onProgress }) => place(store, wanted, throttled(content), { signal, onProgress, onSent }),
         (bytes) => {
           sent += bytes;
           progress.bytesDone += bytes;

@@ -1,12 +1,12 @@
 // An entry is not trusted: any program can write one.
 import { realpathSync } from "node:fs";
-import { basename, relative, resolve } from "node:path";
+import { basename, isAbsolute, relative, resolve } from "node:path";
 import { errorCode } from "../../cli/outcome.ts";
 import { isSyncedHere } from "../local/folders.ts";
 import { grantedName } from "../local/grants.ts";
 import type { Readiness } from "../photos/finished.ts";
 import { Unreadable } from "../photos/reading.ts";
-import { isMediaName, isWithin, type Photo, photoAt } from "../photos/scan.ts";
+import { isMediaName, isWithin, type Photo, pathBelow, photoAt } from "../photos/scan.ts";
 import { type Fields, LONGEST_FIELD } from "../queue/entries.ts";
 import type { Ending } from "../queue/settle.ts";
 import type { Job, WorkerSettings } from "./job.ts";
@@ -15,6 +15,8 @@ export const STILL_WRITING: Ending = { kind: "waiting", reason: "the file is sti
 export const CHANGED: Ending = { kind: "cleared", reason: "the file changed after it was queued" };
 
 const dead = (reason: string): Ending => ({ kind: "dead", reason });
+
+const OUTSIDE = dead("its path is outside the photo folder");
 
 function flawIn(fields: Fields): string | undefined {
   for (const name of ["image_id", "path", "timestamp"] as const) {
@@ -41,16 +43,12 @@ export function vet(
     return { kind: "waiting", reason: `it waits for a sync of ${fields.folder}`, folder: fields.folder };
   }
   const isOurs = fields.camera !== undefined && fields.fingerprint !== undefined;
-  const missing: Ending = isOurs
-    ? { kind: "cleared", reason: "the file was deleted" }
-    : dead("there is no such file");
-  const outside = dead("its path is outside the photo folder");
-  const nameOf = (path: string) => (isWithin(folder, path) ? relative(folder, path) : grantedName(path));
-  const given = resolve(folder, fields.path ?? "");
+  const nameOf = (path: string) => (isWithin(folder, path) ? pathBelow(folder, path) : grantedName(path));
+  const { path: given = "" } = fields;
   try {
-    const path = realpathSync.native(given);
+    const path = realpathSync.native(isAbsolute(given) ? given : resolve(folder, given));
     const name = nameOf(path);
-    if (name === undefined) return outside;
+    if (name === undefined) return OUTSIDE;
     if (/(^|\/)\.optocam-/.test(name)) return dead("its name is kept for optocam's own files");
     const photo = photoAt(path, name);
     if (!photo) return dead("its path is not a regular file");
@@ -58,8 +56,10 @@ export function vet(
     return isOurs || readiness.isReady(photo) ? photo : STILL_WRITING;
   } catch (error) {
     if (!errorCode(error)) throw error;
-    if (nameOf(given) === undefined) return outside;
-    if (["ENOENT", "ENOTDIR", "ELOOP", "ENAMETOOLONG"].includes(errorCode(error) ?? "")) return missing;
+    if (nameOf(resolve(folder, given)) === undefined) return OUTSIDE;
+    if (["ENOENT", "ENOTDIR", "ELOOP", "ENAMETOOLONG"].includes(errorCode(error) ?? "")) {
+      return isOurs ? { kind: "cleared", reason: "the file was deleted" } : dead("there is no such file");
+    }
     throw new Unreadable(error);
   }
 }

@@ -97,7 +97,9 @@ export function storeContract({ prepare, tamper }: StoreUnderTest): void {
   it("never replaces a file, and says what a taken name holds", async () => {
     const rig = await prepared();
     const first = random(600_000);
-    expect(await (await storeOf(rig)).put("cam/a.jpg", first, transfer)).toBe("stored");
+    const firstWriter = await storeOf(rig);
+    expect(await firstWriter.put("cam/a.jpg", first, transfer)).toBe("stored");
+    await firstWriter.flush(transfer);
     for (const [content, result] of [
       [first, "same"],
       [random(600_000), "different"],

@@ -33,6 +33,7 @@ it("sweeps a temporary file that this writer could not remove, and spares one th
   const { rig, store, put } = await opened();
   vi.spyOn(disk, "unlink").mockRejectedValueOnce(new Error("EIO"));
   await put();
+  await store.flush(transfer);
   expect(rig.temporaries()).toEqual(["w.0"]);
   const content = contentOf(jpeg());
   async function* chunks() {
