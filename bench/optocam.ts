@@ -6,6 +6,7 @@ import { end, until } from "../test/support/daemon.ts";
 import {
   type Bench,
   check,
+  type Env,
   emptyNode,
   median,
   ms,
@@ -17,31 +18,52 @@ import {
 } from "./harness.ts";
 import { checkCopied, emptyStore, freshCamera, jpeg, photoFolder } from "./photos.ts";
 
-async function firstSync(bench: Bench, folder: string) {
-  const env = await freshCamera(bench);
+interface Conditions {
+  /** Goes before each contender's command. */
+  through?: string[];
+  /** Runs before each contender, untimed. */
+  prepare?(): unknown;
+  env?: Env;
+}
+
+async function firstSync(
+  bench: Bench,
+  folder: string,
+  { through = [], prepare, env: more }: Conditions = {},
+) {
+  const env = await freshCamera(bench, more);
   const store = emptyStore(bench);
-  const ran = await bench.runWeighed(["optocam", "sync", folder, "--to", store], env);
+  await prepare?.();
+  const command = bench.resolve(["optocam", "sync", folder, "--to", store]);
+  const ran = await bench.runWeighed([...through, ...command], env);
   checkCopied(folder, join(store, "cam"));
   return { ms: ran.ms, mb: ran.mb, env, store };
 }
 
-async function againstCopiers(bench: Bench, count: number, size: number, what: string) {
-  const folder = photoFolder(bench, count, size);
+function copiers(bench: Bench, folder: string, conditions: Conditions = {}) {
+  const { through = [], prepare } = conditions;
   const copier =
     (...command: string[]) =>
     async () => {
       const store = emptyStore(bench);
-      const ran = await bench.run([...command, `${folder}/`, store]);
+      await prepare?.();
+      const ran = await bench.run([...through, ...command, `${folder}/`, store]);
       checkCopied(folder, store);
       return ran.ms;
     };
-  const { ours, rsync, rclone, bare } = await sideBySide(5, {
-    ours: async () => (await firstSync(bench, folder)).ms,
+  return {
+    ours: async () => (await firstSync(bench, folder, conditions)).ms,
+    fewThreads: async () =>
+      (await firstSync(bench, folder, { ...conditions, env: { UV_THREADPOOL_SIZE: "4" } })).ms,
     rsync: copier("rsync", "-a", "--fsync"),
     rclone: copier("rclone", "copy"),
     bare: copier("node", join(ROOT, "bench/peers/bare-copy.cjs")),
-  });
-  const measured = `${ms(ours)}: ${times(rsync / ours)} as fast as \`rsync -a --fsync\`, ${times(rclone / ours)} as fast as \`rclone copy\`. A bare Node loop takes ${ms(bare)}.`;
+  };
+}
+
+async function againstCopiers(bench: Bench, what: string, folder: string, conditions?: Conditions) {
+  const { ours, fewThreads, rsync, rclone, bare } = await sideBySide(5, copiers(bench, folder, conditions));
+  const measured = `${ms(ours)}: ${times(rsync / ours)} as fast as \`rsync -a --fsync\`, ${times(rclone / ours)} as fast as \`rclone copy\`. With four threads, ${times(rsync / fewThreads)} rsync. A bare Node loop takes ${ms(bare)}.`;
   bench.report({
     work: `\`optocam sync\`, ${what}, to a directory`,
     measured,
@@ -64,8 +86,29 @@ async function startWorker(bench: Bench, folder: string, command: string[] = [])
 }
 
 export const optocamSuite: Suite = {
-  "optocam sync large": (bench) => againstCopiers(bench, 200, 2_500_000, "200 photos of 2.5 MB"),
-  "optocam sync small": (bench) => againstCopiers(bench, 3000, 120_000, "3,000 photos of 120 kB"),
+  "optocam sync large": (bench) =>
+    againstCopiers(bench, "200 photos of 2.5 MB", photoFolder(bench, 200, 2_500_000)),
+  "optocam sync small": (bench) =>
+    againstCopiers(bench, "3,000 photos of 120 kB", photoFolder(bench, 3000, 120_000)),
+
+  "optocam sync uncached"(bench) {
+    const folder = photoFolder(bench, 3000, 120_000);
+    return againstCopiers(bench, "3,000 photos of 120 kB that are not in memory", folder, {
+      prepare: () => bench.run(["vmtouch", "-e", folder]),
+    });
+  },
+
+  "optocam sync slow disk"(bench) {
+    const delayed = ["-e", "trace=fsync", "-e", "inject=fsync:delay_exit=5ms"];
+    return againstCopiers(
+      bench,
+      "500 photos of 120 kB, each fsync 5 ms longer",
+      photoFolder(bench, 500, 120_000),
+      {
+        through: ["strace", "-f", "--seccomp-bpf", "-o/dev/null", ...delayed],
+      },
+    );
+  },
 
   async "optocam sync idle"(bench) {
     const folder = photoFolder(bench, 3000, 120_000);

@@ -22,11 +22,12 @@ const PROGRAMS = {
   time: { apt: "time" },
   faketime: { apt: "faketime" },
   strace: { apt: "strace" },
+  vmtouch: { apt: "vmtouch" },
   mandoc: { apt: "mandoc", brew: "mandoc" },
 };
 
 const GROUPS = {
-  "--for-bench": ["redis-server", "socat", "curl", "rclone", "rsync", "time"],
+  "--for-bench": ["redis-server", "socat", "curl", "rclone", "rsync", "strace", "time", "vmtouch"],
   "--for-tests": [
     "redis-server",
     "socat",
