@@ -39,6 +39,16 @@ const loadedWhenCalled = (importers: RegExp, builtins: RegExp): Plugin => ({
   },
 });
 
+/** Under DEBUG=*, ioredis would print the Redis password through this library. Loading it also costs 1 ms. */
+const withoutDebug: Plugin = {
+  name: "without debug",
+  resolveId: { filter: { id: /^debug$/ }, handler: () => "\0no debug" },
+  load: {
+    filter: { id: /^\0no debug$/ },
+    handler: () => "(module.exports = () => () => {}).default = module.exports;",
+  },
+};
+
 rmSync(dist, { recursive: true, force: true });
 // CommonJS starts faster than ES modules. Each dynamic import becomes a file that loads only when used.
 const { output } = await build({
@@ -48,6 +58,7 @@ const { output } = await build({
   // Packages with native code stay in node_modules.
   external: ["serialport", "usb"],
   plugins: [
+    withoutDebug,
     // Together these would be a tenth of a short command's time, for features that it does not use.
     loadedWhenCalled(
       /node_modules\/(commander|ioredis|redis-errors)\//,

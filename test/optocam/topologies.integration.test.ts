@@ -91,6 +91,14 @@ describe("one server", () => {
     await exercise(rig);
   });
 
+  it("keeps the password out of its output under DEBUG=*", async () => {
+    const { yard, rig } = setUp();
+    const { host } = await startRedis(yard, [], { password: "dummy" });
+    rig.photos(1);
+    const env = { DEBUG: "*", OPTOCAM_REDIS: `redis://:dummy@${host}` };
+    expect(await rig.run(["optocam", "sync", "--quiet"], { env })).toMatchObject({ code: 0, stderr: "" });
+  });
+
   it("needs no more than the documented ACL rules", async () => {
     const { yard, rig } = setUp();
     const users = [
