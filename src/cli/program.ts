@@ -42,7 +42,7 @@ function addOutputOptions(command: ToolCommand): void {
 async function buildProgram(
   tool: Tool,
   io: Output,
-  isNeeded: (name: string) => boolean,
+  wanted: "all" | "summaries" | { only: string },
 ): Promise<ToolCommand> {
   const program = new ToolCommand(tool.name)
     .summary(tool.summary)
@@ -67,8 +67,9 @@ async function buildProgram(
   program.examples.push(...tool.examples);
   for (const [group, subcommands] of Object.entries(groupsOf(tool))) {
     for (const [name, summary, load] of subcommands) {
+      if (typeof wanted === "object" && wanted.only !== name) continue;
       const command = program.command(name).summary(summary).helpGroup(`${group}:`);
-      if (!isNeeded(name)) continue;
+      if (wanted === "summaries") continue;
       (await load()).define(command, io, tool);
       addOutputOptions(command);
     }
@@ -77,7 +78,7 @@ async function buildProgram(
 }
 
 /** Every command of a tool, for man pages and completions. */
-export const commandTree = (tool: Tool) => buildProgram(tool, new Output(tool.name), () => true);
+export const commandTree = (tool: Tool) => buildProgram(tool, new Output(tool.name), "all");
 
 const isCommand = (tool: Tool, word: string | undefined) =>
   Object.values(groupsOf(tool)).some((group) => group.some(([name]) => name === word));
@@ -102,9 +103,11 @@ export async function run(tool: Tool): Promise<never> {
   process.on("uncaughtException", (error) => io.fail(error).then(finish));
   try {
     loadSettings(tool.name);
-    const program = await buildProgram(tool, io, (name) => name === args[0]);
+    const [first = ""] = args;
+    const isKnown = isCommand(tool, first);
+    const program = await buildProgram(tool, io, isKnown ? { only: first } : "summaries");
     // A mistyped command is the mistake to report, not the options after it.
-    await program.parseAsync(isCommand(tool, args[0]) ? args : args.slice(0, 1), { from: "user" });
+    await program.parseAsync(isKnown ? args : args.slice(0, 1), { from: "user" });
   } catch (error) {
     if (!(error instanceof CommanderError)) await io.fail(error);
     else if (error.exitCode !== 0) await io.fail(usageFailure(error, tool, args));

@@ -5,7 +5,7 @@ import { Failure } from "../../cli/outcome.ts";
 import type { Output, Paint } from "../../cli/output.ts";
 import { jsonLine, plural } from "../../cli/text.ts";
 import { wholeNumber } from "../../cli/values.ts";
-import { COMMANDS, commandName } from "../protocol/catalog.ts";
+import { allCommands, commandName } from "../protocol/catalog.ts";
 import { NotifyEvent } from "../protocol/notifications.ts";
 import type { Observation, ObservationSink } from "./analyser.ts";
 import { commandIn, observationJson, observationText } from "./render.ts";
@@ -33,7 +33,7 @@ function namesFor(word: string): string[] {
   if (hex)
     return (["get", "set"] as const).map((type) => commandName({ type, code: Number.parseInt(hex, 16) }));
   const part = word.toUpperCase().replaceAll("-", "_");
-  const names = [...COMMANDS.map(({ name }) => name), ...Object.keys(NotifyEvent)];
+  const names = [...allCommands().map(({ name }) => name), ...Object.keys(NotifyEvent)];
   const matches = names.filter((name) => part && name.includes(part));
   if (matches.length > 0) return matches;
   throw new InvalidArgumentError("No command has that in its name. 'dspi raw --list' shows them all.");

@@ -25,5 +25,8 @@ export const define: Define = (command, io) => {
     })
     .option("--on-demand", "leave when idle, as an owner that a command started does")
     .example("dspi owner run --trace", "Watch every client's jobs, or run it under systemd")
-    .action(async (options) => (await import("./owner-run.ts")).runOwner(io, options));
+    .action(async (options) => {
+      (await import("../link/holders.ts")).expectLookForHolder();
+      await (await import("./owner-run.ts")).runOwner(io, options);
+    });
 };

@@ -6,7 +6,7 @@ import { argumentsObject, describeFrame, meaningOf } from "../capture/describe.t
 import { readHex, whyNotHex } from "../capture/hex.ts";
 import { hexRows } from "../capture/render.ts";
 import type { RawExchange } from "../device/raw.ts";
-import { COMMANDS, hexCode } from "../protocol/catalog.ts";
+import { allCommands, hexCode } from "../protocol/catalog.ts";
 import { MAX_PAYLOAD, payloadOf } from "../protocol/frames.ts";
 import { type JobOptions, withJobOptions } from "./device-options.ts";
 import { request } from "./request.ts";
@@ -36,15 +36,15 @@ function payloadDigits(text: string): string {
 
 async function list(io: Output, part = ""): Promise<void> {
   const { table } = await import("../../cli/table.ts");
-  const commands = COMMANDS.filter(({ name }) => name.includes(part.toUpperCase().replaceAll("-", "_"))).map(
-    ({ dialect, type, code, name, changes, writesFlash }) => ({
+  const commands = allCommands()
+    .filter(({ name }) => name.includes(part.toUpperCase().replaceAll("-", "_")))
+    .map(({ dialect, type, code, name, changes, writesFlash }) => ({
       dialect,
       type,
       code: hexCode(code),
       name,
       effect: writesFlash ? "flash" : changes ? "changes" : "reads",
-    }),
-  );
+    }));
   await io.result({ commands }, (paint) =>
     table(paint, ["DIALECT", "FRAME", "CODE", "NAME", "EFFECT"], commands.map(Object.values)),
   );

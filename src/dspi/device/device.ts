@@ -1,4 +1,5 @@
 import { EventEmitter } from "node:events";
+import { uptimeMs } from "../../cli/clock.ts";
 import { Failure } from "../../cli/outcome.ts";
 import type { Session } from "../link/session.ts";
 import type { Chip } from "../protocol/chips.ts";
@@ -20,7 +21,7 @@ export class Device extends EventEmitter<{ notification: [Notification] }> {
   constructor(readonly session: Session) {
     super();
     this.on("notification", () => {
-      this.lastNotifiedAt = performance.now();
+      this.lastNotifiedAt = uptimeMs();
     });
   }
 

@@ -1,5 +1,7 @@
 // Saving, renaming and deleting slots. Each writes flash, so each is read back before it is ever repeated.
+
 import { setTimeout as delay } from "node:timers/promises";
+import { uptimeMs } from "../../cli/clock.ts";
 import { Failure } from "../../cli/outcome.ts";
 import { NoReply } from "../link/link.ts";
 import { MAX_ATTEMPTS } from "../link/session.ts";
@@ -52,8 +54,8 @@ async function edit(device: Device, slot: number, { operation, payload, isDone }
       await readDirectory(device);
       return;
     }
-    for (const deadline = performance.now() + LONGEST_WRITE_MS; ; await delay(POLL_MS)) {
-      const isLastLook = performance.now() > deadline;
+    for (const deadline = uptimeMs() + LONGEST_WRITE_MS; ; await delay(POLL_MS)) {
+      const isLastLook = uptimeMs() > deadline;
       if (await isDone()) return;
       if (isLastLook) break;
     }

@@ -1,4 +1,5 @@
 // Reads whose only purpose is to test the link.
+import { uptimeMs } from "../../cli/clock.ts";
 import { isLostReply } from "../link/session.ts";
 import { READS, readCall } from "../protocol/operations.ts";
 import type { Device } from "./device.ts";
@@ -17,13 +18,13 @@ export async function measureLine(device: Device) {
   const call = readCall(device.dialect, READS.slotName);
   const roundTripsMs: number[] = [];
   let sent = 0;
-  for (const end = performance.now() + TIME_LIMIT_MS; sent < ROUND_TRIPS && performance.now() < end; sent++) {
+  for (const end = uptimeMs() + TIME_LIMIT_MS; sent < ROUND_TRIPS && uptimeMs() < end; sent++) {
     if (session.link.isInDoubt) await session.settle();
-    const start = performance.now();
+    const start = uptimeMs();
     const reply = await session
       .send(call)
       .catch((error) => (isLostReply(error) ? undefined : Promise.reject(error)));
-    if (reply) roundTripsMs.push(performance.now() - start);
+    if (reply) roundTripsMs.push(uptimeMs() - start);
   }
   const frameBytes = 11 + 7 + call.length;
   return { sent, roundTripsMs, wireMs: frameBytes * session.link.byteMs };

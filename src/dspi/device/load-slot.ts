@@ -1,4 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { uptimeMs } from "../../cli/clock.ts";
 import { Failure } from "../../cli/outcome.ts";
 import { NoReply } from "../link/link.ts";
 import { FLASH_TIMEOUT_MS, isLostReply, MAX_ATTEMPTS } from "../link/session.ts";
@@ -39,10 +40,10 @@ const isActive = async (device: Device, index: number) =>
   (await device.session.ask(readCall(device.dialect, READS.activeSlot), FLASH_TIMEOUT_MS))[0] === index;
 
 async function becomesActive(device: Device, index: number): Promise<boolean> {
-  const deadline = performance.now() + LONGEST_LOAD_MS;
+  const deadline = uptimeMs() + LONGEST_LOAD_MS;
   for (;;) {
     // Only a read that began after the deadline can show that nothing happened.
-    const isLastLook = performance.now() > deadline;
+    const isLastLook = uptimeMs() > deadline;
     if (await isActive(device, index)) return true;
     if (isLastLook) return false;
     await delay(POLL_MS);
@@ -73,7 +74,7 @@ async function reload(device: Device, index: number): Promise<number> {
   const announced = new AbortController();
   const listen = ({ event, body }: Notification) =>
     event === NotifyEvent.PRESET_LOADED && body[0] === index && announced.abort();
-  if (performance.now() - device.lastNotifiedAt > NOTIFICATIONS_DRAINED_MS) device.on("notification", listen);
+  if (uptimeMs() - device.lastNotifiedAt > NOTIFICATIONS_DRAINED_MS) device.on("notification", listen);
   try {
     for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
       if (!(await sendSlotCommand(device, WRITES.loadSlot, index))) continue;
@@ -94,6 +95,6 @@ export async function loadSlot(device: Device, index: number, active: number): P
     return await (index === active ? reload(device, index) : switchTo(device, index));
   } finally {
     // This load's own announcement may still be on its way.
-    device.lastNotifiedAt = performance.now();
+    device.lastNotifiedAt = uptimeMs();
   }
 }

@@ -1,6 +1,8 @@
 // The bug, on purpose: callers that share the port with no queue. Each writes at once and takes the first reply
 // to arrive after its write. The owner lends them the wire, and fences it afterwards.
+
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
+import { uptimeMs } from "../../cli/clock.ts";
 import { Failure } from "../../cli/outcome.ts";
 import { UartLink } from "../link/uart-link.ts";
 import { encodeRequest } from "../protocol/frames.ts";
@@ -49,8 +51,8 @@ async function compete(
   const events: RaceEvent[] = [];
   const listening = new Map<number, () => void>();
   const unanswered: number[] = [];
-  const start = performance.now();
-  const at = () => Math.round((performance.now() - start) * 100) / 100;
+  const start = uptimeMs();
+  const at = () => Math.round((uptimeMs() - start) * 100) / 100;
   let lastHeardAt = 0;
   let started = 0;
   const parser = new FrameParser((kind, bytes) => {
@@ -65,7 +67,7 @@ async function compete(
     for (const take of [...listening.values()]) take();
   });
   const hear = (bytes: Buffer) => {
-    lastHeardAt = performance.now();
+    lastHeardAt = uptimeMs();
     parser.push(bytes);
   };
 
@@ -101,9 +103,9 @@ async function compete(
       }
     };
     await Promise.all(Array.from({ length: concurrency }, worker));
-    const giveUpAt = performance.now() + LONGEST_DRAIN_MS;
+    const giveUpAt = uptimeMs() + LONGEST_DRAIN_MS;
     do await delay(QUIET_MS);
-    while (performance.now() - lastHeardAt < QUIET_MS && performance.now() < giveUpAt);
+    while (uptimeMs() - lastHeardAt < QUIET_MS && uptimeMs() < giveUpAt);
   });
   return { events, started };
 }

@@ -1,7 +1,7 @@
 // One command, as the user spelled it out. It runs in the owner, where the dialect is known for certain.
 import { Failure } from "../../cli/outcome.ts";
 import { NoReply } from "../link/link.ts";
-import { COMMANDS, type CommandInfo, commandName, findCommand, hexCode } from "../protocol/catalog.ts";
+import { allCommands, type CommandInfo, commandName, findCommand, hexCode } from "../protocol/catalog.ts";
 import { type Dialect, type Direction, encodeReply, encodeRequest } from "../protocol/frames.ts";
 import { Status, statusName } from "../protocol/status.ts";
 import type { Device } from "./device.ts";
@@ -28,7 +28,7 @@ const namesOf = (commands: CommandInfo[]) => [...new Set(commands.map(({ name })
 
 function byName(typed: string, type: Direction | undefined, dialect: Dialect): CommandInfo {
   const name = typed.toUpperCase().replaceAll("-", "_");
-  const own = COMMANDS.filter((command) => command.dialect === dialect);
+  const own = allCommands().filter((command) => command.dialect === dialect);
   const named = [(it: string) => it, withoutPage, stem]
     .map((shorten) => own.filter((command) => shorten(command.name) === name))
     .find((matches) => matches.length > 0);

@@ -1,5 +1,7 @@
 // Carrying out a plan: all of it, read back, or none of it.
+
 import { setTimeout as delay } from "node:timers/promises";
+import { uptimeMs } from "../../cli/clock.ts";
 import { Failure } from "../../cli/outcome.ts";
 import { isLostReply, MAX_ATTEMPTS, Refused } from "../link/session.ts";
 import { PARAMETERS } from "../protocol/parameters.ts";
@@ -56,13 +58,13 @@ class Writer {
   }
 
   /** Reads back, and gives what the device does not hold. */
-  private async missing(entries: Entry[], deadline = performance.now() + DEFERRED_MS): Promise<Entry[]> {
+  private async missing(entries: Entry[], deadline = uptimeMs() + DEFERRED_MS): Promise<Entry[]> {
     const now = this.live.afresh();
     await now.read(entries);
     const left = entries.filter((entry) => !isSame(entry, now.get(entry)));
     for (const entry of entries)
       this.sent.set(offsetOf(entry), { entry, isConfirmed: !left.includes(entry) });
-    if (!left.some(isDeferred) || performance.now() > deadline) return left;
+    if (!left.some(isDeferred) || uptimeMs() > deadline) return left;
     await delay(POLL_MS);
     return this.missing(left, deadline);
   }

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
+import { uptimeMs } from "../../cli/clock.ts";
 import { Failure } from "../../cli/outcome.ts";
 import { isLostReply } from "../link/session.ts";
 import { READS, WRITES, writeCall } from "../protocol/operations.ts";
@@ -57,7 +58,7 @@ export async function setUpUart(
   const call = writeCall(device.dialect, WRITES.uartConfig, 0, encodeUartConfig(wanted));
   await device.session.send(call).catch((error) => isLostReply(error) || Promise.reject(error));
   // The result of an earlier attempt stands until the device gets to this one, so only success ends the wait.
-  for (const deadline = performance.now() + APPLY_MS; performance.now() < deadline; await delay(POLL_MS)) {
+  for (const deadline = uptimeMs() + APPLY_MS; uptimeMs() < deadline; await delay(POLL_MS)) {
     now = await readBoth(device);
     if (isDone()) return { ...now.state, changed: true };
   }

@@ -1,5 +1,5 @@
 // Who else is using a port. We look before opening it, because opening changes the line settings.
-import { readdirSync, readFile, readFileSync, readlinkSync, statSync } from "node:fs";
+import { closeSync, openSync, read, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { errorCode, Failure, unless } from "../../cli/outcome.ts";
 import { lockedBy } from "./lock-file.ts";
 
@@ -72,7 +72,11 @@ function programOf(pid: number): string {
 }
 
 /** Linux makes a reader of /proc/locks wait some 10 ms, unless one has just done so. Call this to wait ahead of time. */
-export const expectLookForHolder = () => readFile("/proc/locks", () => {});
+export function expectLookForHolder(): void {
+  // Opened here, so that the wait begins now and not when the event loop next turns.
+  const fd = unless(GONE_OR_PRIVATE, () => openSync("/proc/locks", "r"));
+  if (fd !== undefined) read(fd, Buffer.alloc(1), 0, 1, null, () => closeSync(fd));
+}
 
 /** Another process that holds `device`, which must be a real path. Other users' open files show only to root. */
 export function findHolder(device: string): Holder | undefined {

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { uptimeMs } from "../../cli/clock.ts";
 import { Failure } from "../../cli/outcome.ts";
 import { commandName, findCommand } from "../protocol/catalog.ts";
 import type { Dialect, Reply } from "../protocol/frames.ts";
@@ -59,11 +60,11 @@ export class Session {
   async begin(): Promise<boolean> {
     this.mayHaveChanged = false;
     const isFresh =
-      !this.identified || this.link.isInDoubt || performance.now() - this.lastReplyAt > REPROBE_AFTER_MS;
+      !this.identified || this.link.isInDoubt || uptimeMs() - this.lastReplyAt > REPROBE_AFTER_MS;
     if (!isFresh) return false;
     this.identified = undefined;
     this.identified = await this.persist(() => probe(this.link, this.timeoutMs ?? TIMEOUT_MS));
-    this.lastReplyAt = performance.now();
+    this.lastReplyAt = uptimeMs();
     return true;
   }
 
@@ -97,7 +98,7 @@ export class Session {
       const before = this.mayHaveChanged;
       this.mayHaveChanged ||= command?.changes ?? true;
       const reply = await this.link.exchange(call, expectation);
-      this.lastReplyAt = performance.now();
+      this.lastReplyAt = uptimeMs();
       if (reply.status !== Status.OK) this.mayHaveChanged = before;
       if (!asksForResend(reply.status)) return reply;
       this.observer.fault(reply.status === Status.CRC_ERROR ? "damaged_request" : "device_busy");

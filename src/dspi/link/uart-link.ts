@@ -1,4 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { uptimeMs } from "../../cli/clock.ts";
 import type { Failure } from "../../cli/outcome.ts";
 import { commandName } from "../protocol/catalog.ts";
 import {
@@ -87,7 +88,7 @@ export class UartLink implements Link {
       this.inFlight = {
         expectation,
         timer,
-        deadline: performance.now() + allowedMs,
+        deadline: uptimeMs() + allowedMs,
         resolve,
         reject: giveUp,
       };
@@ -138,7 +139,7 @@ export class UartLink implements Link {
 
   private write(bytes: Buffer, id?: string): void {
     this.wire.write(bytes);
-    this.lastByteSentAt = Math.max(performance.now(), this.lastByteSentAt) + bytes.length * this.byteMs;
+    this.lastByteSentAt = Math.max(uptimeMs(), this.lastByteSentAt) + bytes.length * this.byteMs;
     this.observer.bytes("tx", bytes, id);
   }
 
@@ -154,7 +155,7 @@ export class UartLink implements Link {
   }
 
   private async keepSilent(): Promise<void> {
-    const remaining = this.silentUntil - performance.now();
+    const remaining = this.silentUntil - uptimeMs();
     if (remaining <= 0) return;
     await delay(remaining);
     this.parser.flush();
@@ -162,7 +163,7 @@ export class UartLink implements Link {
 
   private doubt(): void {
     this.isInDoubt = true;
-    this.silentUntil = Math.max(performance.now(), this.lastByteSentAt) + SILENCE_MS;
+    this.silentUntil = Math.max(uptimeMs(), this.lastByteSentAt) + SILENCE_MS;
   }
 
   private end(): InFlight | undefined {
@@ -216,7 +217,7 @@ export class UartLink implements Link {
     const { inFlight } = this;
     if (fault !== "bad_crc" || !inFlight || inFlight.expectation.isUnmistakable) return;
     // That was probably the reply. Wait a little in case it was not, rather than to the deadline.
-    const deadline = performance.now() + SILENCE_MS;
+    const deadline = uptimeMs() + SILENCE_MS;
     if (deadline >= inFlight.deadline) return;
     clearTimeout(inFlight.timer);
     Object.assign(inFlight, { deadline, timer: setTimeout(this.expire, SILENCE_MS) });

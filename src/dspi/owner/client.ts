@@ -1,3 +1,4 @@
+import { uptimeMs } from "../../cli/clock.ts";
 import { Failure } from "../../cli/outcome.ts";
 import { VERSION } from "../../cli/program.ts";
 import { type AskOptions, Connection, OwnerLost } from "./connection.ts";
@@ -11,9 +12,6 @@ const LOOK_AGAIN_MS = 10;
 const SPAWN_AGAIN_MS = 50;
 const RECHECK_PORT_MS = 20;
 const OWNERS_TRIED = 3;
-
-/** `performance` would add half a millisecond to the start of every command. */
-const now = () => process.uptime() * 1000;
 
 /** Durations are in milliseconds. */
 export interface ClientSettings extends OwnerSettings {
@@ -74,7 +72,7 @@ export class OwnerClient {
   /** The open connection, or a new one. */
   connect(): Promise<Connection> {
     const { current } = this;
-    if (current?.connection.isOpen && now() - current.checkedAt < RECHECK_PORT_MS)
+    if (current?.connection.isOpen && uptimeMs() - current.checkedAt < RECHECK_PORT_MS)
       return Promise.resolve(current.connection);
     this.connecting ??= this.reconnect().finally(() => {
       this.connecting = undefined;
@@ -100,26 +98,26 @@ export class OwnerClient {
         current.port.kind === "serial"
           ? await resolvePort(this.settings.port).catch(() => undefined)
           : current.port;
-      current.checkedAt = now();
+      current.checkedAt = uptimeMs();
       if (port?.key === current.port.key) return current.connection;
       current.connection.retire();
     }
     this.current = undefined;
-    this.current = { ...(await this.findOrStart()), checkedAt: now() };
+    this.current = { ...(await this.findOrStart()), checkedAt: uptimeMs() };
     return this.current.connection;
   }
 
   private async findOrStart(): Promise<{ connection: Connection; port: Port }> {
     let spawnAt = 0;
-    for (const deadline = now() + FIND_OWNER_MS; now() < deadline; ) {
+    for (const deadline = uptimeMs() + FIND_OWNER_MS; uptimeMs() < deadline; ) {
       const port = await resolvePort(this.settings.port);
       const connection = await Connection.find(port);
       if (connection && this.suits(connection)) return { connection, port };
       if (connection) await this.replace(connection);
-      else if (now() < spawnAt) await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN_MS));
+      else if (uptimeMs() < spawnAt) await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN_MS));
       else {
         await (await import("./spawn.ts")).startOwner(port, this.settings);
-        spawnAt = now() + SPAWN_AGAIN_MS;
+        spawnAt = uptimeMs() + SPAWN_AGAIN_MS;
       }
     }
     throw new Failure("busy", "No owner for the port could be started or reached.", {

@@ -3,6 +3,7 @@ import { chmodSync, chownSync, linkSync, lutimesSync, mkdirSync, renameSync, unl
 import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { uptimeMs } from "../../cli/clock.ts";
 import { Failure, messageOf, unless } from "../../cli/outcome.ts";
 import { lockFolder, shareWith, voidLockOf } from "../link/lock-file.ts";
 import type { Port } from "./port.ts";
@@ -96,11 +97,7 @@ export async function runForOwner(port: Port): Promise<Office | undefined> {
       },
     );
   });
-  for (
-    const deadline = performance.now() + GIVE_UP_MS;
-    performance.now() < deadline;
-    await delay(RECHECK_MS)
-  ) {
+  for (const deadline = uptimeMs() + GIVE_UP_MS; uptimeMs() < deadline; await delay(RECHECK_MS)) {
     const [rivals, owners] = await Promise.all([living(port, "claim", claim), living(port, "sock")]);
     if (rivals.length === 0) return office;
     if (owners.length > 0 || rivals.some((rival) => rival < claim)) break;

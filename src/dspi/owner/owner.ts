@@ -1,4 +1,5 @@
 import type { Socket } from "node:net";
+import { uptimeMs } from "../../cli/clock.ts";
 import { Failure } from "../../cli/outcome.ts";
 import { VERSION } from "../../cli/program.ts";
 import { type TraceFields, traceLine } from "../../cli/trace.ts";
@@ -100,7 +101,7 @@ export class Owner {
       )
       .on("link", (isOpen) => this.publish("notifications", () => ({ type: "link", time: now(), isOpen })))
       .on("idle", () => {
-        this.lingerUntil = performance.now() + this.lingerMs;
+        this.lingerUntil = uptimeMs() + this.lingerMs;
         this.considerResting();
       });
     const heartbeat = setInterval(() => this.beat(), HEARTBEAT_MS);
@@ -204,7 +205,7 @@ export class Owner {
       });
     const ticket: Ticket = {
       job,
-      queuedAt: performance.now(),
+      queuedAt: uptimeMs(),
       trace: log,
       announce: () => {
         caller.channel.send({ type: "started", n });
@@ -242,7 +243,7 @@ export class Owner {
   /** After the linger, frees the port unless someone is watching it, and leaves unless someone is connected. */
   private considerResting(): void {
     if (!this.runner.isIdle || this.isStopping) return;
-    const remainingMs = this.lingerUntil - performance.now();
+    const remainingMs = this.lingerUntil - uptimeMs();
     if (remainingMs > 0) {
       clearTimeout(this.idleTimer);
       this.idleTimer = setTimeout(() => this.considerResting(), remainingMs);
@@ -253,10 +254,7 @@ export class Owner {
   private status(): OwnerStatus {
     const { current, device } = this.runner;
     const { outcomes, faults, waits, merged } = this.statistics;
-    const oldest = [...this.queue.waiting()].reduce(
-      (at, { queuedAt }) => Math.min(at, queuedAt),
-      performance.now(),
-    );
+    const oldest = [...this.queue.waiting()].reduce((at, { queuedAt }) => Math.min(at, queuedAt), uptimeMs());
     return {
       pid: process.pid,
       uid: process.geteuid?.(),
@@ -264,14 +262,14 @@ export class Owner {
       port: this.port.name,
       baud: this.options.baud,
       service: this.options.isService,
-      uptime_ms: Math.round(performance.now()),
+      uptime_ms: Math.round(uptimeMs()),
       port_open: device !== undefined,
       dialect: device?.session.knownDialect,
       clients: this.callers.size - 1,
       current_job: current && { request_id: current.job.id, job: current.job.kind },
       queue_depth: this.queue.depth,
       queue_limit: this.queue.limit,
-      oldest_wait_ms: Math.round(performance.now() - oldest),
+      oldest_wait_ms: Math.round(uptimeMs() - oldest),
       waits,
       outcomes,
       merged,

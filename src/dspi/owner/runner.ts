@@ -1,4 +1,5 @@
 import { EventEmitter } from "node:events";
+import { uptimeMs } from "../../cli/clock.ts";
 import { Failure } from "../../cli/outcome.ts";
 import { applyFoundSlot } from "../device/apply-slot.ts";
 import { Device } from "../device/device.ts";
@@ -130,7 +131,7 @@ export class Runner extends EventEmitter<RunnerEvents> {
       ticket.finish(new Failure("cancelled", "The caller had stopped listening, so the job did not run."));
       return false;
     }
-    const waitedMs = performance.now() - ticket.queuedAt;
+    const waitedMs = uptimeMs() - ticket.queuedAt;
     ticket.trace("queue", "started", { waited_ms: Math.round(waitedMs * 10) / 10 });
     this.emit("started", waitedMs);
     return true;

@@ -1,7 +1,7 @@
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
 import { Failure } from "../../cli/outcome.ts";
-import { COMMANDS, commandName } from "../protocol/catalog.ts";
+import { allCommands, commandName } from "../protocol/catalog.ts";
 import type { Request } from "../protocol/frames.ts";
 
 export const FAULT_KINDS = {
@@ -53,7 +53,7 @@ export function parseFault(text: string): Fault {
   for (const pair of pairs) {
     const [key, value = ""] = pair.split("=");
     const isNumeric = key === "after" || key === "count" || key === "rate" || key === "ms";
-    if (key === "on" && COMMANDS.some(({ name }) => name.includes(value.toUpperCase())))
+    if (key === "on" && allCommands().some(({ name }) => name.includes(value.toUpperCase())))
       fault.on = value.toUpperCase();
     else if (isNumeric && value && Number(value) >= 0) fault[key] = Number(value);
     else throw new Failure("invalid", `"${pair}" makes no sense in a fault.`, { hint });

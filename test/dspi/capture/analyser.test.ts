@@ -5,7 +5,7 @@ import { describeFrame } from "../../../src/dspi/capture/describe.ts";
 import { observationJson } from "../../../src/dspi/capture/render.ts";
 import { Summary } from "../../../src/dspi/capture/summary.ts";
 import type { Lane } from "../../../src/dspi/capture/traffic.ts";
-import { COMMANDS } from "../../../src/dspi/protocol/catalog.ts";
+import { allCommands } from "../../../src/dspi/protocol/catalog.ts";
 import { encodeNotification, encodeReply, encodeRequest } from "../../../src/dspi/protocol/frames.ts";
 import { PARAMETERS } from "../../../src/dspi/protocol/parameters.ts";
 import { setCall } from "../../../src/dspi/protocol/settings.ts";
@@ -128,7 +128,7 @@ describe("describeFrame", () => {
   it("names every command, and stays printable on any payload", () => {
     const bytes = fc.uint8Array({ maxLength: 48, size: "max" }).map(Buffer.from);
     const property = fc.property(fc.nat(0xffff), bytes, (value, data) => {
-      for (const { type, code, name } of COMMANDS.filter(({ isLate }) => !isLate)) {
+      for (const { type, code, name } of allCommands().filter(({ isLate }) => !isLate)) {
         const payload = type === "set" ? data : Buffer.alloc(0);
         const request = encodeRequest({ type, code, value, length: payload.length, payload });
         const reply = encodeReply({ type: "get", status: 0, payload: data });

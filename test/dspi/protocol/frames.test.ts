@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { COMMANDS, commandName, findCommand } from "../../../src/dspi/protocol/catalog.ts";
+import { allCommands, commandName, findCommand } from "../../../src/dspi/protocol/catalog.ts";
 import { crc16 } from "../../../src/dspi/protocol/crc.ts";
 import { writeField } from "../../../src/dspi/protocol/fields.ts";
 import {
@@ -86,7 +86,7 @@ it("knows which GET frames change the device", () => {
   ]);
   expect(["flat-get-active", "paged-get-band"].map(changes)).toEqual([false, false]);
   expect(
-    COMMANDS.filter(({ dialect, type, changes }) => dialect === "paged" && type === "get" && changes),
+    allCommands().filter(({ dialect, type, changes }) => dialect === "paged" && type === "get" && changes),
   ).toEqual([]);
   expect(commandName(decodeRequest(frame("paged-preset-load")))).toBe("STORE.PRESET_LOAD");
 });
