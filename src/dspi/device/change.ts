@@ -6,7 +6,7 @@ import { isInFormat, settingName } from "../protocol/settings.ts";
 import { isWire } from "../protocol/wiring.ts";
 import type { Device } from "./device.ts";
 import { refuseLostHighPass } from "./high-passes.ts";
-import { among, type Entry, LiveState, numberIn, valuesOf } from "./live-state.ts";
+import { among, type Entry, isAmong, LiveState, numberIn, valuesOf } from "./live-state.ts";
 import { type Difference, differencesIn, planFor } from "./plan.ts";
 import { findOccupied, readDirectory } from "./slots.ts";
 import { carryOutUndoably, leftBehind, type UndoLog } from "./undo.ts";
@@ -55,7 +55,7 @@ function under(ceilings: Entry[], entries: Entry[], live: LiveState): Entry[] {
   const binding = ceilings.filter(
     (ceiling) => numberIn(among(entries, ceiling)[0] ?? live.get(ceiling)) > numberIn(ceiling),
   );
-  return [...binding, ...entries.filter((entry) => among(binding, entry).length === 0)];
+  return [...binding, ...entries.filter((entry) => !isAmong(binding, entry))];
 }
 
 export async function changeSettings(device: Device, change: Change, undoLog?: UndoLog): Promise<Changed> {

@@ -5,7 +5,7 @@ import { isHighPass } from "../protocol/limits.ts";
 import { PARAMETERS } from "../protocol/parameters.ts";
 import type { Band } from "../protocol/response.ts";
 import { addressesOf, settingName } from "../protocol/settings.ts";
-import { among, type Entry, type LiveState, valuesOf } from "./live-state.ts";
+import { afterChanges, type Entry, type LiveState, valuesOf } from "./live-state.ts";
 
 const { band } = PARAMETERS;
 
@@ -17,7 +17,7 @@ function cornerOf(entry: Entry): number {
 /** Refuses to replace such a band, unless the output keeps a high-pass that is at most an octave lower. */
 export async function refuseLostHighPass(live: LiveState, wanted: Entry[]): Promise<void> {
   const { chip } = live;
-  const final = (entry: Entry) => among(wanted, entry)[0] ?? entry;
+  const final = (entry: Entry) => afterChanges(wanted, entry);
   const replaced = wanted
     .filter(({ parameter, address }) => parameter === band && address >> 8 >= chip.inputs)
     .filter(({ address }) => (address & 0xff) < FIRST_CROSSOVER_BAND)

@@ -35,6 +35,9 @@ const SAME_IN_ALL_FORMATS = 4664;
 export const offsetOf = ({ parameter, address }: Setting) => parameter.offset(address);
 export const among = <Some extends Setting>(entries: Some[], setting: Setting) =>
   entries.filter((entry) => offsetOf(entry) === offsetOf(setting));
+export const isAmong = (entries: Setting[], setting: Setting) => among(entries, setting).length > 0;
+/** What `held` will be once `changes` are made. */
+export const afterChanges = (changes: Entry[], held: Entry) => among(changes, held)[0] ?? held;
 const endOf = (setting: Setting) => offsetOf(setting) + setting.parameter.size;
 
 export const valuesOf = ({ parameter, record }: Entry): Values => readFields(parameter.fields, record);

@@ -6,7 +6,16 @@ import { PARAMETERS, type Parameter } from "../protocol/parameters.ts";
 import { bandResponse, heldBand, response, sweep, USUAL_SAMPLE_RATE } from "../protocol/response.ts";
 import { type Setting, settingName } from "../protocol/settings.ts";
 import { isWire } from "../protocol/wiring.ts";
-import { among, type Entry, isSame, type LiveState, numberIn, valuesOf, withValues } from "./live-state.ts";
+import {
+  among,
+  type Entry,
+  isAmong,
+  isSame,
+  type LiveState,
+  numberIn,
+  valuesOf,
+  withValues,
+} from "./live-state.ts";
 
 export interface Plan {
   /** What differs, as it will be in the end. */
@@ -136,7 +145,7 @@ export async function planFor(live: LiveState, wanted: Entry[]): Promise<Plan> {
   }
 
   const final = (setting: Setting) => among(changes, setting)[0] ?? live.get(setting);
-  const levels = of(...LEVELS).filter((level) => among(dips, level).length === 0);
+  const levels = of(...LEVELS).filter((level) => !isAmong(dips, level));
   const isCut = (level: Entry) => numberIn(level) < numberIn(live.get(level));
   const staged = [...LEVELS, ...MUTES, outputEnabled, band, channelDelay, limiterGroup, PARAMETERS.source];
   // A write to one limiter reaches its whole group, so a limiter leaves its group first and joins the next last.

@@ -4,7 +4,16 @@ import { range } from "../protocol/chips.ts";
 import { PARAMETERS, SHARED_BY_LIMITERS, TUBE_VOICING } from "../protocol/parameters.ts";
 import { settingName } from "../protocol/settings.ts";
 import { TUBES } from "../protocol/tubes.ts";
-import { among, type Entry, isSame, type LiveState, numberIn, withValues } from "./live-state.ts";
+import {
+  afterChanges,
+  among,
+  type Entry,
+  isAmong,
+  isSame,
+  type LiveState,
+  numberIn,
+  withValues,
+} from "./live-state.ts";
 
 const { tubeType, limiterGroup } = PARAMETERS;
 
@@ -15,13 +24,13 @@ async function tubeTies(live: LiveState, wanted: Entry[]): Promise<Entry[]> {
   const [held, ...voicing] = (await live.read(
     parameters.map((parameter) => ({ parameter, address: 0 })),
   )) as [Entry, ...Entry[]];
-  const type = among(wanted, held)[0] ?? held;
+  const type = afterChanges(wanted, held);
   const [, ...stock] = (!isSame(type, held) && TUBES[numberIn(type)]) || [];
   const brought = voicing.map((entry, at) => withValues(entry, { value: stock[at] ?? numberIn(entry) }));
   const departs = brought.some((entry) => among(wanted, entry).some((wish) => !isSame(wish, entry)));
   return [
     departs ? withValues(type, { value: 0 }) : type,
-    ...brought.map((entry) => among(wanted, entry)[0] ?? entry),
+    ...brought.map((entry) => afterChanges(wanted, entry)),
   ];
 }
 
@@ -32,7 +41,7 @@ async function limiterTies(live: LiveState, wanted: Entry[]): Promise<Entry[]> {
   const held = await live.read(
     range(live.chip.outputs).map((address) => ({ parameter: limiterGroup, address })),
   );
-  const groupOf = (entry: Entry) => numberIn(among(wanted, entry)[0] ?? entry);
+  const groupOf = (entry: Entry) => numberIn(afterChanges(wanted, entry));
   const ties: Entry[] = [];
   for (const group of new Set(held.map(groupOf).filter(Boolean))) {
     const members = held.filter((entry) => groupOf(entry) === group);
@@ -62,5 +71,5 @@ async function limiterTies(live: LiveState, wanted: Entry[]): Promise<Entry[]> {
 
 export async function withTies(live: LiveState, wanted: Entry[]): Promise<Entry[]> {
   const ties = [...(await tubeTies(live, wanted)), ...(await limiterTies(live, wanted))];
-  return [...wanted.filter((entry) => among(ties, entry).length === 0), ...ties];
+  return [...wanted.filter((entry) => !isAmong(ties, entry)), ...ties];
 }

@@ -5,7 +5,16 @@ import { PARAMETERS } from "../protocol/parameters.ts";
 import { settingNamed } from "../protocol/setting-names.ts";
 import { type Setting, settingName } from "../protocol/settings.ts";
 import type { Device, Platform } from "./device.ts";
-import { among, type Entry, entryOf, isSame, LiveState, numberIn } from "./live-state.ts";
+import {
+  afterChanges,
+  among,
+  type Entry,
+  entryOf,
+  isAmong,
+  isSame,
+  LiveState,
+  numberIn,
+} from "./live-state.ts";
 import { differencesIn, type Plan, planFor, raisesLevel } from "./plan.ts";
 import { readSerial } from "./status.ts";
 import { carryOut, touchedBy } from "./transaction.ts";
@@ -46,7 +55,7 @@ async function serialOf(device: Device): Promise<string> {
 }
 
 async function circumstances(live: LiveState, changes: Entry[] = []) {
-  const volumes = (await live.read(VOLUMES)).map((now) => numberIn(among(changes, now)[0] ?? now));
+  const volumes = (await live.read(VOLUMES)).map((now) => numberIn(afterChanges(changes, now)));
   return {
     serial: await serialOf(live.device),
     slot: (await live.device.read(READS.activeSlot)).readUInt8() + 1,
@@ -119,7 +128,7 @@ export async function leftBehind(live: LiveState, wanted: Entry[], ceilings: Ent
   if (!last?.passing?.length) return none;
   const { serial, slot } = await circumstances(live);
   if (serial !== last.serial || slot !== last.slot) return none;
-  const open = recall(live, last).filter(({ before }) => among(wanted, before).length === 0);
+  const open = recall(live, last).filter(({ before }) => !isAmong(wanted, before));
   const passing = open.filter(({ name }) => last.passing?.includes(name));
   await live.read(passing.map(({ before }) => before));
   const earlier = passing
@@ -128,7 +137,7 @@ export async function leftBehind(live: LiveState, wanted: Entry[], ceilings: Ent
         !isSame(before, live.get(before)) && known.some((entry) => isSame(entry, live.get(before))),
     )
     .map(({ before }) => before);
-  const mayLift = open.every((step) => passing.includes(step) || among(ceilings, step.before).length > 0);
+  const mayLift = open.every((step) => passing.includes(step) || isAmong(ceilings, step.before));
   return { earlier, mayLift };
 }
 
@@ -162,7 +171,7 @@ export async function undoLastChange(device: Device, { dryRun, force }: Undo, lo
     steps.map(({ before }) => before),
   );
   const moved = steps.filter(({ before, known }) => !known.some((entry) => isSame(entry, live.get(before))));
-  const isLouder = now.volume > last.volume && !steps.some(({ before }) => among(VOLUMES, before).length > 0);
+  const isLouder = now.volume > last.volume && !steps.some(({ before }) => isAmong(VOLUMES, before));
   const obstacle =
     (now.slot !== last.slot && `slot ${now.slot} has been loaded`) ||
     (moved[0] &&
