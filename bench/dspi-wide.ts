@@ -74,18 +74,28 @@ export const dspiWideSuite: Suite = {
       measured: figures.join(", "),
     });
 
-    const { url } = JSON.parse((await bench.serve(["dspi", "serve", "--listen=127.0.0.1:0", "--json"])).line);
-    const routes = ["/api/status", "/api/presets", "/healthz", "/metrics"];
-    const get = (route: string) => async () => {
+    const { url } = JSON.parse(
+      (await bench.serve(["dspi", "serve", "--listen=127.0.0.1:0", "--json"], { DSPI_PRESETS: bench.folder }))
+        .line,
+    );
+    const ask = (method: string, route: () => string) => async () => {
       const start = performance.now();
-      const response = await fetch(url + route);
-      check(response.ok && (await response.text()), route);
+      const response = await fetch(url + route(), { method });
+      check(response.ok && (await response.text()), `${method} ${response.url}`);
       return performance.now() - start;
     };
-    const latencies = await sideBySide(300, Object.fromEntries(routes.map((route) => [route, get(route)])));
+    const routes = ["/api/status", "/api/presets", "/healthz", "/metrics"];
+    const gets = Object.fromEntries(routes.map((route) => [`GET ${route}`, ask("GET", () => route)]));
+    const put = ask("PUT", () => `/api/presets/${turn++ % 2 ? "plain" : "full"}`);
+    const latencies = {
+      ...(await sideBySide(300, gets)),
+      ...(await sideBySide(19, { "PUT (170 bands)": put })),
+    };
     bench.report({
-      work: "HTTP `GET`, unpaced",
-      measured: routes.map((route) => `\`${route}\` ${ms(latencies[route])}`).join(", "),
+      work: "Over HTTP, unpaced",
+      measured: Object.entries(latencies)
+        .map(([name, took]) => `\`${name}\` ${ms(took)}`)
+        .join(", "),
     });
   },
 };

@@ -57,7 +57,7 @@ export class Bench extends Yard {
   }
 
   /** Runs a command to its end. Output goes to files, so that reading it costs the command nothing. */
-  async run(command: string[], env: Env = {}): Promise<Ran> {
+  async run(command: string[], env: Env = {}, expectedCode = 0): Promise<Ran> {
     const [program, ...args] = this.resolve(command);
     const [out, err] = ["stdout", "stderr"].map((name) => this.path(name));
     const files = [out, err].map((path) => openSync(path, "w"));
@@ -71,7 +71,7 @@ export class Bench extends Yard {
     const [code] = await once(child, "exit");
     const elapsed = performance.now() - start;
     for (const file of files) closeSync(file);
-    if (code !== 0)
+    if (code !== expectedCode)
       throw new Error(
         `${command.join(" ")} exited with ${code}:\n${readFileSync(err, "utf8").slice(-2000)}${readFileSync(out, "utf8").slice(-2000)}`,
       );
@@ -85,8 +85,12 @@ export class Bench extends Yard {
   }
 
   /** As `run`, with the command's peak memory in MB. */
-  async runWeighed(command: string[], env: Env = {}) {
-    const ran = await this.run(["time", "-f%M", "-o", this.path("peak"), ...this.resolve(command)], env);
+  async runWeighed(command: string[], env: Env = {}, expectedCode = 0) {
+    const ran = await this.run(
+      ["time", "-qf%M", "-o", this.path("peak"), ...this.resolve(command)],
+      env,
+      expectedCode,
+    );
     return Object.assign(ran, { mb: Number(readFileSync(this.path("peak"), "utf8")) / 1000 });
   }
 

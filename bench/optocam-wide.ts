@@ -41,8 +41,18 @@ export const upkeepSuite: Suite = {
     const { port } = await startRedis(bench);
     const redis = new Redis(port, "127.0.0.1");
     bench.defer(() => redis.disconnect());
-    const env = { OPTOCAM_REDIS: `redis://127.0.0.1:${port}` };
-    const [listed, reclaimed]: { ms: number; mb: number }[][] = [[], []];
+    const env = {
+      OPTOCAM_REDIS: `redis://127.0.0.1:${port}`,
+      OPTOCAM_DIR: photoFolder(bench, 0, 0),
+      OPTOCAM_TO: emptyStore(bench),
+    };
+    const results: Record<string, { ms: number; mb: number }[]> = {};
+    const time = async (command: string, expectedCode = 0) => {
+      const ran = await bench.runWeighed(["optocam", ...command.split(" "), "--json"], env, expectedCode);
+      const name = command.replace(/ -.*/, "");
+      results[name] = [...(results[name] ?? []), ran];
+      return ran.json();
+    };
     for (const count of [10_000, 100_000]) {
       const filling = redis
         .pipeline()
@@ -60,16 +70,19 @@ export const upkeepSuite: Suite = {
           n,
         );
       await filling.xreadgroup("GROUP", "pi-zero", "gone", "STREAMS", "optocam:queue", ">").exec();
-      const pending = await bench.runWeighed(["optocam", "pending", "--json"], env);
-      check(pending.json().entries.length === count, "every entry was listed");
-      const reclaim = await bench.runWeighed(["optocam", "reclaim", "--min-idle=0", "--json"], env);
-      check(reclaim.json().reclaimed === count, "every entry was reclaimed");
-      listed.push(pending);
-      reclaimed.push(reclaim);
+      check((await time("pending")).entries.length === count, "every entry was listed");
+      check((await time("status")).backlog === count, "every entry was counted");
+      await time("metrics");
+      check((await time("reclaim --min-idle=0")).reclaimed === count, "every entry was reclaimed");
+      check((await time("sync", 3)).dead === count, "every entry, having no file, became a dead letter");
+      check((await time("dead list")).entries.length === count, "every dead letter was listed");
+      check((await time("dead retry")).entries.length === count, "every dead letter was retried");
     }
     bench.report({
       work: "10,000 and 100,000 stuck entries",
-      measured: `${row("pending", listed)}, ${row("reclaim", reclaimed)}`,
+      measured: Object.entries(results)
+        .map(([name, sizes]) => row(name, sizes))
+        .join(", "),
     });
   },
 };
