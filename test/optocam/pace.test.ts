@@ -22,3 +22,9 @@ it.each([5, 15, 40])("keeps claims short of Redis's deadline when an entry takes
 it("claims far ahead once Redis has proved fast", () => {
   expect(claims(0.2).at(-1)).toBe(2000);
 });
+
+it("holds no more than a slow Redis has been seen to carry, however fast the store", () => {
+  const pace = new Pace(16);
+  const first = pace.roomBeside({ count: 0, bytes: 0 }, true);
+  expect(pace.roomBeside({ count: first.count, bytes: 0 }, false).count).toBe(0);
+});

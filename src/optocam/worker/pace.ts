@@ -45,7 +45,7 @@ export class Pace {
     return Math.min(MOST_BYTES_IN_FLIGHT, this.recentBytes(FIRST.bytesInFlight));
   }
 
-  /** The most entries for one command to Redis. */
+  /** The most entries to have in hand, and to commit at once. */
   get batch(): number {
     return this.round.allowed;
   }
@@ -53,11 +53,11 @@ export class Pace {
   /** What to claim on top of `load`. Waiting for half the room keeps batches large, unless a lane is starved. */
   roomBeside(load: Room, isStarved: boolean): Room {
     const recent = this.current.photos + (this.previous?.photos ?? FIRST.claimed);
-    const count = Math.min(MOST_CLAIMED, this.concurrency + recent);
+    // Entries in hand pass at the store's speed, so a round made of them alone would say nothing of Redis.
+    const count = Math.min(this.batch, this.concurrency + recent);
     const bytes = this.recentBytes(FIRST.claimedBytes);
     if (!isStarved && (load.count >= count / 2 || load.bytes >= bytes / 2)) return { count: 0, bytes: 0 };
-    const wanted = Math.min(count - load.count, this.batch);
-    return { count: Math.max(wanted, 1), bytes: Math.max(bytes - load.bytes, 1) };
+    return { count: Math.max(count - load.count, 1), bytes: Math.max(bytes - load.bytes, 1) };
   }
 
   private recentBytes(first: number): number {
