@@ -20,6 +20,16 @@ async function synced(count: number) {
 }
 
 describe("verify", () => {
+  it("stays under 100 MB with photos of 8 MB, even when it repairs them", async () => {
+    const rig = await Rig.withRedis();
+    rig.photos(12, 8e6);
+    await rig.json("sync");
+    rmSync(join(rig.store, "cam"), { recursive: true });
+    const { json, stderr } = await rig.run(["time", "-f", "%M", "optocam", "verify", "--repair", "--json"]);
+    expect(json).toMatchObject({ outcome: "ok", repaired: 12 });
+    expect(Number(stderr)).toBeLessThan(100_000);
+  });
+
   it("does not send for a backup when the store refuses a photo that the folder has", async () => {
     const { rig } = await synced(1);
     rig.write("store/cam/trip", "");

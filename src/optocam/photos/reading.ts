@@ -114,9 +114,12 @@ class Reading {
   sha256 = "";
   private readonly slabs: Buffer[] = [];
 
-  constructor(private readonly photo: Photo) {
+  constructor(
+    private readonly photo: Photo,
+    isKept: boolean,
+  ) {
     this.size = photo.size;
-    this.inMemory = photo.size <= KEPT_BYTES ? [] : undefined;
+    this.inMemory = isKept ? [] : undefined;
     for (let rest = photo.size; this.inMemory && rest > 0; rest -= SLAB_BYTES) {
       const slab = takeSlab();
       this.slabs.push(slab);
@@ -144,7 +147,7 @@ class Reading {
 
 /** The card's time is spent on another thread, so that it overlaps hashing and holds up no heartbeat. */
 export async function readPhoto(photo: Photo, onHashed?: () => void): Promise<Reading> {
-  const reading = new Reading(photo);
+  const reading = new Reading(photo, photo.size <= KEPT_BYTES);
   const { inMemory: kept = [], size } = reading;
   const [head] = kept;
   const fd = openPhoto(photo);
@@ -161,7 +164,9 @@ export async function readPhoto(photo: Photo, onHashed?: () => void): Promise<Re
   return reading;
 }
 
+/** Holds one slab, whatever the photo's size. */
 export async function hashPhoto(photo: Photo): Promise<string> {
+  if (photo.size > SLAB_BYTES) return (await new Reading(photo, false).digest("sha256")).toString("hex");
   const reading = await readPhoto(photo);
   reading.recycle();
   return reading.sha256;

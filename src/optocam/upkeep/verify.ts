@@ -30,6 +30,8 @@ interface Verifying {
 
 const PAGE = 200;
 const SEVERAL = { concurrency: 8 };
+/** A repair keeps its photo in memory. */
+const FEW = { concurrency: 4 };
 
 export class Verification {
   readonly findings: Finding[] = [];
@@ -125,7 +127,7 @@ export class Verification {
           }
           return this.reading(photo, () => this.checkPhoto(photo, sha256, copies, recorded));
         },
-        SEVERAL,
+        this.parts.repair ? FEW : SEVERAL,
       );
       await this.commit();
     }
