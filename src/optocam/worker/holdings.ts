@@ -19,8 +19,6 @@ import {
 
 const BACKOFF_FACTOR = 4;
 const LARGEST_BATCH = 1000;
-/** On a fast link, most entries are gone before they need renewing. */
-const STILL_FRESH_MS = 500;
 
 /** The entries and locks that one consumer holds, from their claim until their ending is committed. */
 export class Holdings {
@@ -90,12 +88,9 @@ export class Holdings {
 
   /** Gives up on entries that another consumer has taken, unless their transfer is `underWay`. */
   async keepFresh(underWay: ReadonlySet<Job>): Promise<void> {
-    const aging = [...this.jobs.values()].filter(
-      (job) => redisTime(job) - job.times.claimed >= STILL_FRESH_MS,
-    );
-    const locked = aging.filter((job) => !job.ending && job.times.locked !== undefined);
+    const locked = this.unended().filter((job) => job.times.locked !== undefined);
     const [lost] = await Promise.all([
-      heartbeat(this.queue, { consumer: this.consumer, ids: aging.map(({ entry }) => entry.id) }),
+      heartbeat(this.queue, { consumer: this.consumer, ids: [...this.jobs.keys()] }),
       this.acquire(locked, underWay),
     ]);
     for (const job of list(lost).flatMap((id) => this.jobs.get(id) ?? [])) {
