@@ -28,3 +28,15 @@ it("holds no more than a slow Redis has been seen to carry, however fast the sto
   const first = pace.roomBeside({ count: 0, bytes: 0 }, true);
   expect(pace.roomBeside({ count: first.count, bytes: 0 }, false).count).toBe(0);
 });
+
+it("commits few entries until a commit has shown the uplink's speed, and then claims no more than fit", () => {
+  const pace = new Pace(16);
+  pace.moved(0, 2000);
+  pace.committed(1, 20);
+  expect(pace.batch).toBe(128);
+  pace.committed(128, 1000);
+  pace.committed(1, 20);
+  expect([pace.batch, pace.roomBeside({ count: 0, bytes: 0 }, true).count]).toEqual([256, 256]);
+  pace.committed(256, 50);
+  expect([pace.batch, pace.roomBeside({ count: 0, bytes: 0 }, true).count]).toEqual([2000, 2000]);
+});

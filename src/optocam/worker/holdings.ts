@@ -16,6 +16,7 @@ import {
   type Upload,
   type WorkerSettings,
 } from "./job.ts";
+import type { Pace } from "./pace.ts";
 
 const BACKOFF_FACTOR = 4;
 const LARGEST_BATCH = 1000;
@@ -134,8 +135,8 @@ export class Holdings {
    * Commits a batch of endings, after `flush` has made its photos durable.
    * Gives the batch, and the uploads whose turn at a lock has come.
    */
-  async commit(most: number, flush: () => Promise<void>): Promise<{ batch: Job[]; next: Upload[] }> {
-    const batch = this.ended.splice(0, Math.min(most, LARGEST_BATCH));
+  async commit(pace: Pace, flush: () => Promise<void>): Promise<{ batch: Job[]; next: Upload[] }> {
+    const batch = this.ended.splice(0, Math.min(pace.batch, LARGEST_BATCH));
     const stored = batch.filter((job) => job.ending?.kind === "stored");
     try {
       if (stored.length > 0) await flush();
@@ -149,10 +150,12 @@ export class Holdings {
     const { consumer, queue, token, settings } = this;
     const items = batch.map(settlementOf);
     const images = batch.filter((job) => job.hasTurn).map(imageOf);
+    const sentAt = performance.now();
     const [lost] = await Promise.all([
       settle(queue, { consumer, items, counts: this.takeCounts(), notify: settings.notify !== undefined }),
       unlock(queue.redis, images, token),
     ]);
+    pace.committed(batch.length, performance.now() - sentAt);
     for (const job of batch) {
       this.jobs.delete(job.entry.id);
       this.announce(job, list(lost).includes(job.entry.id));

@@ -5,11 +5,15 @@ const MIB = 1024 * 1024;
 const MOST_BYTES_IN_FLIGHT = 16 * MIB;
 const MOST_CLAIMED = 2000;
 /** Few enough for a poor link to Redis to carry in one command. */
-const SAFE_CLAIMED = 128;
+export const SAFE_CLAIMED = 128;
 const ROUND_MS = 2000;
 const WINDOW_MS = 1000;
 /** Allowances for the first window, before the link's speed is known. */
 const FIRST = { bytesInFlight: 3 * MIB, claimedBytes: 24 * MIB, claimed: 512 };
+
+/** How many entries fit in a round, if `count` of them took `ms`. */
+export const fitting = (count: number, ms: number) =>
+  Math.min(Math.max(Math.round((count * ROUND_MS) / ms), SAFE_CLAIMED), MOST_CLAIMED);
 
 /** Sizes claims and transfers to a second or two of the link's work, so that acknowledgements keep coming. */
 export class Pace {
@@ -17,6 +21,8 @@ export class Pace {
   private previous: typeof this.current | undefined;
   /** Windows leave out the time spent waiting for Redis. A round, which lasts for `allowed` photos, counts it. */
   private round = { allowed: SAFE_CLAIMED, photos: 0, began: performance.now() };
+  /** A commit sends ten times the bytes of a claim and its locks, so only a commit shows a narrow uplink. */
+  private committable: number | undefined;
 
   constructor(
     private readonly concurrency: number,
@@ -29,8 +35,13 @@ export class Pace {
     this.round.photos += photos;
     if (this.round.photos < this.round.allowed) return;
     const now = performance.now();
-    const fitting = Math.round((this.round.photos * ROUND_MS) / (now - this.round.began));
-    this.round = { allowed: Math.min(Math.max(fitting, SAFE_CLAIMED), MOST_CLAIMED), photos: 0, began: now };
+    this.round = { allowed: fitting(this.round.photos, now - this.round.began), photos: 0, began: now };
+  }
+
+  /** A small commit takes a round trip on any link, so it cannot show that one is narrow. */
+  committed(count: number, ms: number): void {
+    const shown = fitting(count, ms);
+    if (count >= SAFE_CLAIMED / 2 || shown > (this.committable ?? MOST_CLAIMED)) this.committable = shown;
   }
 
   /** Only time spent transferring counts, so an idle worker remembers its link. */
@@ -45,16 +56,16 @@ export class Pace {
     return Math.min(MOST_BYTES_IN_FLIGHT, this.recentBytes(FIRST.bytesInFlight));
   }
 
-  /** The most entries to have in hand, and to commit at once. */
+  /** The most entries to commit at once. */
   get batch(): number {
-    return this.round.allowed;
+    return this.committable ?? SAFE_CLAIMED;
   }
 
   /** What to claim on top of `load`. Waiting for half the room keeps batches large, unless a lane is starved. */
   roomBeside(load: Room, isStarved: boolean): Room {
     const recent = this.current.photos + (this.previous?.photos ?? FIRST.claimed);
     // Entries in hand pass at the store's speed, so a round made of them alone would say nothing of Redis.
-    const count = Math.min(this.batch, this.concurrency + recent);
+    const count = Math.min(this.round.allowed, this.committable ?? MOST_CLAIMED, this.concurrency + recent);
     const bytes = this.recentBytes(FIRST.claimedBytes);
     if (!isStarved && (load.count >= count / 2 || load.bytes >= bytes / 2)) return { count: 0, bytes: 0 };
     return { count: Math.max(count - load.count, 1), bytes: Math.max(bytes - load.bytes, 1) };

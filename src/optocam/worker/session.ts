@@ -257,7 +257,7 @@ export class Session {
     const { store, guard, afterCommit } = this.parts;
     const before = this.holdings.removed;
     this.last.commit = performance.now();
-    const { batch, next } = await this.holdings.commit(this.pace.batch, async () => {
+    const { batch, next } = await this.holdings.commit(this.pace, async () => {
       if (this.failure instanceof Stalled) throw this.failure;
       await guard.run((transfer) => store.flush(transfer));
     });
