@@ -7,6 +7,7 @@ import { arrivedPages, enqueue, notArrived, noteArrivedPages } from "../queue/en
 import type { Fields } from "../queue/entries.ts";
 import type { Queue } from "../queue/script.ts";
 import type { Log } from "./job.ts";
+import { Uplink } from "./uplink.ts";
 
 /** Enough to hide a distant Redis's round trips. */
 const PAGES_IN_FLIGHT = 6;
@@ -46,6 +47,7 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
   const before = folder && feeding.isWholeFolder ? await arrivedPages(queue, { folder }) : undefined;
   const knownPages = new Set(before?.digests.split(" "));
   const arrived: string[] = [];
+  const uplink = new Uplink();
   let hasWarned = false;
   const fieldsOf = (photo: Photo): Fields => ({
     image_id: imageId(camera, photo.relative),
@@ -85,7 +87,7 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
     fed.unfinished += unknown.length - rest.length;
     while (rest.length > 0) {
       const roomWasMade = feeding.watchRoom?.();
-      rest = await offer(rest);
+      rest = await uplink.carry(rest, offer);
       if (rest.length === 0) return;
       if (!hasWarned) log("info", "backlog_full", { max_backlog: maxBacklog });
       hasWarned = true;

@@ -44,7 +44,8 @@ export class Intake {
       return await feed(photos, {
         ...this.parts,
         ...options,
-        onOffered: onQueued,
+        // After the other pages that go now: a short first page would make for a short first claim.
+        onOffered: () => setImmediate(onQueued),
         onInLine(photo, isNew) {
           tally.queued += isNew ? 1 : 0;
           tally.progress.photos++;
