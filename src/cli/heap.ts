@@ -6,8 +6,10 @@ const setFlags = (flags: string) => process.getBuiltinModule("node:v8").setFlags
 /** A shorter job never repays the optimising compiler, so until then a filter matches no function. */
 const OPTIMISE_AFTER_MS = 150;
 
-const restrain = () => setFlags("--semi-space-growth-factor=1 --heap-growing-percent=30");
-const release = () => setFlags("--semi-space-growth-factor=2 --heap-growing-percent=0");
+// So small a heap is swept before a helper thread has woken.
+const restrain = () =>
+  setFlags("--semi-space-growth-factor=1 --heap-growing-percent=30 --no-parallel-scavenge");
+const release = () => setFlags("--semi-space-growth-factor=2 --heap-growing-percent=0 --parallel-scavenge");
 
 export function withSmallHeap<T>(work: () => Promise<T>, optimiseAfterMs = OPTIMISE_AFTER_MS): Promise<T> {
   restrain();
