@@ -11,11 +11,11 @@ const restrain = () =>
   setFlags("--semi-space-growth-factor=1 --heap-growing-percent=30 --no-parallel-scavenge");
 const release = () => setFlags("--semi-space-growth-factor=2 --heap-growing-percent=0 --parallel-scavenge");
 
-export function withSmallHeap<T>(work: () => Promise<T>, optimiseAfterMs = OPTIMISE_AFTER_MS): Promise<T> {
+export function withSmallHeap<T>(work: () => Promise<T>, { mayOptimise = true } = {}): Promise<T> {
   restrain();
   const optimise = () => setFlags("--turbo-filter=*");
   setFlags("--turbo-filter=~");
-  const timer = setTimeout(optimise, optimiseAfterMs).unref();
+  const timer = mayOptimise ? setTimeout(optimise, OPTIMISE_AFTER_MS).unref() : undefined;
   return work().finally(() => {
     clearTimeout(timer);
     optimise();

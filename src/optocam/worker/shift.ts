@@ -16,9 +16,6 @@ import type { Job, Log, Tally, WorkerSettings } from "./job.ts";
 import { Session } from "./session.ts";
 import { throttle } from "./throttle.ts";
 
-/** A worker's time goes to system calls, so the optimising compiler pays only from some 10,000 photos on. */
-const OPTIMISE_AFTER_MS = 3000;
-
 export interface Workplace {
   settings: WorkerSettings;
   tally: Tally;
@@ -113,7 +110,8 @@ export async function shift(place: Workplace, isEndless: boolean, begin: (sessio
     try {
       begin(session);
       if (isEndless) session.repeat(60_000, () => Promise.all([afterCommit("start"), sweepIfDue()]));
-      await withSmallHeap(() => session.run(), OPTIMISE_AFTER_MS);
+      // A worker's time goes to system calls. Optimising gains a tenth at 30,000 photos, for 10 MB more.
+      await withSmallHeap(() => session.run(), { mayOptimise: false });
       await Promise.all([isEndless || afterCommit("start"), sweepIfDue()]);
     } catch (error) {
       fault = error;
