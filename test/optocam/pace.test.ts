@@ -40,3 +40,12 @@ it("commits few entries until a commit has shown the uplink's speed, and then cl
   pace.committed(256, 50);
   expect([pace.batch, pace.roomBeside({ count: 0, bytes: 0 }, true).count]).toEqual([2000, 2000]);
 });
+
+it.each([
+  [40, 400],
+  [300, 0],
+])("after a first claim that took %i ms, claims %i more", (ms, more) => {
+  const pace = new Pace(16);
+  pace.claimed(128, ms);
+  expect(pace.roomBeside({ count: 128, bytes: 0 }, false).count).toBe(more);
+});

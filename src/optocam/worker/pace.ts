@@ -7,6 +7,8 @@ const MOST_CLAIMED = 2000;
 /** Few enough for a poor link to Redis to carry in one command. */
 export const SAFE_CLAIMED = 128;
 const ROUND_MS = 2000;
+/** A claim is only one of the exchanges that an entry costs, and says little of the uplink. */
+const CLAIMS_PER_ROUND = 8;
 const WINDOW_MS = 1000;
 /** Allowances for the first window, before the link's speed is known. */
 const FIRST = { bytesInFlight: 3 * MIB, claimedBytes: 24 * MIB, claimed: 512 };
@@ -36,6 +38,12 @@ export class Pace {
     if (this.round.photos < this.round.allowed) return;
     const now = performance.now();
     this.round = { allowed: fitting(this.round.photos, now - this.round.began), photos: 0, began: now };
+  }
+
+  /** A quick first claim lets the next one go at once, rather than after a whole round. */
+  claimed(count: number, ms: number): void {
+    if (this.committable !== undefined) return;
+    this.round.allowed = Math.max(this.round.allowed, fitting(count, ms * CLAIMS_PER_ROUND));
   }
 
   /** A small commit takes a round trip on any link, so it cannot show that one is narrow. */

@@ -6,7 +6,7 @@ import { RedisFault } from "../queue/connection.ts";
 import type { Queue } from "../queue/script.ts";
 import { Stalled, type StallGuard } from "../stores/stall.ts";
 import type { Content, Store } from "../stores/store.ts";
-import { type Catch, Claimer } from "./claimer.ts";
+import { type Catch, Claimer, type Room } from "./claimer.ts";
 import { Holdings } from "./holdings.ts";
 import { Intake } from "./intake.ts";
 import type { Job, Log, Tally, Upload, WorkerSettings } from "./job.ts";
@@ -206,13 +206,22 @@ export class Session {
     const room = this.pace.roomBeside(this.holdings.load, isStarved);
     // Beside the last commit, rather than after it.
     if (this.holdings.load.count === 0 && !claimer.mayHaveMore && !active.has("claim")) this.lookBack();
-    const admit = (found: Catch) => this.admit(found);
     if (claimer.isPassing && room.count > 0 && !active.has("takeover")) {
-      this.start(claimer.takeOver(room).then(admit), "takeover");
+      this.start(
+        claimer.takeOver(room).then((found) => this.admit(found)),
+        "takeover",
+      );
     }
     if (claimer.mayHaveMore && (room.count > 0 || claimer.mayHaveFresh) && !active.has("claim")) {
-      this.start(claimer.claim(room, transfers.lanes.newest).then(admit), "claim");
+      this.start(this.claim(room), "claim");
     }
+  }
+
+  private async claim(room: Room): Promise<void> {
+    const sentAt = performance.now();
+    const found = await this.claimer.claim(room, this.transfers.lanes.newest);
+    this.pace.claimed(found.entries.length, performance.now() - sentAt);
+    this.admit(found);
   }
 
   private admit({ entries, now }: Catch): void {
