@@ -5,15 +5,30 @@ import { startRedis } from "../support/redis-servers.ts";
 import { startRelay } from "../support/relay.ts";
 import { contents, GROUP, QUEUE, Rig } from "./rig.ts";
 
-it("renews its entries while a large scan shares a narrow link", async () => {
+async function behindLink(bitsPerSecond: number) {
   const yard = new Yard();
   onTestFinished(() => yard.stop());
   const redis = await startRedis(yard);
-  const relay = await startRelay(redis.port, { roundTripMs: 100, bitsPerSecond: 512e3 });
+  const relay = await startRelay(redis.port, { roundTripMs: 100, bitsPerSecond });
   onTestFinished(relay.stop);
   const rig = new Rig();
   rig.env.OPTOCAM_REDIS = `redis://${LOOPBACK}:${relay.port}`;
   rig.photos(1500, 1000, 3600);
+  return { rig, redis };
+}
+
+it("queues no more once it is told to stop", async () => {
+  const { rig, redis } = await behindLink(256e3);
+  const { child, finished } = rig.start(["optocam", "sync", "--json"]);
+  await expect.poll(() => redis.call("XLEN", QUEUE)).toBeGreaterThan(0);
+  child.kill("SIGTERM");
+  const { json } = await finished;
+  expect(json.outcome).toBe("cancelled");
+  expect(json.queued).toBeLessThan(400);
+});
+
+it("renews its entries while a large scan shares a narrow link", async () => {
+  const { rig, redis } = await behindLink(512e3);
   const { child, finished } = rig.start(["optocam", "sync", "--json"]);
   const abandoned = new Set<string>();
   async function look() {

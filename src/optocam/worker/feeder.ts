@@ -61,6 +61,7 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
 
   /** Gives the photos that found no room. */
   async function offer(ready: Photo[]): Promise<Photo[]> {
+    if (feeding.signal?.aborted) return [];
     const offering = enqueue(queue, { entries: ready.map(fieldsOf), maxBacklog });
     feeding.onOffered?.();
     const admissions = await offering;
