@@ -4,7 +4,16 @@ import { dirname, join, resolve } from "node:path";
 import { errorCode, Failure, messageOf } from "../../cli/outcome.ts";
 import { shellWord } from "../../cli/text.ts";
 import { isWithin } from "../photos/scan.ts";
-import { disk, noteFrozen, publish, readRegular, syncDirectory, tolerate, withFile } from "./disk.ts";
+import {
+  disk,
+  noteFrozen,
+  publish,
+  readRegular,
+  setFileDate,
+  syncDirectory,
+  tolerate,
+  withFile,
+} from "./disk.ts";
 import { Filler } from "./filler.ts";
 import { identify, notTheStore, readMarker } from "./marker.ts";
 import { isOnRemoteMount } from "./mounts.ts";
@@ -13,9 +22,11 @@ import {
   type Content,
   contentOf,
   hashStored,
+  isSameDate,
   type PutResult,
   Refusal,
   type Store,
+  type StoredDetails,
   type StoredFile,
   StoreFault,
   type StoreOptions,
@@ -124,6 +135,27 @@ class DirectoryStore implements Store {
       });
       if (!found) await this.checkMarker();
       return found;
+    });
+  }
+
+  stat(key: string, transfer: Transfer): Promise<StoredDetails | undefined> {
+    return this.guarded(transfer, async () => {
+      const stats = await tolerate(["ENOENT", "ENOTDIR"], disk.lstat(this.prefix + key));
+      if (stats?.isFile()) return { size: stats.size, mtimeMs: stats.mtimeMs };
+      await this.checkMarker();
+      return undefined;
+    });
+  }
+
+  setDate(key: string, mtimeMs: number, transfer: Transfer): Promise<boolean> {
+    return this.guarded(transfer, async () => {
+      if (!(await this.stat(key, transfer))) return false;
+      await withFile(
+        this.prefix + key,
+        "r",
+        async (fd) => (await setFileDate(fd, mtimeMs)) && disk.fsync(fd),
+      );
+      return isSameDate((await this.stat(key, transfer))?.mtimeMs, mtimeMs);
     });
   }
 

@@ -42,6 +42,7 @@ export const disk = {
   fsync: counted<[number]>(fs.fsync),
   fstat: counted<[number], fs.Stats>(fs.fstat),
   lstat: counted<[string], fs.Stats>(fs.lstat),
+  futimes: counted<[number, Date, Date]>(fs.futimes),
   link: counted<[string, string]>(fs.link),
   rename: counted<[string, string]>(fs.rename),
   unlink: counted<[string]>(fs.unlink),
@@ -77,6 +78,12 @@ export async function writeAll(fd: number, pieces: readonly Buffer[]): Promise<v
     return written >= 0 ? [] : piece.subarray(written);
   });
   await writeAll(fd, rest);
+}
+
+/** False where the mount or the file's owner does not allow it, which is no reason to refuse a photo. */
+export async function setFileDate(fd: number, mtimeMs: number): Promise<boolean> {
+  const setting = disk.futimes(fd, new Date(), new Date(Math.floor(mtimeMs))).then(() => true);
+  return (await tolerate(["EPERM", "EACCES", "ENOTSUP", "ENOSYS", "EINVAL"], setting)) ?? false;
 }
 
 /** Some SMB mounts refuse to sync a directory; there the server decides when a name is durable. */

@@ -1,5 +1,5 @@
 import { closeSync } from "node:fs";
-import { disk, writeAll } from "./disk.ts";
+import { disk, setFileDate, writeAll } from "./disk.ts";
 import type { Content, Transfer } from "./store.ts";
 
 const SMALLEST_BURST = 16 * 1024;
@@ -60,6 +60,11 @@ export class Filler {
           await write([piece], piece.length);
         }
       }
+    }
+    if (content.mtimeMs !== undefined) {
+      // A mount that sends the bytes later would date the file again when it does.
+      if (this.mayBeRemote) await sync();
+      await setFileDate(fd, content.mtimeMs);
     }
     await sync();
   }

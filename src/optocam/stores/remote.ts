@@ -10,6 +10,7 @@ import {
   contentOf,
   type PutResult,
   type Store,
+  type StoredDetails,
   type StoredFile,
   StoreFault,
   type StoreOptions,
@@ -51,6 +52,9 @@ export abstract class RemoteStore implements Store {
     this.temps = `${options.camera}/${TEMP_FOLDER}`;
     this.names = new Temporaries(options.writer);
   }
+
+  abstract stat(key: string, transfer: Transfer): Promise<StoredDetails | undefined>;
+  abstract setDate(key: string, mtimeMs: number, transfer: Transfer, content?: Content): Promise<boolean>;
 
   /** How long another writer may take to give its upload a name, once it has decided to. */
   protected abstract readonly turnMs: number;

@@ -10,7 +10,9 @@ import { s3Settings } from "./s3-settings.ts";
 import {
   type Content,
   contentOf,
+  isSameDate,
   type Store,
+  type StoredDetails,
   type StoredFile,
   type StoreOptions,
   type Transfer,
@@ -34,6 +36,19 @@ class S3Store extends RemoteStore {
     options: StoreOptions,
   ) {
     super(client.settings.label, client.http, options);
+  }
+
+  async stat(key: string, transfer: Transfer): Promise<StoredDetails | undefined> {
+    const reply = await this.client.send({ method: "HEAD", key }, transfer);
+    if (reply.status === 404) return undefined;
+    if (!reply.ok) throw await this.client.fault(reply, `HEAD ${key}`);
+    const { headers } = reply;
+    const mtimeMs = Number(headers["x-amz-meta-mtime"]) * 1000 || undefined;
+    return { size: Number(headers["content-length"]), mtimeMs };
+  }
+
+  async setDate(key: string, mtimeMs: number, transfer: Transfer): Promise<boolean> {
+    return isSameDate((await this.stat(key, transfer))?.mtimeMs, mtimeMs);
   }
 
   protected async create(key: string, content: Content, transfer: Transfer): Promise<boolean> {

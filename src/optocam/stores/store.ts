@@ -6,6 +6,8 @@ export interface Content {
   size: number;
   /** Lower-case hex. */
   sha256: string;
+  /** The photo's date, which a new copy is given where the store can keep it. */
+  mtimeMs?: number | undefined;
   /**
    * The bytes from the start; may be called again. Buffers are reused, so finish with one chunk
    * before asking for the next. If the file has changed, this throws in place of the last chunk:
@@ -35,6 +37,17 @@ export interface StoredFile {
   size: number;
 }
 
+export interface StoredDetails {
+  size: number;
+  /**
+   * The file's date, which a store may round to 2 s. On S3 it is the photo's or unset. Elsewhere a copy that
+   * was given none has the date of its upload.
+   */
+  mtimeMs?: number | undefined;
+  /** What the upload said, where the store keeps that (S3). It does not show that the bytes are still sound. */
+  sha256?: string | undefined;
+}
+
 /** The folder for unfinished uploads, directly below a camera's own. */
 export const TEMP_FOLDER = ".optocam-tmp";
 
@@ -55,6 +68,13 @@ export interface Store {
   flush(transfer: Transfer): Promise<void>;
   /** Hands each chunk to `take`, which must not keep it. False if there is no such file. */
   read(key: string, take: (chunk: Buffer) => unknown, transfer: Transfer): Promise<boolean>;
+  /** What the store says of a file without reading it. Undefined if there is no such file. */
+  stat(key: string, transfer: Transfer): Promise<StoredDetails | undefined>;
+  /**
+   * Gives an existing copy a date. False if the store does not allow it. Some WebDAV servers take a date only
+   * with an upload: they need `content`, which the caller must have found to be the same as the copy.
+   */
+  setDate(key: string, mtimeMs: number, transfer: Transfer, content?: Content): Promise<boolean>;
   /** Hands over every file below this camera's folder, except names that begin with a dot. */
   list(take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void>;
   /** Removes this camera's temporary files whose writer (`StoreOptions.writer`) is gone or, if it is this one, is done with them. */
@@ -111,6 +131,10 @@ export class Refusal extends Failure {
     this.isLimit = details.isLimit ?? false;
   }
 }
+
+/** FAT keeps dates to 2 s, and WebDAV to 1 s. */
+export const isSameDate = (stored: number | undefined, mtimeMs: number) =>
+  stored !== undefined && Math.abs(stored - mtimeMs) <= 2000;
 
 export function contentOf(bytes: Buffer): Content {
   const digest = (algorithm: string) => createHash(algorithm).update(bytes).digest();

@@ -5,11 +5,14 @@ import { Failure } from "../../cli/outcome.ts";
 import { pemFrom } from "../local/pem.ts";
 import { encodePath, HttpClient, type Reply, type Request } from "./http/client.ts";
 import { replyFault, type Verdict } from "./http/faults.ts";
+import type { Fields } from "./http/xml.ts";
 import { RemoteStore } from "./remote.ts";
 import {
   type Content,
   contentOf,
+  isSameDate,
   type Store,
+  type StoredDetails,
   type StoredFile,
   StoreFault,
   type StoreOptions,
@@ -18,7 +21,7 @@ import {
 
 const PROPERTIES = contentOf(
   Buffer.from(
-    '<?xml version="1.0" encoding="utf-8"?><propfind xmlns="DAV:"><prop><resourcetype/><getcontentlength/></prop></propfind>',
+    '<?xml version="1.0" encoding="utf-8"?><propfind xmlns="DAV:"><prop><resourcetype/><getcontentlength/><getlastmodified/></prop></propfind>',
   ),
 );
 const properties = (depth: 0 | 1) => ({
@@ -58,6 +61,28 @@ class WebDavStore extends RemoteStore {
   ) {
     super(label, new HttpClient(root, label, pemFrom("OPTOCAM_TO_CA")), options);
     this.destinationOrigin = root.origin;
+  }
+
+  async stat(key: string, transfer: Transfer): Promise<StoredDetails | undefined> {
+    const found: Fields[] = [];
+    const { reply } = await this.readXml(
+      "response",
+      (fields) => found.push(fields),
+      (sink) => this.send("PROPFIND", key, transfer, { ...properties(0), sink }),
+    );
+    if (reply.status === 404) return undefined;
+    if (!reply.ok) throw this.fault(reply, "PROPFIND", key);
+    if (!found[0]) throw this.notAListing();
+    const { collection, getcontentlength, getlastmodified = "" } = found[0];
+    if (collection !== undefined) return undefined;
+    return { size: Number(getcontentlength), mtimeMs: Date.parse(getlastmodified) || undefined };
+  }
+
+  async setDate(key: string, mtimeMs: number, transfer: Transfer): Promise<boolean> {
+    const update = `<set><prop><lastmodified>${Math.floor(mtimeMs / 1000)}</lastmodified></prop></set>`;
+    const body = contentOf(Buffer.from(`<propertyupdate xmlns="DAV:">${update}</propertyupdate>`));
+    await this.send("PROPPATCH", key, transfer, { headers: { "content-type": "application/xml" }, body });
+    return isSameDate((await this.stat(key, transfer))?.mtimeMs, mtimeMs);
   }
 
   protected create(key: string, content: Content, transfer: Transfer): Promise<boolean> {

@@ -12,6 +12,7 @@ export async function throttle(bytesPerSecond: number): Promise<(content: Conten
   return (content) => ({
     size: content.size,
     sha256: content.sha256,
+    mtimeMs: content.mtimeMs,
     digest: (algorithm, onChunk) => content.digest(algorithm, onChunk),
     async *chunks() {
       for await (const chunk of content.chunks()) {
