@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { needsSample } from "./sample.ts";
 import type { Photo } from "./scan.ts";
 
 /** A prime, since some file systems number inodes in steps. */
@@ -21,6 +22,8 @@ export function digestOf(page: Photo[]): string {
   const numbers = new Float64Array(page.length * 4);
   for (const [at, { size, mtimeMs, ctimeMs, ino }] of page.entries())
     numbers.set([size, mtimeMs, ctimeMs, ino], at * 4);
-  const paths = page.map(({ path }) => path).join("\0");
+  const paths = page
+    .map((photo) => (needsSample(photo) ? photo.path + photo.fingerprint : photo.path))
+    .join("\0");
   return createHash("sha256").update(numbers).update(paths).digest("base64url").slice(0, 22);
 }
