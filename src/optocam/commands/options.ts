@@ -7,6 +7,7 @@ import { Failure } from "../../cli/outcome.ts";
 import type { Output } from "../../cli/output.ts";
 import { expandHome, homeFolder } from "../../cli/settings.ts";
 import { duration, wholeNumber } from "../../cli/values.ts";
+import type { FilterOptions } from "../photos/filter.ts";
 import { connect } from "../queue/connection.ts";
 import type { Queue } from "../queue/script.ts";
 
@@ -16,7 +17,7 @@ export interface RedisOptions {
   group: string;
 }
 
-export interface StoreFlags {
+export interface StoreFlags extends FilterOptions {
   to?: string;
   camera?: string;
 }
@@ -58,8 +59,25 @@ export const withRedis = (command: ToolCommand) =>
       fallback: "pi-zero",
     });
 
-export const withFolder = (command: ToolCommand) =>
+function patterns(text: string, earlier: string[] = []): string[] {
+  if (text.trim()) return [...earlier, ...text.split(",").map((pattern) => pattern.trim())];
+  throw new InvalidArgumentError("Give a pattern such as '*.txt' or 'rejects/'.");
+}
+
+export const withFilter = (command: ToolCommand) =>
   command
+    .setting(
+      "--include <patterns>",
+      "also take files that match, such as '*.txt,*.csv'; patterns as in .gitignore; may be repeated",
+      { env: "OPTOCAM_INCLUDE", parse: patterns },
+    )
+    .setting("--exclude <patterns>", "leave files and folders that match, even if --include names them", {
+      env: "OPTOCAM_EXCLUDE",
+      parse: patterns,
+    });
+
+export const withFolder = (command: ToolCommand) =>
+  withFilter(command)
     .argument("[folder]", "the photo folder (default: OPTOCAM_DIR, else ~/photos)")
     .variable("OPTOCAM_DIR", "The photo folder.");
 

@@ -1,12 +1,20 @@
-import { lstatSync, opendirSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
-import { basename, extname, join } from "node:path";
+import {
+  type Dir,
+  type Dirent,
+  existsSync,
+  lstatSync,
+  opendirSync,
+  readdirSync,
+  realpathSync,
+  type Stats,
+} from "node:fs";
+import { basename, join } from "node:path";
 import { errorCode, Failure, messageOf } from "../../cli/outcome.ts";
+import { isPictureOrVideoName, isSidecarName, isSystemFolderName } from "./file-types.ts";
+import { type Filter, NO_FILTER } from "./filter.ts";
 
 /** A folder that holds this file is a store, and no scan enters it. */
 export const STORE_MARKER = ".optocam-store";
-
-const MEDIA =
-  /\.(jpe?g|jpe|mpo|png|gif|webp|bmp|tiff?|hei[cf]|hif|avif|jxl|dng|raw|cr[23w]|nef|nrw|arw|orf|rw2|raf|pef|srw|mp4|m4v|mov|3gp|avi|mkv|webm|mpe?g|m2?ts|wmv|h26[45]|mjpe?g)$/i;
 
 const MAY_BE_GONE = { throwIfNoEntry: false };
 
@@ -18,7 +26,9 @@ export const isWithin = (folder: string, path: string) =>
 /** What follows `folder` in a real path that lies within it. */
 export const pathBelow = (folder: string, path: string) => path.slice(folder === "/" ? 1 : folder.length + 1);
 
-export const isMediaName = (name: string) => !name.startsWith(".") && MEDIA.test(name);
+/** A picture, a video or a sidecar. */
+export const isMediaName = (name: string) =>
+  !name.startsWith(".") && (isPictureOrVideoName(name) || isSidecarName(name));
 
 /** A file as it was when it was looked at. */
 export class Photo {
@@ -78,32 +88,107 @@ export function resolveFolder(folder: string): string {
   }
 }
 
-export interface ScanEvents {
-  /** Something that may hold a photo could not be looked at. */
+export interface ScanOptions {
+  filter?: Filter | undefined;
+  /** Something that may be or hold a photo could not be looked at. */
   onProblem(path: string, reason: string): void;
+  /** A file or a whole subfolder is left where it is. Names that begin with a dot are not reported. */
+  onSkipped?: ((path: string, reason: string) => void) | undefined;
   onFolder?: ((path: string, relative: string) => void) | undefined;
 }
 
-/** Every image and video below `folder`, holding only the names in one folder. Links are not followed. */
-export function* scan(folder: string, events: ScanEvents, below = ""): Generator<Photo> {
-  const subfolders: string[] = [];
+export type ScanEvents = ScanOptions;
+
+const EXCLUDED = "it matches --exclude";
+const OTHER_TYPE = "it is no picture, video or sidecar; --include sends it";
+
+const isWantedType = (filter: Filter, name: string, relative: string) =>
+  isMediaName(name) || filter.includes(relative);
+
+/** Whether a scan takes a regular file of this name. */
+export const isWanted = (filter: Filter, name: string, relative: string) =>
+  isWantedType(filter, name, relative) && !filter.excludes(relative);
+
+function reasonToSkip(stats: Stats, filter: Filter, name: string, relative: string): string | undefined {
+  if (filter.excludes(stats.isDirectory() ? `${relative}/` : relative)) return EXCLUDED;
+  if (stats.isFile()) return isWantedType(filter, name, relative) ? undefined : OTHER_TYPE;
+  if (stats.isSymbolicLink()) return "it is a link; sync or enqueue what it points to";
+  if (!stats.isDirectory()) return "it is not a regular file";
+  return isSystemFolderName(name) ? "it holds a system's thumbnails, snapshots or deleted files" : undefined;
+}
+
+const cannotRead = (error: unknown) => `cannot read it: ${messageOf(error).split(",")[0]}`;
+
+/** A damaged folder still lists the names that come before the damage, if they are asked for one by one. */
+function namesBeforeDamage(folder: string): string[] {
+  const names: string[] = [];
+  let listing: Dir | undefined;
   try {
-    if (below && statSync(join(folder, STORE_MARKER), { throwIfNoEntry: false })) return;
-    events.onFolder?.(folder, below);
-    const prefix = join(folder, "/");
-    for (const name of readdirSync(folder)) {
-      if (name.startsWith(".")) continue;
-      const stats = lstatSync(prefix + name, MAY_BE_GONE);
-      if (stats?.isDirectory()) subfolders.push(name);
-      else if (stats?.isFile() && MEDIA.test(name)) yield new Photo(prefix + name, below + name, stats);
-      else if (!stats && name.includes("\ufffd") && (MEDIA.test(name) || !extname(name))) {
-        events.onProblem(prefix + name, "its name is not UTF-8; rename it");
-      }
-    }
-  } catch (error) {
-    if (errorCode(error) !== "ENOENT" || !below) events.onProblem(folder, messageOf(error));
+    listing = opendirSync(folder, { bufferSize: 1 });
+    for (let entry = listing.readSync(); entry; entry = listing.readSync()) names.push(entry.name);
+  } catch {
+    // The caller has reported the failure.
   }
-  for (const name of subfolders) yield* scan(join(folder, name), events, `${below}${name}/`);
+  listing?.closeSync();
+  return names;
+}
+
+/** Of names that were listed and then not found, those that are listed still, and so were not just deleted. */
+function stillListed(folder: string, names: Set<string>): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true }).filter(
+      ({ name }) => names.has(name) && !lstatSync(join(folder, name), MAY_BE_GONE),
+    );
+  } catch {
+    // The folder has gone too, or the next scan reports it.
+    return [];
+  }
+}
+
+/**
+ * Every picture, video and sidecar below `folder`, holding only the names in one folder. Links are not
+ * followed. A failure belongs to one name, and the scan goes on.
+ */
+export function* scan(folder: string, options: ScanOptions, below = ""): Generator<Photo> {
+  const { filter = NO_FILTER, onProblem, onSkipped } = options;
+  const prefix = join(folder, "/");
+  if (below && existsSync(prefix + STORE_MARKER)) return onSkipped?.(folder, "it is a store");
+  options.onFolder?.(folder, below);
+  let names: string[];
+  try {
+    names = readdirSync(folder);
+  } catch (error) {
+    if (errorCode(error) !== "ENOENT" || !below) onProblem(folder, cannotRead(error));
+    names = namesBeforeDamage(folder);
+  }
+  const failed = (name: string, reason: string) =>
+    filter.excludes(`${below}${name}/`)
+      ? onSkipped?.(prefix + name, EXCLUDED)
+      : onProblem(prefix + name, reason);
+  const subfolders: string[] = [];
+  const notFound = new Set<string>();
+  for (const name of names) {
+    if (name.startsWith(".")) continue;
+    let stats: Stats | undefined;
+    try {
+      stats = lstatSync(prefix + name, MAY_BE_GONE);
+      if (!stats) notFound.add(name);
+    } catch (error) {
+      failed(name, cannotRead(error));
+    }
+    if (!stats) continue;
+    const reason = reasonToSkip(stats, filter, name, below + name);
+    if (reason) onSkipped?.(prefix + name, reason);
+    else if (stats.isDirectory()) subfolders.push(name);
+    else yield new Photo(prefix + name, below + name, stats);
+  }
+  for (const entry of notFound.size > 0 ? stillListed(folder, notFound) : []) {
+    const { name } = entry;
+    if (entry.isFile() && !isWantedType(filter, name, below + name)) onSkipped?.(prefix + name, OTHER_TYPE);
+    else if (name.includes("\ufffd")) failed(name, "its name is not UTF-8; rename it");
+    else failed(name, "cannot read it: its folder lists it, but it cannot be found");
+  }
+  for (const name of subfolders) yield* scan(prefix + name, options, `${below}${name}/`);
 }
 
 export function* inPages<T>(items: Iterable<T>, size: number): Generator<T[]> {

@@ -16,6 +16,8 @@ type Registration = Camera & { stream: string; group: string };
 interface Opened {
   epoch: string;
   store?: string;
+  /** `UnreadableReports` as JSON. */
+  unreadable?: string;
 }
 
 /** Defines `open`. The group starts at 0, so that it sees entries added before it. */
@@ -29,7 +31,8 @@ const OPEN = lua(
       call('DEL', K.entries, K.queued, K.fresh)
     end
     call('HSETNX', K.meta, 'epoch', A.fresh)
-    return {epoch = call('HGET', K.meta, 'epoch'), store = call('HGET', K.meta, 'store') or nil}
+    local meta = call('HMGET', K.meta, 'epoch', 'store', 'unreadable')
+    return {epoch = meta[1], store = meta[2] or nil, unreadable = meta[3] or nil}
   end`,
 );
 
@@ -61,8 +64,8 @@ export async function join(base: Queue, camera: Camera): Promise<Queue> {
   const fresh = randomBytes(8).toString("hex");
   const { stream, format, opened } = await register(base, { ...camera, stream: base.stream, fresh });
   checkFormat(Number(format), `The queue in ${base.redis.label}`);
-  const { epoch, store } = opened ?? (await open({ ...base, stream }, { fresh }));
-  return { ...base, stream, epoch, storeId: store };
+  const { epoch, store, unreadable = "{}" } = opened ?? (await open({ ...base, stream }, { fresh }));
+  return { ...base, stream, epoch, storeId: store, unreadableIn: Object.keys(JSON.parse(unreadable)) };
 }
 
 const registrations = script<Cursor, Page<Registration>>([HASH_PAGE], "return hashPage(K.cameras)");

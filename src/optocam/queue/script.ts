@@ -6,6 +6,8 @@ export interface Queue extends Line {
   redis: Connection;
   /** Set for a camera that has joined. It changes when Redis loses the stream. */
   epoch?: string;
+  /** The photo folders that were on record as holding something unreadable when the camera joined. */
+  unreadableIn?: string[];
 }
 
 /** Lua, with the pieces whose functions it calls. */

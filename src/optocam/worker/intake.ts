@@ -1,6 +1,9 @@
-import type { Photo } from "../photos/scan.ts";
+import { existsSync } from "node:fs";
+import type { Photo, ScanOptions } from "../photos/scan.ts";
+import { reportUnreadable } from "../queue/unreadable.ts";
 import { type Fed, type Feeding, feed } from "./feeder.ts";
 import type { Tally } from "./job.ts";
+import type { Scanner } from "./scanner.ts";
 
 interface Parts extends Omit<Feeding, "onOffered" | "onInLine" | "watchRoom" | "isWholeFolder"> {
   tally: Tally;
@@ -61,6 +64,31 @@ export class Intake {
       this.feeds--;
       onChange();
     }
+  }
+
+  /** Queues the whole folder, and records for `status` what the scan could not read. */
+  async feedFolder(
+    scanner: Scanner,
+    { onFolder, ...options }: Pick<Feeding, "signal"> & Pick<ScanOptions, "onFolder">,
+  ): Promise<Fed | undefined> {
+    this.feeds++;
+    const fed = await this.feed(scanner.photos(onFolder), { ...options, isWholeFolder: true });
+    if (fed && !options.signal?.aborted) await this.report(scanner).catch(this.parts.onFailure);
+    this.feeds--;
+    this.parts.onChange();
+    return fed;
+  }
+
+  private async report({ folder, unreadable: count, firstUnreadable: first }: Scanner): Promise<void> {
+    const { queue, isEndless } = this.parts;
+    const { unreadableIn = [] } = queue;
+    // The usual sync has nothing to report or to withdraw, and saves the round trip.
+    if (count === 0 && unreadableIn.length === 0 && !isEndless) return;
+    // No scan will withdraw the report of a folder that has gone, such as that of a card which was taken out.
+    const gone = unreadableIn.filter((other) => !existsSync(other)).map((other) => [other, false]);
+    await reportUnreadable(queue, {
+      reports: { ...Object.fromEntries(gone), [folder]: count > 0 && { count, first } },
+    });
   }
 
   /** A sync does this once for each file, so that one that never holds still cannot keep it going. */

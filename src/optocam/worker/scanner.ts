@@ -1,0 +1,34 @@
+import type { Filter } from "../photos/filter.ts";
+import { type Photo, type ScanOptions, scan } from "../photos/scan.ts";
+import type { Log } from "./job.ts";
+
+/** Scans a worker's folder, and keeps count of what the latest scan left there. */
+export class Scanner {
+  skipped = 0;
+  /** Files and subfolders that could not be looked at. */
+  unreadable = 0;
+  /** The first of those, with the reason. */
+  firstUnreadable = "";
+
+  constructor(
+    readonly folder: string,
+    readonly filter: Filter,
+    private readonly log: Log,
+  ) {}
+
+  photos(onFolder?: ScanOptions["onFolder"]): Iterable<Photo> {
+    this.skipped = this.unreadable = 0;
+    return scan(this.folder, {
+      filter: this.filter,
+      onFolder,
+      onSkipped: (path, reason) => {
+        this.skipped++;
+        this.log("step", "skipped", { path, reason });
+      },
+      onProblem: (path, reason) => {
+        if (this.unreadable++ === 0) this.firstUnreadable = `${path}: ${reason}`;
+        this.log("warning", "skipped", { path, reason });
+      },
+    });
+  }
+}
