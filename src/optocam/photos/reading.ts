@@ -108,6 +108,7 @@ async function* streamed(photo: Photo): AsyncGenerator<Buffer> {
 /** A photo that has been read and hashed. Call `recycle` once nothing can still be using its chunks. */
 class Reading {
   readonly size: number;
+  readonly mtimeMs: number;
   /** Unset for a file that is too large to keep. */
   readonly inMemory: Buffer[] | undefined;
   isDamaged = false;
@@ -119,6 +120,7 @@ class Reading {
     isKept: boolean,
   ) {
     this.size = photo.size;
+    this.mtimeMs = photo.mtimeMs;
     this.inMemory = isKept ? [] : undefined;
     for (let rest = photo.size; this.inMemory && rest > 0; rest -= SLAB_BYTES) {
       const slab = takeSlab();

@@ -12,6 +12,7 @@ import { basename, join } from "node:path";
 import { errorCode, Failure, messageOf } from "../../cli/outcome.ts";
 import { isPictureOrVideoName, isSidecarName, isSystemFolderName } from "./file-types.ts";
 import { type Filter, NO_FILTER } from "./filter.ts";
+import { contentSample } from "./sample.ts";
 
 /** A folder that holds this file is a store, and no scan enters it. */
 export const STORE_MARKER = ".optocam-store";
@@ -56,7 +57,7 @@ export class Photo {
    */
   get fingerprint(): string {
     const { size, mtimeMs, ino, ctimeMs } = this;
-    this.#fingerprint ??= `${size}:${Math.round(mtimeMs * 1000)}:${ino}:${Math.round(ctimeMs * 1000)}`;
+    this.#fingerprint ??= `${size}:${Math.round(mtimeMs * 1000)}:${ino}:${Math.round(ctimeMs * 1000)}${contentSample(this)}`;
     return this.#fingerprint;
   }
 
