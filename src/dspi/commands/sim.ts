@@ -25,6 +25,8 @@ interface Options {
   audio: boolean;
   uart: boolean;
   notify?: boolean;
+  new?: boolean;
+  usbResetsVolume?: boolean;
   fault?: string[];
   seed: number;
   record?: string;
@@ -67,6 +69,8 @@ export const define: Define = (command, io) =>
     .option("--no-audio", "play no audio, so that loads need no fade")
     .option("--no-uart", "leave the UART off, as the firmware ships")
     .option("--notify", "send notifications")
+    .option("--new", "start with no presets, as a new device does")
+    .option("--usb-resets-volume", "set the volume to -20 dB on each switch to USB, as one fork does")
     .option("--fault <fault...>", "misbehave in these ways")
     .setting("--seed <number>", "make random faults repeatable", {
       parse: wholeNumber(0, 2 ** 31),
@@ -87,6 +91,7 @@ export const define: Define = (command, io) =>
         ...options,
         chip: options.chip === "rp2040" ? RP2040 : RP2350,
         paced: !options.unpaced,
+        isNew: options.new,
         uartEnabled: options.uart,
         faults: fault.map(parseFault),
       });

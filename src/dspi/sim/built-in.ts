@@ -11,6 +11,8 @@ const WORDS = new Map<string, SimulatorOptions>([
   ["rp2040", { chip: RP2040 }],
   ["rp2350", { chip: RP2350 }],
   ["usb", { uartEnabled: false }],
+  ["new", { isNew: true }],
+  ["usb-resets-volume", { usbResetsVolume: true }],
   ["notify", { notify: true }],
   ["no-audio", { audio: false }],
   ["unpaced", { paced: false }],

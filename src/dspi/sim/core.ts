@@ -1,15 +1,18 @@
 import { EventEmitter } from "node:events";
 import { type Chip, range } from "../protocol/chips.ts";
-import { clamp } from "../protocol/clamp.ts";
-import { MAX_Q, MIN_FREQUENCY, MIN_Q, maxFrequency } from "../protocol/filter-types.ts";
-import type { Dialect } from "../protocol/frames.ts";
+import { type Dialect, decodeName } from "../protocol/frames.ts";
 import { NOTIFY_VERSION, NotifyEvent, SOURCES, type Source } from "../protocol/notifications.ts";
 import { PARAMETERS } from "../protocol/parameters.ts";
-import { addressesOf, recordIn } from "../protocol/settings.ts";
-import { DAC_MUTE_OFFSET, factoryBlock, type Memory, paddedName } from "./memory.ts";
+import { type Board, isSourceEnabled } from "../protocol/pin-rules.ts";
+import { recordIn } from "../protocol/settings.ts";
+import { decodeUartConfig } from "../protocol/uart-config.ts";
+import { DAC_MUTE_OFFSET, defaultChannelName, type Memory, paddedName } from "./memory.ts";
+import { boot, clampBands, restore } from "./restore.ts";
 
 export const SECTOR_MS = 45;
-export const SAMPLE_RATE = 48_000;
+const USB = 0;
+const SOURCE_OFFSET = PARAMETERS.source.offset(0);
+const FORK_USB_VOLUME = Buffer.from(Float32Array.of(-20).buffer);
 const FADE_MS = 36;
 const LONGEST_FADE_MS = 200;
 const MUTE_SETTLE_MS = 30;
@@ -19,11 +22,13 @@ export interface Model {
   chip: Chip;
   /** With audio playing, a load waits for the fade and its OK comes first. */
   audio: boolean;
+  /** One fork of the firmware sets the user volume to -20 dB whenever USB becomes the source. */
+  usbResetsVolume: boolean;
 }
 
 /** One line of the device's own account of what happened to it. */
 export interface SimEvent {
-  event: "request" | "load" | "flash" | "overlap" | "damaged" | "hazard" | "fault";
+  event: "request" | "load" | "flash" | "overlap" | "damaged" | "hazard" | "fault" | "restart";
   [detail: string]: string | number | undefined;
 }
 
@@ -31,7 +36,7 @@ interface Work {
   dueAt: number;
   /** The main loop waits this long with interrupts on, and then writes `sectors` with them off. */
   waitMs: number;
-  run(): { sectors: number };
+  run(start: number): { sectors: number };
 }
 
 interface CoreEvents {
@@ -41,8 +46,13 @@ interface CoreEvents {
   scheduled: [];
   /** The main loop stands still from `start` for `ms`. */
   stalled: [start: number, ms: number];
-  changed: [];
+  /** The power was cut, and the device hears nothing for `offMs`. */
+  restarted: [offMs: number];
+  changed: [cause: ChangeCause];
 }
+
+/** `write` is one setting. `work` is deferred: a load, a save, a switch of source and the like. */
+export type ChangeCause = "write" | "work" | "restart";
 
 /** The device behind all its ports: its memory, its deferred work and its flash. Times are `performance.now()`. */
 export class Core extends EventEmitter<CoreEvents> {
@@ -54,8 +64,10 @@ export class Core extends EventEmitter<CoreEvents> {
   /** The outcome of the last UART set-up. */
   uartResult = 0;
   clipBits = 0;
-  private readonly work: Work[] = [];
-  private waitingLoad: Work | undefined;
+  bootedAt = performance.now();
+  private work: Work[] = [];
+  /** A second load, or switch of source, replaces one that has not run yet. */
+  private readonly waiting = new Map<"load" | "source", Work>();
   private seq = 0;
 
   constructor(
@@ -65,26 +77,47 @@ export class Core extends EventEmitter<CoreEvents> {
     super();
   }
 
+  get board(): Board {
+    return { chip: this.model.chip, bulk: this.memory.live, uart: decodeUartConfig(this.memory.uartConfig) };
+  }
+
   get nextWorkAt(): number {
-    return Math.max(
-      this.busyUntil,
-      Math.min(this.work[0]?.dueAt ?? Infinity, this.waitingLoad?.dueAt ?? Infinity),
-    );
+    let dueAt = this.work[0]?.dueAt ?? Infinity;
+    for (const work of this.waiting.values()) dueAt = Math.min(dueAt, work.dueAt);
+    return Math.max(this.busyUntil, dueAt);
   }
 
   /** Runs the deferred work that is due by `time`. */
   catchUp(time: number): void {
     for (let start = this.nextWorkAt; start <= time; start = this.nextWorkAt) {
-      const isLoad = (this.work[0]?.dueAt ?? Infinity) > start;
-      const next = (isLoad ? this.waitingLoad : this.work.shift()) as Work;
-      if (isLoad) this.waitingLoad = undefined;
-      const { sectors } = next.run();
+      const next = this.takeWork(start);
+      const { sectors } = next.run(start);
       this.blackoutStart = start + next.waitMs;
       this.busyUntil = this.blackoutStart + sectors * SECTOR_MS;
       if (sectors > 0) this.emit("record", { event: "flash", sectors });
       this.emit("stalled", start, this.busyUntil - start);
-      this.emit("changed");
+      this.emit("changed", "work");
     }
+  }
+
+  /** Cuts the power and restores it. Only flash is kept, and work that had not run is lost. */
+  powerCycle(offMs = 0, now = performance.now()): void {
+    const { memory } = this;
+    this.catchUp(now);
+    this.work = [];
+    this.waiting.clear();
+    this.seq = this.clipBits = this.uartResult = this.busyUntil = this.blackoutStart = 0;
+    this.bootedAt = now + offMs;
+    if (memory.startup[0] === 0) memory.active = memory.startup.readUInt8(1);
+    const preset = this.damagedSlots.has(memory.active) ? null : (memory.slots[memory.active] ?? null);
+    boot(this.model, memory, preset);
+    const source = preset?.[SOURCE_OFFSET] ?? USB;
+    if (isSourceEnabled(this.board, source)) memory.live[SOURCE_OFFSET] = source;
+    if (this.model.usbResetsVolume && memory.live[SOURCE_OFFSET] === USB)
+      FORK_USB_VOLUME.copy(memory.live, PARAMETERS.volume.offset(0));
+    this.emit("record", { event: "restart", slot: memory.active + 1 });
+    this.emit("restarted", offMs);
+    this.emit("changed", "restart");
   }
 
   /** Changes live bytes, and announces it if any differ. */
@@ -93,19 +126,45 @@ export class Core extends EventEmitter<CoreEvents> {
     bytes.copy(this.memory.live, offset);
     const head = [offset & 0xff, offset >> 8, bytes.length, 0, SOURCES.indexOf(source), 0, 0, 0];
     this.notify(NotifyEvent.PARAM_CHANGED, [...head, ...bytes]);
-    this.emit("changed");
+    this.emit("changed", "write");
   }
 
-  /** A second load before the first has run replaces it. */
+  /** Makes a change, after which the channels that had their default names have their new default names. */
+  renamingChannels(change: () => void): void {
+    const { chip } = this.model;
+    const { live } = this.memory;
+    const parameter = PARAMETERS.channelName;
+    const unnamed = range(chip.inputs + chip.outputs).filter(
+      (address) =>
+        decodeName(recordIn(live, { parameter, address })) === defaultChannelName(chip, live, address),
+    );
+    change();
+    for (const channel of unnamed)
+      this.store(parameter.offset(channel), paddedName(defaultChannelName(chip, live, channel)), "unknown");
+  }
+
   load(index: number, now: number): void {
-    this.waitingLoad = { dueAt: now + this.fadeMs(), waitMs: 0, run: () => this.runLoad(index) };
-    this.emit("scheduled");
+    this.wait("load", now + this.fadeMs(), (start) => this.runLoad(index, start));
+  }
+
+  /** The source changes once the audio has faded, and reads give the old one until then. */
+  selectSource(source: number, now: number, afterMs = this.fadeMs()): void {
+    if (source === this.memory.live[SOURCE_OFFSET]) return;
+    this.wait("source", now + afterMs, () => {
+      if (source === this.memory.live[SOURCE_OFFSET] || !isSourceEnabled(this.board, source))
+        return { sectors: 0 };
+      this.renamingChannels(() => this.store(SOURCE_OFFSET, Buffer.of(source), "unknown"));
+      if (source === USB && this.model.usbResetsVolume)
+        this.store(PARAMETERS.volume.offset(0), FORK_USB_VOLUME, "unknown");
+      return { sectors: 0 };
+    });
   }
 
   save(index: number, now: number): void {
     this.writeFlash(now, this.slotSectors(), () => {
       this.memory.slots[index] = Buffer.from(this.memory.live);
       this.memory.active = index;
+      this.damagedSlots.delete(index);
     });
   }
 
@@ -113,13 +172,13 @@ export class Core extends EventEmitter<CoreEvents> {
     this.writeFlash(now, this.slotSectors(), () => {
       this.memory.slots[index] = null;
       this.memory.names[index] = paddedName("");
-      if (index === this.memory.active) this.restore(null, false);
+      if (index === this.memory.active) restore(this.model, this.memory, null, false);
     });
   }
 
   factoryReset(now: number): void {
     this.writeFlash(now, 0, () => {
-      this.restore(null, false);
+      restore(this.model, this.memory, null, false);
       this.invalidate("factory-reset");
     });
   }
@@ -128,7 +187,7 @@ export class Core extends EventEmitter<CoreEvents> {
     this.emit("record", { event: "hazard", what: "bulk SET" });
     this.writeFlash(now, 1, () => {
       block.copy(this.memory.live);
-      this.clampBands();
+      clampBands(this.model, this.memory.live);
       this.invalidate("bulk");
     });
   }
@@ -143,57 +202,52 @@ export class Core extends EventEmitter<CoreEvents> {
     this.emit("scheduled");
   }
 
+  private wait(what: "load" | "source", dueAt: number, run: Work["run"]): void {
+    this.waiting.set(what, { dueAt, waitMs: 0, run });
+    this.emit("scheduled");
+  }
+
+  private takeWork(start: number): Work {
+    if (this.work[0] && this.work[0].dueAt <= start) return this.work.shift() as Work;
+    const [what, work] = [...this.waiting].find(([, { dueAt }]) => dueAt <= start) as [
+      "load" | "source",
+      Work,
+    ];
+    this.waiting.delete(what);
+    return work;
+  }
+
+  private holdMs(): number {
+    const { live } = this.memory;
+    return live[DAC_MUTE_OFFSET] ? live.readUInt16LE(DAC_MUTE_OFFSET + 4) : 0;
+  }
+
   private slotSectors(): number {
     return this.model.chip.name === "RP2040" ? 2 : 3;
   }
 
   private fadeMs(): number {
     const { live } = this.memory;
-    const holdMs = live[DAC_MUTE_OFFSET] ? live.readUInt16LE(DAC_MUTE_OFFSET + 4) : 0;
     const delays = range(this.model.chip.outputs).map(
       (output) => live.readFloatLE(PARAMETERS.outputDelay.offset(output)) || 0,
     );
-    return holdMs + (this.model.audio ? Math.min(LONGEST_FADE_MS, FADE_MS + Math.max(...delays)) : 0);
+    return this.holdMs() + (this.model.audio ? Math.min(LONGEST_FADE_MS, FADE_MS + Math.max(...delays)) : 0);
   }
 
-  private runLoad(index: number): { sectors: number } {
+  private runLoad(index: number, start: number): { sectors: number } {
     const slot = this.memory.slots[index] ?? null;
     const isDamaged = this.damagedSlots.has(index);
     if (!isDamaged) {
       if (!slot) this.emit("record", { event: "hazard", what: "load of an empty slot" });
-      this.restore(slot, this.memory.masterVolumeInPresets);
+      restore(this.model, this.memory, slot, this.memory.masterVolumeInPresets);
+      // The audio has faded already, but the switch waits for the DAC mute's hold a second time.
+      if (slot) this.selectSource(slot.readUInt8(SOURCE_OFFSET), start + SECTOR_MS, this.holdMs());
       this.memory.active = index;
       this.emit("record", { event: "load", slot: index + 1 });
     }
     this.notify(NotifyEvent.PRESET_LOADED, [index, 0, 0, 0]);
     this.invalidate("preset");
     return { sectors: isDamaged ? 0 : 1 };
-  }
-
-  /** Replaces the live state with a preset, or with the factory's, apart from what presets do not hold. */
-  private restore(preset: Buffer | null, withMasterVolume: boolean): void {
-    const { live } = this.memory;
-    const before = Buffer.from(live);
-    const keep = (offset: number, size: number) => before.copy(live, offset, offset, offset + size);
-    const volume = PARAMETERS.volume.offset(0);
-    (preset ?? factoryBlock(this.model.dialect, this.model.chip)).copy(live);
-    keep(DAC_MUTE_OFFSET, 16);
-    if (!withMasterVolume) keep(PARAMETERS.masterVolume.offset(0), 4);
-    if (preset) {
-      keep(PARAMETERS.mute.offset(0), 1);
-      live.writeFloatLE(Math.floor(live.readFloatLE(volume)), volume);
-    } else keep(volume, 4);
-    this.clampBands();
-  }
-
-  private clampBands(): void {
-    for (const address of addressesOf(PARAMETERS.band, this.model.chip)) {
-      const band = recordIn(this.memory.live, { parameter: PARAMETERS.band, address });
-      const type = band.readUInt8(0);
-      if (type === 0 || type > 13 || band[1]) continue;
-      band.writeFloatLE(clamp(band.readFloatLE(4), MIN_FREQUENCY, maxFrequency(type, SAMPLE_RATE)), 4);
-      band.writeFloatLE(clamp(band.readFloatLE(8), MIN_Q, MAX_Q), 8);
-    }
   }
 
   private invalidate(source: Source): void {

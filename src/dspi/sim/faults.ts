@@ -13,6 +13,8 @@ export const FAULT_KINDS = {
   stall: "the device hangs for ms before it runs the command",
   silent: "the command runs, then nothing is sent for ms",
   unplug: "the command runs, then the cable is out for ms",
+  restart:
+    "the power is cut as the request arrives, and is off for ms; with ms=0 the request is still answered",
   dropped: "the request never arrives",
   damaged: "the request arrives with a bad CRC",
   busy: "the device answers BUSY",
@@ -28,6 +30,7 @@ const DEFAULT_MS: Partial<Record<FaultKind, number>> = {
   stall: 700,
   silent: Infinity,
   unplug: 1000,
+  restart: 300,
 };
 
 export interface Fault {

@@ -5,15 +5,19 @@ import { type Operation, READS, WRITES } from "../protocol/operations.ts";
 import { settingOf } from "../protocol/settings.ts";
 import { Status } from "../protocol/status.ts";
 import type { Core } from "./core.ts";
+import { idleReply } from "./idle-features.ts";
+import { MORE_READS, MORE_WRITES } from "./operations.ts";
 import { type Answer, answerParameter } from "./parameter-commands.ts";
 import { READERS } from "./read-commands.ts";
-import { writeWiring } from "./wiring-commands.ts";
+import { readWiring, writeWiring } from "./wiring-commands.ts";
 import { WRITERS } from "./write-commands.ts";
 
 export type PortKind = "uart" | "usb";
 
 const LONGEST_SET = 64;
-const USB_ONLY = /ALL_PARAMS_CHUNK|^SET_(UART|I2C)_CONFIG|RTA_BANDS_ALL/;
+/** Flat firmware keeps these codes from the UART, whatever the frame's type. */
+const FLAT_USB_ONLY = [0xa2, 0xa3, 0xf5, 0xf7];
+const USB_ONLY = /ALL_PARAMS_CHUNK|RTA_BANDS_ALL/;
 const SET_IS_USB_ONLY = /^XPORT\.(UART|I2C)_CONFIG/;
 /** Commands that the simulator knows only by name read as zero. */
 const UNMODELLED = Buffer.alloc(4);
@@ -21,8 +25,8 @@ const UNMODELLED = Buffer.alloc(4);
 /** Handlers by command code. Where two share a code, the first has it. */
 function byCode<Handler>(
   operations: Record<string, Operation>,
-  handlers: Record<string, Handler>,
-): Map<number | undefined, Handler> {
+  handlers: Partial<Record<string, Handler>>,
+): Map<number | undefined, Handler | undefined> {
   const entries = Object.entries(handlers).reverse();
   return new Map(
     entries.flatMap(([name, handler]) =>
@@ -31,8 +35,8 @@ function byCode<Handler>(
   );
 }
 
-const readers = byCode(READS, READERS);
-const writers = byCode(WRITES, WRITERS);
+const readers = byCode({ ...READS, ...MORE_READS }, READERS);
+const writers = byCode({ ...WRITES, ...MORE_WRITES }, WRITERS);
 
 function answer(core: Core, request: Request, port: PortKind, now: number): Answer {
   const { type, code, value, payload } = request;
@@ -41,6 +45,7 @@ function answer(core: Core, request: Request, port: PortKind, now: number): Answ
   const isBulk = code === WRITES.bulk[dialect];
   if (payload.length > LONGEST_SET && !(isBulk && (!isFlat || payload.length === core.memory.live.length)))
     return Status.OVERSIZE;
+  if (isFlat && port === "uart" && FLAT_USB_ONLY.includes(code)) return Status.BLOCKED;
   const command = findCommand(request);
   if (command?.dialect !== dialect || command.isLate) {
     if (isFlat) return Status.ERROR;
@@ -52,13 +57,21 @@ function answer(core: Core, request: Request, port: PortKind, now: number): Answ
     port === "uart" &&
     (USB_ONLY.test(command.name) || (type === "set" && SET_IS_USB_ONLY.test(command.name)))
   ) {
-    return isFlat ? Status.BLOCKED : Status.USB_ONLY;
+    return Status.USB_ONLY;
   }
   const setting = settingOf(request);
-  if (setting) return answerParameter(core, setting, request, port);
-  if (!command.changes) return readers.get(code)?.(core, value) ?? UNMODELLED;
+  if (setting) return answerParameter(core, setting, request, port, now);
+  if (!command.changes)
+    return (
+      readers.get(code)?.(core, value) ??
+      readWiring(core, request) ??
+      idleReply(core, command.name) ??
+      UNMODELLED
+    );
+  const wiringAnswer = writeWiring(core, request, now);
+  if (wiringAnswer !== undefined) return wiringAnswer;
   if (isFlat && command.name === "SAVE_PARAMS") core.save(core.memory.active, now);
-  const status = writers.get(code)?.(core, request, now) ?? writeWiring(core, request, now) ?? Status.OK;
+  const status = writers.get(code)?.(core, request, now) ?? Status.OK;
   if (!isFlat) return status;
   if (isBulk && status === Status.LENGTH) return Status.ERROR;
   return type === "get" ? Buffer.of(Number(status !== Status.OK)) : Status.OK;

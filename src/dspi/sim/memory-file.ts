@@ -2,7 +2,7 @@ import { accessSync, constants, readFileSync, renameSync, writeFileSync } from "
 import { dirname } from "node:path";
 import { Failure, messageOf, unless } from "../../cli/outcome.ts";
 import { handOver, makeFolder } from "../../cli/state-files.ts";
-import type { Memory } from "./memory.ts";
+import { DAC_MUTE_OFFSET, type Memory } from "./memory.ts";
 
 const FORMAT = 1;
 
@@ -28,7 +28,8 @@ function checkWritable(folder: string): void {
   }
 }
 
-export function loadMemory(path: string): Memory | undefined {
+/** An older file lacks what was added to the simulator since. */
+export function loadMemory(path: string): Partial<Memory> | undefined {
   checkWritable(dirname(path));
   try {
     const text = unless(["ENOENT"], () => readFileSync(path, "utf8"));
@@ -37,6 +38,8 @@ export function loadMemory(path: string): Memory | undefined {
       value?.base64 ? Buffer.from(value.base64, "base64") : value,
     );
     if (format !== FORMAT) throw new Error(`its format is ${format}, not ${FORMAT}`);
+    // Version 0.1 stored the fields of a disabled DAC mute, which the firmware reads as zeros.
+    if (!memory.live[DAC_MUTE_OFFSET]) memory.live.fill(0, DAC_MUTE_OFFSET, DAC_MUTE_OFFSET + 16);
     return memory;
   } catch (error) {
     throw new Failure("invalid", `Cannot read the simulator's state in ${path}: ${messageOf(error)}`, {

@@ -14,6 +14,7 @@ export const ORDERS = {
   heal: "end all faults",
   unplug: "pull the cable",
   plug: "put it back",
+  restart: "cut the power and restore it",
   "load SLOT": "another controller loads a slot",
   "rename SLOT NAME": "another controller renames one",
   "damage SLOT": "loads of it are acknowledged and do nothing",
@@ -32,6 +33,7 @@ export async function obey(line: string, { core, faults, uart }: Simulator, cabl
   else if (order === "heal") uart.heal();
   else if (order === "unplug") await cable?.unplug();
   else if (order === "plug") await cable?.plug();
+  else if (order === "restart") core.powerCycle();
   else if (order === "load") core.load(slotIndex(argument), now);
   else if (order === "damage") core.damagedSlots.add(slotIndex(argument));
   else if (order === "rename") {

@@ -6,6 +6,7 @@ import { LINKWITZ_TRANSFORM } from "../protocol/filter-types.ts";
 import type { Request } from "../protocol/frames.ts";
 import type { Source } from "../protocol/notifications.ts";
 import { PARAMETERS, type Parameter } from "../protocol/parameters.ts";
+import { isSourceEnabled } from "../protocol/pin-rules.ts";
 import {
   addressesOf,
   FLAT_BAND_FIELDS,
@@ -54,7 +55,7 @@ function tidy(core: Core, { parameter, address }: Setting, record: Buffer): numb
   return clashes ? Status.STATE : Status.OK;
 }
 
-function write(core: Core, setting: Setting, payload: Buffer, source: Source): number {
+function write(core: Core, setting: Setting, payload: Buffer, source: Source, now: number): number {
   const { parameter, address } = setting;
   const isFlat = core.model.dialect === "flat";
   const isName = parameter === PARAMETERS.channelName;
@@ -67,6 +68,11 @@ function write(core: Core, setting: Setting, payload: Buffer, source: Source): n
     recordIn(core.memory.live, setting).copy(record, 2, 2, 4);
   const status = tidy(core, setting, record);
   if (status !== Status.OK) return status;
+  if (parameter === PARAMETERS.source) {
+    if (!isSourceEnabled(core.board, record.readUInt8(0))) return Status.STATE;
+    core.selectSource(record.readUInt8(0), now);
+    return Status.OK;
+  }
   const isChange = !record.equals(recordIn(core.memory.live, setting));
   // A band is applied after its request has been dealt with, when the source is no longer known.
   core.store(parameter.offset(address), record, parameter === PARAMETERS.band ? "unknown" : source);
@@ -74,13 +80,21 @@ function write(core: Core, setting: Setting, payload: Buffer, source: Source): n
   return Status.OK;
 }
 
-export function answerParameter(core: Core, setting: Setting, request: Request, source: Source): Answer {
+export function answerParameter(
+  core: Core,
+  setting: Setting,
+  request: Request,
+  source: Source,
+  now: number,
+): Answer {
   const isFlat = core.model.dialect === "flat";
   const addresses = addressesOf(setting.parameter, core.model.chip);
-  if (addresses.length === 0) return isFlat ? Status.ERROR : Status.UNSUPPORTED;
+  if (addresses.length === 0 && !isFlat) return Status.UNSUPPORTED;
+  if (addresses.length === 0)
+    return request.type === "get" ? Buffer.alloc(setting.parameter.size) : Status.ERROR;
   const exists = addresses.includes(setting.address);
   if (request.type === "set") {
-    const status = exists ? write(core, setting, request.payload, source) : Status.ADDRESS;
+    const status = exists ? write(core, setting, request.payload, source, now) : Status.ADDRESS;
     // Flat firmware says OK to any SET that it knows, whatever it then does.
     return isFlat ? Status.OK : status;
   }

@@ -2,9 +2,11 @@
 import { clashingOutputs, range } from "../protocol/chips.ts";
 import { FLAT_STATUS, type READS } from "../protocol/operations.ts";
 import { PARAMETERS } from "../protocol/parameters.ts";
+import { addressesOf, recordIn } from "../protocol/settings.ts";
 import { Status } from "../protocol/status.ts";
-import { type Core, SAMPLE_RATE } from "./core.ts";
-import { DAC_MUTE_OFFSET } from "./memory.ts";
+import type { Core } from "./core.ts";
+import { DAC_MUTE_OFFSET, SAMPLE_RATE } from "./memory.ts";
+import type { MORE_READS } from "./operations.ts";
 import type { Answer } from "./parameter-commands.ts";
 
 export const SIM_SERIAL = "51AB0000000000D5";
@@ -17,13 +19,16 @@ const u16 = (value: number) => [value & 0xff, (value >> 8) & 0xff];
 const u32 = (value: number) => [...u16(value), ...u16(value >> 16)];
 const isFlat = (core: Core) => core.model.dialect === "flat";
 
-/** A slowly swelling signal on the first two inputs, taken through the preamps, routes and output gains. */
+/** A slowly swelling signal on the first two inputs, taken through the preamps, routes, output gains and volumes. */
 function levels(core: Core): Buffer {
   const { live } = core.memory;
   const { inputs, outputs } = core.model.chip;
   const gainAt = (offset: number) => 10 ** (live.readFloatLE(offset) / 20);
   const signal = (input: number) =>
     core.model.audio && input < 2 ? 0.35 + 0.25 * Math.sin(performance.now() / 400 + input) : 0;
+  const volume = live[PARAMETERS.mute.offset(0)]
+    ? 0
+    : gainAt(PARAMETERS.masterVolume.offset(0)) * gainAt(PARAMETERS.volume.offset(0));
   const inputPeaks = range(inputs).map((input) => signal(input) * gainAt(PARAMETERS.preamp.offset(input)));
   const outputPeaks = range(outputs).map((output) => {
     if (!live[PARAMETERS.outputEnabled.offset(output)] || live[PARAMETERS.outputMute.offset(output)])
@@ -32,12 +37,14 @@ function levels(core: Core): Buffer {
       const route = PARAMETERS.route.offset((input << 8) | output);
       return sum + (live[route] ? peak * gainAt(route + 4) : 0);
     }, 0);
-    return mixed * gainAt(PARAMETERS.outputGain.offset(output));
+    return mixed * gainAt(PARAMETERS.outputGain.offset(output)) * volume;
   });
-  const peaks = [...inputPeaks, ...outputPeaks];
+  // On USB input an RP2040's meters read twice the level. Above full scale they wrap round.
+  const isDoubled = core.model.chip.name === "RP2040" && live[PARAMETERS.source.offset(0)] === 0;
+  const peaks = [...inputPeaks, ...outputPeaks].map((peak) => (isDoubled ? 2 * peak : peak));
   for (const [channel, peak] of peaks.entries()) if (peak > 1) core.clipBits |= 1 << channel;
   return Buffer.from([
-    ...peaks.flatMap((peak) => u16(Math.min(1, peak) * FULL_SCALE)),
+    ...peaks.flatMap((peak) => u16((isDoubled ? peak : Math.min(1, peak)) * FULL_SCALE)),
     35,
     10,
     ...u32(core.clipBits),
@@ -45,16 +52,25 @@ function levels(core: Core): Buffer {
   ]);
 }
 
-const FLAT_READINGS = {
+/** One each millisecond while audio plays, counted from the last start. */
+const usbPackets = ({ model, bootedAt }: Core) =>
+  model.audio ? Math.max(0, performance.now() - bootedAt) : 0;
+
+const [USB_PACKETS, USB_ALT_SETTING, ACTIVE_INPUTS] = [10, 11, 23];
+
+const flatReadings = (core: Core) => ({
+  [USB_PACKETS]: usbPackets(core),
+  [USB_ALT_SETTING]: Number(core.model.audio),
+  [ACTIVE_INPUTS]: 2,
   [FLAT_STATUS.clockHz]: CLOCK_HZ,
   [FLAT_STATUS.coreMillivolts]: CORE_MILLIVOLTS,
   [FLAT_STATUS.sampleRate]: SAMPLE_RATE,
   [FLAT_STATUS.temperature]: CENTIDEGREES,
-};
+});
 
 type Reader = (core: Core, value: number) => Answer;
 
-export const READERS: Record<Exclude<keyof typeof READS, "lastResult">, Reader> = {
+export const READERS: Partial<Record<keyof typeof READS | keyof typeof MORE_READS, Reader>> = {
   protocol: () => Buffer.from([...Buffer.from("DSPi"), 1, 0, 12, 0, ...u16(64), ...u16(256), ...u32(0)]),
   platform: (core) => {
     const { platformId, outputs } = core.model.chip;
@@ -64,7 +80,7 @@ export const READERS: Record<Exclude<keyof typeof READS, "lastResult">, Reader> 
   },
   serial: () => Buffer.from(SIM_SERIAL),
   flatStatus: (core, selector) =>
-    selector === FLAT_STATUS.levels ? levels(core) : Buffer.from(u32(FLAT_READINGS[selector] ?? 0)),
+    selector === FLAT_STATUS.levels ? levels(core) : Buffer.from(u32(flatReadings(core)[selector] ?? 0)),
   system: () =>
     Buffer.from([
       ...u32(CLOCK_HZ),
@@ -85,7 +101,7 @@ export const READERS: Record<Exclude<keyof typeof READS, "lastResult">, Reader> 
       ...u16(occupied),
       ...memory.startup,
       memory.active,
-      1,
+      Number(memory.wiringInPresets),
       Number(memory.masterVolumeInPresets),
     ]);
   },
@@ -103,6 +119,23 @@ export const READERS: Record<Exclude<keyof typeof READS, "lastResult">, Reader> 
         ),
       ),
     ),
+  storedMasterVolume: ({ memory }) => Buffer.from(Float32Array.of(memory.storedMasterVolume).buffer),
+  masterVolumeMode: ({ memory }) => Buffer.of(Number(memory.masterVolumeInPresets)),
+  wiringMode: ({ memory }) => Buffer.of(Number(memory.wiringInPresets)),
+  secondCoreMode: ({ model: { chip }, memory }) => {
+    const isOn = (output: number) => memory.live[PARAMETERS.outputEnabled.offset(output)];
+    const pdm = chip.outputs - 1;
+    return Buffer.of(isOn(pdm) ? 1 : clashingOutputs(chip, pdm).some(isOn) ? 2 : 0);
+  },
+  bandBypass: (core, address) => {
+    const parameter = PARAMETERS.band;
+    if (!addressesOf(parameter, core.model.chip).includes(address))
+      return isFlat(core) ? Status.ERROR : Status.ADDRESS;
+    return recordIn(core.memory.live, { parameter, address }).subarray(1, 2);
+  },
+  firstPreamp: ({ memory }) => recordIn(memory.live, { parameter: PARAMETERS.preamp, address: 0 }),
+  usbAudio: (core) =>
+    Buffer.from([...u32(usbPackets(core)), ...u32(0), ...u32(0), Number(core.model.audio), 1, 0, 0]),
   dacMute: ({ memory }) => memory.live.subarray(DAC_MUTE_OFFSET, DAC_MUTE_OFFSET + 16),
   uartConfig: ({ memory }) => memory.uartConfig,
   portStatus: ({ memory, uartResult }) =>

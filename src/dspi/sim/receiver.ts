@@ -40,6 +40,13 @@ export class Receiver {
     }
   }
 
+  /** Forgets every byte that has not been parsed into a whole frame. */
+  clear(): void {
+    this.line = [];
+    this.frame = [];
+    this.nextOnLine = this.ring.length = 0;
+  }
+
   /** When the parser next has a byte to take. */
   get nextByteAt(): number {
     return (this.ring[0] ?? this.line[this.nextOnLine])?.at ?? Infinity;

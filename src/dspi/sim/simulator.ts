@@ -2,9 +2,9 @@ import { byteMsAt } from "../link/wire.ts";
 import { type Chip, RP2350 } from "../protocol/chips.ts";
 import type { Dialect } from "../protocol/frames.ts";
 import { decodeUartConfig, encodeUartConfig } from "../protocol/uart-config.ts";
-import { Core } from "./core.ts";
+import { type ChangeCause, Core } from "./core.ts";
 import { type Fault, Faults } from "./faults.ts";
-import { sampleMemory } from "./memory.ts";
+import { newMemory, sampleMemory } from "./memory.ts";
 import { loadMemory, saveMemory } from "./memory-file.ts";
 import { SimulatedUart } from "./uart.ts";
 
@@ -18,6 +18,10 @@ export interface SimulatorOptions {
   notify?: boolean;
   /** False for a device as it ships. */
   uartEnabled?: boolean;
+  /** With no presets, rather than the three samples. */
+  isNew?: boolean;
+  /** As one fork of the firmware does, set the user volume to -20 dB whenever USB becomes the source. */
+  usbResetsVolume?: boolean;
   faults?: Fault[];
   seed?: number;
   /** Where the device's memory is kept between runs. */
@@ -40,20 +44,32 @@ export class Simulator {
       baud = 115_200,
       paced = true,
       audio = true,
+      usbResetsVolume = false,
       stateFile,
     } = options;
     const saved = stateFile ? loadMemory(stateFile) : undefined;
-    const memory = saved ?? sampleMemory(dialect, chip);
+    const memory = { ...(options.isNew ? newMemory : sampleMemory)(dialect, chip), ...saved };
     if (!saved) {
       const uart = { enabled: options.uartEnabled ?? true, notify: options.notify ?? false, baud };
       memory.uartConfig = encodeUartConfig({ ...decodeUartConfig(memory.uartConfig), ...uart });
     }
-    this.core = new Core({ dialect, chip, audio }, memory);
+    this.core = new Core({ dialect, chip, audio, usbResetsVolume }, memory);
     this.faults = new Faults(options.seed);
     for (const fault of options.faults ?? []) this.faults.add(fault);
     this.uart = new SimulatedUart(this.core, this.faults, paced ? byteMsAt(baud) : 0);
     this.core.on("changed", () => {
       if (stateFile) this.pendingSave ??= setTimeout(() => this.saveNow(), SAVE_DELAY_MS);
+    });
+  }
+
+  /** Calls `listener` with a copy of the live state, as a bulk block, each time that it has changed. */
+  watchLive(listener: (live: Buffer, cause: ChangeCause) => void): void {
+    const { live } = this.core.memory;
+    let last = Buffer.from(live);
+    this.core.on("changed", (cause) => {
+      if (cause !== "restart" && live.equals(last)) return;
+      last = Buffer.from(live);
+      listener(last, cause);
     });
   }
 

@@ -57,6 +57,11 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
       for (const piece of this.outgoing) if (piece.at > start) piece.at += ms;
       this.clock = Math.max(this.clock, this.outgoing.at(-1)?.at ?? 0);
     });
+    core.on("restarted", () => {
+      this.receiver.clear();
+      this.outgoing.length = this.notifications.length = 0;
+      this.clock = Math.min(this.clock, performance.now());
+    });
     core.on("notification", (packet) => {
       const { enabled, notify } = decodeUartConfig(core.memory.uartConfig);
       if (!enabled || !notify) return;
@@ -69,7 +74,7 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
   /** Bytes from the host. */
   receive(bytes: Buffer): void {
     this.emit("received", bytes);
-    if (!this.core.memory.uartConfig[0]) return;
+    if (!this.core.memory.uartConfig[0] || performance.now() < this.core.bootedAt) return;
     this.receiver.put(bytes, performance.now());
     this.run();
   }
@@ -116,6 +121,8 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
     const strikes = this.faults.strike(request);
     for (const kind in strikes) core.emit("record", { event: "fault", kind });
     if (frame.arrivedAt < this.repliedAt) core.emit("record", { event: "overlap" });
+    if (strikes.restart !== undefined) core.powerCycle(strikes.restart, time);
+    if (strikes.restart) return;
     if ("echo" in strikes) this.outgoing.push({ at: time, bytes: frame.bytes });
     if ("dropped" in strikes || "damaged" in strikes)
       this.emit("misheard", frame.bytes, "dropped" in strikes ? NO_BYTES : withBadCrc(frame.bytes));

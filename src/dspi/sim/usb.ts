@@ -34,6 +34,11 @@ export class SimulatedUsbDevice implements UsbDevice {
     simulator.core.on("notification", (packet) => {
       if (this.notifications.push(packet) > QUEUED_NOTIFICATIONS) this.notifications.shift();
     });
+    simulator.core.on("restarted", (offMs) => {
+      this.notifications.length = 0;
+      this.armedPacket = IDLE_PACKET;
+      if (offMs > 0) this.pluggedInAt = performance.now() + offMs;
+    });
   }
 
   async open(): Promise<void> {
@@ -103,6 +108,8 @@ export class SimulatedUsbDevice implements UsbDevice {
     const isFlat = core.model.dialect === "flat";
     if (!isFlat && request.code === READS.lastResult.paged) return this.lastResult;
     const strikes = faults.strike(request);
+    if (strikes.restart !== undefined) core.powerCycle(strikes.restart);
+    if (strikes.restart) throw failure("device disconnected");
     core.catchUp(performance.now());
     await waitUntil(
       "dropped" in strikes || faults.silentUntil > deadline

@@ -2,16 +2,17 @@
 import { NAME_SIZE, SLOT_COUNT } from "../protocol/chips.ts";
 import type { Request } from "../protocol/frames.ts";
 import type { WRITES } from "../protocol/operations.ts";
+import { PARAMETERS } from "../protocol/parameters.ts";
+import { uartPinRefusal } from "../protocol/pin-rules.ts";
 import { Status } from "../protocol/status.ts";
 import { decodeUartConfig, isUsableBaud, pinProblem, UartResult } from "../protocol/uart-config.ts";
 import type { Core } from "./core.ts";
 import { paddedName } from "./memory.ts";
+import type { MORE_WRITES } from "./operations.ts";
 
 type Writer = (core: Core, request: Request, now: number) => number;
 
 const HEADER_FIELDS_THAT_MUST_MATCH = [0, 1, 2, 3, 4, 6, 7];
-/** GPIOs that audio has by default: the S/PDIF outputs and PDM. */
-const AUDIO_PINS = [6, 7, 8, 9, 10];
 
 const onSlot =
   (act: "save" | "load" | "delete"): Writer =>
@@ -27,12 +28,34 @@ function uartResult(core: Core, payload: Buffer): number {
   if (payload.readUInt8(0) > 1 || !isUsableBaud(config.baud)) return UartResult.BAD_FIELD;
   if (!config.enabled) return UartResult.GOOD;
   if (pinProblem(config, core.model.chip)) return UartResult.BAD_PIN;
-  return AUDIO_PINS.includes(config.tx) || AUDIO_PINS.includes(config.rx)
-    ? UartResult.PIN_TAKEN
-    : UartResult.GOOD;
+  return uartPinRefusal(core.board, config) ? UartResult.PIN_TAKEN : UartResult.GOOD;
 }
 
-export const WRITERS: Record<Exclude<keyof typeof WRITES, "bootloader">, Writer> = {
+const storeMode =
+  (mode: "masterVolumeInPresets" | "wiringInPresets"): Writer =>
+  (core, { payload }, now) => {
+    if (payload.length !== 1) return Status.LENGTH;
+    core.writeFlash(now, 1, () => {
+      core.memory[mode] = payload[0] === 1;
+    });
+    return Status.OK;
+  };
+
+export const WRITERS: Partial<Record<keyof typeof WRITES | keyof typeof MORE_WRITES, Writer>> = {
+  masterVolumeMode: storeMode("masterVolumeInPresets"),
+  wiringMode: storeMode("wiringInPresets"),
+  storeMasterVolume: (core, _, now) => {
+    core.writeFlash(now, 1, () => {
+      core.memory.storedMasterVolume = core.memory.live.readFloatLE(PARAMETERS.masterVolume.offset(0));
+    });
+    return Status.OK;
+  },
+  storeWiring: (core, _, now) => {
+    core.writeFlash(now, 1, () => {
+      core.memory.storedWiring = Buffer.from(core.memory.live);
+    });
+    return Status.OK;
+  },
   saveSlot: onSlot("save"),
   loadSlot: onSlot("load"),
   deleteSlot: onSlot("delete"),
