@@ -37,6 +37,21 @@ describe("pending and reclaim", () => {
     await rig.expectAllStored();
   });
 
+  it("do not claim to put back an entry that was deleted from the stream", async () => {
+    const rig = await Rig.withRedis();
+    rig.photos(2);
+    await rig.json("enqueue", rig.folder);
+    const [deleted, whole] = await rig.abandon("other", 2);
+    await rig.db.xdel(QUEUE, deleted!);
+    expect((await rig.optocam("reclaim", "--dry-run")).stdout).toMatch(/Would put 1 entry.*\nWould clear 1 /);
+    expect(await rig.json("reclaim")).toMatchObject({
+      reclaimed: 1,
+      cleared: 1,
+      entries: [{ entry_id: whole }],
+    });
+    expect(await rig.json("sync")).toMatchObject({ queued: 1, uploaded: 2 });
+  });
+
   it("name and break a lock that never expires", async () => {
     const rig = await Rig.withRedis();
     await rig.xadd("img", rig.photo("a.jpg"));

@@ -28,10 +28,15 @@ describe("another program", () => {
     expect(await rig.json("sync")).toMatchObject({ uploaded: 2, waiting: 0 });
     expect((await rig.json("ls")).images).toMatchObject([
       { image_id: "img", version: 7, sha256: sha256(readFileSync(newer)) },
+      { image_id: "img", version: 6, key: "cam/older.jpg", current: false },
     ]);
     await rig.xadd("img", rig.photo("newest.jpg"));
     await rig.json("sync");
-    expect((await rig.json("ls")).images).toMatchObject([{ version: 8, key: "cam/newest.jpg" }]);
+    expect((await rig.json("ls")).images).toMatchObject([
+      { version: 8, key: "cam/newest.jpg" },
+      { current: false },
+      { current: false },
+    ]);
   });
 
   it("gets a dead letter with a reason for each bad entry, and holds nothing up", async () => {

@@ -73,6 +73,7 @@ describe("after a fault", () => {
     expect(rig.storedNames()).toHaveLength(2);
     expect((await rig.json("ls")).images).toMatchObject([
       { version: 2, sha256: contents(rig.folder)["Optocamzero_1.jpg"] },
+      { version: 1, current: false },
     ]);
     expect(await rig.json("prune", "--keep", "0", "--same-disk")).toMatchObject({ deletable: 1 });
   });

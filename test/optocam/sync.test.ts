@@ -64,7 +64,10 @@ describe("sync", () => {
     expect(await rig.json("sync")).toMatchObject({ uploaded: 1 });
     const beside = `Optocamzero_1-${sha256(second).slice(0, 8)}.jpg`;
     expect(rig.stored()).toEqual({ "Optocamzero_1.jpg": sha256(first), [beside]: sha256(second) });
-    expect((await rig.json("ls")).images).toMatchObject([{ version: 2, key: `cam/${beside}` }]);
+    expect((await rig.json("ls")).images).toMatchObject([
+      { version: 2, key: `cam/${beside}` },
+      { version: 1, current: false },
+    ]);
   });
 
   it("waits for a photo that is being written, and stores one that a power cut left short", async () => {

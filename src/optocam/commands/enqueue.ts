@@ -23,6 +23,7 @@ interface Options extends RedisOptions {
   camera?: string;
   maxBacklog: number;
   settle: number;
+  again?: boolean;
 }
 
 function resolvePath(given: string): string {
@@ -45,9 +46,11 @@ export const define: Define = (command, io) => {
       "Put finished photos in line without sending them. A photo counts as known if it is in line already, or has arrived at the store that this camera last used. Paths outside the photo folder become readable to this machine's workers.",
     )
     .argument("<path...>", "files, or folders to scan")
+    .option("--again", "also queue stored and forgotten photos: the worker sends what the store lacks")
     .variable("OPTOCAM_DIR", "The photo folder. Photos below it keep their path in the store.")
     .example("optocam enqueue ~/photos/Optocamzero_7.jpg", "Queue one photo, as from a capture hook")
     .example("optocam enqueue ~/photos /media/card/DCIM", "Queue two folders")
+    .example("optocam enqueue --again ~/photos/Optocamzero_7.jpg", "Resend a photo that left the store")
     .action(async (given: string[], options: Options) => {
       const paths = [...new Set(given.map(resolvePath))];
       const folder = unless(["ENOENT", "ENOTDIR", "EACCES"], () => realpathSync.native(folderOf(undefined)));
@@ -66,7 +69,7 @@ export const define: Define = (command, io) => {
         }
       }
       const { queued, known, unfinished, heldBack } = await feed(photos(), {
-        ...{ queue, camera, maxBacklog: options.maxBacklog },
+        ...{ queue, camera, maxBacklog: options.maxBacklog, again: options.again },
         readiness: new Readiness(folder ?? "", options.settle),
         log: (_, event, fields) => io.trace("queue", { image_id: fields?.image_id, event, ...fields }),
       });
@@ -79,7 +82,10 @@ export const define: Define = (command, io) => {
         ]
           .filter(Boolean)
           .join("; ")
-          .concat(".");
+          .concat(
+            ".",
+            queued === 0 && known > 0 && !options.again ? " To send a stored photo again, add --again." : "",
+          );
       if (skipped.length > 0)
         return io.fail(new Failure("failed", `Skipped ${skipped.slice(0, 5).join("; ")}`, { fields }), {
           render,

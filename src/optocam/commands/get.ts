@@ -1,4 +1,4 @@
-import { createReadStream, existsSync, mkdtempSync, renameSync, rmSync, statSync } from "node:fs";
+import { createReadStream, existsSync, mkdtempSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { Failure } from "../../cli/outcome.ts";
@@ -9,14 +9,14 @@ import { printable } from "../../cli/text.ts";
 import { hashPhoto } from "../photos/reading.ts";
 import { photoAt } from "../photos/scan.ts";
 import { cachePhoto } from "../queue/cache.ts";
-import type { Image } from "../queue/catalog.ts";
 import { RedisFault } from "../queue/connection.ts";
+import type { StoredPhoto } from "../queue/stored-photos.ts";
 import { openStore } from "../stores/open.ts";
 import { fromCache, fromStore, saving } from "../upkeep/fetch.ts";
 import { type FleetOptions, withFleet } from "./cameras.ts";
 import { withCache, withStore } from "./options.ts";
 import { openImage } from "./stored-image.ts";
-import { size } from "./words.ts";
+import { isoTime, size } from "./words.ts";
 
 interface Options extends FleetOptions {
   to?: string;
@@ -26,7 +26,7 @@ interface Options extends FleetOptions {
 }
 
 /** The photo's own name in `folder`, unless something else has it. */
-async function ownName(image: Image, folder: string): Promise<string> {
+async function ownName(image: StoredPhoto, folder: string): Promise<string> {
   const path = resolve(folder, basename(image.key));
   const present = photoAt(path);
   if (!existsSync(path) || (present && (await hashPhoto(present)) === image.sha256)) return path;
@@ -35,7 +35,7 @@ async function ownName(image: Image, folder: string): Promise<string> {
   });
 }
 
-async function targetOf(image: Image, output: string): Promise<string> {
+async function targetOf(image: StoredPhoto, output: string): Promise<string> {
   const stats = saving(() => statSync(output, { throwIfNoEntry: false }));
   if (stats?.isDirectory()) return ownName(image, output);
   if (!stats || stats.isFile()) return resolve(output);
@@ -77,10 +77,14 @@ async function get(text: string, options: Options, io: Output): Promise<void> {
     }
   }
   if (target) {
+    const { taken_at } = image;
+    if (taken_at !== undefined) saving(() => utimesSync(temp, new Date(), new Date(taken_at)));
     saving(() => renameSync(temp, target));
     const fields = {
       image_id: image.id,
-      version: image.version,
+      version: image.version ?? null,
+      key: image.key,
+      taken_at: isoTime(taken_at),
       source,
       path: target,
       size: image.size,
@@ -100,9 +104,12 @@ export const define: Define = (command, io) => {
     "how long to cache a photo read from the store (default: as the worker does)",
   )
     .description(
-      "Get a photo's current version from the cache, or else from the store, which refills the cache. Its hash is checked before any of it is handed over.",
+      "Get a photo from the cache, or else from the store, which refills the cache. Its hash is checked before any of it is handed over, and a saved file gets the photo's date.",
     )
-    .argument("<image>", "an image ID, or a path below the photo folder")
+    .argument(
+      "<image>",
+      "a key as ls prints it; or an image ID or a path below the photo folder, for the current version",
+    )
     .setting(
       "-o, --output <path>",
       "a file, a folder, or - for stdout (default: stdout if it is redirected, else the current folder)",

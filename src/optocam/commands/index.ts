@@ -25,9 +25,10 @@ export const optocam: Tool = {
       ["metrics", "print metrics for Prometheus", () => import("./metrics.ts")],
     ],
     "Look after stored photos": [
-      ["ls", "list the index", () => import("./ls.ts")],
+      ["ls", "list the stored photos", () => import("./ls.ts")],
       ["get", "get a photo from the cache or the store", () => import("./get.ts")],
       ["refresh", "ask a camera to send a photo again", () => import("./refresh.ts")],
+      ["forget", "stop expecting photos that you deleted from the store", () => import("./forget.ts")],
       ["verify", "compare folder, index and store by content", () => import("./verify.ts")],
       ["prune", "delete photos from the card that are safely stored", () => import("./prune.ts")],
     ],

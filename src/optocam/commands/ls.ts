@@ -1,6 +1,6 @@
 import type { Define } from "../../cli/program.ts";
 import { plural } from "../../cli/text.ts";
-import { images } from "../queue/catalog.ts";
+import { storedPhotos } from "../queue/stored-photos.ts";
 import { type FleetOptions, labelOf, openFleet, withFleet } from "./cameras.ts";
 import { printListing } from "./listing.ts";
 import { isoTime, size } from "./words.ts";
@@ -10,9 +10,9 @@ const byName = new Intl.Collator("en", { numeric: true }).compare;
 export const define: Define = (command, io) => {
   withFleet(command)
     .description(
-      "List the index: each image's current version and where it is stored. A long list comes in no particular order.",
+      "List every stored photo, with its date and its key in the store. The earlier photos of a reused name follow the current ones. A long list comes in no particular order.",
     )
-    .argument("[text]", "only images whose ID holds this")
+    .argument("[text]", "only photos whose ID or key holds this")
     .example("optocam ls", "List every stored photo")
     .example("optocam ls --camera garden _12 --json", "Search one camera's")
     .action(async (text: string | undefined, options: FleetOptions) => {
@@ -20,22 +20,30 @@ export const define: Define = (command, io) => {
       let bytes = 0;
       async function* pages() {
         for (const member of cameras) {
-          for await (const page of images(member)) {
+          for await (const page of storedPhotos(member)) {
             const wanted = page
-              .filter(({ id }) => id.includes(text ?? ""))
+              .filter(({ id, key }) => !text || id.includes(text) || key.includes(text))
               .sort((a, b) => byName(a.id, b.id));
-            yield wanted.map(({ id, version, key, size, sha256, stored_at, cached, damaged = false }) => {
-              bytes += size;
-              return {
-                image_id: id,
-                camera: labelOf(member),
-                version,
+            yield wanted.map((photo) => {
+              const {
+                id,
+                version = null,
+                current,
                 key,
                 size,
                 sha256,
-                stored_at: isoTime(stored_at),
-                cached,
-                damaged,
+                cached = false,
+                damaged = false,
+              } = photo;
+              bytes += size;
+              return {
+                ...{ image_id: id, camera: labelOf(member), version, current, key, size, sha256 },
+                ...{
+                  taken_at: isoTime(photo.taken_at),
+                  stored_at: isoTime(photo.stored_at),
+                  cached,
+                  damaged,
+                },
               };
             });
           }
@@ -44,10 +52,11 @@ export const define: Define = (command, io) => {
       await printListing(io, {
         key: "images",
         pages: pages(),
-        head: ["IMAGE", "VERSION", "SIZE", "STORED", "KEY"],
-        row: ({ image_id, version, key, stored_at, cached, damaged, ...image }) => {
-          const notes = `${cached ? " (cached)" : ""}${damaged ? " (damaged)" : ""}`;
-          return [image_id, version, size(image.size), `${stored_at?.slice(0, 19)}Z`, key + notes];
+        head: ["IMAGE", "VERSION", "SIZE", "TAKEN", "STORED", "KEY"],
+        row: ({ image_id, version, current, key, taken_at, stored_at, cached, damaged, ...image }) => {
+          const notes = `${current ? "" : " (earlier)"}${cached ? " (cached)" : ""}${damaged ? " (damaged)" : ""}`;
+          const times = [taken_at, stored_at].map((time) => time?.replace(/\.\d+/, "") ?? "-");
+          return [image_id, version ?? "-", size(image.size), ...times, key + notes];
         },
         end: (count) => ({
           fields: { count, bytes, redis },

@@ -36,6 +36,8 @@ export const define: Define = (command, io) => {
       const minIdleMs = isNamed && command.getOptionValueSource("minIdle") !== "cli" ? 0 : minIdle;
       const isGone = goneChecker();
       const removed: string[] = [];
+      /** Pending entries that someone deleted from the stream: nothing is left of them to put back. */
+      let cleared = 0;
 
       async function* reclaimed() {
         let hasFound = false;
@@ -52,7 +54,9 @@ export const define: Define = (command, io) => {
                 member.redis,
                 page.flatMap(({ image_id }) => image_id ?? []),
               );
-            yield page.map(({ id, image_id = null, consumer, idleMs, retries }) => {
+            const whole = page.filter(({ isBodiless }) => !isBodiless);
+            cleared += page.length - whole.length;
+            yield whole.map(({ id, image_id = null, consumer, idleMs, retries }) => {
               return {
                 entry_id: id,
                 image_id,
@@ -73,7 +77,9 @@ export const define: Define = (command, io) => {
           });
       }
 
-      const [put, remove] = dryRun ? ["Would put", "Would remove"] : ["Put", "Removed"];
+      const [put, remove, clear] = dryRun
+        ? ["Would put", "Would remove", "Would clear"]
+        : ["Put", "Removed", "Cleared"];
       await printListing(io, {
         key: "entries",
         pages: reclaimed(),
@@ -85,15 +91,14 @@ export const define: Define = (command, io) => {
           entry.consumer,
         ],
         end: (count) => ({
-          fields: { reclaimed: count, dry_run: dryRun, consumers_removed: removed.length, redis },
+          fields: { reclaimed: count, cleared, dry_run: dryRun, consumers_removed: removed.length, redis },
           words: [
-            count > 0
-              ? `${put} ${plural(count, "entry", "entries")} back in line in ${redis}.`
-              : `Nothing in ${redis} has been idle for ${span(minIdleMs)}.`,
-            ...(removed.length > 0
-              ? [`${remove} ${plural(removed.length, "consumer")} that owned nothing.`]
-              : []),
-          ],
+            count > 0 && `${put} ${plural(count, "entry", "entries")} back in line in ${redis}.`,
+            cleared > 0 &&
+              `${clear} ${plural(cleared, "pending entry", "pending entries")} that had been deleted from the stream. The next sync queues any photo that is not stored.`,
+            count + cleared === 0 && `Nothing in ${redis} has been idle for ${span(minIdleMs)}.`,
+            removed.length > 0 && `${remove} ${plural(removed.length, "consumer")} that owned nothing.`,
+          ].filter((line) => line !== false),
         }),
       });
     });

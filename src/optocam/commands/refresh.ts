@@ -22,6 +22,15 @@ export const define: Define = (command, io) => {
     )
     .action(async (text: string, options: FleetOptions & { cacheTtl?: number }) => {
       const { member, image, cacheMs } = await openImage(text, options, io);
+      if (!image.current) {
+        throw new Failure(
+          "invalid",
+          `The camera has since reused the name of ${image.key}, so it cannot send it.`,
+          {
+            hint: "Use: optocam get",
+          },
+        );
+      }
       const entryId =
         member.camera && (await askAgain(member, { imageId: image.id, camera: member.camera.id, cacheMs }));
       if (!entryId) {

@@ -5,6 +5,7 @@ import type { Define } from "../../cli/program.ts";
 import { unlessStopped } from "../../cli/signals.ts";
 import { plural, printable } from "../../cli/text.ts";
 import { Readiness } from "../photos/finished.ts";
+import { members } from "../queue/fleet.ts";
 import { type Finding, Verification } from "../upkeep/verify.ts";
 import { fitted } from "./listing.ts";
 import { withSettle } from "./options.ts";
@@ -17,7 +18,10 @@ export const define: Define = (command, io) => {
     .description(
       "Read every photo in the folder and every stored copy, and compare them with each other and with the index. Nothing in the folder or the store is ever replaced.",
     )
-    .option("--repair", "send what is missing, put a good copy beside a corrupt one, and rebuild the index")
+    .option(
+      "--repair",
+      "send what is missing, put a good copy beside a corrupt one, give copies their photos' dates, and rebuild the index",
+    )
     .example("optocam verify ~/photos --to /mnt/nas/photos", "Check that every photo is stored intact")
     .example("optocam verify --repair", "Mend what can be mended")
     .action(
@@ -26,8 +30,12 @@ export const define: Define = (command, io) => {
         const site = await openSite(given, options, io, repair ? "write" : "read");
         const show = await io.progress("Verifying");
         const readiness = new Readiness(site.folder, options.settle);
+        const namesakes = (repair ? await members({ ...site.queue, stream: options.stream }) : []).filter(
+          ({ camera }) => camera?.name === site.camera.name && camera.id !== site.camera.id,
+        );
         const verification = new Verification({
           ...site,
+          namesakes,
           readiness,
           repair,
           onChecked: (count) => show(`Verifying: ${count} checked`),
@@ -36,6 +44,7 @@ export const define: Define = (command, io) => {
           withSmallHeap(() => verification.run()),
         );
         const { checked, waiting, findings } = verification;
+        const { dated, undated } = verification.dates;
         const left = findings.filter(({ repaired }) => !repaired);
         const count = (kind: Finding["kind"]) => findings.filter((finding) => finding.kind === kind).length;
         const counts = {
@@ -49,6 +58,8 @@ export const define: Define = (command, io) => {
           checked,
           ...counts,
           repaired,
+          dated,
+          undated,
           waiting,
           findings,
           store: site.store.label,
@@ -69,15 +80,22 @@ export const define: Define = (command, io) => {
             findings.length > rows.length &&
               `… and ${findings.length - rows.length} more. --json has them all.`,
             `Checked ${plural(checked, "photo")} in ${printable(site.store.label)}: ${totals.join(", ") || "all intact"}.`,
+            dated > 0 && `Gave ${plural(dated, "copy its", "copies their")} date back.`,
+            undated > 0 &&
+              `The store would not change the date of ${plural(undated, "copy", "copies")}. 'optocam ls' has the dates.`,
           ]
             .filter(Boolean)
             .join("\n");
         };
         if (left.length === 0) return io.result(fields, render);
         let hint = "Run: optocam verify --repair";
+        if (counts.missing > 0)
+          hint += " (but first, for a photo that you deleted on purpose: optocam forget KEY)";
         if (repair && counts.unreadable > 0)
           hint = "Mend what keeps these from being read or stored, and run it again.";
-        else if (repair) hint = "The folder has no good copy of these. Restore them from a backup.";
+        else if (repair)
+          hint =
+            "The folder has no good copy of these. Restore them from a backup, or give them up with: optocam forget KEY";
         return io.fail(new Failure("failed", `Found ${plural(left.length, "fault")}.`, { fields, hint }), {
           render,
         });

@@ -38,7 +38,7 @@ const ROOM = lua(
   `
   local function isCurrent()
     local current = decode(call('HGET', K.index, A.imageId))
-    return current ~= nil and current.sha256 == A.sha256
+    return current ~= nil and current.sha256 == A.sha256 and not current.forgotten
   end
   local function evictUntil(hasRoom)
     while not hasRoom() do

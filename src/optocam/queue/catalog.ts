@@ -13,6 +13,13 @@ export interface StoredObject {
   stored_at: number;
   /** It was found corrupt, and a good copy was put beside it. */
   replaced?: boolean;
+  /** It need not be in the store any more, and is not to be sent again. */
+  forgotten?: boolean;
+  /** These are missing from the records of early releases. */
+  image_id?: string;
+  version?: number;
+  taken_at?: number;
+  damaged?: boolean;
 }
 
 /** An image's current version. */
@@ -23,8 +30,19 @@ export interface Image {
   sha256: string;
   size: number;
   stored_at: number;
+  /** The date of its file. Unset if it was found only in a store that keeps none. */
+  taken_at?: number | undefined;
   path?: string;
+  fingerprint?: string;
   damaged?: boolean;
+  forgotten?: boolean;
+}
+
+/** Early releases kept an image's date only as a part of its fingerprint, in microseconds. */
+function withDate<T extends Image>(image: T): T {
+  const micros = image.taken_at === undefined ? image.fingerprint?.split(":")[1] : undefined;
+  if (micros) image.taken_at = Math.floor(Number(micros) / 1000);
+  return image;
 }
 
 const indexPage = script<Cursor, Page<Image & { cached: boolean }>>(
@@ -37,7 +55,9 @@ const indexPage = script<Cursor, Page<Image & { cached: boolean }>>(
   return page`,
 );
 
-export const images = (queue: Queue) => pages((cursor) => indexPage(queue, { cursor }));
+export async function* images(queue: Queue) {
+  for await (const page of pages((cursor) => indexPage(queue, { cursor }))) yield page.map(withDate);
+}
 
 const objectPage = script<Cursor, Page<StoredObject>>([HASH_PAGE], "return hashPage(K.objects)");
 
@@ -51,9 +71,19 @@ async function findIn<T>(queue: Queue, name: string, ids: string[]): Promise<Map
   return new Map(ids.flatMap((id, at) => (found[at] ? [[id, { ...JSON.parse(found[at]), id }]] : [])));
 }
 
-export const findImages = (queue: Queue, imageIds: string[]) => findIn<Image>(queue, "index", imageIds);
+export async function findImages(queue: Queue, imageIds: string[]) {
+  const found = await findIn<Image>(queue, "index", imageIds);
+  found.forEach(withDate);
+  return found;
+}
 
 export const findObjects = (queue: Queue, keys: string[]) => findIn<StoredObject>(queue, "objects", keys);
+
+/** `copies` are a photo's objects at one store. Without any, the index tells: it outlives a change of store. */
+export const isForgotten = (sha256: string, copies: StoredObject[], image: Image | undefined) =>
+  copies.length > 0
+    ? copies.every(({ forgotten }) => forgotten)
+    : image?.sha256 === sha256 && image.forgotten === true;
 
 /** For each file, the key that it was stored under, provided that it has not changed since. */
 export async function keysOfFiles(queue: Queue, files: { path: string; fingerprint: string }[]) {
@@ -116,7 +146,7 @@ export const askAgain = script<{ imageId: string; camera: string; cacheMs: numbe
   if not (image and image.path) then return false end
   local fields = {
     image_id = A.imageId, path = image.path, timestamp = tostring(now), camera = A.camera,
-    version = tostring(image.version), size = tostring(image.size), fingerprint = image.fingerprint,
+    version = tostring(image.version), size = tostring(image.size), fingerprint = image.fingerprint, again = '1',
     cache_ms = A.cacheMs > 0 and tostring(A.cacheMs) or nil,
   }
   remember(A.imageId, {event = 'refresh_asked', version = image.version})

@@ -27,6 +27,7 @@ const TAKE = lua(
   local entries, bytes = {}, 0
   local function hasRoom() return #entries < A.count and bytes < A.bytes end
   local function take(entry)
+    entry.isIndexed = call('HEXISTS', K.index, entry.fields.image_id or '') == 1 or nil
     entries[#entries + 1] = entry
     bytes = bytes + (countOf(entry.fields.size) or 0)
   end`,

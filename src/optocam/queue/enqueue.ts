@@ -49,11 +49,12 @@ export const enqueue = script<{ entries: Fields[]; maxBacklog: number }, Admissi
   local arrived, shunned = lookUp(K.files), lookUp(K.shunned)
   local function admit(fields, i)
     local path, fingerprint = fields.path, fields.fingerprint
-    if (arrived[i] or ''):match('^%S+') == fingerprint then return 'arrived' end
-    if shunned[i] == fingerprint then return 'shunned' end
+    if not fields.again and (arrived[i] or ''):match('^%S+') == fingerprint then return 'arrived' end
+    if not fields.again and shunned[i] == fingerprint then return 'shunned' end
     local id, queuedAs = (call('HGET', K.queued, path) or ''):match('^(%S+) (.*)')
     -- An entry that another program acknowledged is out of line, though the stream may still hold it.
-    if (queuedAs == fingerprint or queuedAs == '*') and bodyOf(id) and (isAfter(id, last) or ownerOf(id)) then
+    local body = (queuedAs == fingerprint or queuedAs == '*') and bodyOf(id)
+    if body and (isAfter(id, last) or ownerOf(id)) and (not fields.again or fieldsOf(body).again) then
       return 'in-line'
     end
     if room <= 0 then return 'full' end

@@ -14,6 +14,8 @@ export interface Fields {
   folder?: string;
   /** Asks the worker to put the photo in the cache for this many milliseconds. */
   cache_ms?: string;
+  /** Asks the worker to compare the store's copy whatever the index says, and to send even a forgotten photo. */
+  again?: string;
 }
 
 export interface Entry {
@@ -28,6 +30,8 @@ export interface Entry {
   /** When the photo was taken, in Redis's milliseconds. */
   takenAt: number;
   isFresh: boolean;
+  /** Some version of its image has been stored before. */
+  isIndexed?: boolean;
 }
 
 export const LONGEST_FIELD = 4096;
@@ -81,7 +85,7 @@ export const STREAM = lua(
 export const ENTRY = lua(
   [STREAM],
   `
-  local FIELDS = {'image_id', 'path', 'timestamp', 'camera', 'version', 'size', 'fingerprint', 'folder', 'cache_ms'}
+  local FIELDS = {'image_id', 'path', 'timestamp', 'camera', 'version', 'size', 'fingerprint', 'folder', 'cache_ms', 'again'}
   local isField = {}
   for _, name in ipairs(FIELDS) do isField[name] = true end
   local freshAfter = now - ${FRESH_MS}

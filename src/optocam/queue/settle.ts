@@ -14,6 +14,10 @@ export interface Arrival {
   /** False if the store already held it. */
   written: boolean;
   damaged?: boolean;
+  /** The date of a photo that has no file. Otherwise the fingerprint has it. */
+  taken_at?: number | undefined;
+  /** It was not sent, and need not be in the store: see `forgetPhoto`. */
+  forgotten?: boolean;
 }
 
 export type Ending =
@@ -46,23 +50,51 @@ export type Counts = Record<string, number>;
 export const RECORD = lua(
   [VERSIONS, CACHE],
   `
+  -- Early releases kept an image's date only as a part of its fingerprint.
+  local function dateOf(item)
+    local micros = (item.fingerprint or ''):match('^%d+:(%-?%d+):')
+    return item.taken_at or (micros and math.floor(micros / 1000))
+  end
+  -- A photo keeps the date that it first came with, since copying a card can change every date on it.
+  -- Version 0 has the store's date, which may be that of the upload.
+  local function firstDate(known, arrival)
+    local date, new = known and dateOf(known), dateOf(arrival)
+    if date and new and known.version == 0 then return math.min(date, new) end
+    return date or new
+  end
+  -- An image is about to be replaced in the index. An object from an early release lacks its details.
+  local function keepDetails(imageId, image)
+    local object = decode(call('HGET', K.objects, image.key))
+    if not object or object.image_id or object.sha256 ~= image.sha256 then return end
+    object.image_id, object.version, object.taken_at, object.damaged = imageId, image.version, dateOf(image), image.damaged
+    call('HSET', K.objects, image.key, cjson.encode(object))
+  end
   local function record(imageId, version, arrival)
     local before = decode(call('HGET', K.objects, arrival.key))
-    local storedAt = before and not arrival.written and before.sha256 == arrival.sha256 and before.stored_at or now
-    call('HSET', K.objects, arrival.key, cjson.encode({sha256 = arrival.sha256, size = arrival.size, stored_at = storedAt}))
+    if before and before.sha256 ~= arrival.sha256 then before = nil end
     local current = decode(call('HGET', K.index, imageId))
     local isSame = current and current.sha256 == arrival.sha256
+    local storedAt = before and not arrival.written and before.stored_at or now
+    local takenAt = firstDate(before and before.taken_at and before or isSame and current, arrival)
+    call('HSET', K.objects, arrival.key, cjson.encode({
+      sha256 = arrival.sha256, size = arrival.size, stored_at = storedAt, taken_at = takenAt, image_id = imageId,
+      version = version, damaged = arrival.damaged or nil, forgotten = arrival.forgotten,
+    }))
     local isOlder = current and (version < current.version or (version == current.version and not isSame))
     -- A late commit describes a file that has since been replaced.
     if arrival.path and not (isOlder and current.path == arrival.path and current.fingerprint ~= arrival.fingerprint) then
       call('HSET', K.files, arrival.path, arrival.fingerprint .. ' ' .. arrival.key)
     end
     if isOlder then return false end
-    if current and not isSame then uncache(imageId) end
+    if current and not isSame then
+      uncache(imageId)
+      keepDetails(imageId, current)
+    end
     raiseVersion(imageId, version)
     call('HSET', K.index, imageId, cjson.encode({
       version = version, sha256 = arrival.sha256, size = arrival.size, key = arrival.key, stored_at = storedAt,
       path = arrival.path, fingerprint = arrival.fingerprint, damaged = arrival.damaged or nil,
+      taken_at = takenAt, forgotten = arrival.forgotten,
     }))
     return true
   end`,
@@ -130,6 +162,7 @@ export const settle = script<Batch, string[]>(
     if ending.kind == 'stored' then
       story.superseded = not record(item.image_id, item.version, ending) or nil
       story.acknowledged = isOurs
+      if ending.forgotten then story.event, story.reason = 'cleared', 'it was forgotten' end
       revive(item.image_id, ending)
     end
     if not isOurs then

@@ -17,9 +17,16 @@ export function* candidateKeys(key: string, sha256: string): Generator<string> {
   for (const length of [8, 16, 32, 64]) yield withSuffix(key, sha256.slice(0, length));
 }
 
-/** Stores content under its name, or beside whatever else has that name. */
-export async function place(store: Store, wanted: string, content: Content, transfer: Transfer) {
+/** Stores content under its name, or beside whatever else has that name. `isTaken` spares a try. */
+export async function place(
+  store: Store,
+  wanted: string,
+  content: Content,
+  transfer: Transfer,
+  isTaken?: (key: string) => boolean,
+) {
   for (const key of candidateKeys(wanted, content.sha256)) {
+    if (isTaken?.(key)) continue;
     const result = await store.put(key, content, transfer);
     if (result !== "different") return { key, written: result === "stored" };
   }

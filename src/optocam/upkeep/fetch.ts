@@ -3,8 +3,8 @@ import { createHash } from "node:crypto";
 import { closeSync, openSync, writeFileSync } from "node:fs";
 import { Failure, messageOf } from "../../cli/outcome.ts";
 import { readCached } from "../queue/cache.ts";
-import type { Image } from "../queue/catalog.ts";
 import type { Queue } from "../queue/script.ts";
+import type { StoredPhoto } from "../queue/stored-photos.ts";
 import { candidateKeys } from "../stores/place.ts";
 import { StallGuard } from "../stores/stall.ts";
 import type { Store } from "../stores/store.ts";
@@ -20,15 +20,15 @@ export function saving<T>(step: () => T): T {
 }
 
 /** Writes the image to `path` if the cache holds it intact. */
-export async function fromCache(queue: Queue, image: Image, path: string): Promise<boolean> {
-  const bytes = await readCached(queue, image.id, image.size);
+export async function fromCache(queue: Queue, image: StoredPhoto, path: string): Promise<boolean> {
+  const bytes = image.current && (await readCached(queue, image.id, image.size));
   if (!bytes || createHash("sha256").update(bytes).digest("hex") !== image.sha256) return false;
   saving(() => writeFileSync(path, bytes));
   return true;
 }
 
 /** Writes the image to `path`, from its key or from a good copy that a repair put beside it. */
-export async function fromStore(store: Store, image: Image, path: string): Promise<void> {
+export async function fromStore(store: Store, image: StoredPhoto, path: string): Promise<void> {
   const guard = new StallGuard(store.label);
   let isCorrupt = false;
   for (const key of candidateKeys(image.key, image.sha256)) {

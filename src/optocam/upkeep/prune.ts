@@ -90,6 +90,8 @@ export async function choose(
     );
     for (const [at, photo] of page.entries()) {
       const object = stored.get(keys[at] ?? "");
+      // The card has the only copy of a forgotten photo.
+      if (object?.forgotten) continue;
       if (!object) unstored++;
       else if (
         wantedBytes > 0 &&

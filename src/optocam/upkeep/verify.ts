@@ -4,11 +4,24 @@ import { type Camera, imageId } from "../local/camera.ts";
 import type { Readiness } from "../photos/finished.ts";
 import { Changed, hashPhoto, readPhoto, Unreadable } from "../photos/reading.ts";
 import { inPages, type Photo, scan } from "../photos/scan.ts";
-import { findObjects, keysOfFiles, objects, type Repair, recordRepairs } from "../queue/catalog.ts";
+import {
+  findImages,
+  findObjects,
+  type Image,
+  isForgotten,
+  keysOfFiles,
+  objects,
+  type Repair,
+  recordRepairs,
+  type StoredObject,
+} from "../queue/catalog.ts";
 import type { Queue } from "../queue/script.ts";
-import { candidateKeys, place } from "../stores/place.ts";
+import { scannedId } from "../queue/stored-photos.ts";
+import { candidateKeys } from "../stores/place.ts";
 import { StallGuard } from "../stores/stall.ts";
 import { hashStored, Refusal, type Store } from "../stores/store.ts";
+import { placeBesideKnown } from "../worker/store-photo.ts";
+import { DateRepair } from "./dates.ts";
 
 export interface Finding {
   kind: "missing" | "corrupt" | "unindexed" | "unreadable";
@@ -20,12 +33,25 @@ export interface Finding {
 
 interface Verifying {
   queue: Queue;
+  /** The records of the other cameras of this name, which share its folder in the store. */
+  namesakes: Queue[];
   store: Store;
   camera: Camera;
   folder: string;
   readiness: Readiness;
   repair: boolean;
   onChecked(count: number): void;
+}
+
+/** A photo in the folder, and what Redis has on it. */
+interface Hashed {
+  photo: Photo;
+  sha256: string;
+  /** The key that a file with this fingerprint was stored under. */
+  recorded: string | undefined;
+  /** The objects under the names that it may have in the store. */
+  known: Map<string, StoredObject>;
+  image: Image | undefined;
 }
 
 const PAGE = 200;
@@ -37,6 +63,7 @@ export class Verification {
   readonly findings: Finding[] = [];
   checked = 0;
   waiting = 0;
+  readonly dates: DateRepair;
   /** Recorded keys whose content is not what was stored. */
   private readonly faulty = new Map<string, Finding>();
   private readonly guard: StallGuard;
@@ -44,12 +71,13 @@ export class Verification {
 
   constructor(private readonly parts: Verifying) {
     this.guard = new StallGuard(parts.store.label);
+    this.dates = new DateRepair(parts.store, this.guard);
   }
 
   async run(): Promise<void> {
     await this.checkStore();
     await this.checkFolder();
-    if (this.parts.repair) await this.indexStrays();
+    if (this.parts.repair) await this.repairRest();
   }
 
   private hash(key: string) {
@@ -75,7 +103,7 @@ export class Verification {
 
   private async checkStore(): Promise<void> {
     for await (const page of objects(this.parts.queue)) {
-      const wanted = page.filter(({ replaced }) => !replaced);
+      const wanted = page.filter(({ replaced, forgotten }) => !replaced && !forgotten);
       await pMap(
         wanted,
         async ({ id: key, sha256 }) => {
@@ -110,22 +138,26 @@ export class Verification {
         },
         SEVERAL,
       );
-      const known = await findObjects(
-        queue,
-        hashed.flat().flatMap(({ keys }) => keys),
-      );
+      const photos = hashed.flat();
+      const idOf = (photo: Photo) => imageId(camera, photo.relative);
+      const [allKnown, images] = await Promise.all([
+        findObjects(
+          queue,
+          photos.flatMap(({ keys }) => keys),
+        ),
+        findImages(
+          queue,
+          photos.map(({ photo }) => idOf(photo)),
+        ),
+      ]);
       await pMap(
-        hashed.flat(),
-        ({ photo, sha256, recorded, keys }) => {
-          const copies = keys.filter((key) => known.get(key)?.sha256 === sha256 && !known.get(key)?.replaced);
-          if (recorded && known.has(recorded) && known.get(recorded)?.sha256 !== sha256) {
-            return void this.find(
-              "corrupt",
-              photo.path,
-              `the folder's copy has decayed since it was stored as ${recorded}`,
-            );
-          }
-          return this.reading(photo, () => this.checkPhoto(photo, sha256, copies, recorded));
+        photos,
+        ({ keys, ...found }) => {
+          const known = new Map(
+            keys.flatMap((key) => allKnown.get(key) ?? []).map((object) => [object.id, object]),
+          );
+          const image = images.get(idOf(found.photo));
+          return this.reading(found.photo, () => this.checkPhoto({ ...found, known, image }));
         },
         this.parts.repair ? FEW : SEVERAL,
       );
@@ -145,35 +177,49 @@ export class Verification {
     }
   }
 
-  /** `copies` are the keys that the index says hold this photo. */
-  private async checkPhoto(photo: Photo, sha256: string, copies: string[], recorded?: string): Promise<void> {
-    const { store, camera, repair } = this.parts;
+  private async checkPhoto(hashed: Hashed): Promise<void> {
+    const { photo, sha256, recorded, known, image } = hashed;
+    const { camera, repair } = this.parts;
     const wanted = `${camera.name}/${photo.relative}`;
-    const faultyKey = copies.find((key) => this.faulty.has(key));
+    const copies = [...known.values()].filter((object) => object.sha256 === sha256 && !object.replaced);
+    if (isForgotten(sha256, copies, image)) return;
+    const faultyKey = copies.find(({ id }) => this.faulty.has(id))?.id;
     let finding = this.faulty.get(faultyKey ?? "");
-    if (!finding && copies.length > 0 && (recorded || !repair)) return;
     if (copies.length === 0) {
       this.count();
+      // Nothing tells a new photo with an old one's name, size and dates from a decayed file, so both are kept.
+      const lack = recorded
+        ? `it has the name, size and dates of ${recorded} but other content, and has not been stored`
+        : "it is in the folder, and has not been stored";
       finding = (await this.isStored(wanted, sha256))
         ? this.find("unindexed", wanted, "it is in the store, but not in the index")
-        : this.find("missing", wanted, "it is in the folder, and has not been stored");
+        : this.find("missing", wanted, lack);
     }
     if (!repair) return;
+    const intact = finding ? undefined : copies.find(({ forgotten }) => !forgotten)?.id;
+    const key = intact && intact === recorded ? intact : await this.record(hashed, wanted, intact, faultyKey);
+    if (finding) finding.repaired = true;
+    await this.dates.restore({ key, sha256, object: known.get(key), image, photo });
+  }
+
+  /** Notes where the photo is stored, after sending it unless it has an `intact` copy. */
+  private async record(
+    { photo, sha256, known }: Hashed,
+    wanted: string,
+    intact?: string,
+    replaces?: string,
+  ): Promise<string> {
+    const { store, camera } = this.parts;
     const content = await readPhoto(photo);
-    const { key, written } = await this.guard.run((transfer) => place(store, wanted, content, transfer));
+    if (content.sha256 !== sha256) throw new Changed();
+    const { key, written } = intact
+      ? { key: intact, written: false }
+      : await this.guard.run((transfer) => placeBesideKnown(store, wanted, content, transfer, known));
     content.recycle();
     const { path, fingerprint, size } = photo;
-    const arrival = {
-      key,
-      written,
-      sha256: content.sha256,
-      size,
-      path,
-      fingerprint,
-      damaged: content.isDamaged,
-    };
-    this.repairs.push({ imageId: imageId(camera, photo.relative), arrival, replaces: faultyKey });
-    if (finding) finding.repaired = true;
+    const arrival = { key, written, sha256, size, path, fingerprint, damaged: content.isDamaged };
+    this.repairs.push({ imageId: imageId(camera, photo.relative), arrival, replaces });
+    return key;
   }
 
   private async isStored(wanted: string, sha256: string): Promise<boolean> {
@@ -185,26 +231,46 @@ export class Verification {
     return false;
   }
 
-  /** Rebuilds the index for photos that are only in the store. */
-  private async indexStrays(): Promise<void> {
-    const { queue, store, camera } = this.parts;
+  /** Dates and indexes the photos that are only in the store. */
+  private async repairRest(): Promise<void> {
+    const { queue, store, camera, namesakes } = this.parts;
     const keys: string[] = [];
     await this.guard.run((transfer) => store.list(({ key }) => keys.push(key), transfer));
     for (const page of inPages(keys, PAGE)) {
       const known = await findObjects(queue, page);
+      const intact = [...known.values()].filter(
+        ({ id, replaced, forgotten }) => !replaced && !forgotten && !this.faulty.has(id),
+      );
+      const idOf = ({ id, sha256 }: StoredObject) => scannedId({ camera }, id, sha256);
+      const images = await findImages(queue, intact.map(idOf));
       await pMap(
-        page.filter((key) => !known.has(key)),
-        async (key) => {
-          const found = await this.hash(key);
-          if (!found) return;
-          this.count();
-          this.find("unindexed", key, "it is in the store, but not in the index", true);
-          const image = imageId(camera, key.slice(camera.name.length + 1));
-          this.repairs.push({ imageId: image, arrival: { key, ...found, written: false } });
-        },
+        intact,
+        (object) =>
+          this.dates.restore({
+            key: object.id,
+            sha256: object.sha256,
+            object,
+            image: images.get(idOf(object)),
+          }),
         SEVERAL,
       );
+      const owners = [known, ...(await Promise.all(namesakes.map((other) => findObjects(other, page))))];
+      const strays = page.filter((key) => !owners.some((objects) => objects.has(key)));
+      await pMap(strays, (key) => this.indexStray(key), SEVERAL);
       await this.commit();
     }
+  }
+
+  private async indexStray(key: string): Promise<void> {
+    const { store, camera } = this.parts;
+    const found = await this.hash(key);
+    if (!found) return;
+    const { mtimeMs } = (await this.guard.run((transfer) => store.stat(key, transfer))) ?? {};
+    this.count();
+    this.find("unindexed", key, "it is in the store, but not in the index", true);
+    this.repairs.push({
+      imageId: imageId(camera, key.slice(camera.name.length + 1)),
+      arrival: { key, ...found, written: false, taken_at: mtimeMs && Math.floor(mtimeMs) },
+    });
   }
 }

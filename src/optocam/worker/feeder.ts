@@ -29,6 +29,8 @@ export interface Feeding {
   signal?: AbortSignal;
   /** The photos are the whole of `folder`. Pages of them that had all arrived need not cross the link again. */
   isWholeFolder?: boolean;
+  /** Also queue what has arrived, or was dropped or forgotten. */
+  again?: boolean | undefined;
 }
 
 export interface Fed {
@@ -57,6 +59,7 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
     size: String(photo.size),
     fingerprint: photo.fingerprint,
     folder,
+    again: feeding.again ? "1" : undefined,
   });
 
   /** Gives the photos that found no room. */
@@ -77,7 +80,8 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
   }
 
   // What arrives during the scan is still not added twice: `enqueue` looks for itself.
-  const unknownIn = (page: Photo[]) => (before?.hasAny === false ? page : notArrived(queue, page));
+  const unknownIn = (page: Photo[]) =>
+    feeding.again || before?.hasAny === false ? page : notArrived(queue, page);
 
   async function feedPage(page: Photo[]): Promise<void> {
     const digest = digestOf(page);

@@ -106,7 +106,7 @@ export class Holdings {
     if (cause) this.countError(cause);
     this.tally.progress.photosDone++;
     this.tally.progress.bytesDone += job.photo?.size ?? 0;
-    if (ending.kind === "stored")
+    if (ending.kind === "stored" && !ending.forgotten)
       this.report("step", "stored", job, { key: ending.key, sha256: ending.sha256 });
     this.ended.push(job);
   }
@@ -185,7 +185,7 @@ export class Holdings {
 
   private measure({ ending, photo, startedAt = 0 }: Job): void {
     if (ending?.kind === "dead") count(this.counts, "dead");
-    if (ending?.kind !== "stored" || !photo) return;
+    if (ending?.kind !== "stored" || ending.forgotten || !photo) return;
     count(this.counts, ending.written ? "uploaded" : "already_stored");
     if (ending.written) count(this.counts, "bytes", ending.size);
     observe(this.counts, "processing", performance.now() - startedAt);
@@ -195,7 +195,9 @@ export class Holdings {
   private announce(job: Job, isLost: boolean): void {
     const { ending } = job;
     const { tally } = this;
-    if (ending?.kind === "stored") {
+    if (ending?.kind === "stored" && ending.forgotten) {
+      this.report("info", "forgotten", job, { key: ending.key });
+    } else if (ending?.kind === "stored") {
       const { key, size, written, damaged } = ending;
       tally[written ? "uploaded" : "already_stored"]++;
       tally.bytes += written ? size : 0;

@@ -1,5 +1,5 @@
 import { Changed, KEPT_BYTES, readPhoto, Unreadable } from "../photos/reading.ts";
-import { place } from "../stores/place.ts";
+import type { Queue } from "../queue/script.ts";
 import { STALL_MS, Stalled, type StallGuard } from "../stores/stall.ts";
 import { type Content, Refusal, type Store, StoreFault } from "../stores/store.ts";
 import { Blame } from "./blame.ts";
@@ -7,6 +7,7 @@ import type { Holdings } from "./holdings.ts";
 import { type Log, redisTime, type Tally, type Upload, type WorkerSettings } from "./job.ts";
 import { Lanes } from "./lanes.ts";
 import type { Pace } from "./pace.ts";
+import { storePhoto } from "./store-photo.ts";
 
 /** Pauses after each store fault in a row. When they run out, the store is down. */
 const PAUSES_MS = [100, 200, 400, 800, 1600];
@@ -17,6 +18,7 @@ const RUNNING_PER_TRANSFER = 3;
 
 interface Parts {
   settings: WorkerSettings;
+  queue: Queue;
   store: Store;
   guard: StallGuard;
   holdings: Holdings;
@@ -137,7 +139,7 @@ export class Transfers {
   }
 
   private async upload(job: Upload): Promise<void> {
-    const { settings, store, guard, holdings, pace, tally, throttled } = this.parts;
+    const { settings, queue, store, guard, holdings, pace, tally, throttled } = this.parts;
     const { path, fingerprint, relative } = job.photo;
     const content = await this.read(job);
     const { size, sha256, isDamaged: damaged } = content;
@@ -146,9 +148,14 @@ export class Transfers {
     this.hasUsedStore = true;
     const wanted = `${settings.camera.name}/${relative}`;
     const onSent = () => this.sending.delete(job) && this.parts.onRoom();
-    const { key, written } = await guard
+    const placed = await guard
       .run(
-        ({ signal, onProgress }) => place(store, wanted, throttled(content), { signal, onProgress, onSent }),
+        ({ signal, onProgress }) =>
+          storePhoto({ queue, store, entry: job.entry }, wanted, throttled(content), {
+            signal,
+            onProgress,
+            onSent,
+          }),
         (bytes) => {
           sent += bytes;
           progress.bytesDone += bytes;
@@ -162,7 +169,7 @@ export class Transfers {
     content.recycle();
     pace.moved(Math.max(0, size - sent), 1);
     job.times.stored = redisTime(job);
-    holdings.end(job, { kind: "stored", key, sha256, size, path, fingerprint, written, damaged });
+    holdings.end(job, { kind: "stored", ...placed, sha256, size, path, fingerprint, damaged });
     this.faultsInRow = 0;
     this.allowed++;
     this.blame.passed(job);

@@ -1,0 +1,121 @@
+// Every stored photo of a camera. The index has each image's current version; the earlier photos of a reused
+// name are only among each store's objects.
+import { cameraLabel } from "../local/camera.ts";
+import { CACHE } from "./cache.ts";
+import { findImages, findObjects, type Image, images, objects, type StoredObject } from "./catalog.ts";
+import { HISTORY } from "./entries.ts";
+import type { Member } from "./fleet.ts";
+import { list, script } from "./script.ts";
+
+export interface StoredPhoto extends Omit<Image, "version"> {
+  /** Unset for an earlier photo whose record does not say. */
+  version?: number | undefined;
+  /** False if a later photo has taken its image ID. */
+  current: boolean;
+  cached?: boolean;
+}
+
+const storeList = script<object, { id: string; label: string }[]>(
+  [],
+  `
+  local flat, last, stores = call('HGETALL', K.stores), call('HGET', K.meta, 'store'), {}
+  for i = 1, #flat, 2 do
+    table.insert(stores, flat[i] == last and 1 or #stores + 1, {id = flat[i], label = flat[i + 1]})
+  end
+  return stores`,
+);
+
+/** The camera's records at each store that it has used, the latest first. */
+const atEachStore = async (member: Member) =>
+  list(await storeList(member, {})).map(({ id, label }) => ({ ...member, storeId: id, label }));
+
+/** The ID that a scan gives the photo under `key`, which may end in digits of its hash. */
+export function scannedId({ camera }: Pick<Member, "camera">, key: string, sha256: string): string {
+  const slash = key.indexOf("/");
+  const path = key
+    .slice(slash)
+    .replace(/-([0-9a-f]{8,64})(?=(\.[^./]*)?$)/, (suffix, digits) =>
+      sha256.startsWith(digits) ? "" : suffix,
+    );
+  return cameraLabel({ name: key.slice(0, slash), id: camera?.id ?? "" }) + path;
+}
+
+const earlierPhoto = (member: Member, { id: key, image_id, ...object }: StoredObject): StoredPhoto => ({
+  ...object,
+  id: image_id ?? scannedId(member, key, object.sha256),
+  key,
+  current: false,
+});
+
+/** Pages of the current versions and then of the earlier ones, without those that were forgotten. */
+export async function* storedPhotos(member: Member): AsyncGenerator<StoredPhoto[]> {
+  // Few keys do not spell their image's ID. Holding only those keeps memory flat.
+  const listed = new Set<string>();
+  for await (const page of images(member)) {
+    for (const { id, key, sha256 } of page)
+      if (scannedId(member, key, sha256) !== id) listed.add(key + sha256);
+    yield page.filter(({ forgotten }) => !forgotten).map((image) => Object.assign(image, { current: true }));
+  }
+  for (const store of await atEachStore(member)) {
+    for await (const page of objects(store)) {
+      const idOf = ({ id, sha256 }: StoredObject) => scannedId(member, id, sha256);
+      const current = await findImages(member, page.map(idOf));
+      const earlier = page.filter((object) => {
+        const { id: key, sha256, replaced, forgotten } = object;
+        if (replaced || forgotten || current.get(idOf(object))?.sha256 === sha256) return false;
+        return !listed.has(key + sha256) && listed.add(key + sha256);
+      });
+      yield earlier.map((object) => earlierPhoto(member, object));
+    }
+  }
+}
+
+/** The photo under `key`: at the store that `isWanted` picks by its label, or else at the latest that has one. */
+export async function findByKey(
+  member: Member,
+  key: string,
+  isWanted: (label: string) => boolean = () => false,
+): Promise<StoredPhoto | undefined> {
+  const stores = await atEachStore(member);
+  for (const store of [...stores.filter(({ label }) => isWanted(label)), ...stores]) {
+    const object = (await findObjects(store, [key])).get(key);
+    if (!object) continue;
+    const photo = earlierPhoto(member, object);
+    const ids = [photo.id, scannedId(member, key, object.sha256)];
+    const image = [...(await findImages(member, ids)).values()].find(
+      ({ sha256 }) => sha256 === object.sha256,
+    );
+    // The image's own key may be that of another store.
+    return image ? { ...image, key: object.replaced ? image.key : key, current: true } : photo;
+  }
+  return undefined;
+}
+
+const forgetAtStore = script<{ keys: string[]; imageIds: string[]; sha256: string }, false>(
+  [CACHE, HISTORY],
+  `
+  local function mark(hash, field)
+    local record = decode(call('HGET', hash, field))
+    if not record or record.sha256 ~= A.sha256 or record.forgotten then return false end
+    record.forgotten = true
+    call('HSET', hash, field, cjson.encode(record))
+    return true
+  end
+  for _, imageId in ipairs(A.imageIds) do
+    if mark(K.index, imageId) then uncache(imageId) end
+  end
+  for _, key in ipairs(A.keys) do
+    if mark(K.objects, key) then remember(A.imageIds[1], {event = 'forgotten', key = key}) end
+  end`,
+);
+
+/**
+ * The records are marked and not deleted: they keep the photo from being sent again, and its name from being
+ * given to another. `keys` are all the names that it may have in one store or another.
+ */
+export async function forgetPhoto(member: Member, photo: StoredPhoto, keys: string[]): Promise<void> {
+  const { id, key, sha256 } = photo;
+  for (const store of await atEachStore(member)) {
+    await forgetAtStore(store, { keys, imageIds: [id, scannedId(member, key, sha256)], sha256 });
+  }
+}
