@@ -24,7 +24,7 @@ export class Readiness {
     const age = Date.now() - Math.floor(photo.mtimeMs);
     if (age >= this.settleMs) return true;
     try {
-      if (lookAt(photo) === "whole") return true;
+      if (lookAt(photo, { mayBeGrowing: true }) === "whole") return true;
     } catch (error) {
       // An unreadable file goes on, so that its upload can fail with the reason.
       return !(error instanceof Changed);

@@ -1,6 +1,7 @@
 // Whether a file's own structure shows it to be complete.
+import { jpegLayout } from "./jpeg.ts";
 
-/** `unknown`: not a format that says where it ends. */
+/** `unknown`: nothing is known to be missing, but more may be on its way. */
 export type Wholeness = "whole" | "short" | "unknown";
 
 export interface Bytes {
@@ -13,77 +14,96 @@ const ascii = (bytes: Bytes, at: number, length: number) =>
   bytes.from(at, length).toString("latin1", 0, length);
 const byteAt = (bytes: Bytes, at: number) => bytes.from(at, 1)[0];
 
-const START_OF_SCAN = 0xda;
-const END_OF_IMAGE = 0xd9;
+/** The last bytes of the trailers that Samsung and Insta360 append. */
+const TRAILER_ENDINGS = ["SEFT", "8db42d694ccc418790edff439fe026bf"];
+const LONGEST_PADDING = 64 * 1024;
 
-/** ITU-T T.81, annex B. Thumbnails hold end markers of their own and trailers follow the real one. */
-function jpegIsWhole(bytes: Bytes): boolean {
-  let hasScan = false;
-  for (let at = 2; at + 2 <= bytes.size; ) {
-    const window = bytes.from(at, 4);
-    const marker = window[1] ?? 0;
-    if (window[0] !== 0xff) {
-      const next = window.indexOf(0xff);
-      at += next < 0 ? Math.max(window.length, 1) : next;
-    } else if (marker === END_OF_IMAGE) return hasScan;
-    else if (marker === 0xff) at += 1;
-    else if (marker <= 0x01 || (marker >= 0xd0 && marker <= 0xd8)) at += 2;
-    else if (window.length < 4) return false;
-    else {
-      at += 2 + window.readUInt16BE(2);
-      if (marker !== START_OF_SCAN || hasScan) continue;
-      hasScan = true;
-      // Scan data never holds a marker, so this ending settles it without reading the rest.
-      if (at + 2 <= bytes.size && ascii(bytes, bytes.size - 2, 2) === "\xff\xd9") return true;
-    }
-  }
-  return false;
+/** Judges what follows the content, which ends at `end`. A maker's trailer may be half written. */
+function judgeTrailer(bytes: Bytes, end: number): Wholeness {
+  const length = bytes.size - end;
+  if (length <= 0) return length === 0 ? "whole" : "short";
+  const endsIn = (text: string) =>
+    length >= text.length && ascii(bytes, bytes.size - text.length, text.length) === text;
+  if (TRAILER_ENDINGS.some(endsIn)) return "whole";
+  // A lone 0xff, or three zeros, also begin a further picture or a box.
+  const isPadding = length >= 8 && length <= LONGEST_PADDING && /^(\0+|\xff+)$/.test(ascii(bytes, end, length));
+  return isPadding ? "whole" : "unknown";
 }
 
-function pngIsWhole(bytes: Bytes): boolean {
+function judgeJpeg(bytes: Bytes, mayBeGrowing: boolean): Wholeness {
+  const layout = jpegLayout(bytes, !mayBeGrowing);
+  if (!layout) return "short";
+  const { pictureEnd, announcedEnd } = layout;
+  // Editors drop the trailer and keep the header that announces it.
+  if (bytes.size === pictureEnd && announcedEnd > pictureEnd) return "unknown";
+  if (ascii(bytes, announcedEnd + 4, 4) === "ftyp") return judgeBoxes(bytes, announcedEnd);
+  return judgeTrailer(bytes, announcedEnd);
+}
+
+function judgePng(bytes: Bytes): Wholeness {
   for (let at = 8; at + 12 <= bytes.size; at += 12 + bytes.from(at, 4).readUInt32BE()) {
-    if (ascii(bytes, at + 4, 4) === "IEND") return true;
+    if (ascii(bytes, at + 4, 4) === "IEND") return judgeTrailer(bytes, at + 12);
   }
-  return false;
+  return "short";
 }
 
-function gifIsWhole(bytes: Bytes): boolean {
+function judgeGif(bytes: Bytes): Wholeness {
   const palette = (flags = 0) => (flags & 0x80 ? 3 << ((flags & 7) + 1) : 0);
   for (let at = 13 + palette(byteAt(bytes, 10)); at < bytes.size; at++) {
     const block = byteAt(bytes, at);
-    if (block !== 0x21 && block !== 0x2c) return block === 0x3b;
+    if (block !== 0x21 && block !== 0x2c) return block === 0x3b ? judgeTrailer(bytes, at + 1) : "short";
     at += block === 0x21 ? 2 : 11 + palette(byteAt(bytes, at + 9));
     for (let length = byteAt(bytes, at); length; length = byteAt(bytes, at)) at += 1 + length;
   }
-  return false;
+  return "short";
 }
 
+function judgeWebp(bytes: Bytes): Wholeness {
+  const length = bytes.from(4, 4).readUInt32LE();
+  // An animation's length is filled in when it ends.
+  return length === 0 ? "unknown" : judgeTrailer(bytes, length + 8);
+}
+
+const CONTENT_BOXES = ["mdat", "moov", "meta"];
+const USUAL_BOXES = [...CONTENT_BOXES, "moof", "uuid", "udta", "free", "skip", "wide", "mpvd", "sefd"];
+
 /** ISO 14496-12: MP4, MOV, HEIF and AVIF. */
-function boxes(bytes: Bytes): Wholeness {
+function judgeBoxes(bytes: Bytes, start = 0): Wholeness {
   const seen = new Set<string>();
-  let at = 0;
+  const hasContent = () => seen.has("mdat") && seen.size > 1;
+  let at = start;
   while (at + 8 <= bytes.size) {
     const head = bytes.from(at, 16);
     const type = head.toString("latin1", 4, 8);
     const isLong = head.readUInt32BE() === 1 && head.length >= 16;
     const length = isLong ? Number(head.readBigUInt64BE(8)) : head.readUInt32BE();
+    const fits = length >= 8 && at + length <= bytes.size;
+    // A maker's trailer is no box, so its first bytes are no length.
+    if (!fits && hasContent() && !USUAL_BOXES.includes(type)) break;
     // An open-ended box, or a fragmented recording, looks the same finished or not.
     if (length < 8 || type === "moof") return "unknown";
     if (type === "moov" && bytes.from(at, 4096).subarray(0, 4096).includes("mvex")) return "unknown";
-    if (["mdat", "moov", "meta"].includes(type)) seen.add(type);
+    if (CONTENT_BOXES.includes(type)) seen.add(type);
     at += length;
   }
-  return at === bytes.size && seen.has("mdat") && seen.size > 1 ? "whole" : "short";
+  return hasContent() ? judgeTrailer(bytes, at) : "short";
 }
 
-export function wholeness(bytes: Bytes): Wholeness {
+export interface Circumstances {
+  /** It has a video's name, so a picture at its start is only the first frame. */
+  isVideo?: boolean;
+  /** It was written to a moment ago, so it is worth reading to the end for a second frame. */
+  mayBeGrowing?: boolean;
+}
+
+export function wholeness(bytes: Bytes, { isVideo, mayBeGrowing = false }: Circumstances = {}): Wholeness {
   const head = ascii(bytes, 0, 12);
-  const verdict = (isWhole: boolean) => (isWhole ? "whole" : "short");
-  if (head.startsWith("\xff\xd8")) return verdict(jpegIsWhole(bytes));
-  if (head.startsWith("\x89PNG")) return verdict(pngIsWhole(bytes));
-  if (head.startsWith("GIF8")) return verdict(gifIsWhole(bytes));
-  if (head.startsWith("ftyp", 4)) return boxes(bytes);
-  if (head.startsWith("WEBP", 8)) return verdict(bytes.from(4, 4).readUInt32LE() + 8 <= bytes.size);
+  if (head.startsWith("ftyp", 4)) return judgeBoxes(bytes);
   // A power cut leaves an empty file, or one of zeros.
-  return /^\0*$/.test(head) ? "short" : "unknown";
+  if (/^\0*$/.test(head)) return "short";
+  if (isVideo) return "unknown";
+  if (head.startsWith("\xff\xd8")) return judgeJpeg(bytes, mayBeGrowing);
+  if (head.startsWith("\x89PNG")) return judgePng(bytes);
+  if (head.startsWith("GIF8")) return judgeGif(bytes);
+  return head.startsWith("WEBP", 8) ? judgeWebp(bytes) : "unknown";
 }

@@ -1,9 +1,10 @@
 import { createHash, hash } from "node:crypto";
 import { closeSync, constants, fstatSync, openSync, read, readSync, readv } from "node:fs";
 import { promisify } from "node:util";
-import { errorCode, Failure, messageOf } from "../../cli/outcome.ts";
+import { errorCode, Failure } from "../../cli/outcome.ts";
+import { isVideoName } from "./file-types.ts";
 import { type Bytes, type Wholeness, wholeness } from "./formats.ts";
-import type { Photo } from "./scan.ts";
+import { cannotRead, type Photo } from "./scan.ts";
 
 const SLAB_BYTES = 512 * 1024;
 /** A file up to this size is read once and kept. A larger one is read again for each use. */
@@ -23,7 +24,7 @@ export class Changed extends Failure {
 
 export class Unreadable extends Failure {
   constructor(cause: unknown) {
-    super("failed", `cannot read it: ${messageOf(cause).split(",")[0]}`, { cause });
+    super("failed", cannotRead(cause), { cause });
   }
 }
 
@@ -57,7 +58,7 @@ function bytesOfFile(fd: number, size: number, head: Buffer = window.subarray(0,
       const [end, needed] = [start + held.length, Math.min(position + length, size)];
       if (position < start || needed > end) {
         // Most looks need only a header and an ending; a walk through the data earns longer reads.
-        const wanted = position >= start && position <= end && end > 0 ? window.length : 4096;
+        const wanted = position >= start && position <= end && end > 0 ? window.length : Math.max(4096, length);
         start = position;
         held = window.subarray(0, readSync(fd, window, 0, wanted, position));
         if (start + held.length < needed) throw new Changed();
@@ -68,16 +69,17 @@ function bytesOfFile(fd: number, size: number, head: Buffer = window.subarray(0,
 }
 
 /** What this learns, from `head` if that is given, is true of the very file that `photo` describes. */
-function judge(fd: number, photo: Photo, head?: Buffer): Wholeness {
-  const verdict = wholeness(bytesOfFile(fd, photo.size, head));
+function judge(fd: number, photo: Photo, mayBeGrowing: boolean, head?: Buffer): Wholeness {
+  const isVideo = isVideoName(photo.path);
+  const verdict = wholeness(bytesOfFile(fd, photo.size, head), { isVideo, mayBeGrowing });
   checkStill(fd, photo);
   return verdict;
 }
 
-export function lookAt(photo: Photo): Wholeness {
+export function lookAt(photo: Photo, { mayBeGrowing = false } = {}): Wholeness {
   const fd = openPhoto(photo);
   try {
-    return judge(fd, photo);
+    return judge(fd, photo, mayBeGrowing);
   } catch (error) {
     throw explain(error);
   } finally {
@@ -155,7 +157,7 @@ export async function readPhoto(photo: Photo, onHashed?: () => void): Promise<Re
   const fd = openPhoto(photo);
   try {
     if (head && (await readInto(fd, kept, 0)).bytesRead !== size) throw new Changed();
-    reading.isDamaged = judge(fd, photo, head) === "short";
+    reading.isDamaged = judge(fd, photo, false, head) === "short";
   } catch (error) {
     throw explain(error);
   } finally {

@@ -118,7 +118,9 @@ function reasonToSkip(stats: Stats, filter: Filter, name: string, relative: stri
   return isSystemFolderName(name) ? "it holds a system's thumbnails, snapshots or deleted files" : undefined;
 }
 
-const cannotRead = (error: unknown) => `cannot read it: ${messageOf(error).split(",")[0]}`;
+export const CANNOT_READ = "cannot read it";
+
+export const cannotRead = (error: unknown) => `${CANNOT_READ}: ${messageOf(error).split(",")[0]}`;
 
 /** A damaged folder still lists the names that come before the damage, if they are asked for one by one. */
 function namesBeforeDamage(folder: string): string[] {
@@ -187,7 +189,7 @@ export function* scan(folder: string, options: ScanOptions, below = ""): Generat
     const { name } = entry;
     if (entry.isFile() && !isWantedType(filter, name, below + name)) onSkipped?.(prefix + name, OTHER_TYPE);
     else if (name.includes("\ufffd")) failed(name, "its name is not UTF-8; rename it");
-    else failed(name, "cannot read it: its folder lists it, but it cannot be found");
+    else failed(name, `${CANNOT_READ}: its folder lists it, but it cannot be found`);
   }
   for (const name of subfolders) yield* scan(prefix + name, options, `${below}${name}/`);
 }
