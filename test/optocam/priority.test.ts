@@ -20,3 +20,20 @@ it.each([true, false])(
     expect(sessionOf("self")).toBe(ours);
   },
 );
+
+it.runIf(existsSync("/proc/self/autogroup")).each([
+  ["alone", "", 15],
+  ["beside another program", "sleep 30 &", 0],
+])("under cron's shell, %s, lowers the session's priority to match", async (_, first, nice) => {
+  const rig = await Rig.withRedis();
+  const { OPTOCAM_NICE: _nice, ...env } = rig.env;
+  rig.photos(1);
+  const line = `${first} optocam work & echo $! > "$HOME/pid"; read done`;
+  const shell = spawn("sh", ["-c", line], { env, detached: true });
+  rig.defer(() => process.kill(-shell.pid!, "SIGKILL"));
+  const session = () => readFileSync(`/proc/${shell.pid}/autogroup`, "utf8");
+  await expect.poll(() => rig.storedNames()).toHaveLength(1);
+  expect(session()).toContain(`nice ${nice}`);
+  process.kill(Number(readFileSync(rig.path("pid"), "utf8")));
+  await expect.poll(session).toContain("nice 0");
+});
