@@ -54,3 +54,19 @@ it("fits the pending list of a camera with an ordinary name in 80 columns", () =
   expect(lines.filter((line) => line.length > 80)).toEqual([]);
   expect(lines.at(-1)).toBe("  state waiting; it stopped");
 });
+
+it.each([
+  "--to=https:/user:secret@nas.invalid/photos",
+  "--to=https//user:secret@nas.invalid/photos",
+  "--to=user:secret@nas.invalid/photos",
+  "--to=https://user:secret/photos",
+  "--to=https://me@example.invalid:secret@nas.invalid/photos",
+  "--to=s3://key:secret/bucket",
+  "--redis=redis:/:secret@nas.invalid",
+  "--redis=redis://secret@nas.invalid",
+  "--redis=redis://user:secret",
+])("schedule shows no secret from %s", async (flag) => {
+  const { stdout, stderr } = await new Rig().optocam("schedule", flag);
+  expect(stderr).toMatch(/address|Secrets stay off/);
+  expect(stdout + stderr).not.toContain("secret");
+});

@@ -1,4 +1,4 @@
-import { readFileSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Option } from "commander";
 import type { ToolCommand } from "../../cli/command.ts";
@@ -9,6 +9,7 @@ import { configFolder, expandHome } from "../../cli/settings.ts";
 import { printable } from "../../cli/text.ts";
 import { duration } from "../../cli/values.ts";
 import { resolveFolder } from "../photos/scan.ts";
+import { parseAddress } from "../queue/address.ts";
 import { cronLine, syncUnits, workUnits } from "../upkeep/schedule.ts";
 import { folderOf, storeOf } from "./options.ts";
 import { type WorkerOptions, withWorker } from "./workplace.ts";
@@ -19,8 +20,23 @@ interface Options extends WorkerOptions {
   work?: boolean;
 }
 
-const holdsSecret = (variable: string, value: string) =>
-  variable === "OPTOCAM_NOTIFY" || /:\/\/(?:[^/@]*:.*@|.*\?)/s.test(value);
+/** A secret in a mistyped address cannot be found and left out, so such an address is refused unseen. */
+function checkAddress(flag: string, value: string): void {
+  if (flag === "--redis") parseAddress(value);
+  const isWellFormed = value.includes("://")
+    ? flag === "--redis" || (/^[a-z][a-z0-9+.-]*:\/\//i.test(value.trim()) && URL.canParse(value))
+    : !/^[^/]+:|:.*@/s.test(value) || existsSync(value);
+  if (isWellFormed) return;
+  throw new Failure("invalid", `${flag} looks like a mistyped address.`, {
+    hint: "Check it with 'optocam doctor'. An address begins with its kind and two slashes, as in https://",
+  });
+}
+
+function holdsSecret(variable: string, value: string): boolean {
+  if (variable === "OPTOCAM_NOTIFY" || /:\/\/(?:.*(?::|%3a).*@|.*[?#])/is.test(value)) return true;
+  // redis-cli takes a lone word before the @ for the password, and so may whoever wrote this.
+  return variable === "OPTOCAM_REDIS" && /:\/\/.*@/s.test(value) && !process.env.OPTOCAM_REDIS_PASSWORD;
+}
 
 /** These have no flag. */
 const FILE_VARIABLE = /^(OPTOCAM_(TO_CA|REDIS_(CA|CERT|KEY))|NODE_EXTRA_CA_CERTS)$/;
@@ -49,7 +65,9 @@ function carriedSettings(command: ToolCommand, file: string) {
     if (!envVar || !(source === "cli" || (source === "env" && !isSaved(envVar)))) continue;
     const parsed = command.getOptionValue(option.attributeName());
     const value = option.flags.includes("<duration>") ? `${parsed}ms` : String(parsed);
-    const isPath = ["--to", "--redis"].includes(long) && !value.includes("://");
+    const isAddress = ["--to", "--redis"].includes(long);
+    if (isAddress) checkAddress(long, value);
+    const isPath = isAddress && !value.includes("://");
     if (!holdsSecret(envVar, value)) flags.push(long, isPath ? resolve(value) : value);
     else if (!isSaved(envVar, value)) unsaved.push(envVar);
   }
