@@ -95,7 +95,9 @@ const isDataDamaged = () =>
 async function trimData(): Promise<void> {
   const { spawnSync } = await import("node:child_process");
   const files = readdirSync(dataFolder(), { recursive: true, encoding: "utf8" });
-  const file = files.find((name) => name.endsWith(".manifest")) ?? "appendonly.aof";
+  // Only the newest part is appended to. It is named by itself, since Valkey 9's checker refuses its manifest.
+  const parts = files.filter((name) => name.endsWith(".incr.aof"));
+  const file = parts.sort(new Intl.Collator("en", { numeric: true }).compare).at(-1) ?? "appendonly.aof";
   // The server becomes the checker when it is run under that name.
   const options = { argv0: "redis-check-aof", input: "y\n", timeout: WAIT_MS };
   spawnSync(findServer(), ["--fix", join(dataFolder(), file)], options);
