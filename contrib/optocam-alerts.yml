@@ -10,6 +10,15 @@ groups:
           summary: "{{ $labels.camera }} has given up on {{ $value }} photos"
           description: "See why with 'optocam dead', then retry or drop them."
 
+      - alert: OptocamPhotosUnreadable
+        expr: optocam_unreadable_photos > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.camera }} cannot read {{ $value }} files on its card"
+          description: "Run 'optocam doctor' on the camera, which names them. The card may be failing."
+
       - alert: OptocamBacklogOld
         expr: optocam_oldest_entry_age_seconds > 3600
         for: 5m

@@ -2,8 +2,11 @@ import { Failure } from "../../cli/outcome.ts";
 import type { Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { plural, printable, withoutPasswords } from "../../cli/text.ts";
-import { newWriter, thisCamera } from "../local/camera.ts";
+import { imageId, newWriter, thisCamera } from "../local/camera.ts";
+import { loadFilter } from "../photos/filter.ts";
+import { futureQueue } from "../queue/fleet.ts";
 import { findServer, hasPrivateRedis } from "../queue/private-server.ts";
+import { tryQueue } from "../queue/trial.ts";
 import { openStore } from "../stores/open.ts";
 import { type Check, examine } from "../upkeep/doctor.ts";
 import { folderOf, openQueue, storeOf } from "./options.ts";
@@ -20,16 +23,21 @@ function line(paint: Paint, { name, status, detail, hint }: Check): string {
 export const define: Define = (command, io) => {
   withSite(command)
     .description(
-      "Check the photo folder, Redis (version, persistence, eviction), the store (write, read, remove), free space and the clock, and say what to do about each fault.",
+      "Check the photo folder (what is skipped or unreadable), Redis (writing, version, persistence, eviction), the store (write, read, remove), free space and the clock, and say what to do about each fault.",
     )
     .example("optocam doctor ~/photos --to /mnt/nas/photos", "Check a camera before scheduling it")
     .action(async (given: string | undefined, options: SiteOptions) => {
       const found = await examine({
         folder: folderOf(given),
+        filter: await loadFilter(options),
         size,
         isRedisPrivate: !options.redis,
         connect: async () =>
           options.redis !== undefined || hasPrivateRedis() ? openQueue(options, io) : void findServer(),
+        async tryQueue(base) {
+          const camera = await thisCamera(options.camera);
+          await tryQueue(await futureQueue(base, camera), imageId(camera, ".optocam-doctor"));
+        },
         async openStore(folder) {
           const to = storeOf(options);
           const camera = await thisCamera(options.camera);

@@ -72,7 +72,7 @@ export function statusScreen(paint: Paint, { redis, readings, totals, faults, wa
     ],
   ]);
   const notes = [
-    ...faults.map(({ message, hint }) => `${paint.red("fault:")} ${message}\n  ${hint}`),
+    ...faults.map(({ message, hint }) => `${paint.red("fault:")} ${printable(message)}\n  ${hint}`),
     ...warnings
       .slice(0, MOST_WARNINGS)
       .map(({ message, hint }) => `${paint.yellow("warning:")} ${printable(message)}\n  ${hint}`),

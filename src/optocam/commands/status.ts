@@ -36,7 +36,7 @@ async function readStatus(options: Options, io: Output) {
 export type Status = Awaited<ReturnType<typeof readStatus>>;
 
 function figuresOf(readings: Reading[]) {
-  const { backlog, workers, dead, storedAt } = totalsOf(readings);
+  const { backlog, workers, dead, unreadable, storedAt } = totalsOf(readings);
   const { photos, bytes, pending, stuck, oldestMs } = backlog;
   return {
     backlog: photos,
@@ -46,6 +46,7 @@ function figuresOf(readings: Reading[]) {
     oldest_ms: oldestMs,
     workers,
     dead,
+    unreadable,
     last_success: isoTime(storedAt),
   };
 }
@@ -96,7 +97,10 @@ export const define: Define = (command, io) => {
     )
     .option("--watch", "refresh until Ctrl-C")
     .setting("--every <duration>", "how often --watch refreshes", { parse: timerDuration(), fallback: "2s" })
-    .option("--check", "exit with 3 if there is a dead letter, or work has waited for --warn-after")
+    .option(
+      "--check",
+      "exit with 3 if there is a dead letter or an unreadable photo, or work has waited for --warn-after",
+    )
     .setting("--warn-after <duration>", "how long work may wait", {
       env: "OPTOCAM_WARN_AFTER",
       parse: duration(),

@@ -7,12 +7,14 @@ import { plural, printable } from "../../cli/text.ts";
 import { duration, timerDuration } from "../../cli/values.ts";
 import { waitedMs } from "../local/folders.ts";
 import { withLock } from "../local/lock.ts";
+import { standBack } from "../local/priority.ts";
 import { isOnRemoteMount } from "../stores/mounts.ts";
 import type { Log, Tally } from "../worker/job.ts";
 import { syncOnce } from "../worker/sync.ts";
 import { type WorkerOptions, withWorker, workplaceOf } from "./workplace.ts";
 
 interface Options extends WorkerOptions {
+  dryRun?: boolean;
   maxTime?: number;
   warnAfter: number;
 }
@@ -63,6 +65,7 @@ export const define: Define = (command, io) => {
     .description(
       "Scan the folder, take over abandoned work, store every finished photo, and exit. It is safe to run from cron every minute, and to cut the power at any moment.",
     )
+    .option("--dry-run", "only list what would be sent, what waits and what is skipped")
     .setting("--max-time <duration>", "stop after this long, and leave the rest for the next sync", {
       env: "OPTOCAM_MAX_TIME",
       parse: timerDuration(),
@@ -78,9 +81,11 @@ export const define: Define = (command, io) => {
       "From cron, with the store set in ~/.config/optocam/env",
     )
     .action(async (given: string | undefined, options: Options) => {
+      if (options.dryRun) return (await import("./dry-run.ts")).dryRun(given, options, io);
       if (process.env.OPTOCAM_SUPERVISED)
         process.once("disconnect", () => process.kill(process.pid, "SIGKILL"));
       else if (options.to?.includes("://") === false && isOnRemoteMount(resolve(options.to))) {
+        standBack(options.nice);
         process.exitCode = await (await import("../stores/supervisor.ts")).runSupervised();
         return;
       }

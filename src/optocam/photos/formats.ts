@@ -26,7 +26,8 @@ function judgeTrailer(bytes: Bytes, end: number): Wholeness {
     length >= text.length && ascii(bytes, bytes.size - text.length, text.length) === text;
   if (TRAILER_ENDINGS.some(endsIn)) return "whole";
   // A lone 0xff, or three zeros, also begin a further picture or a box.
-  const isPadding = length >= 8 && length <= LONGEST_PADDING && /^(\0+|\xff+)$/.test(ascii(bytes, end, length));
+  const isPadding =
+    length >= 8 && length <= LONGEST_PADDING && /^(\0+|\xff+)$/.test(ascii(bytes, end, length));
   return isPadding ? "whole" : "unknown";
 }
 

@@ -58,7 +58,8 @@ function bytesOfFile(fd: number, size: number, head: Buffer = window.subarray(0,
       const [end, needed] = [start + held.length, Math.min(position + length, size)];
       if (position < start || needed > end) {
         // Most looks need only a header and an ending; a walk through the data earns longer reads.
-        const wanted = position >= start && position <= end && end > 0 ? window.length : Math.max(4096, length);
+        const wanted =
+          position >= start && position <= end && end > 0 ? window.length : Math.max(4096, length);
         start = position;
         held = window.subarray(0, readSync(fd, window, 0, wanted, position));
         if (start + held.length < needed) throw new Changed();
@@ -84,6 +85,16 @@ export function lookAt(photo: Photo, { mayBeGrowing = false } = {}): Wholeness {
     throw explain(error);
   } finally {
     closeSync(fd);
+  }
+}
+
+/** Opens the file and reads its start and end. Gives the reason if that fails. */
+export function reasonUnreadable(photo: Photo): string | undefined {
+  try {
+    lookAt(photo);
+    return undefined;
+  } catch (error) {
+    return error instanceof Unreadable ? error.message : undefined;
   }
 }
 

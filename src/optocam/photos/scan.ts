@@ -120,6 +120,9 @@ function reasonToSkip(stats: Stats, filter: Filter, name: string, relative: stri
 
 export const CANNOT_READ = "cannot read it";
 
+export const UNREADABLE_HINT =
+  "Let this user read it, or check the card with fsck. To give a file up, name it in --exclude.";
+
 export const cannotRead = (error: unknown) => `${CANNOT_READ}: ${messageOf(error).split(",")[0]}`;
 
 /** A damaged folder still lists the names that come before the damage, if they are asked for one by one. */

@@ -27,6 +27,13 @@ export class RedisFault extends Failure {
   ) {
     super("unreachable", message, { hint });
   }
+
+  static fromReply(label: string, reply: string): RedisFault {
+    // Which of our scripts met the error is of no use to the reader.
+    const text = reply.replace(/ script: [0-9a-f]{40}, on @user_script:\d+\.$/, "");
+    const hint = hintFor(text) ?? "Redis runs, but refuses. Its log may say more. Nothing is lost.";
+    return new RedisFault(`Cannot use Redis at ${label}: ${text}`, hint, reply);
+  }
 }
 
 const HINTS: [RegExp, string][] = [
@@ -39,7 +46,7 @@ const HINTS: [RegExp, string][] = [
   [/^MOVED|CROSSSLOT/, "This is a cluster. Begin --redis with redis+cluster://"],
   [/cluster support disabled/, "This is no cluster. Begin --redis with redis://"],
   [/unknown command .(eval|hget)/i, "If this is a Sentinel, give redis+sentinel://host:port/name"],
-  [/READONLY/, "This is a replica. Name the primary, or its Sentinels with redis+sentinel://"],
+  [/READONLY|MASTERDOWN/, "This is a replica. Name the primary, or its Sentinels with redis+sentinel://"],
   [
     /CLUSTERDOWN|its primary|no longer the primary/,
     "A failover may be under way. Nothing is lost; try again.",
@@ -55,20 +62,36 @@ const HINTS: [RegExp, string][] = [
     /ECONNRESET|EPIPE/,
     "Check that it runs. If it wants TLS, write rediss://, with any client certificate in OPTOCAM_REDIS_CERT. Nothing is lost.",
   ],
-  [/NOPERM/, "Allow this Redis user the keys optocam:*, {optocam:* and lock:*, and scripts."],
+  [
+    // Redis 6.2 and 7.0 word a denial inside a script in one way, and later versions in another.
+    /NOPERM|ACL failure|user executing the script/,
+    "Give this Redis user: ~optocam:* ~{optocam:* ~lock:* +@all -@admin -@dangerous +info +cluster|slots",
+  ],
+  [
+    /NOREPLICAS/,
+    "Redis takes no writes until more replicas are in step. Bring them back, or lower min-replicas-to-write.",
+  ],
+  [
+    /NOGROUP/,
+    "The queue was flushed or evicted. If that recurs, set 'maxmemory-policy noeviction'. No photo is lost.",
+  ],
+  [/^BUSY /, "Another program's script holds Redis up. Wait, or end it with SCRIPT KILL."],
+  [/^LOADING/, "Redis is still loading its data. Try again."],
+  [/max number of clients/, "Raise Redis's maxclients."],
+  [/DB index is out of range/, "End --redis with a lower database number."],
+  [/protected mode/, "Give Redis a password, so that it accepts other machines."],
   [/OOM/, "Raise Redis's maxmemory. The photos wait in their folder."],
   [/WRONGTYPE/, "Another program uses this key. Choose another --stream."],
   [/MISCONF/, "Redis cannot write to its disk. Free some space there."],
 ];
 
+const hintFor = (text: string) => HINTS.find(([pattern]) => pattern.test(text))?.[1];
+
 function fault(label: string, error: unknown): RedisFault {
   const text = messageOf(error) || String((error as { code?: string }).code);
-  const hint = HINTS.find(([pattern]) => pattern.test(text))?.[1];
-  return new RedisFault(
-    `Cannot use Redis at ${label}: ${text}`,
-    hint ?? "Check that it runs and that --redis names it. Nothing is lost.",
-    isReply(error) ? text : undefined,
-  );
+  if (isReply(error)) return RedisFault.fromReply(label, text);
+  const hint = hintFor(text) ?? "Check that it runs and that --redis names it. Nothing is lost.";
+  return new RedisFault(`Cannot use Redis at ${label}: ${text}`, hint);
 }
 
 export async function connect(text: string): Promise<Connection> {

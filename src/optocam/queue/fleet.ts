@@ -92,6 +92,12 @@ export async function lookUp(base: Queue, { id }: Camera): Promise<Queue> {
   return { ...base, stream, group };
 }
 
+/** The stream that this camera has, or would get if it joined now. */
+export async function futureQueue(base: Queue, camera: Camera): Promise<Queue> {
+  const first = await base.redis.call<string | null>("HGET", keyOf(base, "fleet"), "first");
+  return first ? lookUp(base, camera) : base;
+}
+
 const erase = script<{ prefixes: Record<string, string> }, false>(
   [],
   `

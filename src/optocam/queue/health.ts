@@ -1,7 +1,9 @@
 // How a queue is doing.
 import type { Camera } from "../local/camera.ts";
+import { CANNOT_READ } from "../photos/scan.ts";
 import { ENTRY, STREAM } from "./entries.ts";
 import { type Cursor, list, type Page, pages, type Queue, script } from "./script.ts";
+import type { UnreadableReports } from "./unreadable.ts";
 
 /** Three of an idle worker's heartbeats. */
 export const ALIVE_MS = 15_000;
@@ -14,6 +16,8 @@ export interface Backlog {
   bytes: number;
   pending: number;
   stuck: number;
+  /** The last attempt could not read the file. */
+  unreadable: number;
   oldestMs: number;
 }
 
@@ -21,7 +25,7 @@ export interface Backlog {
 const backlogPage = script<Cursor, Page<Backlog>>(
   [ENTRY],
   `
-  local sum, last = {photos = 0, bytes = 0, pending = 0, stuck = 0, oldestMs = 0}, lastDelivered()
+  local sum, last = {photos = 0, bytes = 0, pending = 0, stuck = 0, unreadable = 0, oldestMs = 0}, lastDelivered()
   local page, held = call('XRANGE', K.stream, A.cursor and '(' .. A.cursor or '-', '+', 'COUNT', 1000), {}
   if #page > 0 and groupInfo() then
     for _, pending in ipairs(call('XPENDING', K.stream, A.group, page[1][1], page[#page][1], 1e9)) do
@@ -35,6 +39,7 @@ const backlogPage = script<Cursor, Page<Backlog>>(
       sum.photos = sum.photos + 1
       sum.bytes = sum.bytes + (countOf(tableOf(item[2]).size) or 0)
       sum.oldestMs = math.max(sum.oldestMs, now - (state.since or timeOf(id)))
+      if (state.reason or ''):find('^${CANNOT_READ}') then sum.unreadable = sum.unreadable + 1 end
       if pending then sum.pending = sum.pending + 1 end
       if pending and pending[3] >= ${STUCK_MS} and not isSetDown(pending[2], state) then
         sum.stuck, sum.oldestMs = sum.stuck + 1, math.max(sum.oldestMs, pending[3])
@@ -52,6 +57,7 @@ export function addBacklogs(parts: Backlog[]): Backlog {
     bytes: sum("bytes"),
     pending: sum("pending"),
     stuck: sum("stuck"),
+    unreadable: sum("unreadable"),
     oldestMs,
   };
 }
@@ -78,6 +84,7 @@ interface Vitals {
   storedAt?: number;
   seenAt?: number;
   trouble?: string;
+  unreadableReports?: UnreadableReports;
   cacheBytes: number;
   stats: Record<string, string>;
   minutes: Minute[];
@@ -99,6 +106,7 @@ const vitals = script<object, Vitals>(
   return {
     now = now, dead = call('HLEN', K.dead), workers = workers, minutes = minutes,
     storedAt = tonumber(meta.stored), seenAt = tonumber(meta.seen), trouble = meta.trouble,
+    unreadableReports = decode(meta.unreadable),
     cacheBytes = tonumber(meta.cache_bytes) or 0, stats = tableOf(call('HGETALL', K.stats)),
   }`,
 );
@@ -107,6 +115,10 @@ export type Health = Vitals & { backlog: Backlog };
 
 /** A stream that only other programs have used has no camera. */
 export type Reading = Health & { camera?: Camera | undefined };
+
+/** Files that a scan could not look at, and queued ones that could not be read. */
+export const unreadableCount = ({ backlog, unreadableReports = {} }: Health) =>
+  Object.values(unreadableReports).reduce((sum, { count }) => sum + count, backlog.unreadable);
 
 export async function healthOf(queue: Queue, isGone: (consumer: string) => boolean): Promise<Health> {
   const [found, backlog] = await Promise.all([vitals(queue, {}), backlogOf(queue)]);
@@ -150,6 +162,10 @@ export async function serverOf(queue: Queue, { isPrivate = false } = {}) {
     !text && {
       message: "This Redis user may not run INFO, so its settings are unknown.",
       hint: "Allow it +info.",
+    },
+    fact("role") === "slave" && {
+      message: "This Redis is a replica.",
+      hint: "For a camera, name the primary, or its Sentinels with redis+sentinel://",
     },
     fact("aof_enabled") === "0" && (isPrivate ? DISK_FULL : NO_APPEND_FILE),
     fact("aof_last_write_status") === "err" && {

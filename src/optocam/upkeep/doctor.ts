@@ -1,8 +1,9 @@
-import { accessSync, constants } from "node:fs";
 import { Failure } from "../../cli/outcome.ts";
 import { plural } from "../../cli/text.ts";
 import { freeBytes } from "../local/state.ts";
-import { resolveFolder, scan } from "../photos/scan.ts";
+import type { Filter } from "../photos/filter.ts";
+import { reasonUnreadable } from "../photos/reading.ts";
+import { pathBelow, resolveFolder, scan, UNREADABLE_HINT } from "../photos/scan.ts";
 import { serverOf } from "../queue/health.ts";
 import type { Queue } from "../queue/script.ts";
 import { StallGuard } from "../stores/stall.ts";
@@ -22,6 +23,7 @@ type Verdict = Omit<Check, "name">;
 const PHOTO_BYTES = 3.5e6;
 /** About sixty photos. */
 const LOW_SPACE_BYTES = 200e6;
+const MOST_NAMED = 10;
 const CLOCK_SLACK_MS = 60_000;
 /** A clock before this has never been set. */
 const EARLIEST = Date.UTC(2026, 0);
@@ -31,11 +33,23 @@ const warning = (detail: string, hint: string): Verdict => ({ status: "warning",
 
 export interface Patient {
   folder: string;
+  filter: Filter;
   isRedisPrivate: boolean;
   /** Undefined where a private Redis has yet to be made. */
   connect(): Promise<Queue | undefined>;
+  /** Throws unless a sync could write there. */
+  tryQueue(queue: Queue): Promise<void>;
   openStore(folder: string | undefined): Promise<Store>;
   size(bytes: number): string;
+}
+
+/** One warning for each reason to skip, with the first few names. */
+function skippedWarnings(skipped: Map<string, string[]>): Verdict[] {
+  return [...skipped].map(([reason, names]) => {
+    const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
+    const detail = `Skipped ${names.slice(0, MOST_NAMED).join(", ")}${more}: ${reason}`;
+    return warning(detail, "'optocam sync --dry-run' lists all that is sent and skipped.");
+  });
 }
 
 async function check(name: string, look: () => Verdict[] | Promise<Verdict[]>): Promise<Check[]> {
@@ -55,23 +69,30 @@ export async function examine({ size, ...patient }: Patient): Promise<Check[]> {
   let redisAheadMs: number | undefined;
 
   const folderChecks = await check("folder", () => {
-    folder = resolveFolder(patient.folder);
+    const root = resolveFolder(patient.folder);
+    folder = root;
     const problems: Verdict[] = [];
+    const skipped = new Map<string, string[]>();
     const onProblem = (path: string, reason: string) =>
-      problems.push({ status: "failed", detail: `${path}: ${reason}`, hint: "Let this user read it." });
+      problems.push({ status: "failed", detail: `${path}: ${reason}`, hint: UNREADABLE_HINT });
+    const onSkipped = (path: string, reason: string) => {
+      if (!skipped.has(reason)) skipped.set(reason, []);
+      skipped.get(reason)?.push(pathBelow(root, path));
+    };
     let count = 0;
     let bytes = 0;
-    for (const photo of scan(folder, { onProblem })) {
+    for (const photo of scan(root, { filter: patient.filter, onProblem, onSkipped })) {
       count++;
       bytes += photo.size;
       newestMs = Math.max(newestMs, photo.mtimeMs);
-      try {
-        accessSync(photo.path, constants.R_OK);
-      } catch {
-        onProblem(photo.path, "this user may not read it");
-      }
+      const reason = reasonUnreadable(photo);
+      if (reason) onProblem(photo.path, reason);
     }
-    return [ok(`${folder} holds ${plural(count, "photo")} (${size(bytes)})`), ...problems.slice(0, 5)];
+    return [
+      ok(`${root} holds ${plural(count, "photo")} (${size(bytes)})`),
+      ...problems.slice(0, MOST_NAMED),
+      ...skippedWarnings(skipped),
+    ];
   });
 
   const redisChecks = check("redis", async () => {
@@ -83,6 +104,7 @@ export async function examine({ size, ...patient }: Patient): Promise<Check[]> {
     const detail = `${queue.redis.label}, version ${version ?? "unknown"}`;
     if (major * 100 + minor < 602)
       return [{ status: "failed", detail, hint: "optocam needs Redis 6.2 or later." }];
+    await patient.tryQueue(queue);
     return [
       ok(concerns.length > 0 ? detail : `${detail}, persistent, no eviction`),
       ...concerns.map(({ message, hint }) => warning(message, hint)),

@@ -1,6 +1,6 @@
 import { Counter, Gauge, type Metric, Registry } from "prom-client";
 import { BUCKETS, ERROR_CAUSES, type Histogram } from "../queue/counters.ts";
-import type { Reading } from "../queue/health.ts";
+import { type Reading, unreadableCount } from "../queue/health.ts";
 
 type Series = [name: string, help: string, value: (reading: Reading) => number | undefined];
 
@@ -13,6 +13,7 @@ const GAUGES: Series[] = [
   ["pending_entries", "Entries that a consumer has taken.", ({ backlog }) => backlog.pending],
   ["stuck_entries", "Pending entries that nobody is working on.", ({ backlog }) => backlog.stuck],
   ["dead_letters", "Photos that wait for an operator.", ({ dead }) => dead],
+  ["unreadable_photos", "Files and folders on the card that cannot be read.", unreadableCount],
   [
     "oldest_entry_age_seconds",
     "How long the oldest entry has waited.",

@@ -1,6 +1,6 @@
 // What `status` reports, worked out from each camera's health.
 import { plural } from "../../cli/text.ts";
-import { addBacklogs, type Concern, type Reading } from "../queue/health.ts";
+import { addBacklogs, type Concern, type Reading, unreadableCount } from "../queue/health.ts";
 
 export const CHART_MINUTES = 30;
 
@@ -22,6 +22,9 @@ export function totalsOf(readings: Reading[]) {
     minutes,
     backlog: addBacklogs(readings.map(({ backlog }) => backlog)),
     dead: readings.reduce((sum, { dead }) => sum + dead, 0),
+    unreadable: readings.reduce((sum, reading) => sum + unreadableCount(reading), 0),
+    firstUnreadable: readings.flatMap(({ unreadableReports = {} }) => Object.values(unreadableReports))[0]
+      ?.first,
     workers: readings.reduce((sum, { workers }) => sum + workers.length, 0),
     storedAt: latest(readings.map(({ storedAt }) => storedAt)),
   };
@@ -30,12 +33,21 @@ export function totalsOf(readings: Reading[]) {
 export type Totals = ReturnType<typeof totalsOf>;
 
 /** What needs a person. These fail `--check`. */
-export function faultsOf({ dead, backlog }: Totals, warnAfterMs: number): Concern[] {
+export function faultsOf(
+  { dead, backlog, unreadable, firstUnreadable }: Totals,
+  warnAfterMs: number,
+): Concern[] {
   const faults: Concern[] = [];
   if (dead > 0) {
     faults.push({
       message: `${plural(dead, "dead letter needs", "dead letters need")} a decision.`,
       hint: "See: optocam dead",
+    });
+  }
+  if (unreadable > 0) {
+    faults.push({
+      message: `${plural(unreadable, "file or folder", "files or folders")} cannot be read${firstUnreadable ? `, such as ${firstUnreadable}` : ""}.`,
+      hint: backlog.unreadable > 0 ? "See: optocam pending" : "On the camera: optocam doctor",
     });
   }
   if (backlog.photos > 0 && backlog.oldestMs >= warnAfterMs) {
