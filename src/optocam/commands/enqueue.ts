@@ -5,6 +5,7 @@ import type { Define } from "../../cli/program.ts";
 import { plural } from "../../cli/text.ts";
 import { thisCamera } from "../local/camera.ts";
 import { grant } from "../local/grants.ts";
+import { type FilterOptions, loadFilter } from "../photos/filter.ts";
 import { Readiness } from "../photos/finished.ts";
 import { isWithin, photoAt, scan } from "../photos/scan.ts";
 import { join } from "../queue/fleet.ts";
@@ -14,12 +15,13 @@ import {
   openQueue,
   type RedisOptions,
   withCameraName,
+  withFilter,
   withMaxBacklog,
   withRedis,
   withSettle,
 } from "./options.ts";
 
-interface Options extends RedisOptions {
+interface Options extends RedisOptions, FilterOptions {
   camera?: string;
   maxBacklog: number;
   settle: number;
@@ -40,7 +42,7 @@ function resolvePath(given: string): string {
 }
 
 export const define: Define = (command, io) => {
-  for (const add of [withCameraName, withRedis, withMaxBacklog, withSettle]) add(command);
+  for (const add of [withFilter, withCameraName, withRedis, withMaxBacklog, withSettle]) add(command);
   command
     .description(
       "Put finished photos in line without sending them. A photo counts as known if it is in line already, or has arrived at the store that this camera last used. Paths outside the photo folder become readable to this machine's workers.",
@@ -59,13 +61,18 @@ export const define: Define = (command, io) => {
       const below = (path: string) => (folder && isWithin(folder, path) ? relative(folder, path) : undefined);
       // One grant covers the photo folder, or a capture hook would add a line for every photo.
       await grant(paths.map((path) => (folder && below(path) !== undefined ? folder : path)));
-      const skipped: string[] = [];
-      const onProblem = (path: string, reason: string) => skipped.push(`${path}: ${reason}`);
+      const problems: string[] = [];
+      let skipped = 0;
+      const scanning = {
+        filter: await loadFilter(options),
+        onProblem: (path: string, reason: string) => problems.push(`${path}: ${reason}`),
+        onSkipped: () => skipped++,
+      };
       function* photos() {
         for (const path of paths) {
           const photo = photoAt(path, below(path));
           if (photo) yield photo;
-          else yield* scan(path, { onProblem }, below(path) ? `${below(path)}/` : "");
+          else yield* scan(path, scanning, below(path) ? `${below(path)}/` : "");
         }
       }
       const { queued, known, unfinished, heldBack } = await feed(photos(), {
@@ -73,12 +80,13 @@ export const define: Define = (command, io) => {
         readiness: new Readiness(folder ?? "", options.settle),
         log: (_, event, fields) => io.trace("queue", { image_id: fields?.image_id, event, ...fields }),
       });
-      const fields = { queued, known, waiting: unfinished + heldBack, redis: queue.redis.label };
+      const fields = { queued, known, waiting: unfinished + heldBack, skipped, redis: queue.redis.label };
       const render = () =>
         [
           `Queued ${plural(queued, "photo")}`,
           known > 0 && `${known} known already`,
           unfinished > 0 && `${unfinished} still being written`,
+          skipped > 0 && `${skipped} skipped`,
         ]
           .filter(Boolean)
           .join("; ")
@@ -86,8 +94,8 @@ export const define: Define = (command, io) => {
             ".",
             queued === 0 && known > 0 && !options.again ? " To send a stored photo again, add --again." : "",
           );
-      if (skipped.length > 0)
-        return io.fail(new Failure("failed", `Skipped ${skipped.slice(0, 5).join("; ")}`, { fields }), {
+      if (problems.length > 0)
+        return io.fail(new Failure("failed", `Cannot queue ${problems.slice(0, 5).join("; ")}`, { fields }), {
           render,
         });
       if (heldBack > 0)

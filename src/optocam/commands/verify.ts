@@ -4,6 +4,7 @@ import type { Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { unlessStopped } from "../../cli/signals.ts";
 import { plural, printable } from "../../cli/text.ts";
+import { type FilterOptions, loadFilter } from "../photos/filter.ts";
 import { Readiness } from "../photos/finished.ts";
 import { members } from "../queue/fleet.ts";
 import { type Finding, Verification } from "../upkeep/verify.ts";
@@ -25,7 +26,10 @@ export const define: Define = (command, io) => {
     .example("optocam verify ~/photos --to /mnt/nas/photos", "Check that every photo is stored intact")
     .example("optocam verify --repair", "Mend what can be mended")
     .action(
-      async (given: string | undefined, options: SiteOptions & { repair?: boolean; settle: number }) => {
+      async (
+        given: string | undefined,
+        options: SiteOptions & FilterOptions & { repair?: boolean; settle: number },
+      ) => {
         const { repair = false } = options;
         const site = await openSite(given, options, io, repair ? "write" : "read");
         const show = await io.progress("Verifying");
@@ -35,6 +39,7 @@ export const define: Define = (command, io) => {
         );
         const verification = new Verification({
           ...site,
+          filter: await loadFilter(options),
           namesakes,
           readiness,
           repair,

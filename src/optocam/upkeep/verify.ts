@@ -1,6 +1,7 @@
 // Compares folder, index and store by content.
 import pMap from "p-map";
 import { type Camera, imageId } from "../local/camera.ts";
+import type { Filter } from "../photos/filter.ts";
 import type { Readiness } from "../photos/finished.ts";
 import { Changed, hashPhoto, readPhoto, Unreadable } from "../photos/reading.ts";
 import { inPages, type Photo, scan } from "../photos/scan.ts";
@@ -38,6 +39,7 @@ interface Verifying {
   store: Store;
   camera: Camera;
   folder: string;
+  filter: Filter;
   readiness: Readiness;
   repair: boolean;
   onChecked(count: number): void;
@@ -121,9 +123,9 @@ export class Verification {
   }
 
   private async checkFolder(): Promise<void> {
-    const { folder, queue, readiness, camera } = this.parts;
+    const { folder, filter, queue, readiness, camera } = this.parts;
     const onProblem = (path: string, reason: string) => this.find("unreadable", path, reason);
-    for (const page of inPages(scan(folder, { onProblem }), PAGE)) {
+    for (const page of inPages(scan(folder, { filter, onProblem }), PAGE)) {
       const recordedKeys = await keysOfFiles(queue, page);
       const hashed = await pMap(
         page,
