@@ -25,6 +25,8 @@ const storeList = script<object, { id: string; label: string }[]>(
   return stores`,
 );
 
+const objectCount = script<object, number>([], "return call('HLEN', K.objects)");
+
 /** The camera's records at each store that it has used, the latest first. */
 const atEachStore = async (member: Member) =>
   list(await storeList(member, {})).map(({ id, label }) => ({ ...member, storeId: id, label }));
@@ -51,12 +53,17 @@ const earlierPhoto = (member: Member, { id: key, image_id, ...object }: StoredOb
 export async function* storedPhotos(member: Member): AsyncGenerator<StoredPhoto[]> {
   // Few keys do not spell their image's ID. Holding only those keeps memory flat.
   const listed = new Set<string>();
+  let imageCount = 0;
   for await (const page of images(member)) {
+    imageCount += page.length;
     for (const { id, key, sha256 } of page)
       if (scannedId(member, key, sha256) !== id) listed.add(key + sha256);
     yield page.filter(({ forgotten }) => !forgotten).map((image) => Object.assign(image, { current: true }));
   }
-  for (const store of await atEachStore(member)) {
+  const stores = await atEachStore(member);
+  for (const store of stores) {
+    // Each image then has an object of its own here, so with no more objects than images none is earlier.
+    if (stores.length === 1 && listed.size === 0 && (await objectCount(store, {})) === imageCount) return;
     for await (const page of objects(store)) {
       const idOf = ({ id, sha256 }: StoredObject) => scannedId(member, id, sha256);
       const current = await findImages(member, page.map(idOf));
