@@ -6,7 +6,9 @@ import { plural, printable } from "../../cli/text.ts";
 import { duration, wholeNumber } from "../../cli/values.ts";
 import { type Photo, scan } from "../photos/scan.ts";
 import { serverOf } from "../queue/health.ts";
+import { ranSupervised } from "../stores/supervisor.ts";
 import { checkStoreIsElsewhere, choose, deleteStored } from "../upkeep/prune.ts";
+import { putAllBack } from "../upkeep/set-aside.ts";
 import { byteSize } from "./options.ts";
 import { openSite, type SiteOptions, withSite } from "./site.ts";
 import { size } from "./words.ts";
@@ -37,13 +39,18 @@ export const define: Define = (command, io) => {
     .example("optocam prune --keep 100", "List what could go")
     .example("optocam prune --older-than 30d --min-free 2G --yes --quiet", "From cron: keep 2 GB free")
     .action(async (given: string | undefined, options: Options) => {
-      const { folder, store, queue } = await openSite(given, options, io, "read");
+      if (await ranSupervised(options.to)) return;
+      const { folder, filter, store, queue } = await openSite(given, options, io, "read");
       checkStoreIsElsewhere(folder, store, options.sameDisk ?? false);
       const policy = { keep: options.keep, olderThanMs: options.olderThan, minFreeBytes: options.minFree };
       const { now } = await serverOf(queue);
       const { total, chosen, unstored } = await withSmallHeap(async () => {
         const photos = [
-          ...scan(folder, { onProblem: (path, reason) => io.warn(`${path}: skipped: ${reason}`) }),
+          ...scan(folder, {
+            filter,
+            onProblem: (path, reason) => io.warn(`${path}: skipped: ${reason}`),
+            onFolder: options.yes ? putAllBack : undefined,
+          }),
         ];
         return { total: photos.length, ...(await choose(queue, folder, photos, policy, now)) };
       });

@@ -1,7 +1,8 @@
 // What `verify` and `prune` share: this camera's folder, store and records.
 import type { ToolCommand } from "../../cli/command.ts";
 import type { Output } from "../../cli/output.ts";
-import { newWriter, thisCamera } from "../local/camera.ts";
+import { isGone, newWriter, thisCamera } from "../local/camera.ts";
+import { loadFilter } from "../photos/filter.ts";
 import { resolveFolder } from "../photos/scan.ts";
 import { join, lookUp } from "../queue/fleet.ts";
 import { openStore } from "../stores/open.ts";
@@ -31,7 +32,13 @@ export async function openSite(
   const folder = resolveFolder(folderOf(given));
   const camera = await thisCamera(options.camera);
   const base = await openQueue(options, io);
-  const store = await openStore(to, { camera: camera.name, writer: newWriter(camera), access, folder });
+  const store = await openStore(to, {
+    camera: camera.name,
+    writer: newWriter(camera),
+    access,
+    folder,
+    isGone: (name) => isGone(camera, name),
+  });
   const queue = { ...(await (access === "write" ? join : lookUp)(base, camera)), storeId: store.id };
-  return { folder, camera, store, queue };
+  return { folder, filter: await loadFilter(options), camera, store, queue };
 }

@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import { Failure } from "../../cli/outcome.ts";
 import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
@@ -8,8 +7,9 @@ import { duration, timerDuration } from "../../cli/values.ts";
 import { waitedMs } from "../local/folders.ts";
 import { withLock } from "../local/lock.ts";
 import { standBack } from "../local/priority.ts";
-import { isOnRemoteMount } from "../stores/mounts.ts";
-import type { Log, Tally } from "../worker/job.ts";
+import { ranSupervised } from "../stores/supervisor.ts";
+import type { Log } from "../worker/job.ts";
+import type { Workplace } from "../worker/shift.ts";
 import { syncOnce } from "../worker/sync.ts";
 import { type WorkerOptions, withWorker, workplaceOf } from "./workplace.ts";
 
@@ -36,9 +36,10 @@ const logTo =
       );
   };
 
-function countsOf({ queued, uploaded, already_stored, failed, unscanned, dead, damaged, bytes }: Tally) {
+function countsOf({ tally, scanner: { skipped, unreadable } }: Workplace) {
+  const { queued, uploaded, already_stored, failed, dead, damaged, bytes } = tally;
   const ms = Math.round(performance.now());
-  return { queued, uploaded, already_stored, failed: failed + unscanned, dead, damaged, bytes, ms };
+  return { queued, uploaded, already_stored, skipped, failed: failed + unreadable, dead, damaged, bytes, ms };
 }
 
 type Result = ReturnType<typeof countsOf> & Awaited<ReturnType<typeof syncOnce>>;
@@ -82,13 +83,7 @@ export const define: Define = (command, io) => {
     )
     .action(async (given: string | undefined, options: Options) => {
       if (options.dryRun) return (await import("./dry-run.ts")).dryRun(given, options, io);
-      if (process.env.OPTOCAM_SUPERVISED)
-        process.once("disconnect", () => process.kill(process.pid, "SIGKILL"));
-      else if (options.to?.includes("://") === false && isOnRemoteMount(resolve(options.to))) {
-        standBack(options.nice);
-        process.exitCode = await (await import("../stores/supervisor.ts")).runSupervised();
-        return;
-      }
+      if (await ranSupervised(options.to, () => standBack(options.nice))) return;
       const place = await workplaceOf(given, options, io, logTo(io));
       const { tally, settings } = place;
       const stop = stopSignal();
@@ -100,7 +95,7 @@ export const define: Define = (command, io) => {
           if (io.stderr.isTerminal) await (await import("./progress.ts")).showProgress(io, tally);
           return syncOnce(place, stop, deadline.signal);
         });
-        result = { ...countsOf(tally), ...left };
+        result = { ...countsOf(place), ...left };
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
         const isOutage = error.outcome === "unreachable" || error.outcome === "busy";
@@ -109,7 +104,7 @@ export const define: Define = (command, io) => {
           0,
           tally.progress.photos - tally.uploaded - tally.already_stored - tally.failed - tally.dead,
         );
-        return io.fail(error.with({ ...countsOf(tally), waiting }), { routine });
+        return io.fail(error.with({ ...countsOf(place), waiting }), { routine });
       }
       const render = () => summary(result);
       if (stop.aborted) {

@@ -3,13 +3,15 @@ import type { ToolCommand } from "../../cli/command.ts";
 import { Failure } from "../../cli/outcome.ts";
 import type { Output } from "../../cli/output.ts";
 import { duration, wholeNumber } from "../../cli/values.ts";
-import { thisCamera } from "../local/camera.ts";
+import { isGone, thisCamera } from "../local/camera.ts";
 import { noteFolder } from "../local/folders.ts";
 import { standBack } from "../local/priority.ts";
+import { loadFilter } from "../photos/filter.ts";
 import { resolveFolder } from "../photos/scan.ts";
 import type { Lane } from "../queue/claim.ts";
 import { openStore } from "../stores/open.ts";
 import { type Log, Tally } from "../worker/job.ts";
+import { Scanner } from "../worker/scanner.ts";
 import type { Workplace } from "../worker/shift.ts";
 import * as shared from "./options.ts";
 
@@ -106,11 +108,19 @@ export async function workplaceOf(
       cache: { ttlMs: Math.round(options.cacheTtl ?? 0), budgetBytes: options.cacheSize },
     },
     tally: new Tally(),
+    scanner: new Scanner(folder, await loadFilter(options), log),
     log,
     owed: {},
     connect: () => shared.openQueue(options, io, true),
-    async openStore(writer) {
-      const store = await openStore(to, { camera: camera.name, writer, access, folder });
+    async openStore(writer, recorded) {
+      const store = await openStore(to, {
+        camera: camera.name,
+        writer,
+        access,
+        folder,
+        recorded,
+        isGone: (name) => isGone(camera, name),
+      });
       // A disk that is unmounted later in the run is not a new store.
       access = "write";
       return store;

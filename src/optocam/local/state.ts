@@ -90,6 +90,11 @@ export function readState<T>(name: string): T | undefined {
   });
 }
 
+export function removeState(name: string): void {
+  const path = statePath(name);
+  inState(path, () => rmSync(path, { force: true }));
+}
+
 export function writeState(name: string, value: object): void {
   const path = statePath(name);
   makeStateFolder(dirname(path));

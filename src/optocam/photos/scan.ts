@@ -98,8 +98,6 @@ export interface ScanOptions {
   onFolder?: ((path: string, relative: string) => void) | undefined;
 }
 
-export type ScanEvents = ScanOptions;
-
 const EXCLUDED = "it matches --exclude";
 const OTHER_TYPE = "it is no picture, video or sidecar; --include sends it";
 

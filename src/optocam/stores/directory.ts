@@ -4,6 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { errorCode, Failure, messageOf } from "../../cli/outcome.ts";
 import { shellWord } from "../../cli/text.ts";
 import { isWithin } from "../photos/scan.ts";
+import { checkOutsideFolder } from "./apart.ts";
 import {
   disk,
   noteFrozen,
@@ -19,6 +20,7 @@ import { identify, notTheStore, readMarker } from "./marker.ts";
 import { isOnRemoteMount } from "./mounts.ts";
 import { Stalled, StallGuard } from "./stall.ts";
 import {
+  type Concern,
   type Content,
   contentOf,
   hashStored,
@@ -36,17 +38,9 @@ import {
 import { Temporaries } from "./temporaries.ts";
 
 /** Errors that one name or size can cause on a sound disk. */
-const REFUSALS = [
-  "ENAMETOOLONG",
-  "EINVAL",
-  "EILSEQ",
-  "EFBIG",
-  "ENOTDIR",
-  "EISDIR",
-  "EACCES",
-  "EPERM",
-  "EXDEV",
-];
+const REFUSALS = ["EFBIG", "EISDIR", "EACCES", "EPERM", "EXDEV"];
+/** Errors that only a name can cause. exFAT under FUSE, and SMB, answer ENOENT to one that they cannot hold. */
+const BAD_NAMES = ["ENAMETOOLONG", "EINVAL", "EILSEQ", "ENOTDIR", "ENOENT"];
 
 function storeFault(error: unknown, root: string): unknown {
   const code = errorCode(error);
@@ -96,7 +90,7 @@ class DirectoryStore implements Store {
     return this.guarded(transfer, async () => {
       const path = this.prefix + key;
       const folder = dirname(path);
-      const isTaken = this.lookFirst && (await tolerate(["ENOENT", "ENOTDIR"], disk.lstat(path)));
+      const isTaken = this.lookFirst && (await tolerate(BAD_NAMES, disk.lstat(path)));
       const written =
         !isTaken && (await this.withTemp(content, transfer, (temp) => this.name(temp, folder, key)));
       this.lookFirst = !written;
@@ -138,9 +132,16 @@ class DirectoryStore implements Store {
     });
   }
 
+  opens(key: string, transfer: Transfer): Promise<boolean> {
+    return this.guarded(transfer, async () => {
+      const reading = withFile(this.prefix + key, "r", (fd) => disk.read(fd, Buffer.alloc(1), 0, 1, null));
+      return (await tolerate(["ENOENT", "ESTALE"], reading)) !== undefined;
+    });
+  }
+
   stat(key: string, transfer: Transfer): Promise<StoredDetails | undefined> {
     return this.guarded(transfer, async () => {
-      const stats = await tolerate(["ENOENT", "ENOTDIR"], disk.lstat(this.prefix + key));
+      const stats = await tolerate(BAD_NAMES, disk.lstat(this.prefix + key));
       if (stats?.isFile()) return { size: stats.size, mtimeMs: stats.mtimeMs };
       await this.checkMarker();
       return undefined;
@@ -185,14 +186,28 @@ class DirectoryStore implements Store {
     });
   }
 
-  probe(transfer: Transfer, size = 1024): Promise<void> {
-    const content = contentOf(randomBytes(size));
+  async probe(transfer: Transfer, size = 1024): Promise<void> {
+    await this.examine(transfer, size);
+  }
+
+  examine(transfer: Transfer, size: number): Promise<Concern[]> {
+    const content = { ...contentOf(randomBytes(size)), mtimeMs: Date.UTC(2001, 0) };
+    const concerns: Concern[] = [];
     return this.guarded(transfer, async () => {
       await this.withTemp(content, transfer, async (temp) => {
-        const found = await hashStored(this, temp.slice(this.directory.length), transfer);
+        const key = temp.slice(this.prefix.length);
+        const found = await hashStored(this, key, transfer);
         if (found?.sha256 !== content.sha256) throw new StoreFault(`${this.label} gave back other bytes.`);
+        checkOutsideFolder(this.label, key, this.options);
+        if (!isSameDate((await disk.lstat(temp)).mtimeMs, content.mtimeMs)) {
+          concerns.push({
+            message: "It keeps no dates, so each copy has the date of its upload.",
+            hint: "Mount it so that this user owns its files, as with the uid= option.",
+          });
+        }
         return false;
       });
+      return concerns;
     });
   }
 
@@ -266,16 +281,20 @@ class DirectoryStore implements Store {
   }
 
   private name(temp: string, folder: string, key: string): Promise<boolean> {
-    return this.inFolder(folder, () => publish(temp, this.prefix + key)).catch((error) => {
+    return this.inFolder(folder, () => publish(temp, this.prefix + key)).catch(async (error) => {
+      // With the disk and the upload still there, nothing is missing.
+      if (errorCode(error) === "ENOENT") await this.checkMarker().then(() => disk.lstat(temp));
       throw this.refusal(error, key);
     });
   }
 
   private refusal(error: unknown, what: string): unknown {
     const code = errorCode(error) ?? "";
-    if (!REFUSALS.includes(code)) return error;
+    const isCertain = BAD_NAMES.includes(code);
+    if (!isCertain && !REFUSALS.includes(code)) return error;
     return new Refusal(code, `The store refused ${what}: ${messageOf(error).split(",")[0]}`, {
       hint: `Check the permissions below ${this.label}, and the names and sizes that its file system allows.`,
+      isCertain,
     });
   }
 }
@@ -303,9 +322,8 @@ export function openDirectory(to: string, options: StoreOptions): Promise<Store>
       if (mayBeRemote) await waitForMount(path, signal);
       const root = await disk.realpath(path);
       await checkApart(root, options);
-      const mayBeSlow = mayBeRemote || (root !== path && isOnRemoteMount(root) === true);
       const id = await identify(path, root, options.access);
-      return new DirectoryStore(id, path, root, options, new Filler(mayBeSlow));
+      return new DirectoryStore(id, path, root, options, new Filler(mayBeRemote));
     } catch (error) {
       throw storeFault(error, path);
     }

@@ -1,4 +1,5 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, readlinkSync } from "node:fs";
+import { join } from "node:path";
 import { unless } from "../../cli/outcome.ts";
 import { isWithin } from "../photos/scan.ts";
 
@@ -31,11 +32,34 @@ export function missingMount(
   return wanted.find(({ point }) => isWithin(point, path) && !isMounted(point))?.point;
 }
 
-/** Whether another machine or program serves `path`. Undefined where there is no mount table to say. */
-export function isOnRemoteMount(path: string): boolean | undefined {
-  const mounted = readMounts("/proc/self/mounts");
-  const isRemote = ({ type }: Mount) => /^(nfs|cifs|smb|fuse|9p|ceph|autofs)/.test(type);
-  return mounted.length === 0
-    ? undefined
-    : mounted.some((mount) => isRemote(mount) && isWithin(mount.point, path));
+/** The kernel's limit, which ends a loop of links. */
+const MOST_LINKS = 40;
+
+/**
+ * Whether another machine or program serves `path`. Undefined where there is no mount table to say.
+ * Links are followed one name at a time, since `realpath` would wait for ever on a frozen mount.
+ */
+export function isOnRemoteMount(
+  path: string,
+  mounted = readMounts("/proc/self/mounts"),
+): boolean | undefined {
+  if (mounted.length === 0) return undefined;
+  const remote = mounted.filter(({ type }) => /^(nfs|cifs|smb|fuse|9p|ceph|autofs)/.test(type));
+  const names = path.split("/");
+  let reached = "/";
+  let links = 0;
+  for (let name = names.shift(); name !== undefined && links <= MOST_LINKS; name = names.shift()) {
+    const next = join(reached, name);
+    if (remote.some(({ point }) => isWithin(point, next))) return true;
+    const target = unless(["EINVAL", "ENOENT", "ENOTDIR", "EACCES", "ENAMETOOLONG"], () =>
+      readlinkSync(next),
+    );
+    if (target === undefined) reached = next;
+    else {
+      links++;
+      if (target.startsWith("/")) reached = "/";
+      names.unshift(...target.split("/"));
+    }
+  }
+  return false;
 }

@@ -1,14 +1,20 @@
 // What WebDAV and S3 stores have in common.
 import { createHash, randomBytes } from "node:crypto";
-import { posix } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import type { IncomingHttpHeaders } from "node:http";
 import { readState, shortHash, writeState } from "../local/state.ts";
+import { checkOutsideFolder } from "./apart.ts";
 import type { HttpClient, Reply, Request } from "./http/client.ts";
 import { BadXml, type Fields, xmlReader } from "./http/xml.ts";
+import { BrokenListing, Staging } from "./staging.ts";
 import {
+  Archived,
+  type Concern,
   type Content,
   contentOf,
+  hashStored,
   type PutResult,
+  type Recorded,
+  Refusal,
   type Store,
   type StoredDetails,
   type StoredFile,
@@ -17,15 +23,11 @@ import {
   TEMP_FOLDER,
   type Transfer,
 } from "./store.ts";
-import { Temporaries } from "./temporaries.ts";
 
-/** Uploads that end within this time share one listing. */
-const GATHER_MS = 5;
-const RIVAL_LOOK_MS = 100;
-/** When a file is moved in the middle of a listing, rclone breaks it off and nginx answers 500. */
-const LISTING_TRIES = 10;
-
-class BrokenListing extends StoreFault {}
+/** How long a look at the marker holds: between uploads, and while some are under way. */
+const MARKER_MS = { idle: 2000, busy: 60_000 };
+/** What servers answer to a name that they cannot hold, besides 500. */
+const NAME_STATUSES = [400, 403, 404, 405, 409, 414, 415, 422];
 
 /** Known without a request, so that an idle sync makes none. `--new-store` makes it another one. */
 function idOf(address: string, access: StoreOptions["access"]): string {
@@ -35,13 +37,29 @@ function idOf(address: string, access: StoreOptions["access"]): string {
   return readState<{ id: string }>(memory)?.id ?? derived;
 }
 
+/** A login page also comes with a 200. */
+const looksLikeFile = (headers: IncomingHttpHeaders) =>
+  Boolean(headers.etag ?? headers["last-modified"]) && !/html/i.test(headers["content-type"] ?? "");
+
+const mayBeName = (error: unknown): error is StoreFault | Refusal =>
+  error instanceof Refusal
+    ? !error.isLimit && NAME_STATUSES.includes(error.status ?? 0)
+    : error instanceof StoreFault && error.maybePhoto && error.status === 500;
+
 export abstract class RemoteStore implements Store {
   readonly id: string;
-  protected readonly temps: string;
+  protected readonly staging: Staging;
+  /** How the names of our own files begin. */
+  protected ownMark = ".";
+  /** Whether the marker was there at the last look. */
+  protected wasMarked = false;
+  /** Set where something suggests that the store has changed, so that the next flush looks. */
+  protected isInDoubt = false;
   /** Taken names come in runs, as after Redis was wiped. Looking first then saves sending each photo. */
   private lookFirst = false;
-  private readonly names: Temporaries;
-  private nextListing: Promise<Map<string, number>> | undefined;
+  private looking: Promise<void> | undefined;
+  private lookedAt = Number.NEGATIVE_INFINITY;
+  private putting = 0;
 
   constructor(
     readonly label: string,
@@ -49,67 +67,132 @@ export abstract class RemoteStore implements Store {
     protected readonly options: StoreOptions,
   ) {
     this.id = idOf(label, options.access);
-    this.temps = `${options.camera}/${TEMP_FOLDER}`;
-    this.names = new Temporaries(options.writer);
+    this.staging = new Staging(
+      {
+        folder: () => this.temps,
+        upload: (...args) => this.upload(...args),
+        remove: (...args) => this.remove(...args),
+        walk: (...args) => this.walk(...args),
+        altered: (what) => this.altered(what),
+      },
+      options,
+    );
   }
 
   abstract stat(key: string, transfer: Transfer): Promise<StoredDetails | undefined>;
   abstract setDate(key: string, mtimeMs: number, transfer: Transfer, content?: Content): Promise<boolean>;
 
-  /** How long another writer may take to give its upload a name, once it has decided to. */
-  protected abstract readonly turnMs: number;
   /** False if the name is taken. */
   protected abstract create(key: string, content: Content, transfer: Transfer): Promise<boolean>;
   /** Writes a temporary file. */
   protected abstract upload(key: string, content: Content, transfer: Transfer): Promise<void>;
   protected abstract remove(key: string, transfer: Transfer): Promise<void>;
   /** False if there is no such file. */
-  protected abstract get(key: string, sink: Request["sink"], transfer: Transfer): Promise<boolean>;
-  /** Hands over every file below `folder`, except what has a name with a leading dot below it. */
+  protected abstract get(
+    key: string,
+    asked: Pick<Request, "sink" | "headers">,
+    transfer: Transfer,
+  ): Promise<boolean>;
+  /** A file's size from an answer in the protocol's own XML, which no login page gives. */
+  protected abstract listedSize(key: string, transfer: Transfer): Promise<number | undefined>;
+  /** Hands over every file below `folder`, except our own and what has a name with a leading dot below it. */
   protected abstract walk(
     folder: string,
     take: (file: StoredFile) => unknown,
     transfer: Transfer,
   ): Promise<void>;
+  /** Throws unless it is the store that answers. */
+  protected abstract hasMarker(transfer: Transfer): Promise<boolean>;
+  protected abstract makeMarker(transfer: Transfer): Promise<void>;
+  /** What the owner of a working store should know. */
+  protected abstract concerns(transfer: Transfer): Promise<Concern[]>;
 
-  async put(key: string, content: Content, transfer: Transfer): Promise<PutResult> {
-    const found = this.lookFirst && (await this.compare(key, content, transfer));
-    if (found) return found;
-    this.lookFirst = false;
-    if (await this.create(key, content, transfer)) return "stored";
-    this.lookFirst = true;
-    // A name that is taken and holds no file is a folder's.
-    return (await this.compare(key, content, transfer)) ?? "different";
+  protected get temps(): string {
+    return this.ownKey(TEMP_FOLDER.slice(1));
   }
 
-  /** The server's answer to each `put` is all the promise that these protocols give. */
-  async flush(): Promise<void> {}
+  /** Each camera has its own, so that one's fresh start hides nothing from another of the same name. */
+  protected get marker(): string {
+    return this.ownKey(`optocam-store-${shortHash(this.id + this.options.writer.split("-")[0])}`);
+  }
+
+  protected ownKey(name: string): string {
+    return `${this.options.camera}/${this.ownMark}${name}`;
+  }
+
+  async put(key: string, content: Content, transfer: Transfer): Promise<PutResult> {
+    await this.checkMarker(transfer, this.putting > 0 ? MARKER_MS.busy : MARKER_MS.idle);
+    this.putting++;
+    try {
+      const found =
+        this.lookFirst &&
+        (await this.compare(key, content, transfer).catch((error) =>
+          mayBeName(error) ? undefined : Promise.reject(error),
+        ));
+      if (found) return found;
+      this.lookFirst = false;
+      if (await this.create(key, content, transfer)) return "stored";
+      this.lookFirst = true;
+      // A name that is taken and holds no file is a folder's, or another writer's.
+      return (await this.compare(key, content, transfer)) ?? "different";
+    } catch (error) {
+      // A refusal counts against a photo, so it must be the store's own.
+      if (error instanceof Refusal) await this.checkMarker(transfer, 0);
+      throw error;
+    } finally {
+      this.putting--;
+    }
+  }
+
+  /** The server's answer to each `put` is all the promise of durability that these protocols give. */
+  async flush(transfer: Transfer): Promise<void> {
+    if (!this.isInDoubt) return;
+    await this.checkMarker(transfer, 0);
+    this.isInDoubt = false;
+  }
 
   read(key: string, take: (chunk: Buffer) => unknown, transfer: Transfer): Promise<boolean> {
-    return this.get(key, () => take, transfer);
+    return this.download(key, () => take, transfer);
+  }
+
+  async opens(key: string, transfer: Transfer): Promise<boolean> {
+    let isFile = false;
+    const sink: Request["sink"] = (headers) => {
+      isFile = looksLikeFile(headers) || headers["content-range"] !== undefined;
+      return () => {};
+    };
+    if (!(await this.get(key, { sink, headers: { range: "bytes=0-0" } }, transfer))) return false;
+    return isFile || (await this.listedSize(key, transfer)) !== undefined;
   }
 
   list(take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void> {
     return this.walk(this.options.camera, take, transfer);
   }
 
-  async sweep(isGone: (writer: string) => boolean, transfer: Transfer): Promise<void> {
-    const keys = [...(await this.listTemps(transfer)).keys()];
-    for (const key of keys.filter((key) => this.names.isStale(posix.basename(key), isGone))) {
-      await this.remove(key, transfer);
-    }
+  sweep(isGone: (writer: string) => boolean, transfer: Transfer): Promise<void> {
+    return this.staging.sweep(isGone, transfer);
   }
 
   /** Makes every kind of request that a sync does. */
-  probe(transfer: Transfer, size = 1024): Promise<void> {
+  async probe(transfer: Transfer, size = 1024): Promise<void> {
     const content = contentOf(randomBytes(size));
-    return this.withTemp("probe", async (temp) => {
-      await this.listTemps(transfer);
+    await this.checkMarker(transfer);
+    await this.staging.withTemp("probe", async (temp) => {
+      await this.staging.list(transfer);
       await this.create(temp, content, transfer);
-      const found = await this.compare(temp, content, transfer);
-      await this.remove(temp, transfer);
-      if (found !== "same") throw this.altered("gave back other bytes than it was given");
+      try {
+        if ((await this.compare(temp, content, transfer)) !== "same")
+          throw this.altered("gave back other bytes than it was given");
+        checkOutsideFolder(this.label, temp, this.options);
+      } finally {
+        await this.remove(temp, transfer);
+      }
     });
+  }
+
+  async examine(transfer: Transfer, size: number): Promise<Concern[]> {
+    await this.probe(transfer, size);
+    return this.concerns(transfer);
   }
 
   close(): void {
@@ -124,43 +207,27 @@ export abstract class RemoteStore implements Store {
       isRead = Number(headers["content-length"] ?? size) === size;
       return isRead ? (chunk) => hash.update(chunk) : undefined;
     };
-    if (!(await this.get(key, sink, transfer))) return undefined;
+    if (!(await this.download(key, sink, transfer))) return undefined;
     return isRead && hash.digest("hex") === sha256 ? "same" : "different";
   }
 
-  /** Sends `content` under a temporary name, checks its length, and lets `name` give it the real one. */
-  protected staged(
-    key: string,
-    content: Content,
-    transfer: Transfer,
-    name: (temp: string) => Promise<boolean>,
-  ): Promise<boolean> {
-    return this.withTemp(shortHash(key.normalize().toLowerCase()), async (temp) => {
-      let shouldRemove = true;
-      try {
-        await this.upload(temp, content, transfer);
-        transfer.onSent?.();
-        const listing = await this.listTemps(transfer);
-        const size = listing.get(temp);
-        if (size !== content.size)
-          throw this.altered(`kept ${size ?? 0} of the ${content.size} bytes of ${key}`);
-        await this.awaitTurn(key, temp, listing, transfer);
-        const isNamed = await name(temp);
-        shouldRemove = !isNamed;
-        return isNamed;
-      } catch (error) {
-        shouldRemove = !(error instanceof StoreFault && error.retryAfterMs);
-        throw error;
-      } finally {
-        // What cannot be removed now is left for a sweep.
-        if (shouldRemove) await this.remove(temp, transfer).catch(() => {});
-      }
-    });
-  }
-
-  /** Lends `use` a temporary name that ends in `purpose`. No sweep touches it meanwhile. */
-  protected withTemp<T>(purpose: string, use: (temp: string) => Promise<T>): Promise<T> {
-    return this.names.lend((name) => use(`${this.temps}/${name}`), `.${purpose}`);
+  /**
+   * Runs `step`, which uses a photo's name. If that fails, `control` does the same under a plain name.
+   * Where only the photo's name fails, before and after, it is the cause, whatever other photos meet.
+   */
+  protected async blamingName<T>(step: () => Promise<T>, control: () => Promise<boolean>): Promise<T> {
+    try {
+      return await step();
+    } catch (first) {
+      if (!mayBeName(first) || !(await control().catch(() => false))) throw first;
+      return step().catch((again) => {
+        if (!mayBeName(again) || again.status !== first.status) throw again;
+        throw new Refusal("name", `${again.message} It takes other names.`, {
+          hint: "Rename the photo, or see the server's rules for names and extensions.",
+          isCertain: true,
+        });
+      });
+    }
   }
 
   /** Runs a request whose answer is a list in XML. Gives the fields outside the items. */
@@ -174,65 +241,85 @@ export abstract class RemoteStore implements Store {
       return { reply: await ask(() => reader.write), rest: reader.end() };
     } catch (error) {
       if (!(error instanceof BadXml)) throw error;
-      throw this.notAListing();
+      throw this.notTheStore("a list of files");
     }
   }
 
-  protected notAListing(): StoreFault {
-    return new BrokenListing(`The store ${this.label} gave something other than a list of files.`, {
-      hint: "Check the address, and that no login page stands in the way.",
+  protected notTheStore(expected: string): StoreFault {
+    return new BrokenListing(`The store ${this.label} gave something other than ${expected}.`, {
+      hint: "Check the address, and that no login page, such as a hotel Wi-Fi's, stands in the way. Nothing is lost.",
     });
   }
 
-  private altered(what: string): StoreFault {
+  protected altered(what: string): StoreFault {
     return new StoreFault(`The store ${this.label} ${what}.`, {
       hint: "Check its free space, and any proxy in front of it. Nothing is lost.",
       maybePhoto: true,
     });
   }
 
-  /** The size of each temporary file, from a listing that is asked for after this call. */
-  private listTemps(transfer: Transfer): Promise<Map<string, number>> {
-    this.nextListing ??= sleep(GATHER_MS).then(async () => {
-      this.nextListing = undefined;
-      for (let tries = 1; ; tries++) {
-        const sizes = new Map<string, number>();
-        try {
-          await this.walk(this.temps, ({ key, size }) => sizes.set(key, size), transfer);
-          return sizes;
-        } catch (error) {
-          const mayPass = error instanceof BrokenListing || (error instanceof StoreFault && error.maybePhoto);
-          if (!mayPass || tries === LISTING_TRIES) throw error;
-          await sleep(tries * GATHER_MS);
-        }
-      }
+  private async download(key: string, sink: NonNullable<Request["sink"]>, transfer: Transfer) {
+    let headers: IncomingHttpHeaders = {};
+    let bytes = 0;
+    const counting: Request["sink"] = (given) => {
+      headers = given;
+      const take = sink(given);
+      if (!take) return undefined;
+      return (chunk) => {
+        bytes += chunk.length;
+        return take(chunk);
+      };
+    };
+    if (!(await this.get(key, { sink: counting }, transfer))) return false;
+    await this.checkIsFile(key, headers, Number(headers["content-length"] ?? bytes), transfer);
+    return true;
+  }
+
+  /** An answer that may be a login page counts only if the store lists a file of its size. */
+  protected async checkIsFile(key: string, headers: IncomingHttpHeaders, size: number, transfer: Transfer) {
+    if (!looksLikeFile(headers) && (await this.listedSize(key, transfer)) !== size)
+      throw this.notTheStore(key);
+  }
+
+  protected async checkMarker(transfer: Transfer, trustMs = MARKER_MS.idle): Promise<void> {
+    if (performance.now() - this.lookedAt < trustMs) return;
+    this.looking ??= this.lookAtMarker(transfer).finally(() => {
+      this.looking = undefined;
     });
-    return this.nextListing;
+    await this.looking;
   }
 
-  /**
-   * Servers look whether a name is free and then take it, so two writers at one instant can both succeed.
-   * Each lists the temporary files after making its own, so at least one sees the other, and holds back:
-   * until the name is taken or the rival is gone, or else one turn more than each rival that sorts first.
-   */
-  private async awaitTurn(key: string, temp: string, first: Map<string, number>, transfer: Transfer) {
-    const seen = new Set<string>();
-    let lastArrival = 0;
-    for (let listing = first; ; listing = await this.listTemps(transfer)) {
-      const rivals = [...listing.keys()].filter(
-        (other) => other !== temp && other.endsWith(posix.extname(temp)),
-      );
-      if (rivals.length === 0) return;
-      if (rivals.some((rival) => !seen.has(rival))) lastArrival = performance.now();
-      for (const rival of rivals) seen.add(rival);
-      const turns = 1 + rivals.filter((rival) => rival < temp).length;
-      if (performance.now() - lastArrival >= turns * this.turnMs) return;
-      if (await this.exists(key, transfer)) return;
-      await sleep(RIVAL_LOOK_MS);
+  /** A store with no marker may be new, written by an earlier release, or emptied. Its photos tell which. */
+  private async lookAtMarker(transfer: Transfer): Promise<void> {
+    const { recorded } = this.options;
+    this.lookedAt = Number.NEGATIVE_INFINITY;
+    this.wasMarked = await this.hasMarker(transfer);
+    if (!this.wasMarked && recorded) {
+      if (!(await this.holdsMost(await recorded(), transfer))) {
+        throw new StoreFault(
+          `The store ${this.label} has been emptied or replaced: photos that were stored there are gone.`,
+          {
+            hint: "Check that its disk is mounted. If it is meant to be new, send everything again: optocam sync --new-store",
+            isLasting: true,
+          },
+        );
+      }
+      await this.makeMarker(transfer);
     }
+    this.lookedAt = performance.now();
   }
 
-  protected exists(key: string, transfer: Transfer): Promise<boolean> {
-    return this.get(key, () => undefined, transfer);
+  /** Some may have been culled. One is read, since another store may have the same names and sizes. */
+  private async holdsMost(sample: Recorded[], transfer: Transfer): Promise<boolean> {
+    const found = await Promise.all(sample.map(({ key }) => this.stat(key, transfer)));
+    const held = sample.filter(({ size }, at) => found[at]?.size === size).sort((a, b) => a.size - b.size);
+    if (held.length < sample.length / 2) return false;
+    for (const { key, sha256 } of held) {
+      const stored = await hashStored(this, key, transfer).catch((error) =>
+        error instanceof Archived ? { sha256 } : Promise.reject(error),
+      );
+      if (stored?.sha256 === sha256) return true;
+    }
+    return sample.length === 0;
   }
 }

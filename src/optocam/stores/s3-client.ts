@@ -6,7 +6,7 @@ import { encodePath, HttpClient, type Reply, type Request } from "./http/client.
 import { replyFault, type Verdict } from "./http/faults.ts";
 import { fieldsOf } from "./http/xml.ts";
 import type { S3Settings } from "./s3-settings.ts";
-import type { Transfer } from "./store.ts";
+import type { Content, Transfer } from "./store.ts";
 
 /** Servers allow 15 minutes; some allow 5. */
 const SKEW_MS = 60_000;
@@ -16,6 +16,11 @@ const ENDPOINT_HINT = "Check that AWS_ENDPOINT_URL names an S3 server, and leave
 
 const VERDICTS: [code: RegExp, Verdict["blame"], hint: string][] = [
   [/^(InvalidAccessKeyId|SignatureDoesNotMatch|Unauthorized)$/, "store", KEYS_HINT],
+  [
+    /^(SecondLevelDomainForbidden|PathStyleDomainForbidden)$/,
+    "store",
+    "Set addressing_style = virtual below 's3 =' in ~/.aws/config.",
+  ],
   [/Token/, "store", "Renew AWS_SESSION_TOKEN, or use keys that do not expire."],
   [/^RequestTimeTooSkewed$/, "store", "This machine's clock is wrong. Set it, or wait for NTP."],
   [/^NoSuchBucket$/, "store", "Make the bucket, or check its name in --to."],
@@ -37,6 +42,18 @@ export interface S3Request extends Omit<Request, "path"> {
   query?: ParsedUrlQueryInput;
 }
 
+export interface S3Reply extends Reply {
+  /** Its ETag is the MD5 of what was sent, which no login page knows. An encrypting server gives another. */
+  namesBody: boolean;
+}
+
+/** Hashing a long video is no stall. */
+export const md5Of = (content: Content, transfer: Transfer) =>
+  content.digest("md5", () => transfer.onProgress(0));
+
+export const isEtagOf = (md5: Buffer, { headers }: Reply) =>
+  headers.etag?.toLowerCase().includes(md5.toString("hex")) ?? false;
+
 export class S3Client {
   readonly http: HttpClient;
   /** The server's clock less ours. A camera has no battery for its own. */
@@ -47,26 +64,28 @@ export class S3Client {
   }
 
   /** A body goes with two hashes for the server to check. */
-  async send({ key, query, ...rest }: S3Request, transfer: Transfer): Promise<Reply> {
+  async send({ key, query, ...rest }: S3Request, transfer: Transfer): Promise<S3Reply> {
     const { url, prefix } = this.settings;
     const { body } = rest;
     const path = url.pathname + (key ? encodePath(prefix + key) : "") + (query ? `?${stringify(query)}` : "");
-    const hashes = body && {
-      // Hashing a long video is no stall.
-      "content-md5": (await body.digest("md5", () => transfer.onProgress(0))).toString("base64"),
+    const md5 = body && (await md5Of(body, transfer));
+    const hashes = md5 && {
+      "content-md5": md5.toString("base64"),
       "x-amz-content-sha256": body.sha256,
     };
     const request = { ...rest, path, headers: { ...rest.headers, ...hashes } };
     const signedAt = Date.now() + this.skewMs;
-    const reply = await this.http.send(this.signed(request, signedAt), transfer);
+    let reply = await this.http.send(this.signed(request, signedAt), transfer);
     const theirs = Date.parse(reply.headers.date ?? "");
-    if (![400, 403].includes(reply.status) || !(Math.abs(theirs - signedAt) > SKEW_MS)) return reply;
-    this.skewMs = theirs - Date.now();
-    return this.http.send(this.signed(request, theirs), transfer);
+    if ([400, 403].includes(reply.status) && Math.abs(theirs - signedAt) > SKEW_MS) {
+      this.skewMs = theirs - Date.now();
+      reply = await this.http.send(this.signed(request, theirs), transfer);
+    }
+    return { ...reply, namesBody: md5 !== undefined && isEtagOf(md5, reply) };
   }
 
   async fault(reply: Reply, what: string, overruling?: Verdict["blame"]) {
-    const { Code = "", Region = reply.headers["x-amz-bucket-region"] } = await fieldsOf(reply.body);
+    const { Code = "", Message, Region = reply.headers["x-amz-bucket-region"] } = await fieldsOf(reply.body);
     const [, blame, hint] = VERDICTS.find(([pattern]) => pattern.test(Code)) ?? [];
     const isElsewhere = Region && Region !== this.settings.region && reply.status !== 404;
     // With the bucket in the endpoint too, a listing asks for an object of the bucket's name.
@@ -74,6 +93,8 @@ export class S3Client {
     return replyFault(this.settings.label, reply, {
       what,
       detail: Code || undefined,
+      explanation: Message,
+      isLasting: hint === KEYS_HINT,
       blame: overruling ?? (isElsewhere ? "store" : blame),
       hint: isElsewhere
         ? `Set AWS_REGION=${String(Region).slice(0, 40)}.`

@@ -14,19 +14,24 @@ export interface S3Settings {
 
 type Values = Record<string, string | undefined>;
 
-function bucketUrl(bucket: string, region: string, endpoint: string | undefined): URL {
-  if (!endpoint) {
-    const host = `s3.${region}.amazonaws.com${region.startsWith("cn-") ? ".cn" : ""}`;
-    // AWS's certificate covers one label, so a name with dots goes in the path.
-    return new URL(/^[a-z0-9-]+$/.test(bucket) ? `https://${bucket}.${host}/` : `https://${host}/${bucket}/`);
-  }
+function serverUrl(endpoint: string): URL {
   const url = URL.canParse(endpoint) ? new URL(endpoint) : undefined;
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
-    throw new Failure("invalid", "AWS_ENDPOINT_URL is not an address that optocam can use.", {
-      hint: "Give https://host[:port], with the keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
+  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.search) return url;
+  throw new Failure("invalid", "AWS_ENDPOINT_URL is not an address that optocam can use.", {
+    hint: "Give https://host[:port], with the keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
+  });
+}
+
+/** Whether the bucket's name goes before the host's, or else into the path. */
+function isInHost(bucket: string, style: string, server: URL, isAws: boolean): boolean {
+  if (!["auto", "path", "virtual"].includes(style)) {
+    throw new Failure("invalid", `"${style}" is not an addressing_style.`, {
+      hint: "Set it to auto, path or virtual in ~/.aws/config.",
     });
   }
-  return new URL(`${url.origin}${url.pathname.replace(/\/+$/, "")}/${bucket}/`);
+  // AWS's certificate covers one label, so a name with dots goes in the path.
+  if (style === "auto") return isAws && /^[a-z0-9-]+$/.test(bucket);
+  return style === "virtual" && /^[a-z0-9.-]+$/.test(bucket) && !/^(\[|[\d.]+$)/.test(server.hostname);
 }
 
 function credentialsOf(env: Values, profile: Values): S3Settings["credentials"] {
@@ -63,9 +68,18 @@ export function s3Settings(to: string, env: Values, profile: Values): S3Settings
   }
   const endpoint =
     env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL || profile["s3.endpoint_url"] || profile.endpoint_url;
-  const url = bucketUrl(bucket, region, endpoint);
+  const server = serverUrl(
+    endpoint || `https://s3.${region}.amazonaws.com${region.startsWith("cn-") ? ".cn" : ""}`,
+  );
+  const path = server.pathname.replace(/\/+$/, "");
+  const style = profile["s3.addressing_style"] || profile.addressing_style || "auto";
+  const url = new URL(
+    isInHost(bucket, style, server, !endpoint)
+      ? `${server.protocol}//${bucket}.${server.host}${path}/`
+      : `${server.origin}${path}/${bucket}/`,
+  );
   const name = ["s3:/", bucket, ...folders].join("/");
-  const label = endpoint ? `${name} at ${url.href.slice(0, -bucket.length - 2)}` : name;
+  const label = endpoint ? `${name} at ${server.origin}${path}` : name;
   const prefix = folders.map((part) => `${part}/`).join("");
   return { label, bucket, prefix, region, url, credentials: credentialsOf(env, profile) };
 }

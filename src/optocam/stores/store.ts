@@ -48,6 +48,17 @@ export interface StoredDetails {
   sha256?: string | undefined;
 }
 
+/** A photo that the index says is in the store. */
+export interface Recorded extends StoredFile {
+  sha256: string;
+}
+
+/** Something about a working store that its owner should know. */
+export interface Concern {
+  message: string;
+  hint: string;
+}
+
 /** The folder for unfinished uploads, directly below a camera's own. */
 export const TEMP_FOLDER = ".optocam-tmp";
 
@@ -68,6 +79,8 @@ export interface Store {
   flush(transfer: Transfer): Promise<void>;
   /** Hands each chunk to `take`, which must not keep it. False if there is no such file. */
   read(key: string, take: (chunk: Buffer) => unknown, transfer: Transfer): Promise<boolean>;
+  /** Whether the file can be opened just now. A server may answer `stat` from its memory. */
+  opens(key: string, transfer: Transfer): Promise<boolean>;
   /** What the store says of a file without reading it. Undefined if there is no such file. */
   stat(key: string, transfer: Transfer): Promise<StoredDetails | undefined>;
   /**
@@ -79,8 +92,10 @@ export interface Store {
   list(take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void>;
   /** Removes this camera's temporary files whose writer (`StoreOptions.writer`) is gone or, if it is this one, is done with them. */
   sweep(isGone: (writer: string) => boolean, transfer: Transfer): Promise<void>;
-  /** Writes, reads back and removes a temporary file, by default a small one. */
+  /** Writes, reads back and removes a temporary file, by default a small one. It must not show in the photo folder. */
   probe(transfer: Transfer, size?: number): Promise<void>;
+  /** For `doctor`: a probe that may try a refused login again, and finds out what the store lacks. */
+  examine(transfer: Transfer, size: number): Promise<Concern[]>;
   close(): void;
 }
 
@@ -93,6 +108,10 @@ export interface StoreOptions {
   access: "read" | "write" | "new";
   /** The real path of the photo folder, which must not be where the photos would land. */
   folder?: string | undefined;
+  /** Whether a writer has exited, so that its temporary files can go. */
+  isGone?: ((writer: string) => boolean) | undefined;
+  /** A few of the photos stored so far. With this, a remote store that has been emptied takes no photo. */
+  recorded?: (() => Promise<Recorded[]>) | undefined;
 }
 
 export interface FaultDetails extends FailureDetails {
@@ -100,17 +119,25 @@ export interface FaultDetails extends FailureDetails {
   retryAfterMs?: number | undefined;
   /** One particular photo could bring this on, as with a 500 or a reset connection. */
   maybePhoto?: boolean | undefined;
+  /** Only a person can end it, so this run need not try again. */
+  isLasting?: boolean | undefined;
+  /** The HTTP status behind it. */
+  status?: number | undefined;
 }
 
 /** The store's fault: work pauses, and no photo's retries are used. */
 export class StoreFault extends Failure {
   readonly retryAfterMs: number | undefined;
   readonly maybePhoto: boolean;
+  readonly isLasting: boolean;
+  readonly status: number | undefined;
 
   constructor(message: string, details: FaultDetails = {}) {
     super("unreachable", message, details);
     this.retryAfterMs = details.retryAfterMs;
     this.maybePhoto = details.maybePhoto ?? false;
+    this.isLasting = details.isLasting ?? false;
+    this.status = details.status;
   }
 }
 
@@ -121,14 +148,28 @@ export class StoreFault extends Failure {
 export class Refusal extends Failure {
   /** A limit that the store's owner can raise, as `hint` says. */
   readonly isLimit: boolean;
+  /** The photo's name is known to be the cause, however many others are refused too. */
+  readonly isCertain: boolean;
+  readonly status: number | undefined;
 
   constructor(
     readonly code: string,
     message: string,
-    details: FailureDetails & { isLimit?: boolean } = {},
+    details: FailureDetails & { isLimit?: boolean; isCertain?: boolean; status?: number } = {},
   ) {
     super("failed", message, details);
     this.isLimit = details.isLimit ?? false;
+    this.isCertain = details.isCertain ?? false;
+    this.status = details.status;
+  }
+}
+
+/** The file is there, but must be restored before it can be read. `stat` still describes it. */
+export class Archived extends Refusal {
+  constructor(key: string) {
+    super("archived", `${key} is archived in the store, and cannot be read`, {
+      hint: "Restore it first, as with: aws s3api restore-object",
+    });
   }
 }
 
@@ -147,6 +188,14 @@ export function contentOf(bytes: Buffer): Content {
     },
   };
 }
+
+export const withDate = (content: Content, mtimeMs: number): Content => ({
+  size: content.size,
+  sha256: content.sha256,
+  mtimeMs,
+  chunks: () => content.chunks(),
+  digest: (algorithm, onChunk) => content.digest(algorithm, onChunk),
+});
 
 /** The size and SHA-256 of what the store holds under `key`, by reading it. */
 export async function hashStored(store: Pick<Store, "read">, key: string, transfer: Transfer) {

@@ -1,11 +1,25 @@
-import { spawn } from "node:child_process";
 import { constants } from "node:os";
+import { resolve } from "node:path";
+import { isOnRemoteMount } from "./mounts.ts";
+
+/** Where the store is on a network mount, runs this command in a child process. True if it did, so nothing is left to do. */
+export async function ranSupervised(to: string | undefined, before?: () => void): Promise<boolean> {
+  if (process.env.OPTOCAM_SUPERVISED) {
+    process.once("disconnect", () => process.kill(process.pid, "SIGKILL"));
+    return false;
+  }
+  if (to?.includes("://") !== false || !isOnRemoteMount(resolve(to))) return false;
+  before?.();
+  process.exitCode = await runSupervised();
+  return true;
+}
 
 /**
  * Runs this same command in a child process, and gives its exit status. A process with a thread caught in a
  * frozen mount can be killed but cannot exit, so the child hands its status over first (see disk.ts).
  */
-export function runSupervised(): Promise<number> {
+async function runSupervised(): Promise<number> {
+  const { spawn } = await import("node:child_process");
   // A child that lingers must not hold the caller's pipes open.
   const streams = [process.stdout, process.stderr];
   const child = spawn(process.execPath, process.argv.slice(1), {

@@ -114,12 +114,15 @@ export async function examine({ size, ...patient }: Patient): Promise<Check[]> {
   const storeChecks = check("store", async () => {
     const store = await patient.openStore(folder);
     const guard = new StallGuard(store.label);
-    await guard.run((transfer) => store.probe(transfer, PHOTO_BYTES));
+    const concerns = await guard.run((transfer) => store.examine(transfer, PHOTO_BYTES));
     directory = store.directory;
-    const works = ok(`${store.label} took a file, gave it back and removed it`);
-    if (!folder || !isOnSameDisk(folder, store)) return [works];
+    const verdicts = [
+      ok(`${store.label} took a file, gave it back and removed it`),
+      ...concerns.map(({ message, hint }) => warning(message, hint)),
+    ];
+    if (!folder || !isOnSameDisk(folder, store)) return verdicts;
     return [
-      works,
+      ...verdicts,
       warning("It is on the same disk as the photos, so it is no second copy.", "Is it mounted?"),
     ];
   });

@@ -1,15 +1,17 @@
-// The only code that deletes from the photo folder.
-import { existsSync, realpathSync, statSync, unlinkSync } from "node:fs";
-import { dirname, join } from "node:path";
+// Which photos may leave the folder, and the proof that each has a second copy.
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, posix } from "node:path";
 import pMap from "p-map";
 import { Failure, messageOf, unless } from "../../cli/outcome.ts";
 import { freeBytes } from "../local/state.ts";
+import { isSidecarName } from "../photos/file-types.ts";
 import { Changed, hashPhoto } from "../photos/reading.ts";
 import { inPages, isWithin, type Photo, photoAt } from "../photos/scan.ts";
 import { findObjects, forgetFiles, keysOfFiles } from "../queue/catalog.ts";
 import type { Queue } from "../queue/script.ts";
-import { StallGuard } from "../stores/stall.ts";
-import { hashStored, type Store, StoreFault } from "../stores/store.ts";
+import { Stalled, StallGuard } from "../stores/stall.ts";
+import { hashStored, Refusal, type Store, StoreFault, type Transfer } from "../stores/store.ts";
+import { asideName, deleteIf } from "./set-aside.ts";
 
 export interface Policy {
   keep: number;
@@ -20,6 +22,8 @@ export interface Policy {
 export interface Candidate {
   photo: Photo;
   key: string;
+  /** For a sidecar: the photos that it describes. It stays for as long as one of them does. */
+  describes?: Photo[] | undefined;
 }
 
 /** Partitions of one card count as one disk. */
@@ -70,6 +74,11 @@ export function beyondNewest(photos: Photo[], keep: number): Photo[] {
   return oldestFirst.slice(0, Math.max(0, photos.length - keep)).filter((photo) => photo !== highest);
 }
 
+/** `a.xmp` and `A.cr2.xmp` both belong to `a.cr2`. */
+const stemOf = ({ relative }: Photo) => relative.replace(/\.[^/]*$/, "").toLowerCase();
+
+const isSidecar = ({ relative }: Photo) => isSidecarName(relative);
+
 /** The photos that the policy lets go and that the index says are stored, oldest first. */
 export async function choose(
   queue: Queue,
@@ -82,7 +91,20 @@ export async function choose(
     policy.minFreeBytes === undefined ? Number.POSITIVE_INFINITY : policy.minFreeBytes - freeBytes(folder);
   const chosen: Candidate[] = [];
   let unstored = 0;
-  for (const page of inPages(beyondNewest(photos, policy.keep), 500)) {
+  const pictures = photos.filter((photo) => !isSidecar(photo));
+  for (const page of inPages(beyondNewest(pictures, policy.keep), 500)) await consider(page);
+
+  const sidecars = photos.filter(isSidecar);
+  const described = new Map(sidecars.map((sidecar): [string, Photo[]] => [stemOf(sidecar), []]));
+  if (sidecars.length > 0) for (const picture of pictures) described.get(stemOf(picture))?.push(picture);
+  const going = new Set(chosen.map(({ photo }) => photo));
+  const freed = sidecars.filter((sidecar) =>
+    described.get(stemOf(sidecar))?.every((photo) => going.has(photo)),
+  );
+  for (const page of inPages(freed, 500)) await consider(page, (sidecar) => described.get(stemOf(sidecar)));
+  return { chosen, unstored };
+
+  async function consider(page: Photo[], describedBy?: (sidecar: Photo) => Photo[] | undefined) {
     const keys = await keysOfFiles(queue, page);
     const stored = await findObjects(
       queue,
@@ -94,21 +116,46 @@ export async function choose(
       if (object?.forgotten) continue;
       if (!object) unstored++;
       else if (
-        wantedBytes > 0 &&
+        (wantedBytes > 0 || describedBy?.(photo)?.length) &&
         (!policy.olderThanMs || redisNow - object.stored_at >= policy.olderThanMs)
       ) {
-        chosen.push({ photo, key: object.id });
+        chosen.push({ photo, key: object.id, describes: describedBy?.(photo) });
         wantedBytes -= photo.size;
       }
     }
   }
-  return { chosen, unstored };
 }
+
+const SAME_FILE = "the store's file is this very file";
 
 /** A link or a bind mount can make the store's file the very one in the folder. */
 function isSameFile(path: string, stored: string): boolean {
   const [ours, theirs] = [statSync(path, { bigint: true }), statSync(stored, { bigint: true })];
   return ours.dev === theirs.dev && ours.ino === theirs.ino;
+}
+
+/** Throws if the store is the photo folder by another address. One that takes no file just now proves nothing. */
+async function probeApart(store: Store, guard: StallGuard): Promise<void> {
+  try {
+    await guard.run((transfer) => store.probe(transfer));
+    // This removes the probe's empty folder.
+    if (store.directory) await guard.run((transfer) => store.sweep(() => false, transfer));
+  } catch (error) {
+    if (error instanceof Stalled || !(error instanceof StoreFault || error instanceof Refusal)) throw error;
+  }
+}
+
+/** With the photo under another name, a copy that is really a second file is still there, and under its own. */
+async function outlivesPhoto(store: Store, { photo, key }: Candidate, transfer: Transfer): Promise<boolean> {
+  const renamed = posix.join(posix.dirname(key), asideName(photo.path));
+  const [isThere, follower] = await Promise.all([
+    photo.size === 0 ? store.stat(key, transfer) : store.opens(key, transfer),
+    // Some servers refuse every name that begins with a dot.
+    store
+      .stat(renamed, transfer)
+      .catch((error) => (error instanceof Refusal ? undefined : Promise.reject(error))),
+  ]);
+  return Boolean(isThere) && !follower;
 }
 
 /** Deletes each photo whose stored copy hashes the same just now. `report` gets the reason for one that stays. */
@@ -120,18 +167,23 @@ export async function deleteStored(
   stop: AbortSignal,
 ) {
   const guard = new StallGuard(store.label);
-  async function attempt({ photo, key }: Candidate): Promise<string | undefined> {
+  if (candidates.length > 0) await probeApart(store, guard);
+  async function attempt({ photo, key, describes }: Candidate): Promise<string | undefined> {
+    if (describes?.some(({ path }) => existsSync(path))) return "the photo that it describes is still here";
     const stored = await guard.run((transfer) => hashStored(store, key, transfer));
     if (!stored) return `${key} is not in the store`;
     if (stored.sha256 !== (await hashPhoto(photo))) return `it differs from ${key} in the store`;
-    if (store.directory && isSameFile(photo.path, join(store.directory, key)))
-      return "the store's file is this very file";
+    if (store.directory && isSameFile(photo.path, join(store.directory, key))) return SAME_FILE;
     if (photoAt(photo.path)?.fingerprint !== photo.fingerprint) throw new Changed();
     stop.throwIfAborted();
-    unlinkSync(photo.path);
-    return undefined;
+    const isDeleted = await deleteIf(photo, () =>
+      guard.run((transfer) => outlivesPhoto(store, { photo, key }, transfer)),
+    );
+    return isDeleted ? undefined : SAME_FILE;
   }
-  for (const page of inPages(candidates, 200)) {
+  const pictures = candidates.filter(({ describes }) => !describes);
+  const sidecars = candidates.filter(({ describes }) => describes);
+  for (const page of [...inPages(pictures, 200), ...inPages(sidecars, 200)]) {
     const deleted: string[] = [];
     await pMap(
       page,

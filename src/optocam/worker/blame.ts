@@ -65,7 +65,8 @@ export class Blame {
 
   refused(job: Upload, refusal: Refusal): void {
     job.isSuspect = true;
-    if (job.entry.failedAlone || this.passedAt >= (job.startedAt ?? 0)) this.charge(job, refusal, true);
+    if (refusal.isCertain || job.entry.failedAlone || this.passedAt >= (job.startedAt ?? 0))
+      this.charge(job, refusal, true);
     else this.suspects.push({ job, refusal });
   }
 

@@ -3,38 +3,29 @@
 import { withSmallHeap } from "../../cli/heap.ts";
 import { isGone, newWriter } from "../local/camera.ts";
 import { Readiness } from "../photos/finished.ts";
-import { type Photo, type ScanEvents, scan } from "../photos/scan.ts";
+import { objects } from "../queue/catalog.ts";
 import { LONGEST_BACKOFF_MS } from "../queue/claim.ts";
 import { RedisFault } from "../queue/connection.ts";
 import { join } from "../queue/fleet.ts";
 import type { Queue } from "../queue/script.ts";
 import { arrive, type Counts, leave } from "../queue/settle.ts";
 import { StallGuard } from "../stores/stall.ts";
-import { type Store, StoreFault } from "../stores/store.ts";
+import { type Recorded, type Store, StoreFault, type StoreOptions } from "../stores/store.ts";
 import { feed } from "./feeder.ts";
 import type { Job, Log, Tally, WorkerSettings } from "./job.ts";
+import type { Scanner } from "./scanner.ts";
 import { Session } from "./session.ts";
 import { throttle } from "./throttle.ts";
 
 export interface Workplace {
   settings: WorkerSettings;
   tally: Tally;
+  scanner: Scanner;
   log: Log;
   connect(): Promise<Queue>;
-  openStore(writer: string): Promise<Store>;
+  openStore(writer: string, recorded?: StoreOptions["recorded"]): Promise<Store>;
   /** Errors met while Redis was away, to be counted once it is back. */
   owed: Counts;
-}
-
-export function photosOf(
-  { settings, tally, log }: Workplace,
-  onFolder?: ScanEvents["onFolder"],
-): Iterable<Photo> {
-  const onProblem = (path: string, reason: string) => {
-    tally.unscanned++;
-    log("warning", "skipped", { path, reason });
-  };
-  return scan(settings.folder, { onProblem, onFolder });
 }
 
 const farewell = (queue: Queue, consumer: string, counts: Counts, fault: unknown) =>
@@ -47,6 +38,19 @@ const farewell = (queue: Queue, consumer: string, counts: Counts, fault: unknown
         isWell: false,
       })
     : leave(queue, { consumer, counts, isWell: fault === undefined });
+
+/** How many stored photos are looked for in a store that has no marker. */
+const SAMPLE = 9;
+
+async function someRecorded(queue: Queue): Promise<Recorded[]> {
+  const sample: Recorded[] = [];
+  for await (const page of objects(queue)) {
+    for (const { id, size, sha256, replaced, forgotten } of page) {
+      if (!replaced && !forgotten && sample.push({ key: id, size, sha256 }) === SAMPLE) return sample;
+    }
+  }
+  return sample;
+}
 
 /** Caching and notifying, loaded only when an option or an entry asks for them. */
 function extras(queue: Queue, { settings, log }: Workplace) {
@@ -75,7 +79,8 @@ export async function shift(place: Workplace, isEndless: boolean, begin: (sessio
   const writer = newWriter(camera);
   const consumer = `${settings.consumer}-${writer}`;
   const readiness = new Readiness(folder, settings.settleMs);
-  const opening = place.openStore(writer);
+  let joined: Queue;
+  const opening = place.openStore(writer, () => someRecorded(joined));
   opening.catch(() => {});
   const base = await place.connect().catch((error) => {
     opening.then((store) => store.close()).catch(() => {});
@@ -87,12 +92,13 @@ export async function shift(place: Workplace, isEndless: boolean, begin: (sessio
       if (!(fault instanceof StoreFault)) throw fault;
       // The photos still go in line, where `status` and the metrics show them waiting.
       tally.queued += (
-        await feed(photosOf(place), { ...settings, queue, readiness, log, isWholeFolder: true })
+        await feed(place.scanner.photos(), { ...settings, queue, readiness, log, isWholeFolder: true })
       ).queued;
       await farewell(queue, consumer, {}, fault);
       throw fault;
     });
     queue.storeId = store.id;
+    joined = queue;
     const guard = new StallGuard(store.label);
     const throttled = settings.bytesPerSecond
       ? await throttle(settings.bytesPerSecond)
@@ -109,6 +115,8 @@ export async function shift(place: Workplace, isEndless: boolean, begin: (sessio
     let fault: unknown;
     try {
       begin(session);
+      // A disk that is full or keeps dropping out lets no run reach its closing sweep.
+      if (!isEndless && store.directory) session.start(sweep());
       if (isEndless) session.repeat(60_000, () => Promise.all([afterCommit("start"), sweepIfDue()]));
       // A worker's time goes to system calls. Optimising gains a tenth at 30,000 photos, for 10 MB more.
       await withSmallHeap(() => session.run(), { mayOptimise: false });

@@ -5,7 +5,7 @@ import { RedisFault } from "../queue/connection.ts";
 import { count } from "../queue/counters.ts";
 import type { Fed } from "./feeder.ts";
 import type { Session } from "./session.ts";
-import { photosOf, shift, type Workplace } from "./shift.ts";
+import { shift, type Workplace } from "./shift.ts";
 
 /** A Redis that restarts, fails over or is flushed under a sync gets this long after the last progress. */
 const REJOIN_MS = 4000;
@@ -25,8 +25,7 @@ export async function syncOnce(place: Workplace, stop: AbortSignal, deadline: Ab
     try {
       const left = await shift(place, false, (begun) => {
         session = begun;
-        tally.unscanned = 0;
-        feeding = begun.intake.feed(photosOf(place), { signal: stop, isWholeFolder: true });
+        feeding = begun.intake.feedFolder(place.scanner, { signal: stop });
         void ended.then(() => begun.stop());
       });
       const { unfinished = 0, heldBack = 0 } = (await feeding) ?? {};
@@ -37,7 +36,8 @@ export async function syncOnce(place: Workplace, stop: AbortSignal, deadline: Ab
     } catch (error) {
       const mayRejoin = session && performance.now() - tally.progress.movedAt < REJOIN_MS;
       if (!(error instanceof RedisFault) || !mayRejoin || stop.aborted || deadline.aborted) throw error;
-      if (/^(OOM|NOPERM|WRONGTYPE)/.test(error.reply ?? "")) throw error;
+      if (/^(OOM|NOPERM|WRONGTYPE)|ACL failure|user executing the script/.test(error.reply ?? ""))
+        throw error;
       count(place.owed, "errors_redis");
       log("step", "rejoining", { reason: error.message });
       await sleep(200);

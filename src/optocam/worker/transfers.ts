@@ -177,7 +177,7 @@ export class Transfers {
 
   private async faulted(job: Upload, fault: StoreFault): Promise<void> {
     const { holdings, log } = this.parts;
-    if (fault instanceof Stalled) throw fault;
+    if (fault instanceof Stalled || fault.isLasting) throw fault;
     job.faults++;
     // Transfers that were already under way at the last pause say nothing new.
     const isNews = (job.startedAt ?? 0) >= this.pausedAt;

@@ -5,7 +5,7 @@ import { Readiness } from "../photos/finished.ts";
 import { isMediaName, photoAt } from "../photos/scan.ts";
 import type { Fed } from "./feeder.ts";
 import type { Session } from "./session.ts";
-import { photosOf, type Workplace } from "./shift.ts";
+import type { Workplace } from "./shift.ts";
 
 /** Lets the writes of one photo make one look. */
 const GATHER_MS = 20;
@@ -61,8 +61,8 @@ export class FolderWatch {
     this.scanAt = Number.POSITIVE_INFINITY;
     // A folder may have been replaced, so each scan watches afresh.
     const old = this.watchers.splice(0);
-    const photos = photosOf(this.place, (path, below) => this.watch(path, below));
-    this.followUp(await this.session.intake.feed(photos, { isWholeFolder: true }));
+    const onFolder = (path: string, below: string) => this.watch(path, below);
+    this.followUp(await this.session.intake.feedFolder(this.place.scanner, { onFolder }));
     for (const watcher of old) watcher.close();
     this.isScanning = false;
     this.scanWithin(this.rescanMs);

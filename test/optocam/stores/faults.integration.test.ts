@@ -39,6 +39,8 @@ async function linked(link: Link) {
 }
 
 const isPhoto = ({ method, body }: Asked) => method === "PUT" && body.length > 1500;
+const photosSent = ({ seen }: Awaited<ReturnType<typeof startMeddler>>) =>
+  seen.filter(({ method, headers }) => method === "PUT" && Number(headers["content-length"]) > 1500).length;
 const OUTAGE = { outcome: "unreachable", failed: 0, dead: 0 };
 
 it("sends each photo once, reads none back, reuses connections and is silent when idle", async () => {
@@ -47,7 +49,8 @@ it("sends each photo once, reads none back, reuses connections and is silent whe
   await rig.optocam("sync");
   await rig.expectAllStored();
   const count = (wanted: string) => meddler.seen.filter(({ method }) => method === wanted).length;
-  expect([count("PUT"), count("MOVE"), count("GET")]).toEqual([60, 60, 0]);
+  // Two small files and one MOVE find out whether the server honours Overwrite.
+  expect([count("PUT"), count("MOVE"), count("GET")]).toEqual([62, 61, 0]);
   expect(new Set(meddler.seen.map(({ from }) => from)).size).toBeLessThan(60);
   meddler.seen.length = 0;
   expect(await rig.json("sync")).toMatchObject({ outcome: "ok" });
@@ -72,7 +75,7 @@ it("settles a MOVE whose reply is lost by reading the photo back", async () => {
   rig.photos(3);
   expect(await rig.json("sync")).toMatchObject({ outcome: "ok" });
   await rig.expectAllStored();
-  expect(meddler.seen.filter(({ method }) => method === "PUT")).toHaveLength(3);
+  expect(photosSent(meddler)).toBe(3);
 });
 
 it("loses nothing to a server that is slow between looking at a name and taking it", async () => {
@@ -167,12 +170,12 @@ it.each(["PROPFIND", "MOVE"])("has doctor find a server that does not allow %s",
 it("asks again for a listing that failed, and does not send its photos again", async () => {
   let listings = 0;
   const { rig, meddler } = await meddled((asked, forward) =>
-    asked.method === "PROPFIND" && ++listings <= 2 ? { status: 500 } : forward(asked),
+    asked.headers.depth === "1" && ++listings <= 2 ? { status: 500 } : forward(asked),
   );
   rig.photos(5);
   expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 5 });
   await rig.expectAllStored();
-  expect(meddler.seen.filter(({ method }) => method === "PUT")).toHaveLength(5);
+  expect(photosSent(meddler)).toBe(5);
 });
 
 it("follows no redirect to another host", async () => {
@@ -212,14 +215,15 @@ it("sends everything again to an emptied store with --new-store", async () => {
   await rig.expectAllStored();
 });
 
-it("makes its folders again when they vanish under a running worker", async () => {
+it("notices a store that is emptied under a running worker", async () => {
   const rig = await rigAt(nginx.port);
-  await rig.work();
-  for (const name of ["a.jpg", "b.jpg"]) {
-    rmSync(rig.store, { recursive: true, force: true });
-    rig.photo(name);
-    await expect.poll(() => rig.storedNames()).toEqual([name]);
-  }
+  rig.photos(3);
+  const worker = await rig.work();
+  await expect.poll(async () => (await rig.json("ls")).count).toBe(3);
+  rmSync(rig.store, { recursive: true });
+  rig.photo("b.jpg");
+  await expect.poll(() => worker.logged("outage")[0]?.reason).toContain("emptied");
+  expect(await rig.json("ls")).toMatchObject({ count: 3 });
 });
 
 it("ends as unreachable when nothing listens", async () => {

@@ -38,6 +38,9 @@ export interface Verdict {
   what: string;
   /** The server's own name for the error. */
   detail?: string | undefined;
+  /** The server's own words. */
+  explanation?: string | undefined;
+  isLasting?: boolean | undefined;
   hint?: string | undefined;
   /** Overrules the status. */
   blame?: "store" | "photo" | "either" | undefined;
@@ -48,11 +51,12 @@ const STATUS_HINTS: Record<number, string> = {
   429: `The store is busy. ${NOTHING_LOST}`,
   500: `Check the store's free space, and its log. ${NOTHING_LOST}`,
   503: `The store is busy or down. ${NOTHING_LOST}`,
+  511: `This network wants a login in a browser first. ${NOTHING_LOST}`,
   507: `Free some space in the store, or raise its quota. ${NOTHING_LOST}`,
 };
 
 function blameFor(status: number): Verdict["blame"] {
-  if (status < 400 || [401, 407, 408, 423, 429, 501, 503, 507].includes(status)) return "store";
+  if (status < 400 || [401, 407, 408, 423, 429, 501, 503, 507, 511].includes(status)) return "store";
   return status >= 500 ? "either" : "photo";
 }
 
@@ -63,13 +67,20 @@ function redirectHint({ status, headers }: Reply): string | undefined {
   return `It redirects to ${target?.slice(0, 200) ?? "another place"}. If you trust that, use the store's address there.`;
 }
 
-export function replyFault(label: string, reply: Reply, { what, detail, ...verdict }: Verdict) {
+export function replyFault(label: string, reply: Reply, { what, detail, explanation, ...verdict }: Verdict) {
   const { status, statusText } = reply;
-  const message = `The store ${label} answered ${status} ${(detail ?? statusText).slice(0, 200)} to ${what}.`;
+  const said = explanation ? `: ${explanation.slice(0, 300).replace(/[.\s]+$/, "")}` : "";
+  const message = `The store ${label} answered ${status} ${(detail ?? statusText).slice(0, 200)} to ${what}${said}.`;
   const hint = verdict.hint ?? STATUS_HINTS[status] ?? redirectHint(reply) ?? "See the server's log.";
   const wait = retryAfterMs(reply);
   const blame = wait ? "store" : (verdict.blame ?? blameFor(status));
   const isLimit = status === 413 || detail === "EntityTooLarge";
-  if (blame === "photo") return new Refusal(String(status), message, { hint, isLimit });
-  return new StoreFault(message, { hint, retryAfterMs: wait, maybePhoto: blame === "either" });
+  if (blame === "photo") return new Refusal(String(status), message, { hint, isLimit, status });
+  return new StoreFault(message, {
+    hint,
+    status,
+    isLasting: verdict.isLasting,
+    retryAfterMs: wait,
+    maybePhoto: blame === "either",
+  });
 }
