@@ -11,11 +11,14 @@ import {
 } from "node:fs";
 import { dirname } from "node:path";
 import { Script } from "node:vm";
+import { crc32 } from "node:zlib";
 
 /** The first chunk of each tool. The build fills it in. */
 declare const ENTRY_CHUNKS: Record<string, string>;
 
 const STALE_AFTER_MS = 30 * 24 * 3600 * 1000;
+
+const CHECKSUM_SIZE = 4;
 
 function attempt<T>(step: () => T): T | undefined {
   try {
@@ -49,18 +52,27 @@ function saveCache(folder: string, marker: string): void {
     attempt(() => Date.now() - statSync(path).mtimeMs > STALE_AFTER_MS && rmSync(path));
   }
   for (const [path, script] of compiled) {
-    // V8 does not notice a damaged cache, so it must be whole even after a power cut.
-    writeFileSync(`${path}.${process.pid}`, script.createCachedData(), { flush: true });
+    const code = script.createCachedData();
+    const checksum = Buffer.alloc(CHECKSUM_SIZE);
+    checksum.writeUInt32LE(crc32(code));
+    writeFileSync(`${path}.${process.pid}`, Buffer.concat([code, checksum]));
     renameSync(`${path}.${process.pid}`, path);
   }
   writeFileSync(marker, "");
+}
+
+/** V8 checks only a cache's header, and crashes on damage further in, such as a bad sector or a power cut leaves. */
+function readCache(path: string): Buffer | undefined {
+  const file = readFileSync(path);
+  const code = file.subarray(0, -CHECKSUM_SIZE);
+  return crc32(code) === file.readUInt32LE(code.length) ? code : undefined;
 }
 
 function compile(name: string): Script {
   const filename = `${__dirname}/${name}`;
   // A chunk's name holds a hash of its content, so the name alone identifies its cache.
   const cachePath = cacheFolder && `${cacheFolder}/${name}`;
-  const cachedData = cachePath ? attempt(() => readFileSync(cachePath)) : undefined;
+  const cachedData = cachePath ? attempt(() => readCache(cachePath)) : undefined;
   const source = `(function(exports,require,module,__filename,__dirname){${readFileSync(filename)}\n})`;
   const script = new Script(source, { filename, cachedData });
   if (cachePath) compiled.set(cachePath, script);

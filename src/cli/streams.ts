@@ -1,6 +1,8 @@
 import { fstatSync, statSync, writeSync } from "node:fs";
 import { errorCode } from "./outcome.ts";
 
+const USUAL_COLUMNS = 80;
+
 /**
  * stdout or stderr. Node's own stream objects cost a short command several milliseconds to load,
  * so text goes straight to the descriptor for as long as the descriptor takes it.
@@ -18,15 +20,20 @@ export class StandardStream {
   }
 
   get columns(): number | undefined {
-    return this.isTerminal ? this.node().columns || 80 : undefined;
+    return this.isTerminal ? this.node().columns : undefined;
   }
 
   /** Node's stream for this descriptor. Once it is in use, everything goes through it, to keep the order. */
   node(): NodeJS.WriteStream {
-    this.stream ??= (this.fd === 1 ? process.stdout : process.stderr).on("error", (error) =>
-      this.broke(error),
-    );
-    return this.stream;
+    if (this.stream) return this.stream;
+    const stream = this.fd === 1 ? process.stdout : process.stderr;
+    // A serial console is 0 columns wide, and ora would count its line as endlessly many rows to clear.
+    const assumeWidth = () => {
+      if (stream.isTTY) stream.columns ||= USUAL_COLUMNS;
+    };
+    assumeWidth();
+    this.stream = stream.on("resize", assumeWidth).on("error", (error) => this.broke(error));
+    return stream;
   }
 
   write(data: string | Uint8Array): void {
