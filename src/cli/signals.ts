@@ -1,5 +1,7 @@
 import { Failure, OUTCOMES } from "./outcome.ts";
 
+export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
 /** npx, timeout and a closing terminal each deliver one request to stop as two signals. */
 const SAME_REQUEST_SECONDS = 0.1;
 
@@ -12,7 +14,7 @@ export function stopSignal(endNow: () => void = () => process.exit(OUTCOMES.canc
     if (process.uptime() - firstAt > SAME_REQUEST_SECONDS) endNow();
     else stop.abort();
   };
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, receive);
+  for (const name of STOP_SIGNALS) process.on(name, receive);
   return stop.signal;
 }
 
