@@ -5,7 +5,7 @@ import { Status } from "../protocol/status.ts";
 import type { Finding } from "./findings.ts";
 import { LaneReader, wayOf } from "./lane.ts";
 import { Outstanding, type Sent } from "./pairing.ts";
-import type { Lane, TrafficSink, Way } from "./traffic.ts";
+import type { GapFinding, Lane, TrafficSink, Way } from "./traffic.ts";
 
 /** A frame or a run of damage. A `no_reply` has no bytes of its own. */
 export interface Observation extends Sent {
@@ -18,7 +18,7 @@ export interface Observation extends Sent {
 
 export interface ObservationSink {
   observe(observation: Observation): void;
-  gap(missed: number, time: number | undefined): void;
+  gap(missed: number, time: number | undefined, finding?: GapFinding): void;
 }
 
 /** The device drops a half frame after this long. */
@@ -79,12 +79,12 @@ export class Analyser implements TrafficSink {
     this.outstanding.expire(time - (this.lastByteAt ?? time), isSending);
   }
 
-  gap(missed: number, time?: number): void {
+  gap(missed: number, time?: number, finding?: GapFinding): void {
     for (const lane of this.lanes) lane.skip();
     this.flush();
     this.outstanding.forget();
     this.isJoining = true;
-    this.sink.gap(missed, time);
+    this.sink.gap(missed, time, finding);
   }
 
   /** With no times to go by, a request that is still waiting counts as unanswered. */

@@ -2,7 +2,7 @@
 import { appendFileSync, fstatSync, openSync, readSync } from "node:fs";
 import { Failure, messageOf } from "../../cli/outcome.ts";
 import { BadLine, type LineReader } from "./lines.ts";
-import { type Lane, preciseIso, preciseNow, type TrafficSink } from "./traffic.ts";
+import { type GapFinding, type Lane, preciseIso, preciseNow, type TrafficSink } from "./traffic.ts";
 
 export const CAPTURE_MAGIC = "dspi-capture";
 const VERSION = 1;
@@ -37,8 +37,8 @@ export class CaptureWriter implements TrafficSink {
     this.write(`${preciseIso(time)} ${lane} ${bytes.toString("hex")}${id ? ` ${encodeURI(id)}` : ""}`);
   }
 
-  gap(missed: number, time = preciseNow()): void {
-    this.write(`${preciseIso(time)} gap ${missed}`);
+  gap(missed: number, time = preciseNow(), finding?: GapFinding): void {
+    this.write(`${preciseIso(time)} gap ${missed}${finding ? ` ${finding}` : ""}`);
   }
 
   end(time = preciseNow()): void {
@@ -114,7 +114,8 @@ export class CaptureReader implements LineReader {
       const bytes = Buffer.from(value, "hex");
       if (!value || bytes.length * 2 !== value.length) return false;
       this.sink.bytes(lane, bytes, time, id);
-    } else if (word === "gap" && /^\d{1,15}$/.test(value)) this.sink.gap(Number(value), time);
+    } else if (word === "gap" && /^\d{1,15}$/.test(value))
+      this.sink.gap(Number(value), time, id === "disconnected" ? id : undefined);
     else if (word === "end") this.sink.end(time);
     else return false;
     return true;

@@ -1,5 +1,6 @@
 /** Each thing that can be wrong with traffic, the most telling first. */
 export const FINDINGS = {
+  disconnected: "the link to the device dropped",
   overlap: "two requests in flight",
   interleaved: "another frame began inside this one",
   echo: "a request came back from the device's side",
@@ -24,6 +25,7 @@ const CAUSES = {
     "The device never answered. Its UART ships switched off; after that, suspect the wiring or the baud rate ('dspi doctor').",
   wiring:
     "Bytes were damaged with no sign of a race. Check the ground and the length of the cable, or try a lower baud rate.",
+  link: "The link dropped. Look for a loose plug or a weak power supply, and behind a bridge at the network.",
   lost_replies:
     "Replies were lost or late. Suspect the wiring, or another controller that keeps the device busy.",
   unasked:
@@ -47,6 +49,8 @@ function causeOf({ findings, replies, bytes, damagedBytes }: Evidence): Cause | 
   // Requests also pile up in front of a device that hears nothing.
   if (findings.overlap && replies > 0) return "race";
   if (findings.interleaved) return "race";
+  // Pulling a plug also cuts frames short and loses replies.
+  if (findings.disconnected) return "link";
   if (findings.noise && (damagedBytes > 0.9 * bytes || (findings.no_reply && replies === 0))) return "baud";
   if (findings.bad_crc || findings.cut || findings.noise || findings.damaged_request) return "wiring";
   if (findings.no_reply && replies === 0) return "silence";

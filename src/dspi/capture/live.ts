@@ -1,7 +1,7 @@
 import type { Output } from "../../cli/output.ts";
 import { Analyser } from "./analyser.ts";
 import type { Report } from "./report.ts";
-import { type Lane, preciseNow, type TrafficSink } from "./traffic.ts";
+import { type GapFinding, type Lane, preciseNow, type TrafficSink } from "./traffic.ts";
 
 const BEAT_MS = 100;
 /** With this much output unread, frames are counted and saved but not printed. */
@@ -17,6 +17,8 @@ export class LiveView implements TrafficSink {
   private silentBeats = 0;
   private isPrintDue = false;
   private hasEnded = false;
+  /** The link has dropped, and no byte has passed since. */
+  private isDown = false;
 
   constructor(
     io: Output,
@@ -34,14 +36,18 @@ export class LiveView implements TrafficSink {
     if (this.hasEnded || this.report.isComplete) return;
     this.clockOffset = time - performance.now();
     this.silentBeats = 0;
+    this.isDown = false;
     this.capture?.bytes(lane, bytes, time, id);
     this.analyser.bytes(lane, bytes, time, id);
     this.printSoon();
   }
 
-  gap(missed: number): void {
-    this.capture?.gap(missed, this.now);
-    this.analyser.gap(missed, this.now);
+  gap(missed: number, _time?: number, finding?: GapFinding): void {
+    // One unplug can be noticed in several ways.
+    if (this.hasEnded || (this.isDown && missed === 0)) return;
+    this.isDown = finding !== undefined;
+    this.capture?.gap(missed, this.now, finding);
+    this.analyser.gap(missed, this.now, finding);
     this.printSoon();
   }
 

@@ -10,7 +10,7 @@ import { NotifyEvent } from "../protocol/notifications.ts";
 import type { Observation, ObservationSink } from "./analyser.ts";
 import { commandIn, observationJson, observationText } from "./render.ts";
 import { Summary } from "./summary.ts";
-import { preciseIso } from "./traffic.ts";
+import { type GapFinding, preciseIso } from "./traffic.ts";
 
 export interface ReportOptions {
   id?: string[];
@@ -89,13 +89,16 @@ export class Report implements ObservationSink {
     else this.text += `${observationText(this.paint, seen, this.options)}\n`;
   }
 
-  gap(missed: number, time: number | undefined): void {
+  gap(missed: number, time: number | undefined, finding?: GapFinding): void {
     this.summary.missed += missed;
+    if (finding && !this.isComplete) this.summary.count(finding);
     if (this.isSilent || this.isComplete) return;
     const ts = time === undefined ? undefined : preciseIso(time);
     const words =
-      missed > 0 ? `Missed ${missed} here: the reader was too slow.` : "Traffic may be missing here.";
-    this.text += `${this.io.options.json ? jsonLine({ ts, kind: "gap", missed }) : this.paint.yellow(words)}\n`;
+      missed > 0
+        ? `Missed ${missed} here: the reader was too slow.`
+        : `${finding ? "The link to the device dropped. " : ""}Traffic may be missing here.`;
+    this.text += `${this.io.options.json ? jsonLine({ ts, kind: "gap", missed, finding }) : this.paint.yellow(words)}\n`;
   }
 
   flush(): void {

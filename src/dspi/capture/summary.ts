@@ -25,12 +25,16 @@ export class Summary {
     const { kind, bytes, finding } = seen;
     this.kinds[kind]++;
     this.bytes += bytes.length;
-    if (finding) this.findings[finding] = (this.findings[finding] ?? 0) + 1;
+    if (finding) this.count(finding);
     if (kind === "noise" || kind === "bad_crc") this.damagedBytes += bytes.length;
     if (kind === "request")
       (this.requestsByCode[codeOf(bytes) | (bytes[1] === FrameType.SET ? SET_BIT : 0)] as number)++;
     const latency = latencyOf(seen);
     if (latency !== undefined) this.microseconds.record(Math.max(1, Math.round(latency * 1000)));
+  }
+
+  count(finding: Finding): void {
+    this.findings[finding] = (this.findings[finding] ?? 0) + 1;
   }
 
   get faults(): number {

@@ -7,12 +7,15 @@ export type Way = "tx" | "rx";
  */
 export type Lane = Way | "a" | "b" | ">" | "<" | "both";
 
+/** Set on a gap that is a fault: the link to the device dropped. */
+export type GapFinding = "disconnected";
+
 /** Times are milliseconds since 1970. */
 export interface TrafficSink {
   /** The sink may keep `bytes`. */
   bytes(lane: Lane, bytes: Buffer, time?: number, id?: string): void;
   /** Traffic went unseen here: `missed` reads and writes, or an unknown amount if that is 0. */
-  gap(missed: number, time?: number): void;
+  gap(missed: number, time?: number, finding?: GapFinding): void;
   /** Nothing more follows from this recording. */
   end(time?: number): void;
 }

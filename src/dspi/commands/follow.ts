@@ -26,13 +26,22 @@ export function lossOf(what: string) {
   return { promise, resolve };
 }
 
-/** A connection to an owner, which is lost too if a replug gives `name` another device node and so another owner. */
-export function attachedTo(connection: Connection, port: Port, name: string | undefined): Attachment {
+/**
+ * A connection to an owner, which is lost too if a replug gives `name` another device node and so another owner.
+ * `onUnplugged` is called at each look that finds the node gone or replaced.
+ */
+export function attachedTo(
+  connection: Connection,
+  port: Port,
+  name: string | undefined,
+  onUnplugged = () => {},
+): Attachment {
   const moved = async () => {
     while (connection.isOpen) {
       await delay(LOOK_FOR_MOVE_MS);
-      const now = port.kind === "serial" ? await resolvePort(name).catch(() => port) : port;
-      if (now.key !== port.key) return `The port is now ${now.name}.`;
+      const now = port.kind === "serial" ? await resolvePort(name).catch(() => undefined) : port;
+      if (now?.key !== port.key) onUnplugged();
+      if (now && now.key !== port.key) return `The port is now ${now.name}.`;
     }
     return "";
   };

@@ -64,7 +64,12 @@ export async function runOwner(io: Output, options: Options): Promise<void> {
   // A background owner must not keep its starter's folder from being unmounted.
   if (options.onDemand) process.chdir("/");
   while (port) {
-    const owner: Owner = await takeOffice(io, port, options);
+    const owner: Owner = await takeOffice(io, port, options).catch((error) => {
+      // Only this process's JSON reaches the command that started it.
+      throw options.onDemand && !(error instanceof Failure)
+        ? Failure.from(error).with({ stack: error?.stack })
+        : error;
+    });
     const ended = Promise.race([owner.stopped, stop]).then(() => undefined);
     const next: Promise<Port | undefined> = options.onDemand
       ? ended

@@ -6,19 +6,30 @@ import { table } from "../../cli/table.ts";
 import { printable } from "../../cli/text.ts";
 import { describeHolder, findHolder } from "../link/holders.ts";
 import { listSerialPorts, type SerialPortInfo } from "../link/serial-ports.ts";
-import { listUsbDevices } from "../link/usb-devices.ts";
+import { listUsbDevices, type UsbDevice } from "../link/usb-devices.ts";
+import { isClaimed } from "../link/usb-link.ts";
 import { resolvePort } from "../owner/port.ts";
 
 /** `node` is the file that a user of the port has open. */
-async function withState(port: SerialPortInfo, kind: "usb" | "serial", node: string | undefined) {
+async function withState(port: SerialPortInfo, node: string | undefined, usb?: UsbDevice) {
   const failure = await resolvePort(port.path).then(() => undefined, Failure.from);
   const holder = node ? findHolder(node) : undefined;
-  return { ...port, kind, problem: failure?.message, hint: failure?.hint, holder };
+  const in_use = holder !== undefined || (usb !== undefined && (await isClaimed(usb)));
+  return {
+    ...port,
+    kind: usb ? "usb" : "serial",
+    problem: failure?.message,
+    hint: failure?.hint,
+    in_use,
+    holder,
+  };
 }
 
 export const define: Define = (command, io) =>
   command
-    .description("List the DSPis on USB and the serial ports, and who is using each. No port is opened.")
+    .description(
+      "List the DSPis on USB and the serial ports, and who is using each. Nothing is sent to any of them.",
+    )
     .option("--udev-rule", "print the rule that lets users reach a DSPi over USB on Linux")
     .example("dspi ports", "Find the value for --port")
     .example(
@@ -31,16 +42,16 @@ export const define: Define = (command, io) =>
         return io.result({ rule }, () => rule.trimEnd());
       }
       const ports = await Promise.all([
-        ...(await listUsbDevices()).map(({ serial, node }) =>
-          withState({ path: `usb:${serial}`, description: "DSPi" }, "usb", node),
+        ...(await listUsbDevices()).map(({ serial, node, device }) =>
+          withState({ path: `usb:${serial}`, description: "DSPi" }, node, device),
         ),
-        ...(await listSerialPorts()).map((port) => withState(port, "serial", port.path)),
+        ...(await listSerialPorts()).map((port) => withState(port, port.path)),
       ]);
-      const rows = ports.map(({ path, stable_path, description = "serial port", problem, holder }) =>
+      const rows = ports.map(({ path, stable_path, description = "serial port", problem, in_use, holder }) =>
         [
           stable_path ?? path,
           description,
-          problem ?? (holder ? `used by ${describeHolder(holder)}` : "free"),
+          problem ?? (in_use ? `used by ${holder ? describeHolder(holder) : "another program"}` : "free"),
         ].map(printable),
       );
       const hints = new Set(ports.flatMap(({ hint }) => (hint ? `\n${printable(hint)}` : [])));

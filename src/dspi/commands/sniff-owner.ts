@@ -25,6 +25,7 @@ function heldElsewhere(port: Port, ownerPid: number): Failure | undefined {
 
 export async function tapOwner({ io, options, sink, signal }: Listening): Promise<Source> {
   const client = new OwnerClient({ ...options, anyBaud: true });
+  const noteUnplug = () => sink.gap(0, undefined, "disconnected");
   const attach = async (): Promise<Attachment> => {
     const port = await resolvePort(options.port);
     const connection = await client.connect();
@@ -49,9 +50,10 @@ export async function tapOwner({ io, options, sink, signal }: Listening): Promis
       if (item.type === "bytes" && item.id && !hasSeenRequest) return;
       if (item.type === "bytes") sink.bytes(item.direction, Buffer.from(item.hex, "hex"), item.time, item.id);
       else if (item.type === "missed") sink.gap(item.count);
+      else if (item.type === "link") noteUnplug();
     };
     await connection.ask({ type: "subscribe", feed: "tap" });
-    return attachedTo(connection, port, options.port);
+    return attachedTo(connection, port, options.port, noteUnplug);
   };
   const { finished } = await follow(io, signal, attach, () => sink.gap(0));
   return { finished, greeting: `Listening to what dspi commands send to ${options.port ?? "the device"}.` };

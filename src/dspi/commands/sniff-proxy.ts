@@ -77,10 +77,12 @@ export async function proxy({ io, options, sink, signal }: Listening, path: stri
       },
     };
   };
-  const { finished } = await follow(io, signal, attach, () => sink.gap(0)).catch(async (error) => {
-    await terminal.close();
-    throw error;
-  });
+  const { finished } = await follow(io, signal, attach, () => sink.gap(0, undefined, "disconnected")).catch(
+    async (error) => {
+      await terminal.close();
+      throw error;
+    },
+  );
   return {
     greeting: `Point the other program at ${path}. Its bytes pass to ${device.name} at ${options.baud} baud.`,
     finished: Promise.race([finished, terminalLost]).finally(() => terminal.close()),

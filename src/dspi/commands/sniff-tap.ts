@@ -1,7 +1,7 @@
 // Listening on adapters that are clipped to the two wires.
 import { Failure } from "../../cli/outcome.ts";
 import { preciseNow } from "../capture/traffic.ts";
-import { openSerialWire } from "../link/serial-wire.ts";
+import { loadSerialWire } from "../link/serial-module.ts";
 import { resolvePort } from "../owner/port.ts";
 import { type Attachment, follow, lossOf } from "./follow.ts";
 import type { Listening, Source } from "./sniff.ts";
@@ -15,6 +15,7 @@ export async function tapAdapters(
     throw new Failure("invalid", "--tap takes two different serial ports, one for each wire, or one alone.", {
       hint: "Such as: dspi sniff --tap /dev/ttyUSB0 /dev/ttyUSB1",
     });
+  const { openSerialWire } = await loadSerialWire();
   const followed: Promise<void>[] = [];
   for (const [index, path] of paths.entries()) {
     const lane = paths.length === 1 ? "both" : index === 0 ? "a" : "b";
@@ -27,7 +28,7 @@ export async function tapAdapters(
       });
       return { lost: promise, close: () => wire.close() };
     };
-    followed.push((await follow(io, signal, attach, () => sink.gap(0))).finished);
+    followed.push((await follow(io, signal, attach, () => sink.gap(0, undefined, "disconnected"))).finished);
   }
   return {
     greeting: `Listening on ${paths.join(" and ")} at ${options.baud} baud.`,

@@ -7,6 +7,7 @@ import { READS, WRITES, writeCall } from "../protocol/operations.ts";
 import {
   decodeUartConfig,
   encodeUartConfig,
+  freePinsHint,
   pinProblem,
   type UartConfig,
   UartResult,
@@ -50,8 +51,9 @@ export async function setUpUart(
   let now = await readBoth(device);
   const before = now.config;
   const wanted = { ...before, ...changes };
-  const problem = wanted.enabled && pinProblem(wanted, (await device.platform()).chip);
-  if (problem) throw new Failure("invalid", problem, { hint: "The usual pins are --tx 16 --rx 17." });
+  const { chip } = await device.platform();
+  const problem = wanted.enabled && pinProblem(wanted, chip);
+  if (problem) throw new Failure("invalid", problem, { hint: freePinsHint(chip) });
   const isDone = () => isDeepStrictEqual(now.config, wanted) && now.state.running === wanted.enabled;
   if (isDone()) return { ...now.state, changed: false };
 
@@ -66,8 +68,6 @@ export async function setUpUart(
   throw new Failure(
     "failed",
     `The device did not take the set-up: ${now.state.problem ?? "it gave no reason"}.${kept}`,
-    {
-      hint: "Try other pins, such as --tx 16 --rx 17 or --tx 20 --rx 21.",
-    },
+    { hint: freePinsHint(chip) },
   );
 }

@@ -55,6 +55,17 @@ const refusal = (reason: string, message: string, hint?: string) =>
 const noBody = (reason: string) =>
   refusal(reason, "This request takes no body.", "Put preset files in the server's presets folder.");
 
+function wantsVolumes(context: Context): boolean {
+  const given = context.req.queries("volumes") ?? ["0"];
+  if (given.length === 1 && /^(1|true|0|false)$/.test(given[0] as string))
+    return /1|true/.test(given[0] as string);
+  throw refusal(
+    "bad_request",
+    "volumes must be 1, true, 0 or false, and be given once.",
+    "?volumes=1 applies the preset's own volumes.",
+  );
+}
+
 /** An owner that is restarted drops its jobs. All of ours are safe to repeat, so the caller need not know. */
 const wasDropped = (error: unknown) =>
   error instanceof Failure && (error.reason === "owner_stopped" || error.reason === "owner_lost");
@@ -118,13 +129,19 @@ export function createApp({ client, presets, guards, onTrace }: AppOptions): Hon
       // Some clients cannot send a PUT without an empty object.
       if (!/^\s*(\{\s*\})?\s*$/.test(await context.req.text())) throw noBody("bad_request");
       const name = context.req.param("name");
+      const volumes = wantsVolumes(context);
       const key = context.req.header("idempotency-key");
       const hungUp = context.req.raw.signal;
       const apply = (signal: AbortSignal) =>
         answer(context, "/api/presets/:name", signal, (run) =>
-          applyPreset(run, name, { presets, namesOnly: true }),
+          applyPreset(run, name, { presets, namesOnly: true, volumes }),
         );
-      return send(context, await (key ? keys.once(key, folded(name), hungUp, apply) : apply(hungUp)));
+      return send(
+        context,
+        await (key
+          ? keys.once(key, `"${folded(name)}"${volumes ? " with its volumes" : ""}`, hungUp, apply)
+          : apply(hungUp)),
+      );
     },
   );
   get("/api/presets", async (run) => ({

@@ -8,6 +8,7 @@ const LONGEST_KEY = 255;
 const NEVER_BEGUN: Outcome[] = ["busy", "cancelled", "unreachable"];
 
 interface Entry<Answer> {
+  /** What was asked for, as it reads in a message. */
   preset: string;
   answer: Promise<Answer>;
   withdraw: AbortController;
@@ -33,7 +34,7 @@ export class IdempotencyKeys<Answer extends { outcome: Outcome }> {
       throw new Failure("invalid", `An Idempotency-Key has at most ${LONGEST_KEY} characters.`);
     const known = this.entries.get(key);
     if (known && known.preset !== preset) {
-      throw new Failure("invalid", `This Idempotency-Key was used for the preset "${known.preset}".`, {
+      throw new Failure("invalid", `This Idempotency-Key was used for the preset ${known.preset}.`, {
         hint: "Use a new key for each change.",
         fields: { reason: "key_reused" },
       });

@@ -5,6 +5,9 @@ import type { AddressInfo, Socket } from "node:net";
 import { errorCode, Failure } from "../../cli/outcome.ts";
 import type { ListenAddress } from "../../cli/values.ts";
 
+/** Beyond Node's default of 511, callers that connect together would wait a second for TCP to try again. */
+const BACKLOG = 4096;
+
 const cannotListen = ({ host, port }: ListenAddress, error: unknown) =>
   new Failure(
     errorCode(error) === "EADDRINUSE" ? "busy" : "invalid",
@@ -52,7 +55,7 @@ export async function listen(
         response.once("close", () => unanswered.delete(request) && isClosing && dropIdle());
       });
     try {
-      await once(server.listen({ host, port }), "listening");
+      await once(server.listen({ host, port, backlog: BACKLOG }), "listening");
       port = (server.address() as AddressInfo).port;
       servers.push(server);
     } catch (error) {

@@ -3,7 +3,7 @@ import { uptimeMs } from "../../cli/clock.ts";
 import { Failure } from "../../cli/outcome.ts";
 import { commandName, findCommand } from "../protocol/catalog.ts";
 import type { Dialect, Reply } from "../protocol/frames.ts";
-import type { Call } from "../protocol/operations.ts";
+import { type Call, READS } from "../protocol/operations.ts";
 import { asksForResend, Status, statusName } from "../protocol/status.ts";
 import { type Link, type LinkObserver, NoReply } from "./link.ts";
 import { probe } from "./probe.ts";
@@ -13,8 +13,15 @@ export const FLASH_TIMEOUT_MS = 1500;
 export const MAX_ATTEMPTS = 3;
 const MAX_RESENDS = 5;
 const FIRST_BACKOFF_MS = 10;
+/** The device takes the bulk buffer from a USB program that has left it idle for 3 s. */
+const BULK_LOCK_MS = 3300;
+const LONGEST_BACKOFF_MS = 160;
 /** Firmware can be replaced while the adapter stays plugged in, and paged frames would harm flat firmware. */
 const REPROBE_AFTER_MS = 2000;
+
+/** Over USB, paged firmware gives its general BUSY for this. */
+const isBulkLocked = ({ code }: Call, status: number) =>
+  status === Status.BULK_LOCKED || (status === Status.COMMAND_BUSY && code === READS.bulk.paged);
 
 /** The device answered with a status that sending again will not change. */
 export class Refused extends Failure {
@@ -82,6 +89,14 @@ export class Session {
   /** Sends a call so that it runs at most once. After `NoReply` it may or may not have run. */
   async send(call: Call, timeoutMs?: number): Promise<Buffer> {
     const { status, payload } = await this.exchange(call, timeoutMs);
+    if (isBulkLocked(call, status))
+      throw new Failure(
+        "busy",
+        "Another controller is holding the device's buffer for whole-state transfers.",
+        {
+          hint: "Close DSPi Console or whatever else controls the device, and try again.",
+        },
+      );
     if (status !== Status.OK) throw new Refused(call, status);
     return payload;
   }
@@ -93,7 +108,7 @@ export class Session {
       timeoutMs: this.timeoutMs ?? timeoutMs ?? (command?.writesFlash ? FLASH_TIMEOUT_MS : TIMEOUT_MS),
       accepts: (reply: Reply) => fits(call, reply),
     };
-    for (let resends = 0; ; resends++) {
+    for (let resends = 0, began = uptimeMs(); ; resends++) {
       if (this.link.isInDoubt) await this.settle();
       const before = this.mayHaveChanged;
       this.mayHaveChanged ||= command?.changes ?? true;
@@ -102,8 +117,9 @@ export class Session {
       if (reply.status !== Status.OK) this.mayHaveChanged = before;
       if (!asksForResend(reply.status)) return reply;
       this.observer.fault(reply.status === Status.CRC_ERROR ? "damaged_request" : "device_busy");
-      if (resends === MAX_RESENDS) return reply;
-      await delay(FIRST_BACKOFF_MS * 2 ** resends);
+      if (isBulkLocked(call, reply.status) ? uptimeMs() - began > BULK_LOCK_MS : resends >= MAX_RESENDS)
+        return reply;
+      await delay(Math.min(FIRST_BACKOFF_MS * 2 ** resends, LONGEST_BACKOFF_MS));
     }
   }
 

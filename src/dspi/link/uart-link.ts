@@ -61,7 +61,7 @@ export class UartLink implements Link {
         if (link.borrower) link.borrower(bytes);
         else link.parser.push(bytes);
       },
-      lost: (reason) => link.lose(reason),
+      lost: (reason, refusal) => link.lose(refusal ?? disconnected(reason)),
     });
     return link;
   }
@@ -223,9 +223,9 @@ export class UartLink implements Link {
     Object.assign(inFlight, { deadline, timer: setTimeout(this.expire, SILENCE_MS) });
   }
 
-  private lose(reason: string): void {
+  private lose(failure: Failure): void {
     if (this.failure) return;
-    this.failure = disconnected(reason);
+    this.failure = failure;
     this.observer.fault("disconnect");
     void this.close();
     this.observer.lost();

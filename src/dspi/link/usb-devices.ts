@@ -1,6 +1,11 @@
 // Finding DSPis on USB. The `usb` package is loaded only here, and only when asked for.
 import { accessSync, constants, existsSync } from "node:fs";
 import { Failure, messageOf, unless } from "../../cli/outcome.ts";
+import { NO_BYTES } from "../protocol/frames.ts";
+import { withDeadline } from "./usb-deadlines.ts";
+
+export const bytesOf = ({ data }: { data?: DataView }) =>
+  data ? Buffer.from(data.buffer, data.byteOffset, data.byteLength) : NO_BYTES;
 
 export interface ControlSetup {
   requestType: "vendor";
@@ -52,7 +57,7 @@ function describe(device: UsbDevice): AttachedDspi {
 
 export async function listUsbDevices(): Promise<AttachedDspi[]> {
   try {
-    const devices = (await (await import("usb")).usb.getDevices()) as unknown as UsbDevice[];
+    const devices = (await withDeadline((await import("usb")).usb.getDevices())) as unknown as UsbDevice[];
     return devices
       .filter(({ vendorId, productId }) => VENDOR_IDS.includes(vendorId) && productId === PRODUCT_ID)
       .map(describe);

@@ -11,28 +11,28 @@ import {
   type Reply,
   type Request,
 } from "../protocol/frames.ts";
-import { decodeNotification } from "../protocol/notifications.ts";
 import { READS, readCall } from "../protocol/operations.ts";
 import { Status, statusName } from "../protocol/status.ts";
 import { describeHolder, findHolder } from "./holders.ts";
 import { disconnected, type Expectation, type Link, type LinkObserver, NoReply } from "./link.ts";
-import { type AttachedDspi, type ControlSetup, noUsbPermission, type UsbDevice } from "./usb-devices.ts";
+import { transferDeadline, withDeadline } from "./usb-deadlines.ts";
+import {
+  type AttachedDspi,
+  bytesOf,
+  type ControlSetup,
+  noUsbPermission,
+  type UsbDevice,
+} from "./usb-devices.ts";
+import { NOTIFY_TIMEOUT_MS, readNotifications } from "./usb-notifications.ts";
 
 /** Interfaces 0 and 1 carry the audio, and stay with the system's driver. */
 export const CONTROL_INTERFACE = 2;
-export const NOTIFY_ENDPOINT = 3;
-const NOTIFY_PACKET_SIZE = 64;
-const NOTIFY_TIMEOUT_MS = 250;
-const NOTIFY_POLL_MS = 20;
-/** More than the device can have queued. */
-const STALE_PACKETS = 64;
+/** `dspi ports` claims the interface for a moment, to see whether it is free. */
+const CLAIM_AGAIN_MS = 50;
 /** What the firmware's own test client waits after a transfer that met a flash write. */
 const FLASH_PAUSE_MS = 150;
 
 const STALLED = Symbol("stalled");
-
-const bytesOf = ({ data }: { data?: DataView }) =>
-  data ? Buffer.from(data.buffer, data.byteOffset, data.byteLength) : NO_BYTES;
 
 /**
  * One control transfer for each exchange. USB pairs a reply with its request, so no fence is needed. Observers
@@ -43,13 +43,22 @@ class UsbLink implements Link {
   readonly byteMs = 0;
   isInDoubt = false;
   private failure: Failure | undefined;
-  private listening: Promise<void> | undefined;
+  private readonly listening: Promise<void>;
   private closing: Promise<void> | undefined;
 
   constructor(
     private readonly device: UsbDevice,
     private readonly observer: LinkObserver,
-  ) {}
+  ) {
+    this.listening = readNotifications(device, {
+      isOpen: () => !this.failure,
+      error: (error) => void this.checkForUnplug(error),
+      packet: (packet) => {
+        observer.bytes("rx", encodeNotification(packet));
+        observer.notification(packet);
+      },
+    });
+  }
 
   async exchange(request: Request, { timeoutMs, accepts }: Expectation): Promise<Reply> {
     if (this.failure) throw this.failure;
@@ -71,27 +80,11 @@ class UsbLink implements Link {
     this.isInDoubt = false;
   }
 
-  /** Drops what the device queued while nobody was reading, then passes on what comes. */
-  async listen(): Promise<void> {
-    await this.readNotifications(() => {});
-    this.listening = (async () => {
-      while (!this.failure) {
-        await this.readNotifications((packet) => {
-          this.observer.bytes("rx", encodeNotification(packet));
-          this.observer.notification(packet);
-        });
-        await delay(NOTIFY_POLL_MS);
-      }
-    })();
-  }
-
   close(): Promise<void> {
     this.failure ??= disconnected("the port was closed");
     this.closing ??= (async () => {
-      await this.listening;
-      // Closing alone does not release the interface. Either may fail once the device has gone.
-      await this.device.releaseInterface(CONTROL_INTERFACE).catch(() => {});
-      await this.device.close().catch(() => {});
+      await transferDeadline(this.listening, NOTIFY_TIMEOUT_MS).catch(() => {});
+      await release(this.device);
     })();
     return this.closing;
   }
@@ -117,8 +110,13 @@ class UsbLink implements Link {
     try {
       // On USB a length of 0 does not mean "all".
       if (type === "get")
-        return bytesOf(await this.device.controlTransferIn(setup, length || MAX_PAYLOAD, wholeMs));
-      await this.device.controlTransferOut(setup, payload, wholeMs);
+        return bytesOf(
+          await transferDeadline(
+            this.device.controlTransferIn(setup, length || MAX_PAYLOAD, wholeMs),
+            wholeMs,
+          ),
+        );
+      await transferDeadline(this.device.controlTransferOut(setup, payload, wholeMs), wholeMs);
       return NO_BYTES;
     } catch (error) {
       if (/stall/i.test(messageOf(error))) return STALLED;
@@ -143,22 +141,6 @@ class UsbLink implements Link {
     return (isOurs && last.readUInt8(3)) || Status.BUSY;
   }
 
-  /** The device always has a packet ready, an idle one if need be, so only the second idle one means "no more". */
-  private async readNotifications(pass: (packet: Buffer) => void): Promise<void> {
-    try {
-      for (let idle = 0, count = 0; idle < 2 && count < STALE_PACKETS && !this.failure; count++) {
-        const packet = bytesOf(
-          await this.device.transferIn(NOTIFY_ENDPOINT, NOTIFY_PACKET_SIZE, NOTIFY_TIMEOUT_MS),
-        );
-        idle = packet.length > 1 ? 0 : idle + 1;
-        if (decodeNotification(packet)) pass(packet);
-      }
-    } catch (error) {
-      // A flash write times this out, and early firmware has no such endpoint.
-      this.checkForUnplug(error);
-    }
-  }
-
   private checkForUnplug(error: unknown): void {
     if (this.failure || !/disconnected/i.test(messageOf(error))) return;
     this.failure = disconnected("unplugged from USB");
@@ -168,10 +150,32 @@ class UsbLink implements Link {
   }
 }
 
+const isTaken = (error: unknown) => /busy|exclusive access/i.test(messageOf(error));
+
+async function claim(device: UsbDevice): Promise<void> {
+  try {
+    await withDeadline(device.open());
+    await withDeadline(device.claimInterface(CONTROL_INTERFACE));
+  } catch (error) {
+    await withDeadline(device.close()).catch(() => {});
+    throw error;
+  }
+}
+
+/** Closing alone does not release the interface. Either may fail once the device has gone. */
+async function release(device: UsbDevice): Promise<void> {
+  await withDeadline(device.releaseInterface(CONTROL_INTERFACE)).catch(() => {});
+  await withDeadline(device.close()).catch(() => {});
+}
+
+/** Only trying shows another user's claim, or any claim on macOS. Nothing is sent to the device. */
+export const isClaimed = (device: UsbDevice): Promise<boolean> =>
+  claim(device).then(() => release(device).then(() => false), isTaken);
+
 function whyNotOpened(error: unknown, node: string | undefined): Failure {
   const message = messageOf(error);
   if (/permission denied/i.test(message)) return noUsbPermission();
-  if (!/busy|exclusive access/i.test(message)) {
+  if (!isTaken(error)) {
     return new Failure("unreachable", `Cannot open the DSPi on USB (${message}).`, {
       hint: "Plug it in again.",
     });
@@ -192,13 +196,13 @@ export async function openUsbLink(
   observer: LinkObserver,
 ): Promise<Link> {
   try {
-    await device.open();
-    await device.claimInterface(CONTROL_INTERFACE);
+    await claim(device).catch(async (error) => {
+      if (!isTaken(error)) throw error;
+      await delay(CLAIM_AGAIN_MS);
+      await claim(device);
+    });
   } catch (error) {
-    await device.close().catch(() => {});
     throw whyNotOpened(error, node);
   }
-  const link = new UsbLink(device, observer);
-  await link.listen();
-  return link;
+  return new UsbLink(device, observer);
 }

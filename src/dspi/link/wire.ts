@@ -1,3 +1,5 @@
+import type { Failure } from "../../cli/outcome.ts";
+
 /** A stream of bytes to and from the device's UART. */
 export interface Wire {
   readonly byteMs: number;
@@ -8,8 +10,11 @@ export interface Wire {
 export interface WireListener {
   /** The listener may keep `bytes`. */
   data(bytes: Buffer): void;
-  /** Called at most once, and never after `close`. The wire must still be closed. */
-  lost(reason: string): void;
+  /**
+   * Called at most once, and never after `close`. The wire must still be closed. `refusal` is given
+   * where the far end never let us reach the device.
+   */
+  lost(reason: string, refusal?: Failure): void;
 }
 
 export type OpenWire = (listener: WireListener) => Promise<Wire>;

@@ -8,6 +8,8 @@ import { type Port, resolvePort } from "./port.ts";
 import type { OwnerSettings } from "./spawn.ts";
 
 const FIND_OWNER_MS = 12_000;
+/** A small board that is swapping can take this long to start Node. */
+const SLOWEST_START_MS = 60_000;
 const LOOK_AGAIN_MS = 10;
 const SPAWN_AGAIN_MS = 50;
 const RECHECK_PORT_MS = 20;
@@ -109,14 +111,21 @@ export class OwnerClient {
 
   private async findOrStart(): Promise<{ connection: Connection; port: Port }> {
     let spawnAt = 0;
-    for (const deadline = uptimeMs() + FIND_OWNER_MS; uptimeMs() < deadline; ) {
+    let limitMs = FIND_OWNER_MS;
+    for (const began = uptimeMs(); ; ) {
       const port = await resolvePort(this.settings.port);
       const connection = await Connection.find(port);
       if (connection && this.suits(connection)) return { connection, port };
+      // Checked only after a look, since a slow start may have used up the time and still have succeeded.
+      if (uptimeMs() - began > limitMs) {
+        connection?.close();
+        break;
+      }
       if (connection) await this.replace(connection);
       else if (uptimeMs() < spawnAt) await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN_MS));
       else {
-        await (await import("./spawn.ts")).startOwner(port, this.settings);
+        const { startOwner } = await import("./spawn.ts");
+        if (!(await startOwner(port, this.settings, SLOWEST_START_MS))) limitMs = SLOWEST_START_MS;
         spawnAt = uptimeMs() + SPAWN_AGAIN_MS;
       }
     }

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { stateFolder } from "../../cli/settings.ts";
 import type { Link, LinkObserver } from "../link/link.ts";
+import { loadSerialWire } from "../link/serial-module.ts";
 import { UartLink } from "../link/uart-link.ts";
 import type { Port } from "./port.ts";
 
@@ -11,7 +12,7 @@ export async function connectorFor(port: Port, ownerBaud: number): Promise<OpenL
   switch (port.kind) {
     case "serial": {
       (await import("../link/holders.ts")).expectLookForHolder();
-      const { openSerialWire } = await import("../link/serial-wire.ts");
+      const { openSerialWire } = await loadSerialWire();
       return (observer, baud) =>
         UartLink.open((listener) => openSerialWire(port.name, baud, listener), observer);
     }

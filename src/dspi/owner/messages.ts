@@ -10,6 +10,8 @@ export const MAX_MESSAGE_LENGTH = 1 << 20;
 export const HEARTBEAT_MS = 2000;
 const BATCH_MS = 3;
 const FAREWELL_MS = 1000;
+/** A reader that makes no room in the socket for this long has stopped, and is not just slow. */
+const STOPPED_READING_MS = 5000;
 
 export interface JobMessage {
   type: "job";
@@ -52,6 +54,7 @@ export interface Hello {
 export type FeedItem =
   | { type: "bytes"; time: number; direction: "tx" | "rx"; hex: string; id?: string | undefined }
   | { type: "notification"; time: number; hex: string }
+  /** `tap` gets this only when the link has dropped. */
   | { type: "link"; time: number; isOpen: boolean }
   /** This many items were dropped because the reader was too slow. */
   | { type: "missed"; count: number };
@@ -83,6 +86,7 @@ export class Channel<Incoming, Outgoing> {
   sent = 0;
   private delivered = 0;
   private unsent = "";
+  private roomMade: Promise<boolean> | undefined;
   private timer: NodeJS.Timeout | undefined;
   private immediate: NodeJS.Immediate | undefined;
 
@@ -131,6 +135,23 @@ export class Channel<Incoming, Outgoing> {
     if (socket.writable) this.delivered = this.sent;
     return socket.writable && socket.writableLength === 0;
   };
+
+  /** As `flush`, but waits while the socket is full. A reader that has stopped is waited for only once. */
+  async deliver(): Promise<boolean> {
+    while (!this.flush()) {
+      if (!this.socket.writable) return false;
+      this.roomMade ??= new Promise((resolve) => {
+        const timer = setTimeout(resolve, STOPPED_READING_MS, false);
+        this.socket.write("", (error) => {
+          clearTimeout(timer);
+          this.roomMade = undefined;
+          resolve(!error);
+        });
+      });
+      if (!(await this.roomMade)) return false;
+    }
+    return true;
+  }
 
   /** Gives the other side a moment to hang up. A write to a closed socket would cost it what it has yet to read. */
   async end(): Promise<void> {

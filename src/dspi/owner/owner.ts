@@ -81,6 +81,7 @@ export class Owner {
     this.queue = new JobQueue(options.queueLimit);
     this.runner = new Runner(this.queue, openLink, options.baud, new UndoFile(port))
       .on("fault", (kind) => this.statistics.faults[kind]++)
+      .on("lost", () => this.publish("tap", () => ({ type: "link", time: now(), isOpen: false })))
       .on("started", (ms) => this.statistics.waited(ms))
       .on("merged", () => this.statistics.merged++)
       .on("bytes", (direction, bytes, id) =>
@@ -110,7 +111,11 @@ export class Owner {
       this.beginStopping = resolve;
     })
       .then(() => this.shutDown())
-      .finally(() => clearInterval(heartbeat));
+      .finally(() => {
+        clearInterval(heartbeat);
+        process.off("uncaughtExceptionMonitor", this.recordCrash);
+      });
+    process.on("uncaughtExceptionMonitor", this.recordCrash);
     office.open((socket) => this.welcome(socket));
   }
 
@@ -134,6 +139,16 @@ export class Owner {
     this.office.resign();
     await Promise.all([...this.callers].map(({ channel }) => channel.end()));
   }
+
+  /** A background owner has no stderr, so the stack goes to the trace log and to the running job's caller. */
+  private readonly recordCrash = ({ stack }: Error): void => {
+    const { current } = this.runner;
+    if (current) current.trace("queue", "crashed", { stack });
+    else this.traceLog.add(traceLine(Date.now(), "queue", { event: "crashed", stack }));
+    this.paperwork.catchUp();
+    this.traceLog.flush();
+    for (const { channel } of this.callers) channel.flush();
+  };
 
   private welcome(socket: Socket): void {
     const caller: Caller = new Caller(socket, (message) => this.receive(caller, message));
@@ -209,7 +224,7 @@ export class Owner {
       trace: log,
       announce: () => {
         caller.channel.send({ type: "started", n });
-        return caller.channel.flush();
+        return caller.channel.deliver();
       },
       finish: (result) => {
         const { outcome, message } =

@@ -8,7 +8,7 @@ export interface Ticket {
   readonly queuedAt: number;
   trace(layer: string, event: string, fields?: TraceFields): void;
   /** Tells the caller that a change is about to begin. False if the caller is not there to hear it. */
-  announce(): boolean;
+  announce(): Promise<boolean>;
   finish(result: object | Failure): void;
 }
 

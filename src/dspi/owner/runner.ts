@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 import { uptimeMs } from "../../cli/clock.ts";
-import { Failure } from "../../cli/outcome.ts";
+import { Failure, type Outcome } from "../../cli/outcome.ts";
 import { applyFoundSlot } from "../device/apply-slot.ts";
 import { Device } from "../device/device.ts";
 import type { UndoLog } from "../device/undo.ts";
@@ -17,6 +17,8 @@ interface RunnerEvents {
   notification: [packet: Buffer];
   fault: [WireFault];
   link: [isOpen: boolean];
+  /** The link has dropped, and was not closed by us. */
+  lost: [];
   started: [waitedMs: number];
   merged: [];
   idle: [];
@@ -25,11 +27,12 @@ interface RunnerEvents {
 const isLinkDead = (error: unknown) =>
   error instanceof Silent || (error instanceof Failure && error.outcome === "disconnected");
 
-/** `timeout` and `disconnected` promise that the device is unchanged. */
+/** These promise that the device is unchanged. */
+const UNCHANGED: Outcome[] = ["timeout", "disconnected", "busy", "unreachable"];
+
 function honest(error: unknown, mayHaveChanged: boolean): Failure {
   const failure = Failure.from(error);
-  if (!mayHaveChanged || (failure.outcome !== "timeout" && failure.outcome !== "disconnected"))
-    return failure;
+  if (!mayHaveChanged || !UNCHANGED.includes(failure.outcome)) return failure;
   return new Failure("uncertain", `A change was written and could not be read back. ${failure.message}`, {
     hint: "Once the device answers again, 'dspi status' shows its state. Repeating the command is safe.",
     fields: failure.fields,
@@ -54,7 +57,10 @@ export class Runner extends EventEmitter<RunnerEvents> {
       this.device?.emit("notification", notification);
       this.emit("notification", packet);
     },
-    lost: () => void this.closeLink(),
+    lost: () => {
+      this.emit("lost");
+      void this.closeLink();
+    },
   };
 
   constructor(
@@ -102,7 +108,7 @@ export class Runner extends EventEmitter<RunnerEvents> {
   private async runAlone(ticket: Ticket): Promise<void> {
     const { kind, input } = ticket.job;
     const job = jobOfKind(kind);
-    if (this.start(ticket, job.changes))
+    if (await this.start(ticket, job.changes))
       this.settle([ticket], await this.attempt(ticket, (device) => job.run(device, input, this.undoLog)));
   }
 
@@ -111,7 +117,9 @@ export class Runner extends EventEmitter<RunnerEvents> {
       let sharing: Ticket[] | undefined;
       const result = await this.attempt(waiting[0], async (device) => {
         const load = await nextSharedLoad(device, this.queue, waiting);
-        sharing = load?.tickets.filter((ticket) => this.start(ticket, true)) ?? [];
+        const candidates = load?.tickets ?? [];
+        const started = await Promise.all(candidates.map((ticket) => this.start(ticket, true)));
+        sharing = candidates.filter((_, index) => started[index]);
         const [leader, ...followers] = sharing;
         if (!load || !leader) return {};
         this.current = leader;
@@ -125,9 +133,9 @@ export class Runner extends EventEmitter<RunnerEvents> {
     }
   }
 
-  private start(ticket: Ticket, changes: boolean): boolean {
+  private async start(ticket: Ticket, changes: boolean): Promise<boolean> {
     if (!this.queue.take(ticket)) return false;
-    if (changes && !ticket.announce()) {
+    if (changes && !(await ticket.announce())) {
       ticket.finish(new Failure("cancelled", "The caller had stopped listening, so the job did not run."));
       return false;
     }
@@ -154,6 +162,8 @@ export class Runner extends EventEmitter<RunnerEvents> {
       await device.begin();
       return await work(device);
     } catch (error) {
+      if (error instanceof Error && !(error instanceof Failure))
+        ticket.trace("queue", "crashed", { stack: error.stack });
       // One caller's short --timeout is no proof that the link is dead for the others.
       const isProven = !(error instanceof Silent) || ticket.job.timeoutMs === undefined;
       if (!device || (isLinkDead(error) && isProven)) this.queue.withdrawAll(Failure.from(error));

@@ -36,15 +36,16 @@ const TX_PINS = [
   [4, 8, 20],
 ];
 
+/** Audio has GPIO 1 and 5 on a new device, and 8 and 9 too on an RP2350. An RP2040 has no GPIO 29. */
+const FREE_TX_PINS = { RP2040: "8, 12, 16 or 20", RP2350: "12, 16, 20 or 28" };
+
+export const freePinsHint = ({ name }: Chip) =>
+  `On a new ${name}, --tx can be ${FREE_TX_PINS[name]}, with RX on the next pin.`;
+
 /** Why the chip cannot use these pins, if it cannot. */
 export function pinProblem({ tx, rx }: UartConfig, chip: Chip): string | undefined {
   const txPins = TX_PINS.find((pins) => pins.includes(tx));
-  if (!txPins)
-    return `GPIO ${tx} cannot transmit. These can: ${TX_PINS.flat()
-      .sort((a, b) => a - b)
-      .join(", ")}.`;
-  const rxPins = txPins.map((pin) => pin + 1).filter((pin) => pin !== 29 || chip.name !== "RP2040");
-  if (!rxPins.includes(rx))
-    return `With TX on GPIO ${tx}, RX must be one of ${rxPins.join(", ")}, not ${rx}.`;
-  return undefined;
+  if (!txPins) return `GPIO ${tx} cannot transmit.`;
+  if (rx === 29 && chip.name === "RP2040") return "An RP2040 has no GPIO 29 to receive on.";
+  return txPins.includes(rx - 1) ? undefined : `With TX on GPIO ${tx}, GPIO ${rx} cannot receive.`;
 }

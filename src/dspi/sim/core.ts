@@ -64,6 +64,8 @@ export class Core extends EventEmitter<CoreEvents> {
   /** The outcome of the last UART set-up. */
   uartResult = 0;
   clipBits = 0;
+  /** Another controller has the bulk buffer until then. */
+  bulkLockedUntil = 0;
   bootedAt = performance.now();
   private work: Work[] = [];
   /** A second load, or switch of source, replaces one that has not run yet. */
@@ -106,7 +108,13 @@ export class Core extends EventEmitter<CoreEvents> {
     this.catchUp(now);
     this.work = [];
     this.waiting.clear();
-    this.seq = this.clipBits = this.uartResult = this.busyUntil = this.blackoutStart = 0;
+    this.seq =
+      this.clipBits =
+      this.uartResult =
+      this.busyUntil =
+      this.blackoutStart =
+      this.bulkLockedUntil =
+        0;
     this.bootedAt = now + offMs;
     if (memory.startup[0] === 0) memory.active = memory.startup.readUInt8(1);
     const preset = this.damagedSlots.has(memory.active) ? null : (memory.slots[memory.active] ?? null);

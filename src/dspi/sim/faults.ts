@@ -18,6 +18,7 @@ export const FAULT_KINDS = {
   dropped: "the request never arrives",
   damaged: "the request arrives with a bad CRC",
   busy: "the device answers BUSY",
+  locked: "another controller holds the bulk buffer for ms",
   ignored: "the command is acknowledged and not carried out",
   echo: "the request is heard back, as on a shorted line",
 } as const;
@@ -31,6 +32,7 @@ const DEFAULT_MS: Partial<Record<FaultKind, number>> = {
   silent: Infinity,
   unplug: 1000,
   restart: 300,
+  locked: 3000,
 };
 
 export interface Fault {

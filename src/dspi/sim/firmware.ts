@@ -59,6 +59,8 @@ function answer(core: Core, request: Request, port: PortKind, now: number): Answ
   ) {
     return Status.USB_ONLY;
   }
+  if (command.name.endsWith("ALL_PARAMS") && now < core.bulkLockedUntil)
+    return isFlat || port === "uart" ? Status.BULK_LOCKED : Status.COMMAND_BUSY;
   const setting = settingOf(request);
   if (setting) return answerParameter(core, setting, request, port, now);
   if (!command.changes)

@@ -82,6 +82,7 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
   /** Ends all faults, those under way included. */
   heal(): void {
     this.faults.clear();
+    this.core.bulkLockedUntil = 0;
     const now = performance.now();
     for (const piece of this.outgoing) piece.at = Math.min(piece.at, now);
     this.clock = Math.min(this.clock, now);
@@ -123,6 +124,7 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
     if (frame.arrivedAt < this.repliedAt) core.emit("record", { event: "overlap" });
     if (strikes.restart !== undefined) core.powerCycle(strikes.restart, time);
     if (strikes.restart) return;
+    if (strikes.locked) core.bulkLockedUntil = time + strikes.locked;
     if ("echo" in strikes) this.outgoing.push({ at: time, bytes: frame.bytes });
     if ("dropped" in strikes || "damaged" in strikes)
       this.emit("misheard", frame.bytes, "dropped" in strikes ? NO_BYTES : withBadCrc(frame.bytes));

@@ -1,6 +1,8 @@
+import { once } from "node:events";
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 import type { ControlSetup, UsbDevice } from "../link/usb-devices.ts";
-import { CONTROL_INTERFACE, NOTIFY_ENDPOINT } from "../link/usb-link.ts";
+import { CONTROL_INTERFACE } from "../link/usb-link.ts";
+import { NOTIFY_ENDPOINT } from "../link/usb-notifications.ts";
 import { type Direction, NO_BYTES, type Request } from "../protocol/frames.ts";
 import { READS } from "../protocol/operations.ts";
 import { Status } from "../protocol/status.ts";
@@ -10,6 +12,8 @@ import type { Simulator } from "./simulator.ts";
 import { QUEUED_NOTIFICATIONS } from "./uart.ts";
 
 const IDLE_PACKET = Buffer.of(0);
+/** Later firmware sends an idle packet only after this long without an event. */
+const QUIET_MS = 100;
 
 // The library makes a fresh ArrayBuffer for each transfer.
 const viewOf = (bytes: Buffer) => ({ data: new DataView(Uint8Array.from(bytes).buffer) });
@@ -75,6 +79,12 @@ export class SimulatedUsbDevice implements UsbDevice {
     if (performance.now() < this.pluggedInAt) throw new Error("transferIn error: Disconnected");
     if (endpointNumber !== NOTIFY_ENDPOINT || this.claimed.size === 0)
       throw new Error("transferIn error: endpoint not found");
+    const { core } = this.simulator;
+    if (core.model.dialect === "paged") {
+      if (this.notifications.length === 0)
+        await once(core, "notification", { signal: AbortSignal.timeout(QUIET_MS) }).catch(() => {});
+      return viewOf(this.notifications.shift() ?? IDLE_PACKET);
+    }
     const packet = this.armedPacket;
     this.armedPacket = this.notifications.shift() ?? IDLE_PACKET;
     return viewOf(packet);
@@ -110,6 +120,7 @@ export class SimulatedUsbDevice implements UsbDevice {
     const strikes = faults.strike(request);
     if (strikes.restart !== undefined) core.powerCycle(strikes.restart);
     if (strikes.restart) throw failure("device disconnected");
+    if (strikes.locked) core.bulkLockedUntil = performance.now() + strikes.locked;
     core.catchUp(performance.now());
     await waitUntil(
       "dropped" in strikes || faults.silentUntil > deadline

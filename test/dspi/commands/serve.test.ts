@@ -213,3 +213,38 @@ it("ends on SIGTERM while callers hold connections with no whole request", async
   const { code, stderr } = await server.finished;
   expect([code, stderr]).toEqual([0, expect.not.stringMatching(/^\s+at /m)]);
 });
+
+it("answers 1,000 PUTs at once with only 200 and 429", async () => {
+  const { url, server, call } = await served();
+  await call("/healthz");
+  const { hostname, port } = new URL(url);
+  const sockets = Array.from({ length: 1000 }, () => connect(Number(port), hostname));
+  await Promise.all(sockets.map((socket) => once(socket, "connect")));
+  // All are then waiting when the server next looks, and the owner answers while the server is too busy to read.
+  server.child.kill("SIGSTOP");
+  const answers = sockets.map(async (socket, index) => {
+    socket.write(`PUT /api/presets/${index % 2 ? "vocal" : "bass"} HTTP/1.1\r\nHost: localhost\r\n\r\n`);
+    const [reply] = await once(socket, "data");
+    socket.destroy();
+    return String(reply).slice(9, 12);
+  });
+  server.child.kill("SIGCONT");
+  const statuses = new Set(await Promise.all(answers));
+  statuses.delete("429");
+  expect([...statuses]).toEqual(["200"]);
+});
+
+it("applies a preset's volumes only with ?volumes=1, which an Idempotency-Key tells apart", async () => {
+  const { put, sandbox, dspi, memory } = await served();
+  const volume = () => memory.live.readFloatLE(4748);
+  await dspi("set", "volume", "-10");
+  sandbox.write(".config/dspi/presets/.keep", "");
+  await dspi("export", sandbox.path(".config/dspi/presets/loud.dspipreset"));
+  await dspi("set", "volume", "-40");
+  const headers = { "Idempotency-Key": "k" };
+  expect([(await put("loud?volumes=false", { headers })).status, volume()]).toEqual([200, -40]);
+  expect([(await put("loud?volumes=1", { headers })).status, volume()]).toEqual([422, -40]);
+  for (const query of ["volumes", "volumes=yes", "volumes=0&volumes=1"])
+    expect((await put(`loud?${query}`)).status).toBe(400);
+  expect([(await put("loud?volumes=1")).status, volume()]).toEqual([200, -10]);
+});

@@ -173,3 +173,36 @@ it("outlasts an unplug that comes before any traffic", async () => {
   await box.order("unplug");
   expect(await sniff.finished).toMatchObject({ code: 0, stdout: expect.stringContaining("0 requests") });
 });
+
+it.each([
+  ["the owner, with the port open", [], ["status"]],
+  ["the owner, with the port closed", [], ["owner", "status"]],
+  ["a proxy", ["--proxy", "proxy"], ["owner", "status"]],
+])("counts an unplug as one fault and one gap in the capture, through %s", async (_, how, command) => {
+  const box = await rig();
+  const sniff = await sniffing(box, ...how, "--check", "--save=unplug.cap");
+  await box.dspi(...command);
+  await box.order("unplug");
+  await expect.poll(sniff.stdout).toContain("The link to the device dropped.");
+  await box.order("plug");
+  sniff.child.kill("SIGINT");
+  const { code, stdout } = await sniff.finished;
+  expect([code, stdout.includes("No faults")]).toEqual([3, false]);
+  expect(readFileSync(box.sandbox.path("unplug.cap"), "utf8").match(/ gap .*/g)).toEqual([
+    " gap 0 disconnected",
+  ]);
+  expect((await box.dspi("decode", "unplug.cap", "--check", "--summary", "--json")).json).toMatchObject({
+    outcome: "failed",
+    findings: { disconnected: 1 },
+    cause: "link",
+  });
+});
+
+it("finds no fault in a port that the owner frees, or in an owner that is stopped", async () => {
+  const box = await rig();
+  const sniff = await sniffing(box, "--check", "--json");
+  await box.dspi("status", "--linger=0");
+  await expect.poll(async () => (await box.dspi("owner", "status", "--json")).json.port_open).toBe(false);
+  await box.dspi("owner", "stop");
+  expect((await stop(sniff)).summary.faults).toBe(0);
+});

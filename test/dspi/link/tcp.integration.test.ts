@@ -3,11 +3,11 @@ import { connect, createServer, type Socket } from "node:net";
 import { expect, it } from "vitest";
 import type { SimulatorOptions } from "../../../src/dspi/sim/simulator.ts";
 import { freePort } from "../../support/sandbox.ts";
-import { dspiSandbox, rig } from "../rig.ts";
+import { dspiSandbox, frame, rig } from "../rig.ts";
 import { linkContract } from "./contract.ts";
 
 /** ser2net in front of the simulator, behind a relay that can drop the connection inside a frame. */
-async function bridgeRig(options: SimulatorOptions = {}) {
+async function bridgeRig(options: SimulatorOptions = {}, { kickOldUser = true } = {}) {
   const bench = await rig(options);
   const { sandbox } = bench;
   const bridgePort = await freePort();
@@ -18,7 +18,7 @@ async function bridgeRig(options: SimulatorOptions = {}) {
   connector: serialdev(nouucplock),${bench.port},115200n81,local
   options:
     chardelay: false
-    kickolduser: true
+    kickolduser: ${kickOldUser}
 `,
   );
   sandbox.start(["ser2net", "-n", "-c", config]);
@@ -49,7 +49,7 @@ async function bridgeRig(options: SimulatorOptions = {}) {
   await once(relay.listen(0, "127.0.0.1"), "listening");
   sandbox.defer(() => relay.close());
   sandbox.env.DSPI_PORT = `tcp://127.0.0.1:${(relay.address() as any).port}`;
-  return { ...bench, cut };
+  return { ...bench, cut, bridgePort };
 }
 
 linkContract("ser2net", bridgeRig);
@@ -67,4 +67,22 @@ it("recovers from a connection dropped inside a request or a reply", async () =>
 it("says so when no bridge is listening", async () => {
   const result = await dspiSandbox().dspi("status", "--port", `tcp://127.0.0.1:${await freePort()}`);
   expect([result.code, result.stderr]).toEqual([2, expect.stringContaining("ECONNREFUSED")]);
+});
+
+it("is busy while another program has the bridge's port, and unreachable while the bridge has no device", async () => {
+  const { dspi, bridgePort, order, events } = await bridgeRig({}, { kickOldUser: false });
+  const status = async () => (await dspi("status", "--json", `--port=tcp://127.0.0.1:${bridgePort}`)).json;
+  const other = connect(bridgePort, "127.0.0.1").resume();
+  other.write(frame("probe"));
+  await expect.poll(() => events("request")).toHaveLength(1);
+  for (let round = 0; round < 5; round++)
+    expect(await status()).toMatchObject({
+      outcome: "busy",
+      message: expect.stringContaining("already in use"),
+    });
+  await once(other.end(), "close");
+  await order("unplug");
+  await expect
+    .poll(status)
+    .toMatchObject({ outcome: "unreachable", message: expect.stringContaining("cannot open") });
 });

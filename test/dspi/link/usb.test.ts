@@ -1,7 +1,10 @@
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
+import { openUsbLink } from "../../../src/dspi/link/usb-link.ts";
+import { CHIPS } from "../../../src/dspi/protocol/chips.ts";
 import { Cable } from "../../../src/dspi/sim/cable.ts";
+import { obey } from "../../../src/dspi/sim/orders.ts";
 import { SimulatedUsbDevice } from "../../../src/dspi/sim/usb.ts";
 import { DIALECTS, watchedSimulator } from "../rig.ts";
 import { linkContract } from "./contract.ts";
@@ -96,4 +99,51 @@ describe.each(DIALECTS)("dspi uart on %s firmware", (dialect) => {
       baud: 921_600,
     });
   });
+});
+
+describe.each(DIALECTS)("notifications over USB on %s firmware", (dialect) => {
+  it("do not hold up opening, and those queued before it are dropped", async () => {
+    const { simulator } = watchedSimulator({ dialect });
+    const device = new SimulatedUsbDevice(simulator);
+    const read = vi.spyOn(device, "transferIn");
+    const heard: number[] = [];
+    for (const volume of [-1, -2, -3]) await obey(`volume ${volume}`, simulator);
+    const ignore = () => {};
+    const notification = (packet: Buffer) => heard.push(packet.readFloatLE(12));
+    const link = await openUsbLink(
+      { device },
+      { bytes: ignore, trace: ignore, fault: ignore, lost: ignore, notification },
+    );
+    expect(read.mock.settledResults.filter(({ type }) => type === "fulfilled")).toEqual([]);
+    await expect.poll(() => read.mock.calls.length).toBeGreaterThan(6);
+    await obey("volume -9", simulator);
+    await expect.poll(() => heard).toEqual([-9]);
+    await link.close();
+  });
+});
+
+it("ends a transfer that the system never completes, and still frees the interface", async () => {
+  const { dspi, device } = await usbRig();
+  await dspi("status");
+  const never = () => new Promise<never>(() => {});
+  Object.assign(device, { controlTransferIn: never, transferIn: never });
+  expect((await dspi("apply", "vocal", "--timeout=50ms", "--json")).json.outcome).toBe("timeout");
+  expect([(await dspi("owner", "stop")).code, device.claimed.size]).toEqual([0, 0]);
+});
+
+it("lists a claimed interface as used, and leaves a free one free", async () => {
+  const { dspi, device } = await usbRig();
+  expect([(await dspi("ports")).stdout, device.claimed.size]).toEqual([
+    expect.stringMatching(/DSPi +free/),
+    0,
+  ]);
+  device.claimed.add(2);
+  expect((await dspi("ports")).stdout).toMatch(/DSPi +used by another program/);
+});
+
+it.each(CHIPS)("offers only UART pins that a new $name takes", async (chip) => {
+  const { dspi } = await usbRig({ chip, isNew: true, audio: false });
+  const offered = (await dspi("uart", "enable", "--tx=17", "--json")).json.hint.match(/\b\d\d?\b/g);
+  expect(offered).toHaveLength(4);
+  for (const tx of offered) expect((await dspi("uart", "enable", `--tx=${tx}`)).stderr).toBe("");
 });
