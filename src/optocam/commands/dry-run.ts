@@ -7,7 +7,7 @@ import { loadFilter } from "../photos/filter.ts";
 import { Readiness } from "../photos/finished.ts";
 import { reasonUnreadable } from "../photos/reading.ts";
 import { inPages, type Photo, resolveFolder, scan, UNREADABLE_HINT } from "../photos/scan.ts";
-import { notArrived } from "../queue/enqueue.ts";
+import { keysOfFiles } from "../queue/catalog.ts";
 import { lookUp } from "../queue/fleet.ts";
 import { keyOf } from "../queue/keys.ts";
 import { hasPrivateRedis } from "../queue/private-server.ts";
@@ -48,12 +48,11 @@ async function openRecords(folder: string, options: WorkerOptions, io: Output): 
 /** The photos that have not arrived, and are neither dead letters nor dropped. */
 async function stillOwed(queue: Queue, photos: Photo[]): Promise<Photo[]> {
   const paths = photos.map(({ path }) => path);
-  const [givenUp, owed] = await Promise.all([
+  const [givenUp, keys] = await Promise.all([
     queue.redis.call<(string | null)[]>("HMGET", keyOf(queue, "shunned"), ...paths),
-    notArrived(queue, photos),
+    keysOfFiles(queue, photos),
   ]);
-  const fingerprints = new Map(paths.map((path, at) => [path, givenUp[at]]));
-  return owed.filter((photo) => fingerprints.get(photo.path) !== photo.fingerprint);
+  return photos.filter((photo, at) => keys[at] === undefined && givenUp[at] !== photo.fingerprint);
 }
 
 export async function dryRun(given: string | undefined, options: WorkerOptions, io: Output): Promise<void> {

@@ -7,6 +7,7 @@ import { duration, timerDuration } from "../../cli/values.ts";
 import { waitedMs } from "../local/folders.ts";
 import { withLock } from "../local/lock.ts";
 import { standBack } from "../local/priority.ts";
+import { UNREADABLE_HINT } from "../photos/scan.ts";
 import { ranSupervised } from "../stores/supervisor.ts";
 import type { Log } from "../worker/job.ts";
 import type { Workplace } from "../worker/shift.ts";
@@ -46,7 +47,7 @@ type Result = ReturnType<typeof countsOf> & Awaited<ReturnType<typeof syncOnce>>
 
 async function summary(result: Result): Promise<string> {
   const { size, span } = await import("./words.ts");
-  const { uploaded, already_stored, waiting, dead_letters } = result;
+  const { uploaded, already_stored, waiting, skipped, dead_letters } = result;
   const store = printable(result.store);
   return [
     uploaded > 0
@@ -54,6 +55,8 @@ async function summary(result: Result): Promise<string> {
       : `Nothing new was stored in ${store}.`,
     already_stored > 0 && `${plural(already_stored, "photo was", "photos were")} there already.`,
     waiting > 0 && `${plural(waiting, "photo waits", "photos wait")} for a later sync. See: optocam status`,
+    skipped > 0 &&
+      `${plural(skipped, "other file or folder was", "other files or folders were")} skipped. See: optocam sync --dry-run`,
     dead_letters > 0 &&
       `${plural(dead_letters, "dead letter needs", "dead letters need")} a decision. See: optocam dead`,
   ]
@@ -85,7 +88,7 @@ export const define: Define = (command, io) => {
       if (options.dryRun) return (await import("./dry-run.ts")).dryRun(given, options, io);
       if (await ranSupervised(options.to, () => standBack(options.nice))) return;
       const place = await workplaceOf(given, options, io, logTo(io));
-      const { tally, settings } = place;
+      const { tally, settings, scanner } = place;
       const stop = stopSignal();
       const deadline = new AbortController();
       if (options.maxTime) setTimeout(() => deadline.abort(), options.maxTime);
@@ -99,7 +102,8 @@ export const define: Define = (command, io) => {
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
         const isOutage = error.outcome === "unreachable" || error.outcome === "busy";
-        const routine = isOutage && io.options.quiet && waitedMs(settings.folder) < options.warnAfter;
+        const routine =
+          isOutage && io.options.quiet && waitedMs(settings.folder, scanner.filter) < options.warnAfter;
         const waiting = Math.max(
           0,
           tally.progress.photos - tally.uploaded - tally.already_stored - tally.failed - tally.dead,
@@ -115,7 +119,8 @@ export const define: Define = (command, io) => {
       }
       if (result.failed + result.dead === 0) return io.result(result, render);
       const message = `${plural(result.failed + result.dead, "photo")} could not be stored.`;
-      const hint = result.dead > 0 ? "See: optocam dead" : "The next syncs try again. See: optocam pending";
+      const retried = tally.failed > 0 ? "The next syncs try again. See: optocam pending" : UNREADABLE_HINT;
+      const hint = result.dead > 0 ? "See: optocam dead" : retried;
       return io.fail(new Failure("failed", message, { fields: result, hint }), { render });
     });
 };

@@ -1,8 +1,8 @@
 import { type FSWatcher, lstatSync, watch } from "node:fs";
 import { join } from "node:path";
-import { messageOf, unless } from "../../cli/outcome.ts";
+import { messageOf } from "../../cli/outcome.ts";
 import { Readiness } from "../photos/finished.ts";
-import { isMediaName, photoAt } from "../photos/scan.ts";
+import { isWanted, photoAt } from "../photos/scan.ts";
 import type { Fed } from "./feeder.ts";
 import type { Session } from "./session.ts";
 import type { Workplace } from "./shift.ts";
@@ -12,7 +12,6 @@ const GATHER_MS = 20;
 const FULL_RESCAN_MS = 2000;
 /** Past this many changed names, a scan is cheaper than keeping them. */
 const MOST_CHANGES = 5000;
-const GONE = ["ENOENT", "ENOTDIR", "EACCES"];
 
 /**
  * Feeds a session from change events, with a periodic scan behind them. There is one watch for each
@@ -81,17 +80,30 @@ export class FolderWatch {
   private noticed(folder: string, below: string, name: string | null): void {
     if (name?.startsWith(".")) return;
     const path = join(folder, name ?? "");
-    if (name && isMediaName(name) && this.changed.size < MOST_CHANGES) {
+    const isPhoto = name !== null && isWanted(this.place.scanner.filter, name, below + name);
+    if (isPhoto && this.changed.size < MOST_CHANGES) {
       this.changed.set(path, below + name);
       if (!this.isLooking) setTimeout(() => void this.look(), GATHER_MS);
       this.isLooking = true;
-    } else if (isMediaName(name ?? "") || unless(GONE, () => lstatSync(path).isDirectory())) {
+    } else if (isPhoto || this.orRescan(() => lstatSync(path, { throwIfNoEntry: false })?.isDirectory())) {
       this.scanWithin(GATHER_MS);
     }
   }
 
+  /** A name that cannot be looked at is left to a scan, which reports it. */
+  private orRescan<T>(look: () => T): T | undefined {
+    try {
+      return look();
+    } catch {
+      this.scanWithin(FULL_RESCAN_MS);
+      return undefined;
+    }
+  }
+
   private async look(): Promise<void> {
-    const photos = [...this.changed].flatMap(([path, name]) => unless(GONE, () => photoAt(path, name)) ?? []);
+    const photos = [...this.changed].flatMap(
+      ([path, name]) => this.orRescan(() => photoAt(path, name)) ?? [],
+    );
     this.changed.clear();
     // Judged here first, so that a recording in progress costs no round trips.
     const ready = photos.filter((photo) => this.readiness.isReady(photo));
