@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { contents, QUEUE } from "../rig.ts";
 import type { Shot } from "./camera.ts";
-import { BLOCKED, type Field } from "./field.ts";
+import { BLOCKED, DAMAGED, type Field } from "./field.ts";
 
 /** Every value that was ever put in one of the queue's hashes, in order. */
 function* writesTo(hash: string, field: Field): Generator<[name: string, value: any]> {
@@ -53,8 +53,9 @@ export function* auditIndex(field: Field): Generator<string> {
 export async function auditDeadLetters(field: Field): Promise<string[]> {
   const isTrue = (name: string, reason: string) =>
     isBlocked({ name })
-      ? /refused.*ENOTDIR|answered 40\d .* cam\/blocked/.test(reason)
-      : /^outside-/.test(name) && /outside/.test(reason);
+      ? /refused.*ENOTDIR|answered 40\d.* cam\/blocked/.test(reason)
+      : (/^outside-/.test(name) && /outside/.test(reason)) ||
+        (name.startsWith(DAMAGED) && /EIO/.test(reason));
   const dead = await field.db.hkeys(`{${QUEUE}}:dead`);
   return [
     ...[...writesTo("dead", field)]

@@ -54,12 +54,13 @@ export class Camera {
     await Promise.all(writing);
   }
 
-  /** Writes in place, piece by piece. */
-  async shoot(name: string, { size = 4000, isCut = false } = {}): Promise<Shot> {
-    const bytes = jpeg(size).subarray(0, isCut ? size / 2 : undefined);
+  /** Writes in place, piece by piece. With `frames`, it is a recording, and each piece is a whole JPEG. */
+  async shoot(name: string, { size = 4000, isCut = false, frames = 0 } = {}): Promise<Shot> {
+    const pictures = Array.from({ length: frames || 1 }, () => jpeg(size));
+    const bytes = Buffer.concat(pictures).subarray(0, isCut ? size / 2 : undefined);
     const shot: Shot = { name, sha256: sha256(bytes) };
     this.shots.push(shot);
-    const pauses = Array.from({ length: this.dice.between(1, 4) }, () => this.dice.between(0, 60));
+    const pauses = Array.from({ length: frames || this.dice.between(1, 4) }, () => this.dice.between(0, 60));
     const piece = Math.ceil(bytes.length / pauses.length);
     const offsetAtStart = this.clockOffsetMs();
     fs.mkdirSync(dirname(join(this.folder, name)), { recursive: true });
@@ -75,7 +76,8 @@ export class Camera {
       fs.writeFileSync(fd, bytes.subarray(index * piece, (index + 1) * piece));
       stamp();
     }
-    if (isCut) stamp(DAY_S);
+    // These show no end, so they are aged to spare the campaign a minute's wait.
+    if (isCut || frames) stamp(DAY_S);
     fs.closeSync(fd);
     return shot;
   }

@@ -70,7 +70,11 @@ export async function runCampaign({ seed, photos, passes, only, server, without 
   const { camera, violations } = field;
   if (without) cutFromBuild(field, without);
   if (server) await field.storeOn(server);
-  const faults = only ? [only] : server ? allBut("fillStore", "unmountStore") : allBut("dropStoreLink");
+  const faults = only
+    ? [only]
+    : server
+      ? allBut("fillStore", "unmountStore")
+      : allBut("dropStoreLink", "portal");
   await field.redis.start();
   await field.attempt(["ok"], "sync");
   const dismiss = employ(field);
@@ -94,7 +98,7 @@ export async function runCampaign({ seed, photos, passes, only, server, without 
         pruneSome(field, roll),
       ]);
       mostTemporaries = Math.max(mostTemporaries, field.temporaries().length);
-      field.inspectDisk();
+      await field.inspectDisk();
       if (roll.chance(0.5)) {
         await within(3000, async () => (await field.db.xlen(QUEUE)) === 0);
         await pruneSome(field, roll);
@@ -112,7 +116,7 @@ export async function runCampaign({ seed, photos, passes, only, server, without 
   await dismiss();
 
   await finish(field);
-  field.inspectDisk({ again: true });
+  await field.inspectDisk({ again: true });
   await field.attempt(["ok"], "prune", "--keep=0", "--same-disk", "--yes");
   if (mostTemporaries > MOST_TEMPORARIES) violations.push(`${mostTemporaries} temporary files piled up`);
   violations.push(...auditStore(field), ...auditIndex(field), ...auditCard(field));

@@ -5,7 +5,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { type dice, IS_SOAK } from "../../support/campaign.ts";
 import { contents, QUEUE, sha256 } from "../rig.ts";
 import type { Shot } from "./camera.ts";
-import { BLOCKED, type Field, within } from "./field.ts";
+import { BLOCKED, DAMAGED, type Field, within } from "./field.ts";
 import type { Link } from "./link.ts";
 
 type Fault = (field: Field, roll: ReturnType<typeof dice>) => Promise<unknown>;
@@ -29,7 +29,8 @@ function imageId(field: Field, name: string): string {
 }
 
 /** The name in the store that holds this shot. */
-function storedAs(field: Field, { name, sha256: wanted }: Shot): string | undefined {
+async function storedAs(field: Field, { name, sha256: wanted }: Shot): Promise<string | undefined> {
+  await field.bucket?.copy();
   return field
     .namesOnDisk()
     .filter((other) => other.replace(/-[0-9a-f]+\./, ".") === name)
@@ -45,14 +46,14 @@ const prune = (field: Field, keep: number) =>
 /** These strike while the camera shoots, two at a time. */
 export const BLOWS = {
   async kill(field, { chance }) {
-    const isWriting = await within(1000, () => field.temporaries().length > 0);
+    const isWriting = await within(1000, () => field.isUploading());
     const isPowerCut = chance(0.5);
     for (const { child } of field.workers) if (isPowerCut || chance(0.5)) child.kill("SIGKILL");
     return isWriting;
   },
 
   async freeze(field, roll) {
-    await within(1000, () => field.temporaries().length > 0);
+    await within(1000, () => field.isUploading());
     const child = roll.pick([...field.workers])?.child;
     child?.kill("SIGSTOP");
     await delay(roll.between(200, IS_SOAK ? 3000 : 1000));
@@ -82,6 +83,22 @@ export const BLOWS = {
   dropLink: ({ link }, roll) => drop(link, roll),
 
   dropStoreLink: ({ storeLink }, roll) => drop(storeLink!, roll),
+
+  /** The camera joins a network whose login page answers 200 to everything. */
+  async portal({ storeLink }, roll) {
+    const link = storeLink!;
+    const before = link.portalAnswers;
+    link.state = "portal";
+    link.cut();
+    await outage(roll);
+    link.state = "up";
+    link.cut();
+    return link.portalAnswers > before;
+  },
+
+  /** Every look finds a recording that ends in a whole frame. The audit allows only all of it in the store. */
+  record: ({ camera }, { between }) =>
+    camera.shoot(`clip-${camera.shots.length}.mjpeg`, { frames: between(10, 30) }),
 
   async jumpClock(field, { pick }) {
     const offsets = [0, 20, 90, 180].map((minutes) => -minutes * MINUTE_MS);
@@ -128,8 +145,11 @@ export const AMBUSHES = {
     const shot = await camera.shoot(name);
     const isTurnedAway = async () =>
       (await db.hvals(`{${QUEUE}}:entries`)).some((state) => JSON.parse(state).reason?.includes(key));
-    const wasTried = await within(PATIENCE_MS, async () => storedAs(field, shot) ?? (await isTurnedAway()));
-    if (storedAs(field, shot)) field.violations.push(`${name} was stored under another's lock`);
+    const wasTried = await within(
+      PATIENCE_MS,
+      async () => (await storedAs(field, shot)) ?? (await isTurnedAway()),
+    );
+    if (await storedAs(field, shot)) field.violations.push(`${name} was stored under another's lock`);
     await db.del(key);
     return wasTried;
   },
@@ -154,15 +174,34 @@ export const AMBUSHES = {
     return wasOvertaken;
   },
 
+  /** A photo's inode or content cannot be read for a while. The others must go, and the operator must be told. */
+  async damageCard(field, { pick }) {
+    const { camera, violations } = field;
+    const name = `${DAMAGED}-${camera.shots.length}.jpg`;
+    field.damageCard({ [pick(["lstatSync", "openSync"])]: { [name]: "EIO" } });
+    await camera.shoot(name);
+    const later = await camera.shoot(camera.nextName());
+    const isReported = async () =>
+      (await field.attempt(["ok", "failed"], "status", "--check")).unreadable > 0 ||
+      field.db.hexists(`{${QUEUE}}:dead`, imageId(field, name));
+    if (!(await within(PATIENCE_MS, isReported))) violations.push(`status never told of ${name}`);
+    const hasGone = await within(PATIENCE_MS, () => isCurrent(field, later));
+    field.damageCard({});
+    // As fsck or chmod would, which gives a dead letter a new chance.
+    fs.chmodSync(join(field.folder, name), 0o600);
+    return hasGone;
+  },
+
   /** A stored copy decays while the card still has the photo, and then the card is pruned. */
   async rot(field) {
     const shot = await field.camera.shoot(field.camera.nextName());
     if (!(await within(PATIENCE_MS, () => isCurrent(field, shot)))) return false;
-    const name = storedAs(field, shot)!;
+    const name = (await storedAs(field, shot))!;
     field.rotten.add(name);
-    fs.writeFileSync(join(field.disk, "cam", name), "rot", { flag: "r+" });
+    if (field.bucket) await field.bucket.overwrite(`cam/${name}`, "rot");
+    else fs.writeFileSync(join(field.disk, "cam", name), "rot", { flag: "r+" });
     await prune(field, 0);
-    if (!fs.existsSync(join(field.folder, shot.name)) && !storedAs(field, shot))
+    if (!fs.existsSync(join(field.folder, shot.name)) && !(await storedAs(field, shot)))
       field.violations.push(`prune removed the only copy of ${shot.name}`);
     // A kept photo with a high number would end the reuse of names.
     await field.attempt(["ok", "failed", "unreachable"], "verify", "--repair");

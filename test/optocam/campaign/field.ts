@@ -8,6 +8,7 @@ import { LOOPBACK, sparePort } from "../../support/daemon.ts";
 import type { Running } from "../../support/sandbox.ts";
 import type { StoreServer } from "../../support/store-servers.ts";
 import { Rig, TestRedis } from "../rig.ts";
+import { Bucket } from "./bucket.ts";
 import { Camera } from "./camera.ts";
 import { Link } from "./link.ts";
 
@@ -21,6 +22,8 @@ export interface Board {
 
 /** A file of this name in the store makes it refuse the photos in the subfolder of this name. */
 export const BLOCKED = "blocked";
+/** How the names of photos that cannot be read for a while begin. They sort before all others. */
+export const DAMAGED = "A-damaged";
 
 const AOF = ["--appendonly", "yes", "--appendfsync", "no", "--auto-aof-rewrite-percentage", "0"];
 
@@ -40,7 +43,8 @@ export class Field extends Rig {
   readonly camera: Camera;
   readonly link: Link;
   storeLink: Link | undefined;
-  /** Where the store's files are, mounted or not. */
+  bucket: Bucket | undefined;
+  /** Where the store's files are, mounted or not. For a bucket, where its copy is. */
   disk = this.store;
   /** Stored files that the campaign itself has spoilt. */
   readonly rotten = new Set<string>();
@@ -56,7 +60,10 @@ export class Field extends Rig {
     this.set({});
     Object.assign(this.env, {
       BOARD: this.path("board.json"),
-      NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, "board.cjs"))}`,
+      CARD_DAMAGE: this.write("damage.json", "{}"),
+      NODE_OPTIONS: ["board.cjs", "../damaged-card.cjs"]
+        .map((file) => `--require ${JSON.stringify(join(import.meta.dirname, file))}`)
+        .join(" "),
       OPTOCAM_REDIS: this.path("link.sock"),
       OPTOCAM_MIN_IDLE: "2s",
       OPTOCAM_RETRY_DELAY: "10ms",
@@ -65,12 +72,17 @@ export class Field extends Rig {
     });
   }
 
-  /** Moves the store to a WebDAV server, behind a link of its own. */
-  async storeOn(server: StoreServer & { root: string }): Promise<void> {
-    this.disk = join(server.root, "photos");
-    renameSync(this.store, this.disk);
-    this.store = this.disk;
-    for (const folder of [this.disk, join(this.disk, "cam")]) chmodSync(folder, 0o777);
+  /** Moves the store to a WebDAV server, which has a `root`, or an S3 one, behind a link of its own. */
+  async storeOn(server: StoreServer & { root?: string }): Promise<void> {
+    if (server.root) {
+      this.disk = join(server.root, "photos");
+      renameSync(this.store, this.disk);
+      this.store = this.disk;
+      for (const folder of [this.disk, join(this.disk, "cam")]) chmodSync(folder, 0o777);
+    } else {
+      this.bucket = new Bucket(server.port, "photos", this.disk);
+      await this.bucket.deny(`cam/${BLOCKED}`);
+    }
     const port = await sparePort();
     this.storeLink = new Link(this, { host: LOOPBACK, port }, { host: LOOPBACK, port: server.port });
     Object.assign(this.env, server.env("photos", port));
@@ -99,6 +111,16 @@ export class Field extends Rig {
     renameSync(this.write("next", `-${-this.board.clockOffsetMs / 1000}\n`), this.path("faketime"));
   }
 
+  /** Says which names on the card fail, as damaged-card.cjs reads it. */
+  damageCard(damage: object): void {
+    renameSync(this.write("next", JSON.stringify(damage)), this.path("damage.json"));
+  }
+
+  /** S3 takes a photo in one request, with no temporary file to show for it. */
+  isUploading(): boolean {
+    return this.bucket ? Date.now() - this.storeLink!.lastPutAt < 25 : this.temporaries().length > 0;
+  }
+
   /** Runs a command to its end, which must be one of the `allowed` outcomes unless we killed it. */
   async attempt(allowed: string[], ...args: string[]) {
     const running = this.start(["optocam", ...args, "--json"]);
@@ -125,7 +147,8 @@ export class Field extends Rig {
   }
 
   /** Notes each stored file when it is first seen, and with `again` checks that all are still those files. */
-  inspectDisk({ again = false } = {}): void {
+  async inspectDisk({ again = false } = {}): Promise<void> {
+    await this.bucket?.copy();
     const identity = (name: string) => {
       const stats = statSync(join(this.disk, "cam", name), { throwIfNoEntry: false });
       return `${stats?.ino} ${stats?.size} ${stats?.mtimeMs}`;

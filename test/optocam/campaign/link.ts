@@ -1,4 +1,5 @@
 // A link from the camera to Redis or to a remote store.
+import { createServer as createHttpServer } from "node:http";
 import { connect, createServer, type Socket } from "node:net";
 import type { Sandbox } from "../../support/sandbox.ts";
 
@@ -10,13 +11,27 @@ export interface Held {
 }
 
 export class Link {
-  /** `deaf` delivers requests and drops the connection in place of their replies. */
-  state: "up" | "down" | "deaf" = "up";
+  /** `deaf` delivers requests and drops the connection in place of their replies. `portal` answers them itself. */
+  state: "up" | "down" | "deaf" | "portal" = "up";
+  /** When the latest upload began. */
+  lastPutAt = 0;
+  portalAnswers = 0;
+  /** A hotel's login page, which is the answer to any request. */
+  private readonly portal = createHttpServer((request, response) => {
+    request.resume().on("end", () => {
+      this.portalAnswers++;
+      response.writeHead(200, { "content-type": "text/html", etag: '"5f3a-1c"' }).end("<html>Log in</html>");
+    });
+  });
   private readonly sockets = new Set<Socket>();
   private trap: { pattern: RegExp; spring(held: Held): void } | undefined;
 
   constructor(box: Sandbox, from: Address, to: Address) {
-    const server = createServer((near) => this.carry(near, connect(to))).listen(from);
+    const server = createServer((near) => {
+      if (this.state !== "portal") return this.carry(near, connect(to));
+      this.sockets.add(near.on("close", () => this.sockets.delete(near)));
+      this.portal.emit("connection", near);
+    }).listen(from);
     box.defer(() => {
       server.close();
       this.cut();
@@ -52,6 +67,7 @@ export class Link {
     if (this.state === "down") drop();
     far.on("data", (reply) => (this.state === "deaf" ? drop() : near.write(reply)));
     near.on("data", (request) => {
+      if (request.toString("latin1", 0, 4) === "PUT ") this.lastPutAt = Date.now();
       if (!this.trap?.pattern.test(request.toString())) return void far.write(request);
       near.pause();
       const release = () => far.write(request, () => near.resume());

@@ -1,13 +1,14 @@
 import { expect, it, onTestFinished } from "vitest";
 import { CAMPAIGN_TIMEOUT_MS, IS_SOAK, SEED } from "../support/campaign.ts";
 import { Yard } from "../support/daemon.ts";
-import { startApache, startNginx, startRclone } from "../support/store-servers.ts";
+import { startApache, startNginx, startRadosgw, startRclone } from "../support/store-servers.ts";
 import { runCampaign } from "./campaign/campaign.ts";
 
 it.each([
   ["nginx", startNginx],
   ["Apache", startApache],
   ["rclone", startRclone],
+  ["Ceph's S3", startRadosgw],
 ])(
   "stores each photo once and intact on %s through every fault",
   { timeout: CAMPAIGN_TIMEOUT_MS },
