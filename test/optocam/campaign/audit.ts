@@ -20,7 +20,8 @@ export function* auditStore(field: Field): Generator<string> {
   const copies = new Map<Shot, number>();
   for (const [path, hash] of Object.entries(contents(field.store))) {
     const file = path.replace(/^cam\//, "");
-    if ([".optocam-store", BLOCKED].includes(file) || field.rotten.has(file)) continue;
+    // Markers stay in the store. Temporary files must not.
+    if (/^\.optocam-(?!tmp)[^/]*$/.test(file) || file === BLOCKED || field.rotten.has(file)) continue;
     const name = file.replace(/-([0-9a-f]+)\./, (all, suffix) => (hash.startsWith(suffix) ? "." : all));
     const shot = byHash.get(hash);
     if (shot?.name === name) copies.set(shot, (copies.get(shot) ?? 0) + 1);
