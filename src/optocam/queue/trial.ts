@@ -7,7 +7,7 @@ import { type Queue, script } from "./script.ts";
 const COMMANDS = [
   ["SET $ 1", "GET $", "APPEND $ 1", "STRLEN $", "PEXPIRE $ 1000", "PTTL $", "EXISTS $", "UNLINK $"],
   ["HSET $ a 1", "HSETNX $ b 1", "HINCRBY $ a 1", "HINCRBYFLOAT $ a 1", "HGET $ a", "HMGET $ a"],
-  ["HGETALL $", "HKEYS $", "HVALS $", "HLEN $", "HSCAN $ 0", "HDEL $ a"],
+  ["HGETALL $", "HKEYS $", "HVALS $", "HLEN $", "HEXISTS $ a", "HSCAN $ 0", "HDEL $ a"],
   ["SADD $ a", "SCARD $", "SRANDMEMBER $", "SREM $ a"],
   ["ZADD $ 1 a", "ZSCORE $ a", "ZRANGE $ 0 0", "ZRANGEBYSCORE $ 0 1", "ZREVRANGEBYSCORE $ 1 0"],
   ["ZREM $ a", "ZREMRANGEBYSCORE $ 0 1"],
