@@ -52,6 +52,8 @@ it("a stored file that cannot be compared is that photo's fault", async () => {
   rig.photos(1);
   await sync();
   forbid(join(rig.store, "cam", readdirSync(rig.folder)[0]!));
+  // With no record of what the store holds, the file there has to be read.
+  await rig.db.flushall();
   rig.photos(3);
   expect((await sync("--json")).json).toMatchObject({ outcome: "failed", uploaded: 2, failed: 1 });
 });

@@ -121,7 +121,11 @@ export const CANNOT_READ = "cannot read it";
 export const UNREADABLE_HINT =
   "Let this user read it, or check the card with fsck. To give a file up, name it in --exclude.";
 
-export const cannotRead = (error: unknown) => `${CANNOT_READ}: ${messageOf(error).split(",")[0]}`;
+export function cannotRead(error: unknown): string {
+  // Linux's EUCLEAN and EBADMSG, for a bad inode and a bad checksum, which Node has no words for.
+  const isDamage = [-117, -74].includes((error as NodeJS.ErrnoException).errno ?? 0);
+  return `${CANNOT_READ}: ${isDamage ? "the file system is damaged there" : messageOf(error).split(",")[0]}`;
+}
 
 /** A damaged folder still lists the names that come before the damage, if they are asked for one by one. */
 function namesBeforeDamage(folder: string): string[] {
