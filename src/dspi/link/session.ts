@@ -46,6 +46,8 @@ export class Session {
   timeoutMs: number | undefined;
   /** Whether a request that changes the device may have run. Whoever proves otherwise may clear it. */
   mayHaveChanged = false;
+  /** How many replies this job has lost. The device may have restarted at any of them. */
+  lostReplies = 0;
   private identified: Dialect | undefined;
   private lastReplyAt = 0;
 
@@ -66,6 +68,7 @@ export class Session {
   /** Call before each job. Gives true if the device was identified afresh, and so may be another one. */
   async begin(): Promise<boolean> {
     this.mayHaveChanged = false;
+    this.lostReplies = 0;
     const isFresh =
       !this.identified || this.link.isInDoubt || uptimeMs() - this.lastReplyAt > REPROBE_AFTER_MS;
     if (!isFresh) return false;
@@ -112,7 +115,10 @@ export class Session {
       if (this.link.isInDoubt) await this.settle();
       const before = this.mayHaveChanged;
       this.mayHaveChanged ||= command?.changes ?? true;
-      const reply = await this.link.exchange(call, expectation);
+      const reply = await this.link.exchange(call, expectation).catch((error) => {
+        if (error instanceof NoReply) this.lostReplies++;
+        throw error;
+      });
       this.lastReplyAt = uptimeMs();
       if (reply.status !== Status.OK) this.mayHaveChanged = before;
       if (!asksForResend(reply.status)) return reply;

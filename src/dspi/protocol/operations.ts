@@ -1,4 +1,4 @@
-// The commands that we use and that are not plain parameters, with their code in each dialect.
+// The commands that the client or the simulator uses and that are not plain parameters, with their code in each dialect.
 import { findCommand } from "./catalog.ts";
 import { type Dialect, NO_BYTES, type Request } from "./frames.ts";
 
@@ -33,6 +33,14 @@ export const READS = {
   bulk: { flat: 0xa0, paged: 0x0240, size: 6136, shortest: 5872 },
   outputClash: { flat: 0x7b, paged: 0x0524, size: 1 },
   dacMute: { flat: 0xeb, paged: 0x0440, size: 16 },
+  storedMasterVolume: { flat: 0xd7, paged: 0x0553, size: 4 },
+  /** For these two, 0 is device-wide and 1 is part of each preset. */
+  masterVolumeMode: { flat: 0xd5, paged: 0x0551, size: 1 },
+  wiringMode: { flat: 0x99, paged: 0x0220, size: 1 },
+  secondCoreMode: { flat: 0x7a, paged: 0x0123, size: 1 },
+  bandBypass: { flat: 0xd9, paged: 0x0611, size: 1 },
+  firstPreamp: { flat: 0x45, size: 4 },
+  usbAudio: { paged: 0x0141, size: 16 },
   uartConfig: { flat: 0xf6, paged: 0x0b10, size: 8 },
   portStatus: { flat: 0xf9, paged: 0x0b12, size: 8 },
 } satisfies Record<string, Operation>;
@@ -43,6 +51,10 @@ export const WRITES = {
   deleteSlot: { flat: 0x92, paged: 0x0212 },
   nameSlot: { flat: 0x94, paged: 0x0213 },
   startup: { flat: 0x96, paged: 0x0216 },
+  storeMasterVolume: { flat: 0xd6, paged: 0x0552 },
+  storeWiring: { flat: 0x52, paged: 0x0221 },
+  masterVolumeMode: { flat: 0xd4, paged: 0x0551 },
+  wiringMode: { flat: 0x98, paged: 0x0220 },
   factoryReset: { flat: 0x53, paged: 0x0230 },
   bootloader: { flat: 0xf0, paged: 0x0130 },
   bulk: { flat: 0xa1, paged: 0x0240 },

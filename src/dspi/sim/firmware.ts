@@ -6,7 +6,6 @@ import { settingOf } from "../protocol/settings.ts";
 import { Status } from "../protocol/status.ts";
 import type { Core } from "./core.ts";
 import { idleReply } from "./idle-features.ts";
-import { MORE_READS, MORE_WRITES } from "./operations.ts";
 import { type Answer, answerParameter } from "./parameter-commands.ts";
 import { READERS } from "./read-commands.ts";
 import { readWiring, writeWiring } from "./wiring-commands.ts";
@@ -25,8 +24,8 @@ const UNMODELLED = Buffer.alloc(4);
 /** Handlers by command code. Where two share a code, the first has it. */
 function byCode<Handler>(
   operations: Record<string, Operation>,
-  handlers: Partial<Record<string, Handler>>,
-): Map<number | undefined, Handler | undefined> {
+  handlers: Record<string, Handler>,
+): Map<number | undefined, Handler> {
   const entries = Object.entries(handlers).reverse();
   return new Map(
     entries.flatMap(([name, handler]) =>
@@ -35,8 +34,8 @@ function byCode<Handler>(
   );
 }
 
-const readers = byCode({ ...READS, ...MORE_READS }, READERS);
-const writers = byCode({ ...WRITES, ...MORE_WRITES }, WRITERS);
+const readers = byCode(READS, READERS);
+const writers = byCode(WRITES, WRITERS);
 
 function answer(core: Core, request: Request, port: PortKind, now: number): Answer {
   const { type, code, value, payload } = request;

@@ -6,7 +6,6 @@ import { addressesOf, recordIn } from "../protocol/settings.ts";
 import { Status } from "../protocol/status.ts";
 import type { Core } from "./core.ts";
 import { DAC_MUTE_OFFSET, SAMPLE_RATE } from "./memory.ts";
-import type { MORE_READS } from "./operations.ts";
 import type { Answer } from "./parameter-commands.ts";
 
 export const SIM_SERIAL = "51AB0000000000D5";
@@ -70,7 +69,7 @@ const flatReadings = (core: Core) => ({
 
 type Reader = (core: Core, value: number) => Answer;
 
-export const READERS: Partial<Record<keyof typeof READS | keyof typeof MORE_READS, Reader>> = {
+export const READERS: Record<Exclude<keyof typeof READS, "lastResult">, Reader> = {
   protocol: () => Buffer.from([...Buffer.from("DSPi"), 1, 0, 12, 0, ...u16(64), ...u16(256), ...u32(0)]),
   platform: (core) => {
     const { platformId, outputs } = core.model.chip;

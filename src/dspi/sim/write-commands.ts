@@ -8,7 +8,6 @@ import { Status } from "../protocol/status.ts";
 import { decodeUartConfig, isUsableBaud, pinProblem, UartResult } from "../protocol/uart-config.ts";
 import type { Core } from "./core.ts";
 import { paddedName } from "./memory.ts";
-import type { MORE_WRITES } from "./operations.ts";
 
 type Writer = (core: Core, request: Request, now: number) => number;
 
@@ -41,7 +40,7 @@ const storeMode =
     return Status.OK;
   };
 
-export const WRITERS: Partial<Record<keyof typeof WRITES | keyof typeof MORE_WRITES, Writer>> = {
+export const WRITERS: Record<Exclude<keyof typeof WRITES, "bootloader">, Writer> = {
   masterVolumeMode: storeMode("masterVolumeInPresets"),
   wiringMode: storeMode("wiringInPresets"),
   storeMasterVolume: (core, _, now) => {

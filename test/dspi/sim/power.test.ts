@@ -9,7 +9,6 @@ import { setCall } from "../../../src/dspi/protocol/settings.ts";
 import { Status } from "../../../src/dspi/protocol/status.ts";
 import { WIRING } from "../../../src/dspi/protocol/wiring.ts";
 import { respond } from "../../../src/dspi/sim/firmware.ts";
-import { MORE_WRITES } from "../../../src/dspi/sim/operations.ts";
 import type { SimulatorOptions } from "../../../src/dspi/sim/simulator.ts";
 import { Sandbox } from "../../support/sandbox.ts";
 import { connectSimulator, DIALECTS, watchedSimulator } from "../rig.ts";
@@ -51,7 +50,7 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
   it("boots the start-up slot at the stored master volume, and forgets the rest", () => {
     const { core, memory, send, set, level } = firmware({ dialect });
     set(masterVolume, float(-45));
-    send(writeCall(dialect, MORE_WRITES.storeMasterVolume));
+    send(writeCall(dialect, WRITES.storeMasterVolume));
     send(writeCall(dialect, WRITES.startup, 0, Buffer.of(0, 2)));
     set(masterVolume, float(-3));
     set(volume, float(-40));
@@ -74,7 +73,7 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
     ["between two requests, unnoticed", "restart,after=1,ms=0", []],
     ["and loses the request", "restart,after=1,ms=50", ["timeout"]],
   ])("restarts %s", async (_, fault, seen) => {
-    const { device, simulator, order, faults, memory } = await connectSimulator({ dialect, paced: false });
+    const { device, simulator, order, faults } = await connectSimulator({ dialect, paced: false });
     const changes: [number, string][] = [];
     simulator.watchLive((live, cause) => changes.push([live.readFloatLE(volume.offset(0)), cause]));
     await order(`fault ${fault}`);
@@ -84,7 +83,7 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
       [-40, "write"],
       [0, "restart"],
     ]);
-    expect([faults, memory.active]).toEqual([seen, 0]);
+    expect([faults, device.session.lostReplies]).toEqual([seen, seen.length]);
   });
 
   it("switches to a slot's source a whole DAC mute hold after the load, and the fork then resets the volume", () => {
