@@ -12,6 +12,7 @@ import { cachePhoto } from "../queue/cache.ts";
 import { RedisFault } from "../queue/connection.ts";
 import type { StoredPhoto } from "../queue/stored-photos.ts";
 import { openStore } from "../stores/open.ts";
+import { ranSupervised } from "../stores/supervisor.ts";
 import { fromCache, fromStore, saving } from "../upkeep/fetch.ts";
 import { type FleetOptions, withFleet } from "./cameras.ts";
 import { withCache, withStore } from "./options.ts";
@@ -119,7 +120,8 @@ export const define: Define = (command, io) => {
       "optocam get garden/Optocamzero_7.jpg --redis redis://nas > preview.jpg",
       "A preview, from another machine",
     )
-    .action((text: string, options: Options) =>
-      unlessStopped("The download was stopped.", () => get(text, options, io)),
-    );
+    .action(async (text: string, options: Options) => {
+      if (await ranSupervised(options.to)) return;
+      await unlessStopped("The download was stopped.", () => get(text, options, io));
+    });
 };

@@ -4,9 +4,9 @@ import type { Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { unlessStopped } from "../../cli/signals.ts";
 import { plural, printable } from "../../cli/text.ts";
-import { type FilterOptions, loadFilter } from "../photos/filter.ts";
 import { Readiness } from "../photos/finished.ts";
 import { members } from "../queue/fleet.ts";
+import { ranSupervised } from "../stores/supervisor.ts";
 import { type Finding, Verification } from "../upkeep/verify.ts";
 import { fitted } from "./listing.ts";
 import { withSettle } from "./options.ts";
@@ -26,10 +26,8 @@ export const define: Define = (command, io) => {
     .example("optocam verify ~/photos --to /mnt/nas/photos", "Check that every photo is stored intact")
     .example("optocam verify --repair", "Mend what can be mended")
     .action(
-      async (
-        given: string | undefined,
-        options: SiteOptions & FilterOptions & { repair?: boolean; settle: number },
-      ) => {
+      async (given: string | undefined, options: SiteOptions & { repair?: boolean; settle: number }) => {
+        if (await ranSupervised(options.to)) return;
         const { repair = false } = options;
         const site = await openSite(given, options, io, repair ? "write" : "read");
         const show = await io.progress("Verifying");
@@ -39,7 +37,6 @@ export const define: Define = (command, io) => {
         );
         const verification = new Verification({
           ...site,
-          filter: await loadFilter(options),
           namesakes,
           readiness,
           repair,
@@ -48,7 +45,7 @@ export const define: Define = (command, io) => {
         await unlessStopped("The check was stopped before its end.", () =>
           withSmallHeap(() => verification.run()),
         );
-        const { checked, waiting, findings } = verification;
+        const { checked, archived, waiting, findings } = verification;
         const { dated, undated } = verification.dates;
         const left = findings.filter(({ repaired }) => !repaired);
         const count = (kind: Finding["kind"]) => findings.filter((finding) => finding.kind === kind).length;
@@ -63,6 +60,7 @@ export const define: Define = (command, io) => {
           checked,
           ...counts,
           repaired,
+          archived,
           dated,
           undated,
           waiting,
@@ -85,6 +83,8 @@ export const define: Define = (command, io) => {
             findings.length > rows.length &&
               `… and ${findings.length - rows.length} more. --json has them all.`,
             `Checked ${plural(checked, "photo")} in ${printable(site.store.label)}: ${totals.join(", ") || "all intact"}.`,
+            archived > 0 &&
+              `${plural(archived, "copy is", "copies are")} archived, and could not be read: only what the store says of each was checked.`,
             dated > 0 && `Gave ${plural(dated, "copy its", "copies their")} date back.`,
             undated > 0 &&
               `The store would not change the date of ${plural(undated, "copy", "copies")}. 'optocam ls' has the dates.`,

@@ -20,7 +20,7 @@ import type { Queue } from "../queue/script.ts";
 import { scannedId } from "../queue/stored-photos.ts";
 import { candidateKeys } from "../stores/place.ts";
 import { StallGuard } from "../stores/stall.ts";
-import { hashStored, Refusal, type Store } from "../stores/store.ts";
+import { Archived, hashStored, Refusal, type Store, type StoredDetails } from "../stores/store.ts";
 import { placeBesideKnown } from "../worker/store-photo.ts";
 import { DateRepair } from "./dates.ts";
 
@@ -65,6 +65,8 @@ export class Verification {
   readonly findings: Finding[] = [];
   checked = 0;
   waiting = 0;
+  /** Copies that could not be read without restoring them. */
+  private readonly archivedKeys = new Set<string>();
   readonly dates: DateRepair;
   /** Recorded keys whose content is not what was stored. */
   private readonly faulty = new Map<string, Finding>();
@@ -82,8 +84,23 @@ export class Verification {
     if (this.parts.repair) await this.repairRest();
   }
 
-  private hash(key: string) {
-    return this.guard.run((transfer) => hashStored(this.parts.store, key, transfer));
+  get archived(): number {
+    return this.archivedKeys.size;
+  }
+
+  private stat(key: string) {
+    return this.guard.run((transfer) => this.parts.store.stat(key, transfer));
+  }
+
+  /** An archived copy cannot be read, so it gives its size and any hash that its upload left. */
+  private async hash(key: string): Promise<StoredDetails | undefined> {
+    try {
+      return await this.guard.run((transfer) => hashStored(this.parts.store, key, transfer));
+    } catch (error) {
+      if (!(error instanceof Archived)) throw error;
+      this.archivedKeys.add(key);
+      return this.stat(key);
+    }
   }
 
   private count(): void {
@@ -108,10 +125,10 @@ export class Verification {
       const wanted = page.filter(({ replaced, forgotten }) => !replaced && !forgotten);
       await pMap(
         wanted,
-        async ({ id: key, sha256 }) => {
+        async ({ id: key, sha256, size }) => {
           const found = await this.hash(key);
           this.count();
-          if (found?.sha256 === sha256) return;
+          if (found?.size === size && (found.sha256 ?? sha256) === sha256) return;
           const finding = found
             ? this.find("corrupt", key, "the store's copy is not what was stored")
             : this.find("missing", key, "it was stored, and is no longer there");
@@ -264,15 +281,15 @@ export class Verification {
   }
 
   private async indexStray(key: string): Promise<void> {
-    const { store, camera } = this.parts;
-    const found = await this.hash(key);
-    if (!found) return;
-    const { mtimeMs } = (await this.guard.run((transfer) => store.stat(key, transfer))) ?? {};
+    const { camera } = this.parts;
+    const { sha256, size = 0 } = (await this.hash(key)) ?? {};
+    if (!sha256) return;
+    const { mtimeMs } = (await this.stat(key)) ?? {};
     this.count();
     this.find("unindexed", key, "it is in the store, but not in the index", true);
     this.repairs.push({
       imageId: imageId(camera, key.slice(camera.name.length + 1)),
-      arrival: { key, ...found, written: false, taken_at: mtimeMs && Math.floor(mtimeMs) },
+      arrival: { key, sha256, size, written: false, taken_at: mtimeMs && Math.floor(mtimeMs) },
     });
   }
 }

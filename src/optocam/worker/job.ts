@@ -64,8 +64,6 @@ export class Tally {
   damaged = 0;
   failed = 0;
   dead = 0;
-  /** Files and subfolders that the scan could not look at. */
-  unscanned = 0;
   bytes = 0;
   /** For the progress bar. */
   readonly progress = { photos: 0, bytes: 0, photosDone: 0, bytesDone: 0, movedAt: performance.now() };
