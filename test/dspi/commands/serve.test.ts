@@ -214,24 +214,20 @@ it("ends on SIGTERM while callers hold connections with no whole request", async
   expect([code, stderr]).toEqual([0, expect.not.stringMatching(/^\s+at /m)]);
 });
 
-it("answers 1,000 PUTs at once with only 200 and 429", async () => {
-  const { url, server, call } = await served();
-  await call("/healthz");
-  const { hostname, port } = new URL(url);
-  const sockets = Array.from({ length: 1000 }, () => connect(Number(port), hostname));
-  await Promise.all(sockets.map((socket) => once(socket, "connect")));
-  // All are then waiting when the server next looks, and the owner answers while the server is too busy to read.
+it("answers 1,000 PUTs at once with only 200 and 429, though it falls behind the owner", async () => {
+  const { put, server, holdLink, dspi, order } = await served({}, { DSPI_QUEUE: "900" });
+  const depth = async () => (await dspi("owner", "status", "--json")).json.queue_depth;
+  await holdLink();
+  const answers = Array.from({ length: 1000 }, (_, index) => put(index % 2 ? "vocal" : "bass"));
+  await expect.poll(depth).toBe(900);
+  // The owner's word to each request that it has begun then fills the socket to the server.
   server.child.kill("SIGSTOP");
-  const answers = sockets.map(async (socket, index) => {
-    socket.write(`PUT /api/presets/${index % 2 ? "vocal" : "bass"} HTTP/1.1\r\nHost: localhost\r\n\r\n`);
-    const [reply] = await once(socket, "data");
-    socket.destroy();
-    return String(reply).slice(9, 12);
-  });
+  await order("heal");
+  await expect.poll(depth).toBeLessThan(900);
   server.child.kill("SIGCONT");
-  const statuses = new Set(await Promise.all(answers));
-  statuses.delete("429");
-  expect([...statuses]).toEqual(["200"]);
+  const statuses = new Set((await Promise.all(answers)).map(({ status }) => status));
+  statuses.delete(429);
+  expect([...statuses]).toEqual([200]);
 });
 
 it("applies a preset's volumes only with ?volumes=1, which an Idempotency-Key tells apart", async () => {
