@@ -1,8 +1,8 @@
-import { mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { expect, it } from "vitest";
 import { contents, Rig } from "./rig.ts";
 
-/** A store on a FUSE mount, which stands still while its server is stopped. */
+/** A store behind a link to a FUSE mount, which stands still while its server is stopped. */
 async function mountedRig() {
   const rig = await Rig.withRedis();
   const mountPoint = rig.path("nas");
@@ -13,7 +13,8 @@ async function mountedRig() {
     server.kill("SIGCONT");
     await rig.run(["fusermount3", "-uz", mountPoint]);
   });
-  rig.env.OPTOCAM_TO = mountPoint;
+  rig.env.OPTOCAM_TO = rig.path("link");
+  symlinkSync(mountPoint, rig.env.OPTOCAM_TO);
   rig.photos(12, 100_000);
   return { rig, server };
 }

@@ -61,8 +61,8 @@ async function davSite(yard: Yard) {
   return { ...davServer(port), root, work, users, config: join(home, "config") };
 }
 
-/** With `bodyLimit: ""`, nginx keeps its default of 1 MB. */
-export async function startNginx(yard: Yard, { bodyLimit = "client_max_body_size 0;" } = {}) {
+/** With `bodyLimit: ""`, nginx keeps its default of 1 MB. `rules` go in its `server` block. */
+export async function startNginx(yard: Yard, { bodyLimit = "client_max_body_size 0;", rules = "" } = {}) {
   const site = await davSite(yard);
   const temps = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
     (use) => `${use}_temp_path ${site.work};`,
@@ -76,7 +76,7 @@ export async function startNginx(yard: Yard, { bodyLimit = "client_max_body_size
       server {
         listen ${LOOPBACK}:${site.port} reuseport; root ${site.root};
         auth_basic photos; auth_basic_user_file ${site.users};
-        dav_methods PUT DELETE MKCOL COPY MOVE; dav_ext_methods PROPFIND OPTIONS;
+        dav_methods PUT DELETE MKCOL COPY MOVE; dav_ext_methods PROPFIND OPTIONS; ${rules}
       }
     }`,
   );

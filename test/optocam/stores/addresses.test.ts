@@ -26,6 +26,16 @@ describe("S3 settings", () => {
     expect(s3Settings(to, { ...keys, ...env }, {}).url.href).toBe(url);
   });
 
+  it.each([
+    ["virtual", "https://oss.example", "https://photos.oss.example/"],
+    ["virtual", "http://192.0.2.1:9000", "http://192.0.2.1:9000/photos/"],
+    ["path", undefined, "https://s3.us-east-1.amazonaws.com/photos/"],
+  ])("follows addressing_style %s for %s, and stays the same store", (style, AWS_ENDPOINT_URL, url) => {
+    const env = { ...keys, AWS_ENDPOINT_URL };
+    const settings = s3Settings("s3://photos", env, { "s3.addressing_style": style });
+    expect([settings.url.href, settings.label]).toEqual([url, s3Settings("s3://photos", env, {}).label]);
+  });
+
   it("names one store the same however its slashes are typed", () => {
     const settings = s3Settings("s3://photos//a/b/", keys, {});
     expect(settings).toMatchObject({ label: "s3://photos/a/b", prefix: "a/b/" });

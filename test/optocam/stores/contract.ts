@@ -1,6 +1,6 @@
 // What every store promises, in its own terms and through the built commands.
 import { randomBytes } from "node:crypto";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, utimesSync } from "node:fs";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { openStore } from "../../../src/optocam/stores/open.ts";
 import { place } from "../../../src/optocam/stores/place.ts";
@@ -62,9 +62,11 @@ export interface StoreUnderTest {
   prepare(rig: Rig): unknown;
   /** Changes a stored file behind optocam's back, or removes it. */
   tamper(rig: Rig, key: string, text?: string): unknown;
+  /** False for a server that dates each file by its upload. */
+  keepsDates?: boolean;
 }
 
-export function storeContract({ prepare, tamper }: StoreUnderTest): void {
+export function storeContract({ prepare, tamper, keepsDates = true }: StoreUnderTest): void {
   async function prepared(rig = new Rig()): Promise<Rig> {
     await prepare(rig);
     return rig;
@@ -92,6 +94,26 @@ export function storeContract({ prepare, tamper }: StoreUnderTest): void {
     expect(await hashStored(store, "cam/x/none.jpg", transfer)).toBeUndefined();
     expect(await hashStored(store, "cam/x", transfer)).toBeUndefined();
     expect(await temporaryWriters(store)).toEqual([]);
+  });
+
+  it("keeps a photo's date, and gives one to an undated copy, or says that it cannot", async () => {
+    const rig = await prepared(await Rig.withRedis());
+    const taken = new Date("2019-05-06T07:08:09Z");
+    utimesSync(rig.photo("a.jpg"), taken, taken);
+    await rig.optocam("sync", "--bwlimit", "10M");
+    const store = await storeOf(rig);
+    const hasDate = async (key: string) => (await store.stat(key, transfer))?.mtimeMs === taken.getTime();
+    expect(await hasDate("cam/a.jpg")).toBe(keepsDates);
+    const content = random(3000);
+    await store.put("cam/b.jpg", content, transfer);
+    await store.flush(transfer);
+    expect(await store.setDate("cam/b.jpg", taken.getTime(), transfer, content)).toBe(keepsDates);
+    expect(await hasDate("cam/b.jpg")).toBe(keepsDates);
+    expect(await storedIn(rig)).toEqual({ ...contents(rig.folder), "b.jpg": content.sha256 });
+    expect(await store.setDate("cam/none.jpg", taken.getTime(), transfer, content)).toBe(false);
+    expect(await store.stat("cam/none.jpg", transfer)).toBeUndefined();
+    const concerns = (await store.examine(transfer, 100)).map(({ message }) => message);
+    expect(concerns).toEqual(keepsDates ? [] : [expect.stringContaining("keeps no dates")]);
   });
 
   it("never replaces a file, and says what a taken name holds", async () => {

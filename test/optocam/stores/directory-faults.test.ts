@@ -1,8 +1,9 @@
 // A disk that goes away between two system calls.
-import { mkdirSync, readdirSync, renameSync } from "node:fs";
+import { mkdirSync, readdirSync, renameSync, symlinkSync } from "node:fs";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { openDirectory } from "../../../src/optocam/stores/directory.ts";
 import { disk } from "../../../src/optocam/stores/disk.ts";
+import { isOnRemoteMount } from "../../../src/optocam/stores/mounts.ts";
 import { contentOf } from "../../../src/optocam/stores/store.ts";
 import { jpeg, Rig } from "../rig.ts";
 
@@ -27,6 +28,33 @@ it("makes nothing on the mount point of a disk that goes just before a folder is
   });
   await expect(put()).rejects.toThrow(/may not be mounted/);
   expect(readdirSync(rig.store)).toEqual([]);
+});
+
+it.each(["EINVAL", "ENOENT"])(
+  "blames the name when the disk answers %s to it, as exFAT does",
+  async (code) => {
+    const { put } = await opened();
+    for (const call of ["link", "rename"] as const)
+      vi.spyOn(disk, call).mockRejectedValue(Object.assign(new Error(code), { code }));
+    await expect(put()).rejects.toMatchObject({ outcome: "failed", isCertain: true });
+  },
+);
+
+it("charges any number of photos whose names the disk cannot hold", async () => {
+  const rig = await Rig.withRedis();
+  rig.write("store/cam/trip", "a file where a folder should go");
+  for (const name of "abcd") rig.photo(`trip/${name}.jpg`);
+  expect(await rig.json("sync")).toMatchObject({ outcome: "failed", failed: 4 });
+});
+
+it("finds a network mount behind links, without entering it", () => {
+  const rig = new Rig();
+  const mounted = [{ point: rig.path("nas"), type: "nfs4" }];
+  symlinkSync("../nas/photos", rig.path("store/inner"));
+  symlinkSync(rig.path("store/inner"), rig.path("outer"));
+  symlinkSync("loop", rig.path("loop"));
+  const answers = ["outer/2027", "store", "loop"].map((path) => isOnRemoteMount(rig.path(path), mounted));
+  expect(answers).toEqual([true, false, false]);
 });
 
 it("sweeps a temporary file that this writer could not remove, and spares one that it is using", async () => {

@@ -1,5 +1,5 @@
 // A real nginx behind a proxy that misbehaves, or a link that does.
-import { readFileSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
@@ -9,6 +9,7 @@ import { type Link, startRelay } from "../../support/relay.ts";
 import { davServer, startNginx } from "../../support/store-servers.ts";
 import { contents, jpeg, Rig } from "../rig.ts";
 import { newFolder } from "./contract.ts";
+import { remoteContract } from "./remote-contract.ts";
 
 const yard = new Yard();
 let nginx: Awaited<ReturnType<typeof startNginx>>;
@@ -42,6 +43,107 @@ const isPhoto = ({ method, body }: Asked) => method === "PUT" && body.length > 1
 const photosSent = ({ seen }: Awaited<ReturnType<typeof startMeddler>>) =>
   seen.filter(({ method, headers }) => method === "PUT" && Number(headers["content-length"]) > 1500).length;
 const OUTAGE = { outcome: "unreachable", failed: 0, dead: 0 };
+
+remoteContract({
+  async prepare(rig) {
+    const { meddler, rig: pointed } = await meddled(passOn);
+    rig.store = pointed.store;
+    Object.assign(rig.env, {
+      OPTOCAM_TO: pointed.env.OPTOCAM_TO,
+      OPTOCAM_TO_PASSWORD: pointed.env.OPTOCAM_TO_PASSWORD,
+    });
+    return meddler;
+  },
+  remove({ store }, names) {
+    for (const name of readdirSync(join(store, "cam")))
+      if (names.test(name)) rmSync(join(store, "cam", name), { recursive: true });
+  },
+});
+
+it("replaces nothing behind a proxy that drops Overwrite, and has doctor say so", async () => {
+  const { rig } = await meddled(({ headers: { overwrite: _, ...headers }, ...asked }, forward) =>
+    forward({ ...asked, headers }),
+  );
+  const taken: string[] = [];
+  for (let shot = 0; shot < 2; shot++) {
+    rig.photo("a.jpg");
+    taken.push(contents(rig.folder)["a.jpg"]);
+    expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
+    await rig.db.flushall();
+  }
+  expect(rig.stored()).toEqual({ "a.jpg": taken[0], [`a-${taken[1].slice(0, 8)}.jpg`]: taken[1] });
+  expect((await rig.json("doctor")).checks).toContainEqual(
+    expect.objectContaining({ status: "warning", detail: expect.stringContaining("Overwrite") }),
+  );
+});
+
+it("makes one failed login, and no more until the password changes or doctor asks", async () => {
+  const { rig, meddler } = await meddled(passOn);
+  rig.photos(20);
+  await rig.optocam("sync");
+  rig.photos(20);
+  const password = rig.env.OPTOCAM_TO_PASSWORD;
+  meddler.seen.length = 0;
+  rig.env.OPTOCAM_TO_PASSWORD = "wrong";
+  for (const command of ["sync", "sync", "verify"])
+    expect(await rig.json(command)).toMatchObject({
+      outcome: "unreachable",
+      message: expect.stringContaining("401"),
+    });
+  expect(meddler.seen).toHaveLength(1);
+  await rig.optocam("doctor");
+  rig.env.OPTOCAM_TO_PASSWORD = "wrong too";
+  await rig.optocam("verify");
+  expect(meddler.seen).toHaveLength(3);
+
+  rig.env.OPTOCAM_TO_PASSWORD = password;
+  meddler.meddle = () => ({ status: 401 });
+  await rig.optocam("sync");
+  meddler.meddle = passOn;
+  expect(await rig.json("sync")).toMatchObject(OUTAGE);
+  await rig.optocam("doctor");
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 20 });
+});
+
+it("works behind a proxy that changes Host", async () => {
+  const { rig } = await meddled((asked, forward) =>
+    forward({ ...asked, headers: { ...asked.headers, host: "backend" } }),
+  );
+  rig.photos(3);
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 3 });
+  await rig.expectAllStored();
+});
+
+it.each([
+  ["names that begin with a dot", "location ~ /\\. { deny all; }"],
+  ["unknown extensions", "location ~ \\.(?!jpg$)[^./]+$ { return 404; }"],
+])("works on a server that refuses %s", async (_, rules) => {
+  const server = await startNginx(yard, { rules });
+  const rig = await Rig.withRedis();
+  Object.assign(rig.env, server.env("x"));
+  rig.store = join(server.root, "x");
+  rig.photos(3);
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 3 });
+  await rig.expectAllStored();
+  expect(await rig.json("doctor")).toMatchObject({ outcome: "ok" });
+  expect(await rig.json("verify", "--repair")).toMatchObject({ outcome: "ok", checked: 3 });
+  expect(await rig.json("prune", "--keep", "0", "--yes")).toMatchObject({ outcome: "ok", deleted: 3 });
+});
+
+it("keeps temporary files few while the link drops after each upload", async () => {
+  let downUntil = 0;
+  const { rig, meddler } = await meddled(async (asked, forward) => {
+    if (Date.now() < downUntil) return undefined;
+    const answer = await forward(asked);
+    if (!isPhoto(asked)) return answer;
+    downUntil = Date.now() + 80;
+    return undefined;
+  });
+  rig.photos(4);
+  for (let syncs = 0; syncs < 3; syncs++) expect(await rig.json("sync")).toMatchObject(OUTAGE);
+  expect(photosSent(meddler)).toBeGreaterThan(15);
+  expect(rig.temporaries().length).toBeLessThan(7);
+});
 
 it("sends each photo once, reads none back, reuses connections and is silent when idle", async () => {
   const { rig, meddler } = await meddled(passOn);
@@ -83,7 +185,7 @@ it("loses nothing to a server that is slow between looking at a name and taking 
     if (asked.method !== "MOVE") return forward(asked);
     const path = new URL(String(asked.headers.destination)).pathname;
     if ((await forward({ ...asked, method: "HEAD", path })).status === 200) return { status: 412 };
-    await sleep(300);
+    await sleep(1500);
     return forward({ ...asked, headers: { ...asked.headers, overwrite: "T" } });
   });
   const cameras = [rig, rig.neighbour(), rig.neighbour()];

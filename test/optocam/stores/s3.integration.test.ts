@@ -8,6 +8,7 @@ import { type Meddling, passOn, startMeddler } from "../../support/meddler.ts";
 import { S3_KEYS, type StoreServer, s3Request, startRadosgw } from "../../support/store-servers.ts";
 import { contents, jpeg, Rig, sha256 } from "../rig.ts";
 import { newFolder, storeContract, storedIn, storeOf, temporaryWriters, transfer } from "./contract.ts";
+import { remoteContract } from "./remote-contract.ts";
 
 const yard = new Yard();
 let server: StoreServer;
@@ -69,6 +70,88 @@ describe.each([
     expect(await unfinishedUploads()).toEqual([]);
     expect(await temporaryWriters(await storeOf(rig))).toEqual([]);
   });
+});
+
+const keysIn = async (path: string, element = "Contents") =>
+  [
+    ...(await (await s3Request(server.port, "GET", path)).text()).matchAll(
+      new RegExp(`<${element}><Key>(.*?)<`, "g"),
+    ),
+  ].map(([, key]) => key);
+
+remoteContract({
+  prepare: (rig) => through(rig, passOn),
+  async remove({ env }, names) {
+    const prefix = `${env.OPTOCAM_TO.slice("s3://photos/".length)}/cam/`;
+    for (const key of await keysIn(`/photos?prefix=${encodeURIComponent(prefix)}`))
+      if (names.test(key.slice(prefix.length)))
+        await s3Request(server.port, "DELETE", encodeURI(`/photos/${key}`));
+  },
+});
+
+it("takes the word of a server whose ETag is no MD5 only after asking it", async () => {
+  const rig = await Rig.withRedis();
+  const { seen } = await through(rig, async (asked, forward) => {
+    const answer = await forward(asked);
+    return { ...answer, headers: { ...answer.headers, etag: '"encrypted"' } };
+  });
+  rig.photo("a.jpg");
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
+  expect(seen.filter(({ path }) => path.endsWith("a.jpg")).map(({ method }) => method)).toEqual([
+    "PUT",
+    "HEAD",
+  ]);
+});
+
+it("knows an archived photo, and stores a new one of its name beside it", async () => {
+  const rig = await Rig.withRedis();
+  const proxy = await through(rig, (asked, forward) =>
+    asked.method === "GET" && asked.path.endsWith(".jpg") ? error(403, "InvalidObjectState") : forward(asked),
+  );
+  rig.photos(2);
+  await rig.optocam("sync");
+  const first = contents(rig.folder);
+  await rig.db.flushall();
+  const second = sha256(readFileSync(rig.photo("Optocamzero_1.jpg")));
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1, already_stored: 1 });
+  expect(await rig.json("prune", "--keep", "0", "--yes")).toMatchObject({ deleted: 0 });
+  proxy.meddle = passOn;
+  expect(await storedIn(rig)).toEqual({ ...first, [`Optocamzero_1-${second.slice(0, 8)}.jpg`]: second });
+});
+
+it("leaves one version of each staged photo in a bucket that keeps versions", async () => {
+  await s3Request(server.port, "PUT", "/versioned");
+  const enabled = "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>";
+  await s3Request(server.port, "PUT", "/versioned?versioning=", enabled);
+  const rig = await Rig.withRedis();
+  let lostDeletes = 1;
+  await through(rig, (asked, forward) =>
+    asked.method === "DELETE" && lostDeletes-- > 0 ? error(503, "SlowDown") : refuseCondition(asked, forward),
+  );
+  rig.env.OPTOCAM_TO = "s3://versioned";
+  rig.photos(2);
+  for (const command of ["sync", "doctor"]) expect(await rig.json(command)).toMatchObject({ outcome: "ok" });
+  expect(await (await storeOf(rig)).setDate("cam/Optocamzero_1.jpg", 1e12, transfer)).toBe(false);
+  expect(await keysIn("/versioned?versions=", "(?:Version|DeleteMarker)")).toEqual([
+    expect.stringMatching(/^cam\/.optocam-store-/),
+    "cam/Optocamzero_1.jpg",
+    "cam/Optocamzero_2.jpg",
+  ]);
+});
+
+it("writes no key twice in a second", async () => {
+  const rig = await Rig.withRedis();
+  const { seen } = await through(rig, passOn);
+  rig.photos(2);
+  await rig.optocam("sync");
+  const [first, second] = seen.filter(({ path }) => path.endsWith(".optocam-condition"));
+  expect(second.at - first.at).toBeGreaterThanOrEqual(1000);
+});
+
+it("shows the server's own message", async () => {
+  const rig = new Rig();
+  await through(rig, () => error(403, "AccessDenied", "<Message>Transaction cap exceeded</Message>"));
+  await expect((await storeOf(rig)).probe(transfer)).rejects.toThrow("Transaction cap exceeded");
 });
 
 it("leaves a name alone that is taken while the parts are sent", async () => {

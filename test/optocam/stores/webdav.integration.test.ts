@@ -18,13 +18,14 @@ describe.each([
   ["nginx", startNginx],
   ["Apache", startApache],
   ["rclone", startRclone],
-])("%s", (_, start) => {
+])("%s", (name, start) => {
   let server: StoreServer;
   beforeAll(async () => {
     server = await start(yard);
   });
 
   storeContract({
+    keepsDates: name === "nginx",
     prepare: (rig) => Object.assign(rig.env, server.env(newFolder())),
     async tamper({ env }, key, body) {
       const authorization = `Basic ${Buffer.from(`${DAV_LOGIN.user}:${DAV_LOGIN.password}`).toString("base64")}`;
