@@ -30,6 +30,25 @@ it("dates a copy on nginx, which takes a date only with an upload, while the car
   expect(await rig.json("verify")).toMatchObject({ outcome: "ok", checked: 2 });
 });
 
+it("repairs the other photos when the store will not give one, and leaves that one alone", async () => {
+  const rig = await Rig.withRedis();
+  const nginx = await startNginx(yardOf(rig));
+  const proxy = await startMeddler(nginx.port);
+  rig.defer(proxy.stop);
+  Object.assign(rig.env, davServer(proxy.port).env("photos"));
+  rig.photos(3);
+  await rig.json("sync");
+  rmSync(join(nginx.root, "photos/cam/Optocamzero_2.jpg"));
+  proxy.meddle = (asked, forward) => (asked.path.endsWith("_1.jpg") ? { status: 500 } : forward(asked));
+  proxy.seen.length = 0;
+  expect(await rig.json("verify", "--repair")).toMatchObject({
+    outcome: "failed",
+    unreadable: 1,
+    repaired: 1,
+  });
+  expect(proxy.seen.filter(({ path }) => path.endsWith("_1.jpg"))).toMatchObject([{ method: "GET" }]);
+});
+
 it("goes on past archived S3 objects, and indexes them by their metadata", async () => {
   const rig = await Rig.withRedis();
   const server = await startRadosgw(yardOf(rig));

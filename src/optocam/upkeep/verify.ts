@@ -1,5 +1,6 @@
 // Compares folder, index and store by content.
 import pMap from "p-map";
+import { messageOf } from "../../cli/outcome.ts";
 import { type Camera, imageId } from "../local/camera.ts";
 import type { Filter } from "../photos/filter.ts";
 import type { Readiness } from "../photos/finished.ts";
@@ -20,7 +21,14 @@ import type { Queue } from "../queue/script.ts";
 import { scannedId } from "../queue/stored-photos.ts";
 import { candidateKeys } from "../stores/place.ts";
 import { StallGuard } from "../stores/stall.ts";
-import { Archived, hashStored, Refusal, type Store, type StoredDetails } from "../stores/store.ts";
+import {
+  Archived,
+  hashStored,
+  Refusal,
+  type Store,
+  type StoredDetails,
+  StoreFault,
+} from "../stores/store.ts";
 import { placeBesideKnown } from "../worker/store-photo.ts";
 import { DateRepair } from "./dates.ts";
 
@@ -70,6 +78,8 @@ export class Verification {
   readonly dates: DateRepair;
   /** Recorded keys whose content is not what was stored. */
   private readonly faulty = new Map<string, Finding>();
+  /** Recorded keys that the store would not give, so that nothing is known of their content. */
+  private readonly unread = new Set<string>();
   private readonly guard: StallGuard;
   private readonly repairs: Repair[] = [];
 
@@ -126,8 +136,10 @@ export class Verification {
       await pMap(
         wanted,
         async ({ id: key, sha256, size }) => {
-          const found = await this.hash(key);
+          const reading = await this.attempt(key, async () => ({ found: await this.hash(key) }));
           this.count();
+          if (!reading) return void this.unread.add(key);
+          const { found } = reading;
           if (found?.size === size && (found.sha256 ?? sha256) === sha256) return;
           const finding = found
             ? this.find("corrupt", key, "the store's copy is not what was stored")
@@ -148,7 +160,7 @@ export class Verification {
         page,
         async (photo, at) => {
           const sha256 = readiness.isReady(photo)
-            ? await this.reading(photo, () => hashPhoto(photo))
+            ? await this.attempt(photo.path, () => hashPhoto(photo))
             : void this.waiting++;
           if (!sha256) return [];
           const recorded = recordedKeys[at];
@@ -176,7 +188,7 @@ export class Verification {
             keys.flatMap((key) => allKnown.get(key) ?? []).map((object) => [object.id, object]),
           );
           const image = images.get(idOf(found.photo));
-          return this.reading(found.photo, () => this.checkPhoto({ ...found, known, image }));
+          return this.attempt(found.photo.path, () => this.checkPhoto({ ...found, known, image }));
         },
         this.parts.repair ? FEW : SEVERAL,
       );
@@ -184,16 +196,25 @@ export class Verification {
     }
   }
 
-  private async reading<T>(photo: Photo, step: () => Promise<T>): Promise<T | undefined> {
+  /** Runs a step for one photo or key. A failure of its own is a finding, and the others go on. */
+  private async attempt<T>(name: string, step: () => Promise<T>): Promise<T | undefined> {
     try {
       return await step();
     } catch (error) {
       if (error instanceof Changed) this.waiting++;
-      else if (error instanceof Unreadable || error instanceof Refusal)
-        this.find("unreadable", photo.path, error.message);
+      else if (error instanceof Unreadable || error instanceof Refusal || (await this.isPhotosFault(error)))
+        this.find("unreadable", name, messageOf(error));
       else throw error;
       return undefined;
     }
+  }
+
+  /** A 403 or a 500 for one name must not keep the other photos from repair, if the store takes another file. */
+  private async isPhotosFault(error: unknown): Promise<boolean> {
+    const { store, repair } = this.parts;
+    if (!(repair && error instanceof StoreFault && error.maybePhoto)) return false;
+    await this.guard.run((transfer) => store.probe(transfer));
+    return true;
   }
 
   private async checkPhoto(hashed: Hashed): Promise<void> {
@@ -202,6 +223,7 @@ export class Verification {
     const wanted = `${camera.name}/${photo.relative}`;
     const copies = [...known.values()].filter((object) => object.sha256 === sha256 && !object.replaced);
     if (isForgotten(sha256, copies, image)) return;
+    if (copies.some(({ id }) => this.unread.has(id))) return;
     const faultyKey = copies.find(({ id }) => this.faulty.has(id))?.id;
     let finding = this.faulty.get(faultyKey ?? "");
     if (copies.length === 0) {
@@ -258,24 +280,27 @@ export class Verification {
     for (const page of inPages(keys, PAGE)) {
       const known = await findObjects(queue, page);
       const intact = [...known.values()].filter(
-        ({ id, replaced, forgotten }) => !replaced && !forgotten && !this.faulty.has(id),
+        ({ id, replaced, forgotten }) =>
+          !replaced && !forgotten && !this.faulty.has(id) && !this.unread.has(id),
       );
       const idOf = ({ id, sha256 }: StoredObject) => scannedId({ camera }, id, sha256);
       const images = await findImages(queue, intact.map(idOf));
       await pMap(
         intact,
         (object) =>
-          this.dates.restore({
-            key: object.id,
-            sha256: object.sha256,
-            object,
-            image: images.get(idOf(object)),
-          }),
+          this.attempt(object.id, () =>
+            this.dates.restore({
+              key: object.id,
+              sha256: object.sha256,
+              object,
+              image: images.get(idOf(object)),
+            }),
+          ),
         SEVERAL,
       );
       const owners = [known, ...(await Promise.all(namesakes.map((other) => findObjects(other, page))))];
       const strays = page.filter((key) => !owners.some((objects) => objects.has(key)));
-      await pMap(strays, (key) => this.indexStray(key), SEVERAL);
+      await pMap(strays, (key) => this.attempt(key, () => this.indexStray(key)), SEVERAL);
       await this.commit();
     }
   }
