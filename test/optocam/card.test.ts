@@ -1,7 +1,9 @@
 // What a real card holds: other kinds of files, recordings under way, and damage.
 import {
   appendFileSync,
+  closeSync,
   mkdirSync,
+  openSync,
   readdirSync,
   rmSync,
   symlinkSync,
@@ -93,6 +95,19 @@ describe("a recording", () => {
     expect(await rig.json("sync")).toMatchObject({ uploaded: 1, damaged: 0 });
     await rig.expectAllStored();
   });
+
+  it.runIf(process.platform === "linux")(
+    "waits through a long pause while its recorder has it open",
+    async () => {
+      const rig = await Rig.withRedis();
+      const path = rig.photo("lapse.mjpeg", jpeg(), OLD);
+      const [recorder, viewer] = [openSync(path, "a"), openSync(path, "r")];
+      expect(await rig.json("sync")).toMatchObject({ uploaded: 0, waiting: 1 });
+      closeSync(recorder);
+      expect(await rig.json("sync")).toMatchObject({ uploaded: 1, waiting: 0 });
+      closeSync(viewer);
+    },
+  );
 });
 
 describe("a damaged card", () => {

@@ -1,8 +1,10 @@
 import { existsSync } from "node:fs";
 import { errorCode } from "../../cli/outcome.ts";
 import { readState, shortHash, writeState } from "../local/state.ts";
+import { isVideoName } from "./file-types.ts";
 import { Changed, lookAt } from "./reading.ts";
 import type { Photo } from "./scan.ts";
+import { isOpenForWriting } from "./writers.ts";
 
 type Looks = Record<string, { fingerprint: string; at: number }>;
 
@@ -22,14 +24,17 @@ export class Readiness {
 
   isReady(photo: Photo): boolean {
     const age = Date.now() - Math.floor(photo.mtimeMs);
-    if (age >= this.settleMs) return true;
+    const isOld = age >= this.settleMs;
+    // A time lapse pauses for longer than any sensible wait, but its recorder keeps the file open.
+    if (isOld && !isVideoName(photo.path)) return true;
     try {
       if (lookAt(photo, { mayBeGrowing: true }) === "whole") return true;
     } catch (error) {
       // An unreadable file goes on, so that its upload can fail with the reason.
       return !(error instanceof Changed);
     }
-    return age < 0 && this.stillFor(photo) >= this.settleMs;
+    const isStill = isOld || (age < 0 && this.stillFor(photo) >= this.settleMs);
+    return isStill && !(isVideoName(photo.path) && isOpenForWriting(photo.path));
   }
 
   /** Keeps the looks for the next run, except those at files that have gone. */
