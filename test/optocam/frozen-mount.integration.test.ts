@@ -50,3 +50,11 @@ it("passes on Ctrl-C, and leaves no child behind after kill -9", async () => {
   expect((await rig.json("sync")).outcome).toBe("ok");
   await rig.expectAllStored();
 });
+
+it("doctor reports a frozen mount, and exits with its own status", async () => {
+  const { rig, server } = await mountedRig();
+  expect((await rig.optocam("doctor")).code).toBe(0);
+  server.kill("SIGSTOP");
+  const { code, stdout } = await rig.optocam("doctor");
+  expect([code, stdout]).toEqual([3, expect.stringMatching(/^failed +store/m)]);
+});

@@ -8,6 +8,7 @@ import { futureQueue } from "../queue/fleet.ts";
 import { findServer, hasPrivateRedis } from "../queue/private-server.ts";
 import { tryQueue } from "../queue/trial.ts";
 import { openStore } from "../stores/open.ts";
+import { ranSupervised } from "../stores/supervisor.ts";
 import { type Check, examine } from "../upkeep/doctor.ts";
 import { folderOf, openQueue, storeOf } from "./options.ts";
 import { type SiteOptions, withSite } from "./site.ts";
@@ -27,6 +28,7 @@ export const define: Define = (command, io) => {
     )
     .example("optocam doctor ~/photos --to /mnt/nas/photos", "Check a camera before scheduling it")
     .action(async (given: string | undefined, options: SiteOptions) => {
+      if (await ranSupervised(options.to)) return;
       const found = await examine({
         folder: folderOf(given),
         filter: await loadFilter(options),

@@ -85,8 +85,8 @@ export const define: Define = (command, io) => {
       "From cron, with the store set in ~/.config/optocam/env",
     )
     .action(async (given: string | undefined, options: Options) => {
-      if (options.dryRun) return (await import("./dry-run.ts")).dryRun(given, options, io);
       if (await ranSupervised(options.to, () => standBack(options.nice))) return;
+      if (options.dryRun) return (await import("./dry-run.ts")).dryRun(given, options, io);
       const place = await workplaceOf(given, options, io, logTo(io));
       const { tally, settings, scanner } = place;
       const stop = stopSignal();
