@@ -3,9 +3,9 @@ import { createHash, randomBytes } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import { readState, shortHash, writeState } from "../local/state.ts";
 import { checkOutsideFolder } from "./apart.ts";
-import type { HttpClient, Reply, Request } from "./http/client.ts";
-import { BadXml, type Fields, xmlReader } from "./http/xml.ts";
-import { BrokenListing, Staging } from "./staging.ts";
+import type { HttpClient, Request } from "./http/client.ts";
+import { notFromStore } from "./http/faults.ts";
+import { Staging } from "./staging.ts";
 import {
   Archived,
   type Concern,
@@ -230,27 +230,6 @@ export abstract class RemoteStore implements Store {
     }
   }
 
-  /** Runs a request whose answer is a list in XML. Gives the fields outside the items. */
-  protected async readXml(
-    item: string,
-    take: (fields: Fields) => unknown,
-    ask: (sink: Request["sink"]) => Promise<Reply>,
-  ): Promise<{ reply: Reply; rest: Fields }> {
-    const reader = xmlReader(item, take);
-    try {
-      return { reply: await ask(() => reader.write), rest: reader.end() };
-    } catch (error) {
-      if (!(error instanceof BadXml)) throw error;
-      throw this.notTheStore("a list of files");
-    }
-  }
-
-  protected notTheStore(expected: string): StoreFault {
-    return new BrokenListing(`The store ${this.label} gave something other than ${expected}.`, {
-      hint: "Check the address, and that no login page, such as a hotel Wi-Fi's, stands in the way. Nothing is lost.",
-    });
-  }
-
   protected altered(what: string): StoreFault {
     return new StoreFault(`The store ${this.label} ${what}.`, {
       hint: "Check its free space, and any proxy in front of it. Nothing is lost.",
@@ -278,7 +257,7 @@ export abstract class RemoteStore implements Store {
   /** An answer that may be a login page counts only if the store lists a file of its size. */
   protected async checkIsFile(key: string, headers: IncomingHttpHeaders, size: number, transfer: Transfer) {
     if (!looksLikeFile(headers) && (await this.listedSize(key, transfer)) !== size)
-      throw this.notTheStore(key);
+      throw notFromStore(this.label, key);
   }
 
   protected async checkMarker(transfer: Transfer, trustMs = MARKER_MS.idle): Promise<void> {

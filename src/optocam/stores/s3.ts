@@ -1,7 +1,8 @@
 import { type ParsedUrlQueryInput, unescape as percentDecode } from "node:querystring";
 import { setTimeout as sleep } from "node:timers/promises";
 import { encodePath, type Reply, type Request } from "./http/client.ts";
-import { type Fields, fieldsOf } from "./http/xml.ts";
+import { notFromStore } from "./http/faults.ts";
+import { type Fields, fieldsOf, readXml } from "./http/xml.ts";
 import { RemoteStore } from "./remote.ts";
 import { isEtagOf, md5Of, S3Client } from "./s3-client.ts";
 import { dateHeader, detailsOf, keptHeaders, metadataOf, versionOf } from "./s3-metadata.ts";
@@ -75,7 +76,7 @@ class S3Store extends RemoteStore {
   protected async hasMarker(transfer: Transfer): Promise<boolean> {
     const reply = await this.client.send({ method: "GET", key: this.marker }, transfer);
     if (reply.ok && contentOf(reply.body).sha256 !== OWN_TEXT.sha256)
-      throw this.notTheStore("an answer from S3");
+      throw notFromStore(this.label, "an answer from S3");
     const { Code } = reply.ok ? { Code: "" } : await fieldsOf(reply.body);
     if (reply.ok || Code === "InvalidObjectState" || Code === "NoSuchKey") return Code !== "NoSuchKey";
     throw await this.client.fault(reply, `GET ${this.marker}`, "store");
@@ -146,7 +147,7 @@ class S3Store extends RemoteStore {
         { prefix, ...(token && { "continuation-token": token }) },
         transfer,
       );
-      if (!isLast && (!next || next === token)) throw this.notTheStore("a list of files");
+      if (!isLast && (!next || next === token)) throw notFromStore(this.label, "a list of files");
       for (const { key, size } of files) {
         const below = key.slice(prefix.length);
         if (!/(^|\/)(\.|\/|$)/.test(below)) await take({ key: `${folder}/${below}`, size });
@@ -160,13 +161,14 @@ class S3Store extends RemoteStore {
     const query = { "list-type": 2, "encoding-type": "url", ...asked };
     // Whether the server encoded the keys may be said only after them.
     const items: Fields[] = [];
-    const { reply, rest } = await this.readXml(
+    const { reply, rest } = await readXml(
+      this.label,
       "Contents",
       (fields) => items.push(fields),
       (sink) => this.client.send({ method: "GET", query, sink }, transfer),
     );
     if (!reply.ok) throw await this.client.fault(reply, `a listing of ${asked.prefix}`, "store");
-    if (rest.ListBucketResult === undefined) throw this.notTheStore("a list of files");
+    if (rest.ListBucketResult === undefined) throw notFromStore(this.label, "a list of files");
     const files = items.map(({ Key = "", Size }) => ({
       key: rest.EncodingType === "url" ? percentDecode(Key.replaceAll("+", " ")) : Key,
       size: Number(Size),
@@ -229,7 +231,7 @@ class S3Store extends RemoteStore {
       reply.namesBody ||
       (await this.stat(key, transfer))?.sha256 === content.sha256 ||
       (await this.compare(key, content, transfer)) === "same";
-    if (!isStored) throw this.notTheStore(`a receipt for ${key}`);
+    if (!isStored) throw notFromStore(this.label, `a receipt for ${key}`);
     return true;
   }
 

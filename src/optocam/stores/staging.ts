@@ -3,6 +3,7 @@ import { posix } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pMap from "p-map";
 import { shortHash } from "../local/state.ts";
+import { NotFromStore } from "./http/faults.ts";
 import { type Content, type StoredFile, StoreFault, type StoreOptions, type Transfer } from "./store.ts";
 import { Temporaries } from "./temporaries.ts";
 
@@ -12,8 +13,6 @@ const RIVAL_LOOK_MS = 100;
 const RIVAL_WAIT_MS = 3000;
 /** When a file is moved in the middle of a listing, rclone breaks it off and nginx answers 500. */
 const LISTING_TRIES = 10;
-
-export class BrokenListing extends StoreFault {}
 
 interface Server {
   folder(): string;
@@ -89,7 +88,7 @@ export class Staging {
           await this.server.walk(this.server.folder(), ({ key, size }) => sizes.set(key, size), transfer);
           return sizes;
         } catch (error) {
-          const mayPass = error instanceof BrokenListing || (error instanceof StoreFault && error.maybePhoto);
+          const mayPass = error instanceof NotFromStore || (error instanceof StoreFault && error.maybePhoto);
           if (!mayPass || tries === LISTING_TRIES) throw error;
           await sleep(tries * GATHER_MS);
         }

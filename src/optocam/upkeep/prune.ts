@@ -134,14 +134,16 @@ function isSameFile(path: string, stored: string): boolean {
   return ours.dev === theirs.dev && ours.ino === theirs.ino;
 }
 
-/** Throws if the store is the photo folder by another address. One that takes no file just now proves nothing. */
-async function probeApart(store: Store, guard: StallGuard): Promise<void> {
+/** Throws if the store is the photo folder by another address. False if it takes no file just now, which proves nothing. */
+async function probeApart(store: Store, guard: StallGuard): Promise<boolean> {
   try {
     await guard.run((transfer) => store.probe(transfer));
     // This removes the probe's empty folder.
     if (store.directory) await guard.run((transfer) => store.sweep(() => false, transfer));
+    return true;
   } catch (error) {
     if (error instanceof Stalled || !(error instanceof StoreFault || error instanceof Refusal)) throw error;
+    return false;
   }
 }
 
@@ -167,7 +169,7 @@ export async function deleteStored(
   stop: AbortSignal,
 ) {
   const guard = new StallGuard(store.label);
-  if (candidates.length > 0) await probeApart(store, guard);
+  const isApart = candidates.length > 0 && (await probeApart(store, guard));
   async function attempt({ photo, key, describes }: Candidate): Promise<string | undefined> {
     if (describes?.some(({ path }) => existsSync(path))) return "the photo that it describes is still here";
     const stored = await guard.run((transfer) => hashStored(store, key, transfer));
@@ -176,7 +178,7 @@ export async function deleteStored(
     if (store.directory && isSameFile(photo.path, join(store.directory, key))) return SAME_FILE;
     if (photoAt(photo.path)?.fingerprint !== photo.fingerprint) throw new Changed();
     stop.throwIfAborted();
-    const isDeleted = await deleteIf(photo, () =>
+    const isDeleted = await deleteIf(photo, isApart, () =>
       guard.run((transfer) => outlivesPhoto(store, { photo, key }, transfer)),
     );
     return isDeleted ? undefined : SAME_FILE;

@@ -1,7 +1,7 @@
 // The only code that deletes from the photo folder. A photo is renamed first, since that can be undone.
 import { lstatSync, readdirSync, renameSync, unlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { unless } from "../../cli/outcome.ts";
+import { errorCode, unless } from "../../cli/outcome.ts";
 import { Changed } from "../photos/reading.ts";
 import { type Photo, photoAt } from "../photos/scan.ts";
 
@@ -24,12 +24,25 @@ export function putAllBack(folder: string): void {
 
 const unsettled = new Set<string>();
 // A failure or a signal ends the process without waiting for the other photos' answers.
-process.once("exit", () => unsettled.forEach(putBack));
+process.prependOnceListener("exit", () => unsettled.forEach(putBack));
 
-/** Deletes the photo if `isSafe` says so while the photo's own name leads nowhere. */
-export async function deleteIf(photo: Photo, isSafe: () => Promise<boolean>): Promise<boolean> {
+/**
+ * Deletes the photo if `isSafe` says so while the photo's own name leads nowhere. A full card may have no room
+ * for a longer name. Then only `isKnownApart`, which says that the store is elsewhere, lets the photo go.
+ */
+export async function deleteIf(
+  photo: Photo,
+  isKnownApart: boolean,
+  isSafe: () => Promise<boolean>,
+): Promise<boolean> {
   const aside = join(dirname(photo.path), asideName(photo.path));
-  renameSync(photo.path, aside);
+  try {
+    renameSync(photo.path, aside);
+  } catch (error) {
+    if (!isKnownApart || !["ENOSPC", "EDQUOT", "ENAMETOOLONG"].includes(errorCode(error) ?? "")) throw error;
+    unlinkSync(photo.path);
+    return true;
+  }
   unsettled.add(aside);
   try {
     if (!(await isSafe())) return false;

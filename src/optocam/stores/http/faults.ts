@@ -25,6 +25,14 @@ export function linkFault(label: string, error: unknown, wasSending: boolean): S
   });
 }
 
+/** An answer that was broken off, or that came from something in the way. */
+export class NotFromStore extends StoreFault {}
+
+export const notFromStore = (label: string, expected: string) =>
+  new NotFromStore(`The store ${label} gave something other than ${expected}.`, {
+    hint: `Check the address, and that no login page, such as a hotel Wi-Fi's, stands in the way. ${NOTHING_LOST}`,
+  });
+
 /** A date is measured against the server's own, since a camera's clock may be days out. */
 export function retryAfterMs({ headers }: Pick<Reply, "headers">): number | undefined {
   const text = headers["retry-after"]?.trim() ?? "";

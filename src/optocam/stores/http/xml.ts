@@ -1,10 +1,12 @@
 import { StringDecoder } from "node:string_decoder";
 import sax from "sax";
+import type { Reply, Request } from "./client.ts";
+import { notFromStore } from "./faults.ts";
 
 /** The text of each element, by its name without a namespace prefix. An empty element gives "". */
 export type Fields = Record<string, string | undefined>;
 
-export class BadXml extends Error {}
+class BadXml extends Error {}
 
 /** Reads XML as it arrives, in flat memory. Each `item` element goes to `take`; `end` gives the rest. */
 export function xmlReader(item: string, take: (fields: Fields) => unknown) {
@@ -42,6 +44,21 @@ export function xmlReader(item: string, take: (fields: Fields) => unknown) {
       return outside;
     },
   };
+}
+
+/** Runs a request whose answer is a list in XML. Gives the fields outside the items. */
+export async function readXml(
+  label: string,
+  item: string,
+  take: (fields: Fields) => unknown,
+  ask: (sink: Request["sink"]) => Promise<Reply>,
+): Promise<{ reply: Reply; rest: Fields }> {
+  const reader = xmlReader(item, take);
+  try {
+    return { reply: await ask(() => reader.write), rest: reader.end() };
+  } catch (error) {
+    throw error instanceof BadXml ? notFromStore(label, "a list of files") : error;
+  }
 }
 
 /** The fields of a short answer. Error pages are often not XML at all. */
