@@ -5,11 +5,14 @@ import { setTimeout as delay } from "node:timers/promises";
 import { expect } from "vitest";
 import { OUTCOMES } from "../../src/cli/outcome.ts";
 import { lockName } from "../../src/dspi/link/lock-file.ts";
+import { RP2350 } from "../../src/dspi/protocol/chips.ts";
 import type { Dialect } from "../../src/dspi/protocol/frames.ts";
 import { PARAMETERS } from "../../src/dspi/protocol/parameters.ts";
+import { recordIn } from "../../src/dspi/protocol/settings.ts";
 import { paddedName } from "../../src/dspi/sim/memory.ts";
 import { cutFromBuild, dice } from "../support/campaign.ts";
 import { rig } from "./rig.ts";
+import { louderThan } from "./sound.ts";
 
 const NAMES = ["flat", "vocal", "bass", "cinema", "night", "speech", "party", "studio", "garden", "late"];
 /** Callers with a slot to themselves, so that each load of it can be laid at their door. The rest share one. */
@@ -18,6 +21,11 @@ const CALLERS = 8;
 const UNCHANGED = ["timeout", "disconnected", "unreachable", "busy", "cancelled"];
 const LINE_FAULTS = "lost late,ms=220 split,ms=4 corrupt noise damaged dropped busy stall,ms=200".split(" ");
 const ANSWER_WITHIN_MS = 60_000;
+/** A tweeter that is either padded down, as in every slot, or behind its high-pass. */
+const TWEETER = [
+  ["output.1.gain=-30", "output.1.crossover.1=flat"],
+  ["output.1.gain=0", "output.1.crossover.1=lr4-hp 2500"],
+];
 
 interface Call {
   id: string;
@@ -37,16 +45,27 @@ interface Plan {
   jobs: number;
   /** The chance of each kind of line fault, for each exchange. */
   faultRate?: number;
+  /** A restart excuses a failure, so a campaign that looks for failures has none. */
+  restarts?: boolean;
   without?: [string, string][];
 }
 
-export async function runCampaign({ dialect, seed, jobs, faultRate = 0.002, without }: Plan) {
+export async function runCampaign({
+  dialect,
+  seed,
+  jobs,
+  faultRate = 0.002,
+  restarts = true,
+  without,
+}: Plan) {
   const bench = await rig({ dialect, seed, baud: 921_600, audio: seed % 2 === 1, notify: seed % 3 === 1 });
   const { sandbox, memory, simulator, order } = bench;
   if (without) cutFromBuild(sandbox, without);
   Object.assign(sandbox.env, { DSPI_BAUD: "921600", DSPI_TIMEOUT: "120ms" });
   memory.names = NAMES.map(paddedName);
   memory.slots = NAMES.map((_, index) => memory.slots[index % 3]);
+  for (const bulk of [memory.live, ...memory.slots]) bulk!.writeFloatLE(-30, PARAMETERS.outputGain.offset(0));
+  const violations = watchLoudness(bench);
   const masterVolume = () => memory.live.readFloatLE(PARAMETERS.masterVolume.offset(0));
   const volumes = [{ time: 0, value: masterVolume() }];
   simulator.core.on(
@@ -59,11 +78,11 @@ export async function runCampaign({ dialect, seed, jobs, faultRate = 0.002, with
   await expect.poll(server.stdout).toContain("url");
   const { url } = JSON.parse(server.stdout());
   const calls: Call[] = [];
-  const violations: string[] = [];
   const disasters = { unplugs: 0, ownerKills: 0, clientKills: 0 };
 
   async function overShell({ id, kind, value }: Call, killAfterMs?: number) {
-    const args = { apply: [NAMES[value]], presets: [], set: ["master-volume", `${value}`] }[kind];
+    const set = [`master-volume=${value}`, "volume=-10", ...TWEETER[Math.abs(value * 256) % 2]];
+    const args = { apply: [NAMES[value]], presets: [], set }[kind];
     const { child, finished } = bench.start([kind, ...args, "--json", `--id=${id}`]);
     const killer = setTimeout(() => child.kill("SIGKILL"), killAfterMs ?? ANSWER_WITHIN_MS);
     const result = await finished;
@@ -105,11 +124,14 @@ export async function runCampaign({ dialect, seed, jobs, faultRate = 0.002, with
     }
   }
 
-  const { chance, between } = dice(seed);
+  const { chance, between, pick } = dice(seed);
   async function strike() {
     if (calls.length % 50 === 20) {
       disasters.ownerKills++;
       for (const pid of bench.owners()) process.kill(pid, "SIGKILL");
+    } else if (restarts && calls.length % 25 === 10) {
+      const command = pick(["GAIN", "MUTE", "PRESET_LOAD", "VOLUME"]);
+      await order(`fault restart,on=${command},after=${between(0, 4)},ms=${between(20, 200)}`);
     } else if (calls.length % 50 === 45) {
       disasters.unplugs++;
       await order(
@@ -135,15 +157,43 @@ export async function runCampaign({ dialect, seed, jobs, faultRate = 0.002, with
   for (const { answer } of calls)
     outcomes[answer?.outcome ?? "killed"] = (outcomes[answer?.outcome ?? "killed"] ?? 0) + 1;
   violations.push(
-    ...audit(calls, bench.events("load") as any, volumes),
+    ...audit(calls, bench.events("load", "restart") as any, volumes),
     ...bench.events("hazard").map(({ what }) => `${what}`),
   );
-  return { violations, outcomes, ...disasters, lineFaults: bench.events("fault").length };
+  return {
+    violations,
+    outcomes,
+    ...disasters,
+    restarts: bench.events("restart").length,
+    lineFaults: bench.events("fault").length,
+  };
+}
+
+/** Notes each moment at which the tweeter is unprotected, or the volume is heard to rise other than by a restart. */
+function watchLoudness({ simulator, memory }: Awaited<ReturnType<typeof rig>>): string[] {
+  const violations: string[] = [];
+  const volumeOf = (bulk: Buffer) => bulk.readFloatLE(PARAMETERS.volume.offset(0));
+  const allowed = memory.slots.slice(0, 3).flatMap((slot) => {
+    const crossed = Buffer.from(slot!);
+    const highPass = recordIn(crossed, { parameter: PARAMETERS.band, address: (RP2350.inputs << 8) | 20 });
+    highPass[0] = 35;
+    highPass.writeFloatLE(2500, 4);
+    crossed.writeFloatLE(0, PARAMETERS.outputGain.offset(0));
+    return [slot!, crossed];
+  });
+  let heardVolume = 0;
+  simulator.watchLive((bulk, cause) => {
+    if (louderThan(allowed, [bulk], RP2350).length > 0) violations.push("the tweeter played unprotected");
+    if (bulk[PARAMETERS.mute.offset(0)]) return;
+    if (cause !== "restart" && volumeOf(bulk) > heardVolume) violations.push("the volume rose");
+    heardVolume = volumeOf(bulk);
+  });
+  return violations;
 }
 
 function* audit(
   calls: Call[],
-  loads: { time: number; slot: number }[],
+  loads: { time: number; slot: number; event: string }[],
   volumes: { time: number; value: number }[],
 ) {
   /** Callers whose last apply may still reach the device. */
@@ -154,7 +204,8 @@ function* audit(
     const isDuring = ({ time }: { time: number }) => time >= start && time <= end;
     const wasLoaded = loads.some((load) => load.slot === value + 1 && isDuring(load));
     if (answer && answer.request_id !== id) yield complaint("got another's answer");
-    if (answer && !["ok", "uncertain", ...UNCHANGED].includes(answer.outcome))
+    const metRestart = loads.some((load) => load.event === "restart" && isDuring(load));
+    if (answer && !["ok", "uncertain", ...UNCHANGED].includes(answer.outcome) && !metRestart)
       yield complaint("was refused by a willing device");
     if (kind === "presets" && answer?.outcome === "ok") {
       const before = loads.findLast(({ time }) => time <= start)?.slot ?? 1;
@@ -174,7 +225,8 @@ function* audit(
       const wasUndone = volumes[at + 1]?.value === volumes[at - 1]?.value && volumes[at + 1]?.time <= end;
       if (answer?.outcome === "ok" && (at < 0 || !isDuring(volumes[at])))
         yield complaint("was ok and not set");
-      if (UNCHANGED.includes(answer?.outcome) && at >= 0 && !wasUndone) yield complaint("changed the device");
+      if (UNCHANGED.includes(answer?.outcome) && at >= 0 && !wasUndone && !metRestart)
+        yield complaint("changed the device");
     }
   }
 }

@@ -15,7 +15,9 @@ it.each(DIALECTS)("keeps every promise through faults on %s firmware", options, 
   if (IS_SOAK) console.log(dialect, figures);
   expect(violations).toEqual([]);
   expect(figures.outcomes.ok).toBeGreaterThan(jobs / 3);
-  expect(Math.min(figures.lineFaults, figures.ownerKills, figures.unplugs)).toBeGreaterThan(0);
+  expect(Math.min(figures.lineFaults, figures.ownerKills, figures.unplugs, figures.restarts)).toBeGreaterThan(
+    0,
+  );
 });
 
 it("notices when the fence is taken away", options, async () => {
@@ -27,9 +29,16 @@ it("notices when the fence is taken away", options, async () => {
     seed: SEED,
     jobs: 64,
     faultRate: 0.015,
+    restarts: false,
     without,
   });
   expect(violations.join("\n")).toMatch(/another's reply|was refused|not loaded/);
+});
+
+it("notices when a slot load is not muted", options, async () => {
+  const without: [string, string][] = [["const attempts = needsMute ?", "const attempts = false ?"]];
+  const { violations } = await runCampaign({ dialect: "flat", seed: SEED, jobs: 48, faultRate: 0, without });
+  expect(violations).toContain("the volume rose");
 });
 
 it("notices when the port's lock is taken away", options, async () => {
@@ -39,7 +48,14 @@ it("notices when the port's lock is taken away", options, async () => {
     ["if (holder) throw ", "if (false) throw "],
     ["baudRate: baud", "baudRate: baud, lock: false"],
   ];
-  const { violations } = await runCampaign({ dialect: "paged", seed: SEED, jobs: 32, faultRate: 0, without });
+  const { violations } = await runCampaign({
+    dialect: "paged",
+    seed: SEED,
+    jobs: 32,
+    faultRate: 0,
+    restarts: false,
+    without,
+  });
   expect(violations.join("\n")).toMatch(
     /another's reply|was refused|not loaded|changed the device|not active|stayed locked/,
   );

@@ -30,16 +30,23 @@ export function changeLines(paint: Paint, changes: ReadableChange[]): string[] {
 const UNSAVED =
   "The change is live but not saved to a slot: 'dspi save NAME' keeps it, and 'dspi undo' takes it back.";
 
-function remarks({ fitted = [], max_error_db, not_applied, notes }: FileApplied): string[] {
+function remarks({ fitted = [], lowered = [], max_error_db, not_applied, notes }: FileApplied): string[] {
   const worst = fitted.find(({ error_db }) => error_db === max_error_db);
-  const fit = worst
-    ? `Fitted to the device: the largest error is ${worst.error_db} dB, at ${worst.at_hz} Hz.`
-    : "The file fits as it is: the error is 0 dB.";
+  const fit = [
+    ...(worst
+      ? [`Fitted to the device: the largest error is ${worst.error_db} dB, at ${worst.at_hz} Hz.`]
+      : []),
+    ...lowered.map(
+      ({ setting, asked, given, unit }) =>
+        `Fitted to the device: ${setting} is ${given} ${unit} in place of ${asked}.`,
+    ),
+  ];
+  if (fit.length === 0) fit.push("The file fits as it is: the error is 0 dB.");
   const left = [...new Set(not_applied.map(({ reason }) => reason))].map((reason) => {
     const parts = not_applied.filter((entry) => entry.reason === reason).map(({ part }) => part);
     return `Not applied: ${parts.join(", ")} (${reason}).`;
   });
-  return [...(max_error_db === undefined ? [] : [fit]), ...left, ...notes].map(printable);
+  return [...(max_error_db === undefined ? [] : fit), ...left, ...notes].map(printable);
 }
 
 export function fileReport(paint: Paint, result: FileApplied & { ms: number }, isDryRun: boolean): string {

@@ -8,7 +8,7 @@ import { request } from "./request.ts";
 export const define: Define = (command, io) =>
   withJobOptions(command.option("-y, --yes", "delete without asking"))
     .description(
-      "Empty a slot. The active slot cannot be deleted, because the device would drop all EQ and crossovers at once.",
+      "Empty a slot. The active slot and the start-up slot cannot be deleted, because the device would then play with no EQ and no crossovers.",
     )
     .argument("<slot>", "its number or name")
     .example("dspi delete party", "Ask, then delete the slot called party")

@@ -16,6 +16,7 @@ export const dspi: Tool = {
       ["show", "draw the frequency response", () => import("./show.ts")],
       ["export", "write the live state to a .dspipreset", () => import("./export.ts")],
       ["save", "save the live state to a slot", () => import("./save.ts")],
+      ["startup", "show or choose the slot that the device starts with", () => import("./startup.ts")],
       ["rename", "rename a slot", () => import("./rename.ts")],
       ["delete", "empty a slot", () => import("./delete.ts")],
     ],

@@ -20,6 +20,7 @@ const LABELS_WIDTH = 28;
 const CLEAR_LINE = "\x1b[K";
 
 const decibels = ({ peak_db }: Level) => peak_db?.toFixed(1) ?? "-inf";
+const mark = ({ clipped, passed_minus_6_db }: Level) => (clipped ? "CLIP" : passed_minus_6_db ? ">-6dB" : "");
 const cpu = ({ cpu_percent }: Levels) => cpu_percent.map((load) => `${load}%`);
 
 function bars(levels: Levels, paint: Paint, columns: number): string[] {
@@ -29,7 +30,7 @@ function bars(levels: Levels, paint: Paint, columns: number): string[] {
     const filled = Math.round(clamp(1 - db / FLOOR_DB, 0, 1) * width);
     const bar =
       paint[db > HOT_DB ? "yellow" : "green"]("█".repeat(filled)) + paint.dim("·".repeat(width - filled));
-    return `${level.channel.padEnd(9)}${bar} ${decibels(level).padStart(5)} dB${level.clipped ? paint.red("  CLIP") : ""}`;
+    return `${level.channel.padEnd(9)}${bar} ${decibels(level).padStart(5)} dB${mark(level) && paint[level.clipped ? "red" : "yellow"](`  ${mark(level)}`)}`;
   });
   return [...lines, `CPU      ${cpu(levels).join("  ")}`];
 }
@@ -37,7 +38,9 @@ function bars(levels: Levels, paint: Paint, columns: number): string[] {
 const logLine = (time: string, levels: Levels) =>
   [
     time,
-    ...levels.channels.map((level) => `${level.channel}=${decibels(level)}${level.clipped ? ",CLIP" : ""}`),
+    ...levels.channels.map(
+      (level) => `${level.channel}=${decibels(level)}${mark(level) && `,${mark(level)}`}`,
+    ),
     `cpu=${cpu(levels).join(",")}`,
   ].join(" ");
 

@@ -12,5 +12,8 @@ export const withFileOptions = (command: ToolCommand) =>
 
 export const withApplyOptions = (command: ToolCommand) =>
   withFileOptions(command)
-    .option("--volumes", "include a .dspipreset's volume and master volume")
+    .option(
+      "--volumes",
+      "take the volume and master volume of the slot or .dspipreset, even if they are higher",
+    )
     .option("--wiring", "include a .dspipreset's pins, clocks and limiters");

@@ -8,7 +8,7 @@ import { request } from "./request.ts";
 export const define: Define = (command, io) =>
   withPresetsFolder(withJobOptions(command))
     .description(
-      "List the device's ten preset slots, with the active one marked, and the files in the presets folder.",
+      "List the device's ten preset slots, with the active one and the start-up slot marked, and the files in the presets folder.",
     )
     .example("dspi presets", "Show the slots and the preset files")
     .action(async (options: JobOptions & { presets?: string }) => {
@@ -16,11 +16,17 @@ export const define: Define = (command, io) =>
       const result = await request(io, options, (run) => run("listSlots", undefined));
       await io.result({ ...result, files }, (paint) => {
         const slots = result.slots.map(({ slot, name, occupied }) => {
-          const state = [slot === result.active && paint.green("active"), !occupied && paint.dim("empty")];
+          const state = [
+            slot === result.active && paint.green("active"),
+            slot === result.startup && "start-up",
+            !occupied && paint.dim("empty"),
+          ];
           return [slot, printable(name), state.filter(Boolean).join(", ") || "saved"];
         });
         const named = files.map(({ name, path }) => [printable(name), printable(path)]);
         const folder = files.length > 0 ? `\n\n${table(paint, ["NAME", "FILE"], named)}` : "";
-        return table(paint, ["SLOT", "NAME", "STATE"], slots) + folder;
+        const last =
+          result.startup === "last" ? "\nThe device starts with the slot that was active last." : "";
+        return table(paint, ["SLOT", "NAME", "STATE"], slots) + last + folder;
       });
     });

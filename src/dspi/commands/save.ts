@@ -1,6 +1,7 @@
 import type { Define } from "../../cli/program.ts";
 import { printable } from "../../cli/text.ts";
 import { slotSelector } from "../presets/locate.ts";
+import { bootReport } from "./boot-report.ts";
 import { withConsent } from "./consent.ts";
 import { type JobOptions, withJobOptions } from "./device-options.ts";
 import { request } from "./request.ts";
@@ -8,7 +9,10 @@ import { request } from "./request.ts";
 export const define: Define = (command, io) =>
   withJobOptions(command.option("-y, --yes", "overwrite a preset without asking"))
     .description(
-      "Save the live state to a slot, which becomes the active one. The audio is muted for a moment.",
+      [
+        "Save the live state to a slot, which becomes the active one. The audio is muted for a moment.",
+        "The master volume is stored too. If the start-up slot is empty, this one becomes the start-up slot; otherwise 'dspi startup' chooses it.",
+      ].join("\n\n"),
     )
     .argument(
       "[slot]",
@@ -23,10 +27,14 @@ export const define: Define = (command, io) =>
         const result = await request(io, options, (run) =>
           withConsent(options, (consent) => run("saveSlot", { selector, name, consent })),
         );
-        await io.result(
-          result,
-          (paint) =>
-            `${paint.green("Saved")} the live state to slot ${result.slot}${result.name && ` (${printable(result.name)})`}.`,
-        );
+        await io.result(result, (paint) => {
+          const proof =
+            result.confirmation === "read_back"
+              ? "read back"
+              : "acknowledged by the device, which cannot show it";
+          const advice =
+            result.startup_slot === result.slot ? "" : ` To start with this one: dspi startup ${result.slot}`;
+          return `${paint.green("Saved")} the live state to slot ${result.slot}${result.name && ` (${printable(result.name)})`}: ${proof}.\n${bootReport(result)}${advice}`;
+        });
       },
     );

@@ -1,6 +1,7 @@
 import { Failure } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
 import { parseAssignments } from "../presets/assignments.ts";
+import { notesOnSet } from "../presets/notes.ts";
 import { readableChanges } from "../presets/readable.ts";
 import { changeLines } from "./change-report.ts";
 import { type JobOptions, withJobOptions } from "./device-options.ts";
@@ -20,6 +21,7 @@ export const define: Define = (command, io) =>
       "dspi set output.1,2.crossover.1 lr4-hp 80Hz output.3.delay 2.5ms",
       "Change several things at once",
     )
+    .example("dspi set output.1.delay 1.2m", "Delay by a distance: m, cm, ft or in; or by ms or samples")
     .example("dspi set route.1.3 on -6dB invert", "Send input 1 to output 3")
     .action(async (words: string[], options: JobOptions & { dryRun?: boolean }) => {
       const stray = words.find((word) => /^--?[a-z]/i.test(word));
@@ -27,9 +29,11 @@ export const define: Define = (command, io) =>
         throw new Failure("invalid", `unknown option '${stray}'`, { hint: "See 'dspi set --help'." });
       const { dryRun } = options;
       const change = { wishes: parseAssignments(words), label: `set ${words.join(" ")}`.slice(0, 200) };
-      const { request_id, ms, attempts, notes, ...result } = await request(io, options, (run) =>
+      const { request_id, ms, ...result } = await request(io, options, (run) =>
         run(dryRun ? "compareSettings" : "changeSettings", change),
       );
+      const { attempts } = result;
+      const notes = notesOnSet(result);
       const changes = readableChanges(result.changes);
       await io.result({ request_id, changes, attempts, notes, dry_run: dryRun, ms }, (paint) =>
         [

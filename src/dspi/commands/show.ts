@@ -4,15 +4,15 @@ import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { printable } from "../../cli/text.ts";
 import type { PresetOptions } from "../presets/apply-preset.ts";
-import { parseChannels, STEREO_INPUTS } from "../presets/channels.ts";
-import { curvesOf, gainsOf, peakOf } from "../presets/curves.ts";
+import { describeChannels, parseChannels, STEREO_INPUTS } from "../presets/channels.ts";
+import { banksIn, curvesOf, gainsOf, peakOf, whySilent } from "../presets/curves.ts";
 import { fitPreset } from "../presets/fit.ts";
 import { locateFile, unreadableSlot } from "../presets/locate.ts";
 import { type Plot, svgPlot, terminalPlot } from "../presets/plot.ts";
 import { bankProblems } from "../presets/preset.ts";
 import { readPreset } from "../presets/read-preset.ts";
 import { readable } from "../presets/readable.ts";
-import { heldBand, sweep, USUAL_SAMPLE_RATE } from "../protocol/response.ts";
+import { sweep, USUAL_SAMPLE_RATE } from "../protocol/response.ts";
 import { nameOnChip } from "../protocol/setting-names.ts";
 import { type JobOptions, withJobOptions } from "./device-options.ts";
 import { withFileOptions } from "./preset-options.ts";
@@ -27,6 +27,19 @@ const JSON_POINTS = 121;
 /** The chosen channels, or else the stereo inputs and whatever is not flat. */
 const shownOf = (chosen: string[] | undefined) => (channel: string, isFlat: boolean) =>
   chosen?.includes(channel) ?? (!isFlat || STEREO_INPUTS.includes(channel));
+
+/** An output that plays nothing gets a note in place of a curve. */
+function audibleCurves(state: Parameters<typeof curvesOf>[0], chosen: string[] | undefined) {
+  const shown = shownOf(chosen);
+  const silent = new Set<string>();
+  const curves = curvesOf(state, (channel, isFlat) => {
+    const reason = whySilent(channel, state.settings);
+    if (reason && shown(channel, isFlat))
+      silent.add(`Not drawn: ${describeChannels([channel])} ${reason}, so it is silent.`);
+    return !reason && shown(channel, isFlat);
+  });
+  return { curves, notes: [...silent] };
+}
 
 async function plotOfFile(typed: string, options: Options): Promise<Plot & { notes: string[] }> {
   const file = locateFile(typed, options);
@@ -46,29 +59,24 @@ async function plotOfFile(typed: string, options: Options): Promise<Plot & { not
       : []),
   ];
   const chosen = options.channel === undefined ? undefined : parseChannels(options.channel);
-  return { title: file.name, sampleRate, curves: curvesOf(preset, shownOf(chosen)), notes };
+  const audible = audibleCurves(preset, chosen);
+  return { title: file.name, sampleRate, curves: audible.curves, notes: [...notes, ...audible.notes] };
 }
 
 async function plotOfDevice(io: Output, options: Options): Promise<Plot & { notes: string[] }> {
   const chosen = options.channel === undefined ? undefined : parseChannels(options.channel);
   const { status, readings, chip } = await request(io, options, async (run) => ({
     status: await run("status", undefined),
-    ...(await run("readSettings", { names: ["eq-bypass", ...(chosen ?? ["input", "output"])] })),
+    ...(await run("readSettings", { names: ["eq-bypass", "route", ...(chosen ?? ["input", "output"])] })),
   }));
   const sampleRate = status.sample_rate || USUAL_SAMPLE_RATE;
-  const banks = readings.flatMap(({ setting, values }) => {
-    const channel = /^(.*)\.(band|crossover)\.\d+$/.exec(setting)?.[1];
-    return channel ? { channel, bands: [heldBand(values, sampleRate)] } : [];
-  });
-  const curves = curvesOf(
-    { banks, settings: readings },
-    shownOf(chosen?.map((name) => nameOnChip(name, chip))),
-  );
   return {
     title: `Live state (from ${status.active_name || `slot ${status.active}`})`,
     sampleRate,
-    curves,
-    notes: [],
+    ...audibleCurves(
+      { banks: banksIn(readings, sampleRate), settings: readings },
+      chosen?.map((name) => nameOnChip(name, chip)),
+    ),
   };
 }
 

@@ -1,13 +1,17 @@
 // Reading and changing settings by name.
 import { Failure } from "../../cli/outcome.ts";
+import type { Chip } from "../protocol/chips.ts";
 import type { Values } from "../protocol/fields.ts";
-import { nameOnChip, settingNamed, settingsByName } from "../protocol/setting-names.ts";
-import { isInFormat, settingName } from "../protocol/settings.ts";
+import { nameOnChip, settingsByName } from "../protocol/setting-names.ts";
+import { channelName, channelOf, isInFormat, settingName } from "../protocol/settings.ts";
 import { isWire } from "../protocol/wiring.ts";
 import type { Device } from "./device.ts";
 import { refuseLostHighPass } from "./high-passes.ts";
-import { among, type Entry, isAmong, LiveState, numberIn, valuesOf } from "./live-state.ts";
+import { afterChanges, type Entry, isAmong, LiveState, numberIn, valuesOf } from "./live-state.ts";
+import { onChip } from "./other-chip.ts";
 import { type Difference, differencesIn, planFor } from "./plan.ts";
+import { type Adjustment, nearestPlayable, refuseUnplayable } from "./playable.ts";
+import { readCurves, readRemarks } from "./remarks.ts";
 import { findOccupied, readDirectory } from "./slots.ts";
 import { carryOutUndoably, leftBehind, type UndoLog } from "./undo.ts";
 import { lacks, resolveWishes, type Wish } from "./wishes.ts";
@@ -21,8 +25,10 @@ export interface Change {
   unlessSlot?: string | undefined;
   /** The wishes were not written with these outputs in mind, so they may not take a high-pass band away. */
   keepsHighPasses?: boolean;
-  /** Settings to read along, whether they change or not. */
-  report?: string[];
+  /** The chip that the file was written for, where it shows that. */
+  fromChip?: Chip["name"] | undefined;
+  /** Lower the delays and preamps that the device cannot play, rather than refuse them. */
+  fit?: boolean | undefined;
 }
 
 export interface Reading {
@@ -35,8 +41,11 @@ export interface Changed {
   attempts: number;
   /** The parts of a file that this device does not have. */
   lacking: string[];
-  /** The settings in `report`, as they end up. */
+  /** The channels that the change is for, by this device's numbers. */
+  channels: string[];
+  /** The levels and bands of the channels that could clip, as they end up. */
   readings: Reading[];
+  adjustments: Adjustment[];
   /** What will keep the change from being heard. */
   notes: string[];
 }
@@ -53,37 +62,54 @@ async function refuseIfSlot(device: Device, name: string): Promise<void> {
 /** `entries`, with every level that would lie above its ceiling brought down to it. */
 function under(ceilings: Entry[], entries: Entry[], live: LiveState): Entry[] {
   const binding = ceilings.filter(
-    (ceiling) => numberIn(among(entries, ceiling)[0] ?? live.get(ceiling)) > numberIn(ceiling),
+    (ceiling) => numberIn(afterChanges(entries, live.get(ceiling))) > numberIn(ceiling),
   );
   return [...binding, ...entries.filter((entry) => !isAmong(binding, entry))];
 }
 
+const readingOf = (entry: Entry, chip: Chip): Reading => ({
+  setting: settingName(entry, chip),
+  values: valuesOf(entry),
+});
+
 export async function changeSettings(device: Device, change: Change, undoLog?: UndoLog): Promise<Changed> {
   if (change.unlessSlot) await refuseIfSlot(device, change.unlessSlot);
   const live = await LiveState.of(device);
-  const hasInputBands = change.wishes.some(({ setting }) => /^input\.\d\.band/.test(setting));
-  const watched = [...(change.report ?? []), ...(hasInputBands ? ["eq-bypass"] : [])].flatMap((name) => {
-    const setting = settingNamed(name, live.chip);
-    return setting ? { name, ...setting } : [];
-  });
-  const { wanted, ceilings, lacking } = await resolveWishes(live, change.wishes, watched);
+  const { chip } = live;
+  const wishes = onChip(change.wishes, change.fromChip, chip);
+  const { wanted, ceilings, lacking, placeOf } = await resolveWishes(live, wishes);
   if (change.keepsHighPasses) await refuseLostHighPass(live, wanted);
   const { earlier, mayLift } = await leftBehind(live, wanted, ceilings, undoLog);
-  const plan = await planFor(live, under(ceilings, mayLift ? [...wanted, ...earlier] : wanted, live));
+  const asked = under(ceilings, mayLift ? [...wanted, ...earlier] : wanted, live);
+  const { entries, adjustments } = change.fit
+    ? await nearestPlayable(live, asked)
+    : { entries: asked, adjustments: [] };
+  const plan = await planFor(live, entries);
+  await refuseUnplayable(live, plan.changes, wishes.some(({ where }) => where) ? placeOf : undefined);
+  // All reading comes before the writes, so that their read-back is the last that we ask of the device.
+  const curves = await readCurves(live, wanted, plan.changes);
+  const notes = await readRemarks(live, wanted, plan.changes);
+  const held = mayLift ? [] : earlier.map((entry) => settingName(entry, chip));
+  if (held.length > 0)
+    notes.push(
+      `An earlier change was cut short, and still holds ${held.join(", ")} to protect the speakers.`,
+    );
   const isIdle = change.dryRun || plan.changes.length === 0;
   const attempts = isIdle ? 0 : await carryOutUndoably(live, plan, change.label, undoLog);
-  const readings = watched.map((setting) => ({
-    setting: setting.name,
-    values: valuesOf(among(plan.changes, setting)[0] ?? live.get(setting)),
-  }));
-  const isBypassed = readings.some(({ setting, values }) => setting === "eq-bypass" && values.value);
-  const held = mayLift ? [] : earlier.map((entry) => settingName(entry, live.chip));
-  const notes = [
-    isBypassed && "The EQ is bypassed. To hear it: dspi set eq-bypass off",
-    held.length > 0 &&
-      `An earlier change was cut short, and still holds ${held.join(", ")} to protect the speakers.`,
-  ].filter((note) => note !== false);
-  return { changes: differencesIn(live, plan), attempts, lacking, readings, notes };
+  const channels = [...wanted, ...ceilings]
+    .filter(({ parameter }) => parameter.role !== "route")
+    .flatMap((entry) => channelOf(entry, chip) ?? []);
+  return {
+    changes: differencesIn(live, plan),
+    attempts,
+    lacking,
+    channels: [...new Set(channels)]
+      .sort((one, other) => one - other)
+      .map((channel) => channelName(channel, chip)),
+    readings: curves.map((entry) => readingOf(entry, chip)),
+    adjustments,
+    notes,
+  };
 }
 
 export const compareSettings = (device: Device, change: Change, undoLog?: UndoLog) =>
@@ -103,8 +129,5 @@ export async function readSettings(device: Device, { names }: { names: string[] 
   });
   const format = chosen.some(({ parameter }) => parameter.since) ? await live.format() : 0;
   const entries = await live.read([...new Set(chosen)].filter((setting) => isInFormat(setting, format)));
-  const readings = entries.map(
-    (entry): Reading => ({ setting: settingName(entry, live.chip), values: valuesOf(entry) }),
-  );
-  return { chip: live.chip, readings };
+  return { chip: live.chip, readings: entries.map((entry) => readingOf(entry, live.chip)) };
 }

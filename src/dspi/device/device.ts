@@ -1,5 +1,4 @@
 import { EventEmitter } from "node:events";
-import { uptimeMs } from "../../cli/clock.ts";
 import { Failure } from "../../cli/outcome.ts";
 import type { Session } from "../link/session.ts";
 import type { Chip } from "../protocol/chips.ts";
@@ -15,14 +14,10 @@ export interface Platform {
 
 /** One DSPi, for the length of a job. Nothing that another controller could change is remembered. */
 export class Device extends EventEmitter<{ notification: [Notification] }> {
-  lastNotifiedAt = Number.NEGATIVE_INFINITY;
   private knownPlatform: Platform | undefined;
 
   constructor(readonly session: Session) {
     super();
-    this.on("notification", () => {
-      this.lastNotifiedAt = uptimeMs();
-    });
   }
 
   get dialect(): Dialect {

@@ -1,14 +1,11 @@
-// Saving, renaming and deleting slots. Each writes flash, so each is read back before it is ever repeated.
-
-import { setTimeout as delay } from "node:timers/promises";
-import { uptimeMs } from "../../cli/clock.ts";
+// Saving, renaming and deleting slots.
 import { Failure } from "../../cli/outcome.ts";
-import { NoReply } from "../link/link.ts";
-import { MAX_ATTEMPTS } from "../link/session.ts";
 import { NAME_SIZE } from "../protocol/chips.ts";
-import { type Operation, WRITES } from "../protocol/operations.ts";
+import { WRITES } from "../protocol/operations.ts";
+import { PARAMETERS } from "../protocol/parameters.ts";
 import type { Device } from "./device.ts";
-import { sendSlotCommand } from "./load-slot.ts";
+import { writeFlash } from "./flash.ts";
+import { entriesIn, isSame, readBulk } from "./live-state.ts";
 import {
   type Directory,
   findOccupied,
@@ -18,11 +15,9 @@ import {
   type Slot,
   type SlotSelector,
 } from "./slots.ts";
+import { readBoot, storeMasterVolume, writeStartup } from "./startup.ts";
 import { followSave, type UndoLog } from "./undo.ts";
-
-/** The fade, the longest hold of a DAC mute pin, and three sectors of flash. */
-const LONGEST_WRITE_MS = 1000;
-const POLL_MS = 25;
+import { StateLost } from "./writer.ts";
 
 /** `true` agrees to anything. A slot agrees only to the loss of that one, as it was when the person was asked. */
 export type Consent = boolean | Slot | undefined;
@@ -35,39 +30,7 @@ function requireConsent(consent: Consent, slot: Slot, verb: string): void {
   });
 }
 
-interface Edit {
-  operation: Operation;
-  payload?: Buffer;
-  /** Left out where nothing that can be read would show the change. */
-  isDone?: (() => Promise<boolean>) | undefined;
-}
-
-async function edit(device: Device, slot: number, { operation, payload, isDone }: Edit): Promise<void> {
-  const { session } = device;
-  const changedBefore = session.mayHaveChanged;
-  for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
-    const isAcknowledged = await sendSlotCommand(device, operation, slot - 1, payload);
-    if (!isDone) {
-      if (!isAcknowledged) continue;
-      // On a UART the reply follows the flash write. On USB it does not wait.
-      if (session.link.kind === "usb") await delay(LONGEST_WRITE_MS);
-      await readDirectory(device);
-      return;
-    }
-    for (const deadline = uptimeMs() + LONGEST_WRITE_MS; ; await delay(POLL_MS)) {
-      const isLastLook = uptimeMs() > deadline;
-      if (await isDone()) return;
-      if (isLastLook) break;
-    }
-    session.mayHaveChanged = changedBefore;
-    if (isAcknowledged) {
-      throw new Failure("failed", `The device acknowledged the change to slot ${slot} but did not make it.`, {
-        hint: "'dspi presets' shows the slots as they are now.",
-      });
-    }
-  }
-  throw new NoReply(session.link);
-}
+const inSlot = (slot: number) => ({ what: `slot ${slot}`, index: slot - 1 });
 
 async function checkName(device: Device, directory: Directory, slot: number, name: string): Promise<void> {
   const refuse = (problem: string) => new Failure("invalid", problem, { hint: "Choose another name." });
@@ -84,7 +47,12 @@ async function checkName(device: Device, directory: Directory, slot: number, nam
 async function writeName(device: Device, { slot, name: old }: Slot, name: string): Promise<void> {
   if (name === old) return;
   const isDone = async () => (await readSlotName(device, slot - 1)) === name;
-  await edit(device, slot, { operation: WRITES.nameSlot, payload: Buffer.from(name), isDone });
+  await writeFlash(device, {
+    ...inSlot(slot),
+    operation: WRITES.nameSlot,
+    payload: Buffer.from(name),
+    isDone,
+  });
 }
 
 /** A name that no slot has yet takes the first empty one. */
@@ -102,6 +70,27 @@ async function slotToSaveIn(device: Device, directory: Directory, selector: Slot
   }
 }
 
+/**
+ * A device that has restarted would save its start-up state over the slot. This reads the live settings, and gives
+ * a function that tells whether they have changed since. The volume is left out, as a computer may move it.
+ */
+async function watchSettings(device: Device): Promise<() => Promise<boolean>> {
+  const { chip } = await device.platform();
+  const read = async () =>
+    entriesIn(await readBulk(device), chip).filter(({ parameter }) => parameter !== PARAMETERS.volume);
+  const before = await read();
+  if (device.session.lostReplies > 0) {
+    throw new Failure(
+      "timeout",
+      "The device missed a request, so it may have restarted. Nothing was saved.",
+      {
+        hint: "A restart loses all that was not saved. Check the settings with 'dspi get', then save again.",
+      },
+    );
+  }
+  return async () => (await read()).some((entry, at) => !isSame(entry, before[at] ?? entry));
+}
+
 export interface Save {
   /** The active slot, if left out. */
   selector?: SlotSelector | undefined;
@@ -109,6 +98,7 @@ export interface Save {
   consent?: Consent;
 }
 
+/** Saves the live state so that it outlasts a power cut, and tells what the device will start with. */
 export async function saveSlot(device: Device, save: Save, undoLog?: UndoLog) {
   const directory = await readDirectory(device);
   const { target, newName } = await slotToSaveIn(device, directory, save.selector ?? directory.active + 1);
@@ -121,10 +111,43 @@ export async function saveSlot(device: Device, save: Save, undoLog?: UndoLog) {
     return now.active === slot - 1 && now.occupied[slot - 1] === true;
   };
   const isVisible = !occupied || directory.active !== slot - 1;
-  await edit(device, slot, { operation: WRITES.saveSlot, isDone: isVisible ? isDone : undefined });
+  const hasChanged = await watchSettings(device);
+  let isResend = false;
+  const beforeSending = async () => {
+    if (isResend && (await hasChanged())) throw new StateLost("the state to be saved");
+    isResend = true;
+  };
+  await writeFlash(device, {
+    ...inSlot(slot),
+    operation: WRITES.saveSlot,
+    isDone: isVisible ? isDone : undefined,
+    beforeSending,
+  });
+  if (!directory.masterVolumeInPresets) await storeMasterVolume(device);
+  if (!directory.wiringInPresets)
+    await writeFlash(device, { what: "the wiring", operation: WRITES.storeWiring, beforeSending });
+  if (await hasChanged()) {
+    throw new Failure(
+      "uncertain",
+      `The device restarted during the save, or another controller changed it, so slot ${slot} may hold other settings.`,
+      {
+        hint: `'dspi apply ${slot}' and 'dspi get' show what it holds.`,
+        fields: { reason: "state_lost" },
+      },
+    );
+  }
   followSave(undoLog, directory.active + 1, slot);
   await writeName(device, target, name ?? target.name);
-  return { slot, name: name ?? target.name, overwrote: occupied };
+  const { startup } = directory;
+  if (startup !== "last" && startup !== slot && !directory.occupied[startup - 1])
+    await writeStartup(device, directory, slot);
+  return {
+    slot,
+    name: name ?? target.name,
+    overwrote: occupied,
+    confirmation: isVisible && directory.wiringInPresets ? ("read_back" as const) : ("acknowledged" as const),
+    ...(await readBoot(device)),
+  };
 }
 
 export async function renameSlot(device: Device, input: { selector: SlotSelector; name: string }) {
@@ -150,9 +173,16 @@ export async function deleteSlot(device: Device, input: { selector: SlotSelector
       },
     );
   }
+  if (occupied && directory.startup === slot) {
+    throw new Failure(
+      "invalid",
+      `Slot ${slot} is the start-up slot. Without it the device would start with no EQ and no crossovers.`,
+      { hint: "Choose another first: dspi startup SLOT" },
+    );
+  }
   requireConsent(input.consent, target, "deletes");
   const isDone = async () =>
     !(await readDirectory(device)).occupied[slot - 1] && !(await readSlotName(device, slot - 1));
-  await edit(device, slot, { operation: WRITES.deleteSlot, isDone });
+  await writeFlash(device, { ...inSlot(slot), operation: WRITES.deleteSlot, isDone });
   return { slot, name };
 }

@@ -3,9 +3,11 @@ import { Failure } from "../../cli/outcome.ts";
 import type { Chip } from "../protocol/chips.ts";
 import { readFields, type Values, writeField } from "../protocol/fields.ts";
 import { LINKWITZ_TRANSFORM } from "../protocol/filter-types.ts";
-import { READS } from "../protocol/operations.ts";
+import { type Call, READS } from "../protocol/operations.ts";
 import { PARAMETERS } from "../protocol/parameters.ts";
+import { USUAL_SAMPLE_RATE } from "../protocol/response.ts";
 import {
+  FLAT_BAND_FIELDS,
   getCalls,
   isInFormat,
   recordFrom,
@@ -15,6 +17,7 @@ import {
 } from "../protocol/settings.ts";
 import { isWire } from "../protocol/wiring.ts";
 import type { Device } from "./device.ts";
+import { readSampleRate } from "./status.ts";
 
 /** A setting with a value. */
 export interface Entry extends Setting {
@@ -45,6 +48,11 @@ export const numberIn = (entry: Entry) => Number(valuesOf(entry).value);
 
 export const isSame = (one: Entry, other: Entry) =>
   one.record.equals(other.record) || JSON.stringify(valuesOf(one)) === JSON.stringify(valuesOf(other));
+
+export function isFactoryDefault(entry: Entry): boolean {
+  const values = valuesOf(entry);
+  return entry.parameter.fields.every(({ name, initial }) => values[name] === initial);
+}
 
 /** The same setting with these fields changed. */
 export function withValues(entry: Entry, values: Values): Entry {
@@ -91,10 +99,22 @@ function bestPrefix(device: Device, settings: Setting[]): number {
   return Math.max(best, ...settings.filter(({ parameter }) => isWire(parameter)).map(endOf));
 }
 
+/** Reads one setting with its own GETs. */
+export async function readSetting(
+  { dialect, session }: Device,
+  setting: Setting,
+  timeoutMs?: number,
+): Promise<Entry> {
+  const replies: Buffer[] = [];
+  for (const call of getCalls(dialect, setting)) replies.push(await session.ask(call, timeoutMs));
+  return entryOf(setting, recordFrom(dialect, setting, replies));
+}
+
 /** What one job has read of the device's settings. */
 export class LiveState {
   private readonly entries = new Map<number, Entry>();
   private knownFormat: number | undefined;
+  private knownSampleRate: number | undefined;
 
   constructor(
     readonly device: Device,
@@ -111,15 +131,23 @@ export class LiveState {
     return this.knownFormat;
   }
 
+  async sampleRate(): Promise<number> {
+    this.knownSampleRate ??= (await readSampleRate(this.device)) || USUAL_SAMPLE_RATE;
+    return this.knownSampleRate;
+  }
+
   /** Reads those of `settings` that it has not read yet. */
   async read(settings: Setting[]): Promise<Entry[]> {
     const { device } = this;
-    const unread = settings.filter((setting) => !this.find(setting));
+    const distinct = new Map(settings.map((setting) => [offsetOf(setting), setting]));
+    const unread = [...distinct.values()].filter((setting) => !this.find(setting));
     const length = bestPrefix(device, unread);
     const prefix = length > 0 ? await readBulk(device, Math.max(length, SHORTEST_PREFIX)) : undefined;
     for (const setting of unread) {
       const isCovered = prefix && endOf(setting) <= prefix.length;
-      this.remember(entryOf(setting, isCovered ? recordIn(prefix, setting) : await this.readAlone(setting)));
+      this.remember(
+        isCovered ? entryOf(setting, recordIn(prefix, setting)) : await readSetting(device, setting),
+      );
     }
     return settings.map((setting) => this.get(setting));
   }
@@ -142,10 +170,16 @@ export class LiveState {
     return new LiveState(this.device, this.chip);
   }
 
-  private async readAlone(setting: Setting): Promise<Buffer> {
-    const { dialect, session } = this.device;
-    const replies: Buffer[] = [];
-    for (const call of getCalls(dialect, setting)) replies.push(await session.ask(call));
-    return recordFrom(dialect, setting, replies);
+  /** Whether the device still has `change` in place of the value that was read here. It takes one request. */
+  async stillDiffers(change: Entry): Promise<boolean> {
+    const { device } = this;
+    const calls = getCalls(device.dialect, change);
+    if (calls.length === 1) return isSame(change, await readSetting(device, change));
+    // Flat firmware gives a band one field at a time, so ask for a field that has changed.
+    const fieldsOf = ({ record }: Entry) =>
+      FLAT_BAND_FIELDS.map(({ at, size }) => record.subarray(at, at + size));
+    const [before, after] = [fieldsOf(this.get(change)), fieldsOf(change)];
+    const index = after.findIndex((field, at) => !field.equals(before[at] as Buffer));
+    return (await device.session.ask(calls[index] as Call)).equals(after[index] as Buffer);
   }
 }

@@ -1,12 +1,12 @@
 // The order of writes that takes the device from one state to another without being loud on the way.
-import { FIRST_CROSSOVER_BAND, PEQ_BANDS, range } from "../protocol/chips.ts";
+import { FIRST_CROSSOVER_BAND, range } from "../protocol/chips.ts";
 import type { Values } from "../protocol/fields.ts";
 import { isPass } from "../protocol/limits.ts";
-import { PARAMETERS, type Parameter } from "../protocol/parameters.ts";
-import { bandResponse, heldBand, response, sweep, USUAL_SAMPLE_RATE } from "../protocol/response.ts";
-import { type Setting, settingName } from "../protocol/settings.ts";
-import { isWire } from "../protocol/wiring.ts";
+import { PARAMETERS, type Role } from "../protocol/parameters.ts";
+import { bandResponse, response } from "../protocol/response.ts";
+import { bandsOfChannel, levelOfChannel, type Setting, settingName } from "../protocol/settings.ts";
 import {
+  afterChanges,
   among,
   type Entry,
   isAmong,
@@ -16,12 +16,15 @@ import {
   valuesOf,
   withValues,
 } from "./live-state.ts";
+import { bandIn, frequenciesFor, isOn } from "./loudness.ts";
 
 export interface Plan {
   /** What differs, as it will be in the end. */
   changes: Entry[];
   /** Each stage is written in order, and read back before the next begins. */
   stages: Entry[][];
+  /** Every setting that is wanted, written on the way or relied on, as it will be in the end. */
+  result: Entry[];
 }
 
 export interface Difference {
@@ -30,35 +33,18 @@ export interface Difference {
   to: Values;
 }
 
-const { band, route, outputMute, outputEnabled, outputGain, outputDelay, channelDelay, preamp } = PARAMETERS;
-const { limiter, limiterThreshold, limiterGroup } = PARAMETERS;
-const LEVELS: Parameter[] = [
-  PARAMETERS.volume,
-  PARAMETERS.masterVolume,
-  preamp,
-  outputGain,
-  limiterThreshold,
-];
-/** Switches that hold the sound back. */
-const MUTES: Parameter[] = [PARAMETERS.mute, outputMute, limiter];
-const EFFECTS: Parameter[] = [
-  PARAMETERS.loudness,
-  PARAMETERS.crossfeed,
-  PARAMETERS.leveller,
-  PARAMETERS.psybass,
-  PARAMETERS.subharm,
-  PARAMETERS.tube,
-];
+const { band, route, outputMute, outputDelay, channelDelay } = PARAMETERS;
+export const MUTE: Setting = { parameter: PARAMETERS.mute, address: 0 };
+export const VOLUME: Setting = { parameter: PARAMETERS.volume, address: 0 };
+export const MASTER_VOLUME: Setting = { parameter: PARAMETERS.masterVolume, address: 0 };
 /** A half-written bank of bands may peak this far above both the old and the new one. */
 const TOLERATED_OVERSHOOT_DB = 1;
 
-const isOn = (entry: Entry) => numberIn(entry) !== 0;
-const bandIn = (entry: Entry) => heldBand(valuesOf(entry), USUAL_SAMPLE_RATE);
 const channelOf = ({ address }: Setting) => address >> 8;
 
 /** The outputs whose crossover, routing or wiring this changes. A low-pass or high-pass band counts as a crossover. */
 function outputsAtRisk(live: LiveState, change: Entry): number[] {
-  if (isWire(change.parameter)) return range(live.chip.outputs);
+  if (change.parameter.role === "wiring") return range(live.chip.outputs);
   if (change.parameter === route) return [change.address & 0xff];
   const output = channelOf(change) - live.chip.inputs;
   if (change.parameter !== band || output < 0) return [];
@@ -70,10 +56,8 @@ function outputsAtRisk(live: LiveState, change: Entry): number[] {
 
 /** Orders one channel's bands, cuts first. `peaks` is the bank's highest gain before and after each write. */
 function orderBands(live: LiveState, changes: Entry[], channel: number) {
-  const bank = range(PEQ_BANDS, channel << 8).flatMap(
-    (address) => live.find({ parameter: band, address }) ?? [],
-  );
-  const frequencies = [...sweep(60), ...[...bank, ...changes].map((entry) => bandIn(entry).freq || 1000)];
+  const bank = bandsOfChannel(channel).flatMap((setting) => live.find(setting) ?? []);
+  const frequencies = frequenciesFor([...bank, ...changes]);
   const steps = changes
     .map((change) => {
       const old = bandResponse(bandIn(live.get(change)), frequencies);
@@ -92,11 +76,7 @@ function orderBands(live: LiveState, changes: Entry[], channel: number) {
 
 /** Where no order of writes is quiet enough, the channel's level to hold meanwhile. */
 async function dipFor(live: LiveState, channel: number, peaks: number[], changes: Entry[]): Promise<Entry[]> {
-  const { inputs } = live.chip;
-  const level: Setting =
-    channel < inputs
-      ? { parameter: preamp, address: channel }
-      : { parameter: outputGain, address: channel - inputs };
+  const level = levelOfChannel(channel, live.chip);
   const change = among(changes, level)[0];
   const shift = change ? numberIn(change) - numberIn(live.get(level)) : 0;
   const ceiling = Math.max(peaks[0] as number, (peaks.at(-1) as number) + shift);
@@ -120,59 +100,74 @@ function channelDelaysToWrite(live: LiveState, wanted: Entry[], changes: Entry[]
 
 /** An effect goes off before its parameters change, and on after. */
 function turn(change: Entry): number {
-  if (change.parameter === PARAMETERS.eqBypass) return isOn(change) ? -1 : 1;
-  return EFFECTS.includes(change.parameter) ? (isOn(change) ? 1 : -1) : 0;
+  const { role } = change.parameter;
+  if (role === "bypass") return isOn(change) ? -1 : 1;
+  return role === "effect" ? (isOn(change) ? 1 : -1) : 0;
 }
 
 export async function planFor(live: LiveState, wanted: Entry[]): Promise<Plan> {
   await live.read(wanted);
   const changes = wanted.filter((entry) => !isSame(entry, live.get(entry)));
-  const of = (...parameters: Parameter[]) =>
-    changes.filter(({ parameter }) => parameters.includes(parameter));
+  const of = (...roles: Role[]) => changes.filter(({ parameter }) => roles.includes(parameter.role));
+  const final = (setting: Setting) => afterChanges(changes, live.get(setting));
+
+  // Some firmware resets the volume when the source changes. It is put right while the device is muted.
+  const changesSource = of("source").length > 0;
+  const volume = await live.read(changesSource ? [VOLUME] : []);
   const atRisk = [...new Set(changes.flatMap((change) => outputsAtRisk(live, change)))];
-  const guards = (await live.read(atRisk.map((address) => ({ parameter: outputMute, address }))))
-    .filter((mute) => !isOn(mute) && !of(outputMute).some(({ address }) => address === mute.address))
+  const mutes = await live.read([
+    ...atRisk.map((address) => ({ parameter: outputMute, address })),
+    ...(changesSource ? [MUTE] : []),
+  ]);
+  const guards = mutes
+    .filter((mute) => !isOn(mute) && !isAmong(changes, mute))
     .map((mute) => withValues(mute, { value: true }));
+  // The firmware renames channels that have its default names when the source or an output's type changes.
+  const names =
+    of("source", "wiring").length > 0
+      ? wanted.filter(({ parameter }) => parameter.role === "name")
+      : of("name");
 
   const bands: Entry[] = [];
   const dips: Entry[] = [];
-  for (const channel of new Set(of(band).map(channelOf))) {
-    const inChannel = of(band).filter((change) => channelOf(change) === channel);
+  for (const channel of new Set(of("filter").map(channelOf))) {
+    const inChannel = of("filter").filter((change) => channelOf(change) === channel);
     const { ordered, peaks } = orderBands(live, inChannel, channel);
     bands.push(...ordered);
     if (!atRisk.includes(channel - live.chip.inputs))
       dips.push(...(await dipFor(live, channel, peaks, changes)));
   }
 
-  const final = (setting: Setting) => among(changes, setting)[0] ?? live.get(setting);
-  const levels = of(...LEVELS).filter((level) => !isAmong(dips, level));
+  const levels = of("level").filter((level) => !isAmong(dips, level));
   const isCut = (level: Entry) => numberIn(level) < numberIn(live.get(level));
-  const staged = [...LEVELS, ...MUTES, outputEnabled, band, channelDelay, limiterGroup, PARAMETERS.source];
   // A write to one limiter reaches its whole group, so a limiter leaves its group first and joins the next last.
-  const leaving = of(limiterGroup)
+  const leaving = of("limiter-group")
     .filter((group) => isOn(live.get(group)))
     .map((group) => withValues(group, { value: 0 }));
   const shaping = [
     ...bands,
-    ...changes.filter(({ parameter }) => !staged.includes(parameter)),
+    ...of("route", "effect", "bypass", "effect-setting", "wiring"),
+    ...of("delay").filter(({ parameter }) => parameter !== channelDelay),
     ...channelDelaysToWrite(live, wanted, changes),
   ];
   const stages = [
     leaving,
     [
       ...guards,
-      ...of(...MUTES).filter(isOn),
-      ...of(outputEnabled).filter((output) => !isOn(output)),
+      ...of("mute").filter(isOn),
+      ...of("output").filter((output) => !isOn(output)),
       ...levels.filter(isCut),
       ...dips,
     ],
     shaping.sort((one, other) => turn(one) - turn(other)),
-    [...of(outputEnabled).filter(isOn), ...levels.filter((level) => !isCut(level)), ...dips.map(final)],
-    of(PARAMETERS.source),
-    [...of(...MUTES).filter((mute) => !isOn(mute)), ...guards.map(final)],
-    of(limiterGroup).filter(isOn),
+    [...of("output").filter(isOn), ...levels.filter((level) => !isCut(level)), ...dips.map(final)],
+    of("source"),
+    [...volume.map(final), ...names],
+    [...of("mute").filter((mute) => !isOn(mute)), ...guards.map(final)],
+    of("limiter-group").filter(isOn),
   ];
-  return { changes, stages };
+  const reliedOn = [...volume, ...mutes, ...dips].filter((entry) => !isAmong(wanted, entry));
+  return { changes, stages, result: [...wanted, ...reliedOn.map(final)] };
 }
 
 export const differencesIn = (live: LiveState, { changes }: Plan): Difference[] =>
@@ -181,11 +176,3 @@ export const differencesIn = (live: LiveState, { changes }: Plan): Difference[] 
     from: valuesOf(live.get(change)),
     to: valuesOf(change),
   }));
-
-/** Whether a plan turns a level up, or a mute off. */
-export const raisesLevel = (live: LiveState, { changes }: Plan) =>
-  changes.some((change) =>
-    MUTES.includes(change.parameter)
-      ? !isOn(change)
-      : LEVELS.includes(change.parameter) && numberIn(change) > numberIn(live.get(change)),
-  );

@@ -5,9 +5,15 @@ import { decodeName } from "../protocol/frames.ts";
 import { READS } from "../protocol/operations.ts";
 import type { Device } from "./device.ts";
 
+/** The slot that the device starts with, or `last` for whichever was active. */
+export type Startup = number | "last";
+
 export interface Directory {
   active: number;
   occupied: boolean[];
+  startup: Startup;
+  /** Whether a preset holds the pins and clocks, rather than the device as a whole. */
+  wiringInPresets: boolean;
   /** Whether a preset holds the master volume, rather than the device as a whole. */
   masterVolumeInPresets: boolean;
 }
@@ -24,7 +30,13 @@ export type SlotSelector = number | string;
 export async function readDirectory(device: Device): Promise<Directory> {
   const reply = await device.read(READS.directory);
   const occupied = range(SLOT_COUNT).map((index) => ((reply.readUInt16LE() >> index) & 1) === 1);
-  return { active: reply.readUInt8(4), occupied, masterVolumeInPresets: reply[6] === 1 };
+  return {
+    active: reply.readUInt8(4),
+    occupied,
+    startup: reply[2] === 1 ? "last" : reply.readUInt8(3) + 1,
+    wiringInPresets: reply[5] === 1,
+    masterVolumeInPresets: reply[6] === 1,
+  };
 }
 
 export const readSlotName = async (device: Device, index: number, length = NAME_SIZE) =>
@@ -38,9 +50,15 @@ async function readSlots(device: Device, { occupied }: Directory): Promise<Slot[
   return slots;
 }
 
-export async function listSlots(device: Device): Promise<{ active: number; slots: Slot[] }> {
+export async function listSlots(
+  device: Device,
+): Promise<{ active: number; startup: Startup; slots: Slot[] }> {
   const directory = await readDirectory(device);
-  return { active: directory.active + 1, slots: await readSlots(device, directory) };
+  return {
+    active: directory.active + 1,
+    startup: directory.startup,
+    slots: await readSlots(device, directory),
+  };
 }
 
 /** The lowest occupied slot of this name. Names are always read afresh, since another controller can rename. */

@@ -1,103 +1,48 @@
 // Carrying out a plan: all of it, read back, or none of it.
-
-import { setTimeout as delay } from "node:timers/promises";
-import { uptimeMs } from "../../cli/clock.ts";
 import { Failure } from "../../cli/outcome.ts";
-import { isLostReply, MAX_ATTEMPTS, Refused } from "../link/session.ts";
 import { PARAMETERS } from "../protocol/parameters.ts";
-import { setCall, settingName } from "../protocol/settings.ts";
-import { isWire } from "../protocol/wiring.ts";
-import { type Entry, isSame, type LiveState, numberIn, offsetOf } from "./live-state.ts";
-import { type Plan, planFor } from "./plan.ts";
+import { settingName } from "../protocol/settings.ts";
+import { type Entry, isSame, type LiveState, withValues } from "./live-state.ts";
+import { isOn, mayBeLouder } from "./loudness.ts";
+import { MUTE, type Plan, planFor } from "./plan.ts";
+import { StateLost, Writer } from "./writer.ts";
 
-const BACKOFF_MS = 10;
-/** The input source and the wiring change only once the audio has faded and the outputs have restarted. */
-const DEFERRED_MS = 1000;
-const POLL_MS = 25;
-
-const isDeferred = ({ parameter }: Entry) => parameter === PARAMETERS.source || isWire(parameter);
-
-class Writer {
-  attempts = 1;
-  /** The last value sent for each setting, and whether it has been read back. */
-  readonly sent = new Map<number, { entry: Entry; isConfirmed: boolean }>();
-
-  constructor(private readonly live: LiveState) {}
-
-  async run({ stages }: Plan): Promise<void> {
-    for (const stage of stages) {
-      for (let [left, attempt] = [stage, 1]; left.length > 0; attempt++) {
-        if (attempt > MAX_ATTEMPTS) throw this.notTaken(left);
-        if (attempt > 1) await delay(BACKOFF_MS * attempt);
-        this.attempts = Math.max(this.attempts, attempt);
-        for (const entry of left) await this.write(entry);
-        left = await this.missing(left);
-      }
-    }
-  }
-
-  /** Later writes may lean on this one, so after a lost reply it is read back before they go out. */
-  private async write(entry: Entry): Promise<void> {
-    const { dialect, session } = this.live.device;
-    const { parameter, record } = entry;
-    const calls = isWire(parameter) ? parameter.calls(dialect, record) : [setCall(dialect, entry, record)];
-    this.sent.set(offsetOf(entry), { entry, isConfirmed: false });
-    for (let attempt = 1; ; attempt++) {
-      this.attempts = Math.max(this.attempts, attempt);
-      try {
-        for (const call of calls) await session.send(call);
-        return;
-      } catch (error) {
-        // A later write of this stage may free the pin, and the stage is then tried again.
-        if (error instanceof Refused && isWire(parameter)) return;
-        if (!isLostReply(error)) throw error;
-        if ((await this.missing([entry])).length === 0) return;
-        if (attempt === MAX_ATTEMPTS) throw error;
-      }
-    }
-  }
-
-  /** Reads back, and gives what the device does not hold. */
-  private async missing(entries: Entry[], deadline = uptimeMs() + DEFERRED_MS): Promise<Entry[]> {
-    const now = this.live.afresh();
-    await now.read(entries);
-    const left = entries.filter((entry) => !isSame(entry, now.get(entry)));
-    for (const entry of entries)
-      this.sent.set(offsetOf(entry), { entry, isConfirmed: !left.includes(entry) });
-    if (!left.some(isDeferred) || uptimeMs() > deadline) return left;
-    await delay(POLL_MS);
-    return this.missing(left, deadline);
-  }
-
-  private notTaken(entries: Entry[]): Failure {
-    const names = entries.map((entry) => settingName(entry, this.live.chip));
-    const more = names.length > 3 ? ` and ${names.length - 3} more` : "";
-    return new Failure("failed", `The device did not take ${names.slice(0, 3).join(", ")}${more}.`, {
-      hint: "Its firmware may not allow that value, or another controller is changing it too.",
-      fields: { not_taken: names },
-    });
-  }
+/** What a change that stopped midway has left on the device. */
+interface Remains {
+  changed: Entry[];
+  /** Written, and not read back. */
+  unknown: Entry[];
 }
 
-function uncertain(cause: Failure, live: LiveState, writers: Writer[]): Failure {
+function remainsOf(live: LiveState, writers: Writer[]): Remains {
   const sent = [...new Map(writers.flatMap((writer) => [...writer.sent])).values()];
-  const names = (some: typeof sent) => some.map(({ entry }) => settingName(entry, live.chip));
-  const changed = sent.filter(({ entry, isConfirmed }) => isConfirmed && !isSame(entry, live.get(entry)));
-  const unknown = sent.filter(({ isConfirmed }) => !isConfirmed);
-  const muted = [...changed, ...unknown]
-    .filter(({ entry }) => entry.parameter === PARAMETERS.outputMute && numberIn(live.get(entry)) === 0)
-    .map(({ entry }) => entry.address + 1);
-  const known = `Settings known to have changed: ${changed.length}; written and not read back: ${unknown.length}.`;
-  const silence =
-    muted.length > 0 ? ` To protect the speakers, these outputs are left muted: ${muted.join(", ")}.` : "";
-  return new Failure(
-    "uncertain",
-    `The change stopped midway and could not be taken back. ${cause.message} ${known}${silence}`,
-    {
-      hint: "Once the device answers again, 'dspi get' shows its state. Repeat a file apply or a set to finish it, or take it back with 'dspi undo'; either lifts the mutes.",
-      fields: { changed: names(changed), unknown: names(unknown), muted },
-    },
+  return {
+    changed: sent.flatMap(({ entry, isConfirmed }) =>
+      isConfirmed && !isSame(entry, live.get(entry)) ? entry : [],
+    ),
+    unknown: sent.flatMap(({ entry, isConfirmed }) => (isConfirmed ? [] : entry)),
+  };
+}
+
+function uncertain(summary: string, hint: string, live: LiveState, { changed, unknown }: Remains): Failure {
+  const names = (entries: Entry[]) => entries.map((entry) => settingName(entry, live.chip));
+  const mutes = [...changed, ...unknown]
+    .filter(({ parameter }) => parameter.role === "mute")
+    .filter((mute) => !isOn(live.get(mute)));
+  const muted = mutes.flatMap(({ parameter, address }) =>
+    parameter === PARAMETERS.outputMute ? address + 1 : [],
   );
+  const sentences = [
+    summary,
+    `Settings known to have changed: ${changed.length}; written and not read back: ${unknown.length}.`,
+    muted.length > 0 && `To protect the speakers, these outputs are left muted: ${muted.join(", ")}.`,
+    mutes.some(({ parameter }) => parameter === MUTE.parameter) &&
+      "To protect the speakers, the device is left muted.",
+  ];
+  return new Failure("uncertain", sentences.filter(Boolean).join(" "), {
+    hint,
+    fields: { changed: names(changed), unknown: names(unknown), muted },
+  });
 }
 
 /** Every setting that a plan writes or changes, as it was before. */
@@ -105,30 +50,82 @@ export const touchedBy = (live: LiveState, { changes, stages }: Plan): Entry[] =
   ...new Set([...changes, ...stages.flat()].map((entry) => live.get(entry))),
 ];
 
-/** Gives the most tries that a write needed. Any failure but `uncertain` leaves the device as it was. */
+/**
+ * After a restart neither the earlier state nor the wanted one is safe to write, since either may have relied on
+ * settings that were never saved. Only our own loud writes are dealt with: taken back where that is quieter, and
+ * otherwise muted.
+ */
+async function silenceAfterLoss(live: LiveState, loss: StateLost, forward: Writer, writers: Writer[]) {
+  const now = live.afresh();
+  const sent = [...forward.sent.values()].map(({ entry }) => entry);
+  const stands = (entry: Entry) => isSame(entry, now.get(entry)) && !isSame(entry, live.get(entry));
+  await now.read(sent);
+  const loud = sent.filter((entry) => stands(entry) && mayBeLouder(live.get(entry), entry));
+  const quieter = loud
+    .filter((entry) => !mayBeLouder(entry, live.get(entry)))
+    .map((entry) => live.get(entry));
+  const mute = quieter.length < loud.length ? await now.read([MUTE]) : [];
+  for (const entry of mute) live.remember(entry);
+  const plan = await planFor(now, [...mute.map((entry) => withValues(entry, { value: true })), ...quieter]);
+  const back = new Writer(now, { ...plan, stages: [plan.changes], result: plan.changes });
+  writers.push(back);
+  await back.run();
+  for (const entry of plan.changes) now.remember(entry);
+  const changed = [
+    ...sent.filter(stands),
+    ...plan.changes.filter((entry) => !isSame(entry, live.get(entry))),
+  ];
+  if (changed.length === 0)
+    return new Failure("failed", `${loss.message} Nothing of the change is left.`, loss);
+  const hint = `${loss.hint} 'dspi set mute off' or 'dspi set output.N.mute off' lifts a mute.`;
+  return uncertain(loss.message, hint, live, { changed, unknown: [] }).with(loss.fields);
+}
+
+async function takeBack(live: LiveState, plan: Plan, cause: Failure, writers: Writer[]): Promise<Failure> {
+  const now = live.afresh();
+  const backPlan = await planFor(now, touchedBy(live, plan));
+  // The way back may mute or lower more than the way there did.
+  for (const entry of touchedBy(now, backPlan)) live.remember(live.find(entry) ?? entry);
+  const back = new Writer(now, backPlan);
+  writers.push(back);
+  await back.run();
+  return new Failure(cause.outcome, `${cause.message} The earlier state was restored and read back.`, {
+    hint: cause.hint,
+    fields: { ...cause.fields, restored: true },
+  });
+}
+
+/** Gives the most tries that a write needed. Any failure but `uncertain` leaves nothing of the change behind. */
 export async function carryOut(live: LiveState, plan: Plan): Promise<number> {
   const { session } = live.device;
   const changedBefore = session.mayHaveChanged;
-  const forward = new Writer(live);
+  const forward = new Writer(live, plan);
+  const writers = [forward];
+  const recover = async (cause: Failure): Promise<Failure> => {
+    if (cause instanceof StateLost) return silenceAfterLoss(live, cause, forward, writers);
+    try {
+      await forward.checkAfterLostReply();
+    } catch (error) {
+      if (error instanceof StateLost) return recover(error);
+      throw error;
+    }
+    return takeBack(live, plan, cause, writers);
+  };
   try {
-    await forward.run(plan);
+    await forward.run();
     return forward.attempts;
   } catch (error) {
     if (!session.mayHaveChanged) throw error;
     const cause = Failure.from(error);
-    const now = live.afresh();
-    const back = new Writer(now);
-    try {
-      await back.run(await planFor(now, touchedBy(live, plan)));
-    } catch {
-      // The way back may have muted or lowered more than the way there.
-      for (const { entry } of back.sent.values()) live.remember(live.find(entry) ?? now.get(entry));
-      throw uncertain(cause, live, [forward, back]);
-    }
-    session.mayHaveChanged = changedBefore;
-    throw new Failure(cause.outcome, `${cause.message} The earlier state was restored and read back.`, {
-      hint: cause.hint,
-      fields: { ...cause.fields, restored: true },
-    });
+    const failure = await recover(cause).catch(() =>
+      uncertain(
+        `The change stopped midway and could not be taken back. ${cause.message}`,
+        "Once the device answers again, 'dspi get' shows its state. Repeat a file apply or a set to finish it, or take it back with 'dspi undo'; either lifts the mutes.",
+        live,
+        remainsOf(live, writers),
+      ),
+    );
+    if (failure.outcome !== "uncertain") session.mayHaveChanged = changedBefore;
+    throw failure;
   }
 }

@@ -1,7 +1,6 @@
 // Taking back a change, but only on a device that is still as the change left it.
 import { Failure } from "../../cli/outcome.ts";
 import { READS } from "../protocol/operations.ts";
-import { PARAMETERS } from "../protocol/parameters.ts";
 import { settingNamed } from "../protocol/setting-names.ts";
 import { type Setting, settingName } from "../protocol/settings.ts";
 import type { Device, Platform } from "./device.ts";
@@ -15,7 +14,9 @@ import {
   LiveState,
   numberIn,
 } from "./live-state.ts";
-import { differencesIn, type Plan, planFor, raisesLevel } from "./plan.ts";
+import { mayBeLouderTogether } from "./loudness.ts";
+import { differencesIn, MASTER_VOLUME, type Plan, planFor, VOLUME } from "./plan.ts";
+import { refuseUnplayable } from "./playable.ts";
 import { readSerial } from "./status.ts";
 import { carryOut, touchedBy } from "./transaction.ts";
 
@@ -31,6 +32,8 @@ export interface PastChange {
   settings: { name: string; before: string; after: string[] }[];
   /** In a change that was cut short, the mutes and levels that were to last only until its end. */
   passing?: string[];
+  /** It is a slot load, during which the device was muted. Such an entry stays only if that was cut short. */
+  isSlotLoad?: boolean;
 }
 
 /** A device's changes, oldest first, kept where its next owner finds them. */
@@ -40,9 +43,9 @@ export interface UndoLog {
 }
 
 const KEPT_CHANGES = 10;
-const VOLUMES = [PARAMETERS.volume, PARAMETERS.masterVolume].map((parameter) => ({ parameter, address: 0 }));
+const VOLUMES = [VOLUME, MASTER_VOLUME];
 
-const hex = ({ record }: Entry) => record.toString("hex");
+export const hex = ({ record }: Entry) => record.toString("hex");
 
 /** A platform is read anew whenever the device may be another one, so a serial can be kept as long as it is. */
 const serials = new WeakMap<Platform, string>();
@@ -54,7 +57,7 @@ async function serialOf(device: Device): Promise<string> {
   return serial;
 }
 
-async function circumstances(live: LiveState, changes: Entry[] = []) {
+export async function circumstances(live: LiveState, changes: Entry[] = []) {
   const volumes = (await live.read(VOLUMES)).map((now) => numberIn(afterChanges(changes, now)));
   return {
     serial: await serialOf(live.device),
@@ -111,7 +114,7 @@ export async function carryOutUndoably(
 }
 
 /** `known` is every value that the setting can have without anyone else's doing. */
-const recall = (live: LiveState, { settings }: PastChange) =>
+export const recall = (live: LiveState, { settings }: PastChange) =>
   settings.flatMap(({ name, before, after }) => {
     const setting = settingNamed(name, live.chip);
     const entry = (record: string) => entryOf(setting as Setting, Buffer.from(record, "hex"));
@@ -171,12 +174,14 @@ export async function undoLastChange(device: Device, { dryRun, force }: Undo, lo
     steps.map(({ before }) => before),
   );
   const moved = steps.filter(({ before, known }) => !known.some((entry) => isSame(entry, live.get(before))));
-  const isLouder = now.volume > last.volume && !steps.some(({ before }) => isAmong(VOLUMES, before));
+  // A change that was cut short may not have reached its own volume.
+  const mayLackVolume = last.passing !== undefined && steps.some(({ before }) => isAmong(VOLUMES, before));
+  const isLouder = now.volume > last.volume && !mayLackVolume;
   const obstacle =
     (now.slot !== last.slot && `slot ${now.slot} has been loaded`) ||
     (moved[0] &&
       `${moved[0].name}${moved.length > 1 ? ` and ${moved.length - 1} more have` : " has"} been changed`) ||
-    (isLouder && raisesLevel(live, plan) && "the volume has been turned up");
+    (isLouder && mayBeLouderTogether(live, plan.changes) && "the volume has been turned up");
   if (obstacle && !force) {
     throw new Failure(
       "invalid",
@@ -187,6 +192,7 @@ export async function undoLastChange(device: Device, { dryRun, force }: Undo, lo
       },
     );
   }
+  await refuseUnplayable(live, plan.changes);
   const result = { undone: last.label, time: last.time, changes: differencesIn(live, plan) };
   if (dryRun) return { ...result, attempts: 0 };
   // An undo that is cut short leaves its own mutes and dips, and the next one must clear those too.

@@ -8,25 +8,25 @@ import {
   bandShapeProblem,
   fieldProblem,
   hasGain,
-  longestDelayMs,
   SLOWEST_SAMPLE_RATE,
 } from "../protocol/limits.ts";
 import { PARAMETERS } from "../protocol/parameters.ts";
-import { type Band, FLAT_BAND, USUAL_SAMPLE_RATE } from "../protocol/response.ts";
+import { type Band, FLAT_BAND } from "../protocol/response.ts";
 import { nameOnChip, settingNamed } from "../protocol/setting-names.ts";
 import { isInFormat, type Setting } from "../protocol/settings.ts";
-import { isWire } from "../protocol/wiring.ts";
+import { DAC_MUTE, isWire } from "../protocol/wiring.ts";
 import { type Entry, type LiveState, numberIn, offsetOf, valuesOf, withValues } from "./live-state.ts";
-import { readSampleRate } from "./status.ts";
 import { withTies } from "./ties.ts";
 
 export interface Wish {
   /** Such as `input.1.band.3`. */
   setting: string;
-  /** The fields to change. The others stay as they are. */
+  /** The fields to change. The others stay as they are. A delay can have `samples`, which add to its `value`. */
   values: Values;
   /** Its place in a file, for messages. */
   where?: string | undefined;
+  /** What the file calls the setting, where that is for another chip. */
+  nameInFile?: string;
   /** If the device lacks the setting, this is what to name as not applied. Without it, that is `invalid`. */
   part?: string | undefined;
   /** Leave a level that is lower already. */
@@ -44,6 +44,11 @@ function refusal({ setting, where }: Wish, problem: string, hint?: string): Fail
 export const lacks = (name: string, { name: chip, inputs, outputs }: Chip) =>
   `this device has no ${name} (an ${chip} has ${inputs} inputs and ${outputs} outputs)`;
 
+const lacksWish = ({ setting, nameInFile = setting }: Wish, chip: Chip) =>
+  nameInFile === setting
+    ? lacks(nameOnChip(setting, chip), chip)
+    : `the file's ${nameInFile} is on an S/PDIF output that an ${chip.name} lacks`;
+
 /** A new type does not inherit a `gain` that meant something else, or nothing, in the old one. */
 function bandAfter(old: Band, values: Values): Band {
   if (values.type === undefined) return { ...old, ...values };
@@ -52,9 +57,16 @@ function bandAfter(old: Band, values: Values): Band {
   return { ...old, bypass: false, gain: keepsGain ? old.gain : 0, ...values };
 }
 
-class Checker {
-  private sampleRate: number | undefined;
+/** The firmware stores a DAC mute that is off as all zeros, and drops one that has no hold time. */
+function dacMuteAfter(entry: Entry, wish: Wish): Entry {
+  const wanted = withValues(entry, wish.values);
+  const { enabled, holdMs } = valuesOf(wanted);
+  if (!enabled) return { ...entry, record: Buffer.alloc(entry.record.length) };
+  if (holdMs === 0) throw refusal(wish, "a DAC mute that is on needs a holdMs of 1 or more");
+  return wanted;
+}
 
+class Checker {
   constructor(private readonly live: LiveState) {}
 
   /** Gives the record that the wish makes of `entry`. A value that the device holds already is never refused. */
@@ -63,6 +75,7 @@ class Checker {
     if (isWire(entry.parameter) && typeof wish.values.value === "string")
       throw refusal(wish, "the device has no such pin, mode or rate");
     if (entry.parameter === band) return this.grantBand(entry, old as Band, wish);
+    if (wish.values.samples !== undefined) return this.grant(entry, await this.inMilliseconds(wish));
     for (const field of entry.parameter.fields) {
       const value = wish.values[field.name];
       const problem =
@@ -71,8 +84,7 @@ class Checker {
     }
     const value = Number(wish.values.value);
     if (value === old.value) return entry;
-    if (entry.parameter === outputDelay || entry.parameter === channelDelay)
-      await this.checkDelay(value, wish);
+    if (entry.parameter === DAC_MUTE) return dacMuteAfter(entry, wish);
     // These two are stored more coarsely than they are sent.
     if (entry.parameter === PARAMETERS.volume)
       return withValues(entry, { value: Math.round(value * 256) / 256 });
@@ -100,20 +112,17 @@ class Checker {
     if (shape) throw refusal(wish, shape);
     // Few bands come near the limit, so the sample rate is seldom worth a read.
     const problem =
-      bandRangeProblem(wanted, SLOWEST_SAMPLE_RATE) && bandRangeProblem(wanted, await this.rate());
+      bandRangeProblem(wanted, SLOWEST_SAMPLE_RATE) && bandRangeProblem(wanted, await this.live.sampleRate());
     if (problem)
       throw refusal(wish, problem, wish.where && "--fit makes the nearest setting that the device can hold.");
     return withValues(entry, { ...wanted, qp: wanted.type === LINKWITZ_TRANSFORM ? wanted.qp : 0 });
   }
 
-  private async checkDelay(ms: number, wish: Wish): Promise<void> {
-    const longest = ms > 0 ? longestDelayMs(this.live.chip, await this.rate()) : 0;
-    if (ms > longest) throw refusal(wish, `${ms} ms is above this device's limit of ${longest} ms`);
-  }
-
-  private async rate(): Promise<number> {
-    this.sampleRate ??= (await readSampleRate(this.live.device)) || USUAL_SAMPLE_RATE;
-    return this.sampleRate;
+  /** Rounded up, since the firmware drops any part of a sample. */
+  private async inMilliseconds(wish: Wish): Promise<Wish> {
+    const { samples, value = 0 } = wish.values;
+    const ms = Number(value) + (Number(samples) * 1000) / (await this.live.sampleRate());
+    return { ...wish, values: { value: Math.ceil(ms * 1e4 - 1e-6) / 1e4 + 0 } };
   }
 }
 
@@ -137,8 +146,8 @@ async function checkClashes(live: LiveState, wanted: Map<number, Entry>): Promis
   }
 }
 
-/** Checks every wish against the device. `also` is read along with them. `ceilings` are the `onlyLower` ones. */
-export async function resolveWishes(live: LiveState, wishes: Wish[], also: Setting[] = []) {
+/** Checks every wish against the device. `ceilings` are the `onlyLower` ones. */
+export async function resolveWishes(live: LiveState, wishes: Wish[]) {
   const { chip } = live;
   const lacking = new Set<string>();
   const found: { wish: Wish; setting: Setting }[] = [];
@@ -148,7 +157,7 @@ export async function resolveWishes(live: LiveState, wishes: Wish[], also: Setti
       found.push({ wish, setting });
     else if (wish.part) lacking.add(wish.part);
     else if (setting) throw refusal(wish, "this firmware is too old to have it", "Update the firmware.");
-    else throw refusal(wish, lacks(nameOnChip(wish.setting, chip), chip), "'dspi get' shows what it has.");
+    else throw refusal(wish, lacksWish(wish, chip), "'dspi get' shows what it has.");
   }
   // Writing an output's delay changes its channel's too, which must be known to be taken back.
   const followers = found
@@ -158,7 +167,7 @@ export async function resolveWishes(live: LiveState, wishes: Wish[], also: Setti
       setting: { parameter: channelDelay, address: chip.inputs + setting.address },
     }));
   const all = [...followers, ...found];
-  await live.read([...all.map(({ setting }) => setting), ...also]);
+  await live.read(all.map(({ setting }) => setting));
   const checker = new Checker(live);
   const wanted = new Map<number, Entry>();
   const ceilings: Entry[] = [];
@@ -168,5 +177,11 @@ export async function resolveWishes(live: LiveState, wishes: Wish[], also: Setti
     else wanted.set(offsetOf(setting), entry);
   }
   await checkClashes(live, wanted);
-  return { wanted: await withTies(live, [...wanted.values()]), ceilings, lacking: [...lacking] };
+  const places = new Map(all.map(({ wish, setting }) => [offsetOf(setting), wish.where]));
+  return {
+    placeOf: (setting: Setting) => places.get(offsetOf(setting)),
+    wanted: await withTies(live, [...wanted.values()]),
+    ceilings,
+    lacking: [...lacking],
+  };
 }

@@ -11,6 +11,7 @@ import { sendRaw } from "../device/raw.ts";
 import { returnTo } from "../device/return-to.ts";
 import { listSlots } from "../device/slots.ts";
 import { restoreSnapshot, takeSnapshot } from "../device/snapshot.ts";
+import { readBoot, setStartup } from "../device/startup.ts";
 import { readStatus } from "../device/status.ts";
 import { readUart, setUpUart } from "../device/uart-setup.ts";
 import { type UndoLog, undoLastChange } from "../device/undo.ts";
@@ -42,6 +43,8 @@ export const JOBS = {
   saveSlot: changing(saveSlot),
   renameSlot: changing(renameSlot),
   deleteSlot: changing(deleteSlot),
+  readBoot: reading(readBoot),
+  setStartup: changing(setStartup),
   readSettings: reading(readSettings),
   changeSettings: changing(changeSettings),
   compareSettings: reading(compareSettings),

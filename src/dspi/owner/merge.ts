@@ -1,6 +1,6 @@
 // Each load writes flash and mutes the audio, so waiting requests for one slot share a load.
 import { Failure } from "../../cli/outcome.ts";
-import type { SlotApply } from "../device/apply-slot.ts";
+import type { FoundSlot, SlotApply } from "../device/apply-slot.ts";
 import type { Device } from "../device/device.ts";
 import { findLoadable, readDirectory, type Slot, type SlotSelector } from "../device/slots.ts";
 import type { JobQueue, Ticket } from "./queue.ts";
@@ -16,14 +16,13 @@ export function mergeableRun(queue: JobQueue): Ticket[] {
     if (kind !== "applySlot" || inputOf(ticket).alone || priority !== first.priority) break;
     // A run shares its deadlines, and one caller's short --timeout must not fail the others.
     if (timeoutMs !== first.timeoutMs) break;
+    if (Boolean(inputOf(ticket).volumes) !== Boolean(inputOf(run[0] ?? ticket).volumes)) break;
     run.push(ticket);
   }
   return run;
 }
 
-export interface SharedLoad {
-  slot: Slot;
-  active: number;
+export interface SharedLoad extends FoundSlot {
   tickets: Ticket[];
 }
 
@@ -42,14 +41,14 @@ export async function nextSharedLoad(
   const refusal = (error: unknown) =>
     error instanceof Failure && error.outcome === "invalid" ? error : Promise.reject(error);
   for (const ticket of run) {
-    const { selector } = inputOf(ticket);
+    const { selector, volumes } = inputOf(ticket);
     const slot = found.get(selector) ?? (await findLoadable(device, directory, selector).catch(refusal));
     found.set(selector, slot);
     if (slot instanceof Failure) {
       queue.withdraw(ticket, slot);
       continue;
     }
-    const load = loads.get(slot.slot) ?? { slot, active: directory.active, tickets: [] };
+    const load = loads.get(slot.slot) ?? { slot, directory, volumes, tickets: [] };
     load.tickets.push(ticket);
     loads.delete(slot.slot);
     loads.set(slot.slot, load);

@@ -127,7 +127,7 @@ export class Runner extends EventEmitter<RunnerEvents> {
           follower.trace("queue", "merged", { merged_into: leader.job.id });
           this.emit("merged");
         }
-        return applyFoundSlot(device, load.slot, load.active);
+        return applyFoundSlot(device, load, this.undoLog);
       });
       this.settle(sharing ?? waiting.filter((ticket) => this.queue.take(ticket)), result);
     }

@@ -1,9 +1,10 @@
 // Applying a preset file: it is read and checked here, and the owner makes the change in one job.
 import { Failure } from "../../cli/outcome.ts";
 import type { RunJob } from "../owner/jobs.ts";
+import { CHIPS } from "../protocol/chips.ts";
+import { FASTEST_SAMPLE_RATE } from "../protocol/limits.ts";
 import { USUAL_SAMPLE_RATE } from "../protocol/response.ts";
 import type { PresetOptions } from "./apply-preset.ts";
-import { levelOf } from "./channels.ts";
 import { presetsFolder } from "./folder.ts";
 import type { FoundFile } from "./locate.ts";
 import { notesOn } from "./notes.ts";
@@ -11,8 +12,6 @@ import { bankProblems, type Preset, wishesFor } from "./preset.ts";
 import { readPreset } from "./read-preset.ts";
 import { readableChanges } from "./readable.ts";
 
-/** The owner checks frequencies against the rate that the device runs at. */
-const FASTEST_SAMPLE_RATE = 96_000;
 const PROBLEMS_SHOWN = 3;
 /** Each part's option. As in the Consoles, limiters go with the wiring: they protect what is on an output. */
 const OPTIONAL_PARTS = [
@@ -22,6 +21,7 @@ const OPTIONAL_PARTS = [
 ] as const;
 
 function refuseUnfit(preset: Preset): void {
+  // The owner checks frequencies against the rate that the device runs at.
   const problems = [...new Set(preset.banks.flatMap((bank) => bankProblems(bank, FASTEST_SAMPLE_RATE)))];
   if (problems.length === 0) return;
   const more = problems.length > PROBLEMS_SHOWN ? `; and ${problems.length - PROBLEMS_SHOWN} more` : "";
@@ -33,7 +33,11 @@ function refuseUnfit(preset: Preset): void {
 
 async function fitted(run: RunJob, preset: Preset) {
   const [{ fitPreset }, status] = await Promise.all([import("./fit.ts"), run("status", undefined)]);
-  return fitPreset(preset, status.sample_rate || USUAL_SAMPLE_RATE);
+  return fitPreset(
+    preset,
+    status.sample_rate || USUAL_SAMPLE_RATE,
+    CHIPS.find(({ name }) => name === status.chip),
+  );
 }
 
 export async function applyFile(run: RunJob, file: FoundFile, options: PresetOptions & { dryRun?: boolean }) {
@@ -52,17 +56,17 @@ export async function applyFile(run: RunJob, file: FoundFile, options: PresetOpt
     label: `apply ${file.name}`,
     unlessSlot: file.unlessSlot,
     keepsHighPasses: !preset.namesChannels,
-    report: preset.banks.map(({ channel }) => levelOf(channel)),
+    fromChip: preset.chip,
+    fit: options.fit,
   };
   const changed = await run(options.dryRun ? "compareSettings" : "changeSettings", change);
-  const { changes, attempts, lacking } = changed;
-  const channels = wishes.flatMap(({ setting }) => /^(in|out)put\.\w+/.exec(setting)?.[0] ?? []);
+  const { changes, attempts, lacking, channels, adjustments } = changed;
   return {
     preset: file.name,
     source: "file" as const,
     file: file.path,
     format: preset.format,
-    channels: [...new Set(channels)].filter((channel) => !lacking.includes(channel)),
+    channels,
     changes: readableChanges(changes),
     attempts,
     saved: false,
@@ -74,7 +78,11 @@ export async function applyFile(run: RunJob, file: FoundFile, options: PresetOpt
       ...lacking.map((part) => ({ part, reason: "this device lacks it" })),
     ],
     notes: notesOn(preset, changed),
-    ...(errors && { max_error_db: Math.max(0, ...errors.map(({ error_db }) => error_db)), fitted: errors }),
+    ...(errors && {
+      max_error_db: Math.max(0, ...errors.map(({ error_db }) => error_db)),
+      fitted: errors,
+      lowered: adjustments,
+    }),
   };
 }
 

@@ -42,7 +42,9 @@ async function withPreset<Result>(
 
 /** Applies a preset by the name that a person typed. Gives the fields of `apply`'s JSON. */
 export const applyPreset = (run: RunJob, typed: string, options: PresetOptions = {}) =>
-  withPreset(run, typed, options, false, () => run("applySlot", { selector: slotSelector(typed) }));
+  withPreset(run, typed, options, false, () =>
+    run("applySlot", { selector: slotSelector(typed), volumes: options.volumes }),
+  );
 
 /** What `applyPreset` would do. A slot's contents cannot be read without loading it, so it is only found. */
 export const previewPreset = (run: RunJob, typed: string, options: PresetOptions = {}) =>

@@ -22,6 +22,11 @@ import {
 /** On a command line, a point is the decimal mark. */
 const TYPED_FREQUENCIES = new FrequencyReader([], ".");
 const SWITCHES = { on: /^(on|true|yes|1)$/, off: /^(off|false|no|0)$/ };
+const QUANTITY = new RegExp(`^(${NUMBER}) ?(.*)$`);
+const METRES = new Map(Object.entries({ m: 1, cm: 0.01, ft: 0.3048, in: 0.0254 }));
+/** The speed of sound in air at 20 °C. */
+const METRES_PER_MS = 0.343;
+const DELAYS = "0 or more ms, samples, m, cm, ft or in";
 
 /** What a field takes, in words. */
 function accepted(field: Field): string {
@@ -45,12 +50,26 @@ function parseValue(field: Field, text: string): Value {
     field.bits && (word === "none" ? [] : word === "all" ? range(bitCount(field), 1) : numbersIn(word));
   if (members?.every((member) => member >= 1 && member <= bitCount(field)))
     return members.reduce((mask, member) => mask | (1 << (member - 1)), 0);
-  const [, number, kilo, unit] = new RegExp(`^(${NUMBER}) ?(k?)(.*)$`).exec(word) ?? [];
-  const fits = (field.unit ?? "").toLowerCase().startsWith(unit ?? "") && (!kilo || field.unit === "Hz");
+  const [, number, unit = ""] = QUANTITY.exec(word) ?? [];
+  const isKilo = field.unit === "Hz" && /^k(hz)?$/.test(unit);
+  const fits =
+    isKilo ||
+    unit === "" ||
+    [field.unit, field.unit?.split(" ")[0]].some((own) => own?.toLowerCase() === unit);
   if (!number || !fits || field.type === "flag" || field.choices || field.bits)
     throw new BadText(`cannot read "${text}"; it takes ${accepted(field)}`);
-  if (kilo) return parseNumber(number) * 1000;
+  if (isKilo) return parseNumber(number) * 1000;
   return field.unit === "Hz" ? TYPED_FREQUENCIES.read(number) : parseNumber(number);
+}
+
+/** A time, a number of samples, or a distance that sound travels. */
+function parseDelay(text: string): Values {
+  const [, number, unit = ""] = QUANTITY.exec(plainText(text).trim().toLowerCase()) ?? [];
+  const metres = METRES.get(unit);
+  if (number && /^samples?$/.test(unit)) return { samples: parseNumber(number) };
+  if (number && metres) return { value: Number(((parseNumber(number) * metres) / METRES_PER_MS).toFixed(3)) };
+  if (number && (unit === "" || unit === "ms")) return { value: parseNumber(number) };
+  throw new BadText(`cannot read "${text}"; it takes ${DELAYS}`);
 }
 
 /** The field that a word with no `name=` is about. Bare numbers go in the order frequency, gain, Q. */
@@ -99,6 +118,7 @@ function wishFor({ setting, field }: Target, text: string): Wish {
       ? parameter.fields[0]
       : undefined;
   try {
+    if (parameter.role === "delay") return { setting, values: parseDelay(text) };
     return { setting, values: only ? { [only.name]: parseValue(only, text) } : parseRecord(parameter, text) };
   } catch (error) {
     if (!(error instanceof BadText)) throw error;
@@ -134,7 +154,7 @@ export function settingGuide(): { name: string; takes: string }[] {
     if (parameter !== PARAMETERS.band)
       return parameter.fields.map((field) => ({
         name: field.name === "value" ? name : `${name}.${field.name}`,
-        takes: accepted(field),
+        takes: parameter.role === "delay" ? DELAYS : accepted(field),
       }));
     const isCrossover = name.includes("crossover");
     const types = parameter.fields[0]?.choices?.filter(

@@ -1,6 +1,6 @@
 // Channels by name, counted from 1: `input.1`, `output.3`, and `output.pdm` for the last output of either chip.
 import { Failure } from "../../cli/outcome.ts";
-import { RP2350, range } from "../protocol/chips.ts";
+import { type Chip, RP2040, RP2350, range } from "../protocol/chips.ts";
 
 export const STEREO_INPUTS = ["input.1", "input.2"];
 
@@ -39,6 +39,16 @@ export function parseChannels(text: string): string[] {
       });
     });
   return [...new Set(channels)];
+}
+
+/**
+ * The chip that a file with these outputs was written for, if they show it. It matters for the fifth, which is PDM
+ * on an RP2040 and S/PDIF on an RP2350.
+ */
+export function chipWith(outputs: number[], nameOfFifth: string): Chip["name"] | undefined {
+  if (outputs.some((output) => output > RP2040.outputs) || /pdif|i2s/i.test(nameOfFifth)) return RP2350.name;
+  const hasAllFive = range(RP2040.outputs, 1).every((output) => outputs.includes(output));
+  return hasAllFive || /pdm|sub/i.test(nameOfFifth) ? RP2040.name : undefined;
 }
 
 const SIDES = { l: 1, r: 2 };

@@ -2,7 +2,7 @@
 
 import type { Reading } from "../device/change.ts";
 import { clamp } from "../protocol/clamp.ts";
-import { type Band, response, sweep } from "../protocol/response.ts";
+import { type Band, heldBand, response, sweep, USUAL_SAMPLE_RATE } from "../protocol/response.ts";
 import { levelOf } from "./channels.ts";
 
 export interface Curve {
@@ -13,6 +13,23 @@ export interface Curve {
 }
 
 export const [LOW_HZ, HIGH_HZ] = [20, 20_000];
+
+/** The bands among `readings`, as the device plays them. */
+export const banksIn = (readings: Reading[], sampleRate = USUAL_SAMPLE_RATE) =>
+  readings.flatMap(({ setting, values }) => {
+    const channel = /^(.*)\.(band|crossover)\.\d+$/.exec(setting)?.[1];
+    return channel ? { channel, bands: [heldBand(values, sampleRate)] } : [];
+  });
+
+/** Why a channel is not heard, if it is an output that `settings` show to be silent. */
+export function whySilent(channel: string, settings: Reading[]): string | undefined {
+  const value = (name: string) =>
+    settings.findLast(({ setting }) => setting === `${channel}.${name}`)?.values.value;
+  const routes = settings.filter(({ setting }) => setting.replace(/^route\.\d+/, "output") === channel);
+  if (value("enabled") === false) return "is off";
+  if (routes.length > 0 && !routes.some(({ values }) => values.enabled)) return "has no input routed to it";
+  return value("mute") === true ? "is muted" : undefined;
+}
 
 /** One curve for each set of channels that sound alike. */
 export function curvesOf(

@@ -5,6 +5,7 @@ import { FLAT_BAND } from "../protocol/response.ts";
 import { apoChannel, consoleSection } from "./channels.ts";
 import { type LineStyle, parseFilter } from "./filter-line.ts";
 import { type Line, LONGEST_LINE, linesOf } from "./lines.ts";
+import { looksLikeSetting, type Place } from "./looks-like-setting.ts";
 import { BadText, FrequencyReader, NUMBER, parseNumber } from "./numbers.ts";
 import { badFile, type PlacedBand, quoted } from "./preset.ts";
 
@@ -18,7 +19,7 @@ export interface Source {
 type Effect =
   | { kind: "select" }
   | { kind: "band" | "crossover"; band: PlacedBand }
-  | { kind: "preamp" | "delay"; amount: number }
+  | { kind: "preamp" | "delay" | "delay-samples"; amount: number }
   | { kind: "enabled"; isOn: boolean };
 
 /** One active line. `channels` is left out where the line is for all of them. */
@@ -26,6 +27,8 @@ export type Statement = Effect & { where: string; channels: string[] | undefined
 
 export interface FilterFile {
   isConsole: boolean;
+  /** The text of each section's header, by its channel. */
+  headers: Map<string, string>;
   statements: Statement[];
 }
 
@@ -36,10 +39,9 @@ const AMOUNT = new RegExp(`^(?:preamp|delay) ?[:=]? ?(${NUMBER})[.,]? ?([a-z]*)$
 /** A header that is missed would send its bands to the channel before it, so a damaged one counts too. */
 const SECTION = /^\[(.*(?=\])|.*)/;
 const UNSUPPORTED =
-  /^(device|stage|if|elseif|else|endif|eval|copy|graphiceq|convolution|vstplugin|loudnesscorrection) ?:/;
-/** Any other line is a title or a note, unless it looks like a band or a preamp that has been mistyped. */
-const LOOKS_ACTIVE =
-  /\bfc ?\d|\b(?:pk|[lh]sc)\b.*\d ?hz|^\W*pre\W?amp\w*\W*\d|^\W*(?:pre\W?amp\w* )?gain\W*\d/;
+  /^(stage|if|elseif|else|endif|eval|copy|graphiceq|convolution|vstplugin|loudnesscorrection) ?:/;
+/** Lines that REW writes once in each export, above its filters. */
+const REW_HEADER = /^(filter settings file|room eq v\d|equali[sz]er ?:|number\W+enabled)/;
 /** One such line is a title, as REW names its measurement. Two that differ were meant to part the channels. */
 const CHANNEL_TITLE = /^\W*(?:(?:channel )?(l|r)(?:eft|ight)?(?: channel| speaker| ear)?|channel (\d))\W*$/;
 const BIQUADS = /^biquad ?\d|^[ab][012] ?=/;
@@ -50,6 +52,11 @@ class Reader {
   private readonly hasSections: boolean;
   private readonly namesChannels: boolean;
   private firstTitle: string | undefined;
+  private device: string | undefined;
+  private place: Place = "before-settings";
+  /** Whether the channels that are selected have been given a band. */
+  private hasBands = false;
+  private isInCompoundFilters = false;
 
   constructor(
     private readonly source: Source,
@@ -75,7 +82,7 @@ class Reader {
       const where = `${this.source.name}, line ${line.number}`;
       try {
         const effect = this.interpret(line, where);
-        if (effect) this.file.statements.push({ ...effect, where, channels: this.channels });
+        if (effect) this.add(effect, where);
       } catch (error) {
         throw error instanceof BadText ? badFile(where, error.message) : error;
       }
@@ -84,12 +91,21 @@ class Reader {
     }
   }
 
+  private add(effect: Effect, where: string): void {
+    this.file.statements.push({ ...effect, where, channels: this.channels });
+    const selects = effect.kind === "select";
+    this.place = selects ? "before-settings" : "among-settings";
+    this.hasBands = "band" in effect || (this.hasBands && !selects);
+  }
+
   private interpret({ text: whole, raw }: Line, where: string): Effect | undefined {
+    if (REW_HEADER.test(whole)) return this.rewHeader();
+    this.isInCompoundFilters = whole.startsWith("compound");
     if (/^(#|\/\/|notes ?:)/.test(whole) || raw.startsWith(";")) return undefined;
     const header = SECTION.exec(whole)?.[1];
     if (header !== undefined) return this.hasSections ? this.section(header) : undefined;
     const text = whole.replace(/ ?(#|\/\/).*/, "");
-    const [, command, argument = ""] = /^(channel|include) ?: ?(.*)/.exec(text) ?? [];
+    const [, command, argument = ""] = /^(channel|include|device) ?: ?(.*)/.exec(text) ?? [];
     const effect = FILTER.test(text)
       ? this.filter(text, where)
       : /^(preamp|delay) ?([:=]|\W*\d)/.test(text) && this.amount(text);
@@ -97,7 +113,8 @@ class Reader {
       throw new BadText(`the line is over ${LONGEST_LINE} characters long`);
     if (effect !== false) return effect;
     if (command === "channel") return this.select(argument);
-    if (command === "include") {
+    if (command === "device") this.selectDevice(argument);
+    else if (command === "include") {
       const path = raw
         .slice(raw.indexOf(":") + 1)
         .trim()
@@ -105,14 +122,33 @@ class Reader {
       new Reader(this.source.include(path, where), this.file, this.channels).read();
     } else if (BIQUADS.test(text))
       throw new BadText("these are raw biquad coefficients; export the filter settings as text instead");
-    else if (UNSUPPORTED.test(text) && !/^device ?: ?all$/.test(text))
+    else if (UNSUPPORTED.test(text))
       throw new BadText(
         `the device has nothing like Equalizer APO's ${quoted(raw.split(":")[0] ?? "")}; put # before the line to leave it out`,
       );
-    else if (LOOKS_ACTIVE.test(text))
+    else if (looksLikeSetting(text, this.place))
       throw new BadText(`cannot read ${quoted(raw)}; put # before the line if it is a note`);
     else if (!this.namesChannels) this.checkTitle(text, raw);
     return undefined;
+  }
+
+  private rewHeader(): undefined {
+    // REW's table repeats its column names above the compound filters.
+    if (this.hasBands && !this.isInCompoundFilters)
+      throw new BadText(
+        'a second export begins here, and its filters would be added to the first\'s; keep one, or write "Channel: L" and "Channel: R" above them',
+      );
+    if (this.place === "before-settings") this.place = "rew-header";
+  }
+
+  /** Equalizer APO's sections for other sound cards. One is taken to mean the DSPi. */
+  private selectDevice(name: string): void {
+    if (name === "all") return;
+    this.device ??= name;
+    if (name !== this.device)
+      throw new BadText(
+        `the file has settings for both ${quoted(this.device)} and ${quoted(name)}; keep one device's section, and delete the other's`,
+      );
   }
 
   private checkTitle(text: string, raw: string): void {
@@ -131,6 +167,8 @@ class Reader {
         `${quoted(header)} is not a channel; write it as [Master L], [SPDIF 1 R], [PDM] or [Output 0: name]`,
       );
     this.channels = [section.channel];
+    this.hasBands = false;
+    this.file.headers.set(section.channel, header);
     return section.enabled === undefined ? undefined : { kind: "enabled", isOn: section.enabled };
   }
 
@@ -161,14 +199,16 @@ class Reader {
   private amount(text: string): Effect {
     const [kind, unit] = text.startsWith("preamp") ? (["preamp", "dB"] as const) : (["delay", "ms"] as const);
     const [, number, given] = AMOUNT.exec(text) ?? [];
+    if (number && kind === "delay" && given === "samples")
+      return { kind: "delay-samples", amount: parseNumber(number) };
     if (!number || (given && given !== unit.toLowerCase()))
-      throw new BadText(`the ${kind} must be one number, in ${unit}`);
+      throw new BadText(`the ${kind} must be one number, in ${unit}${kind === "delay" ? " or samples" : ""}`);
     return { kind, amount: parseNumber(number) };
   }
 }
 
 export function readFilterFile(source: Source): FilterFile {
-  const file: FilterFile = { isConsole: false, statements: [] };
+  const file: FilterFile = { isConsole: false, headers: new Map(), statements: [] };
   new Reader(source, file, undefined).read();
   return file;
 }

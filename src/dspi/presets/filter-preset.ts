@@ -1,11 +1,11 @@
 // From the lines of a filter file to the state of each channel.
 import { Failure } from "../../cli/outcome.ts";
 import { hasGain, MAX_GAIN_DB, MIN_GAIN_DB } from "../protocol/limits.ts";
-import { isOutput, levelOf, STEREO_INPUTS } from "./channels.ts";
+import { chipWith, isOutput, levelOf, STEREO_INPUTS } from "./channels.ts";
 import { readFilterFile, type Source, type Statement } from "./filter-file.ts";
 import { badFile, emptyPreset, type Preset } from "./preset.ts";
 
-function total(statements: Statement[], kind: "preamp" | "delay") {
+function total(statements: Statement[], kind: "preamp" | "delay" | "delay-samples") {
   const terms = statements.flatMap((statement) => (statement.kind === kind ? statement : []));
   const sum = terms.reduce((sum, { amount }) => sum + amount, 0);
   return terms[0] && { value: Number(sum.toFixed(6)), where: terms.at(-1)?.where ?? "" };
@@ -32,7 +32,9 @@ function addChannel(preset: Preset, channel: string, statements: Statement[], is
     { value, where }: { value: number | boolean; where: string },
     onlyLower = false,
   ) => preset.settings.push({ setting, values: { value }, where, part, onlyLower });
-  const [preamp, delay] = [total(statements, "preamp"), total(statements, "delay")];
+  const preamp = total(statements, "preamp");
+  const [ms, samples] = [total(statements, "delay"), total(statements, "delay-samples")];
+  const delay = ms?.value ? ms : (samples ?? ms);
   if (preamp && (preamp.value > MAX_GAIN_DB || preamp.value < MIN_GAIN_DB))
     throw badFile(
       preamp.where,
@@ -42,8 +44,10 @@ function addChannel(preset: Preset, channel: string, statements: Statement[], is
   if (preamp) set(levelOf(channel), preamp, isOutput(channel));
   // The file means 0 dB. A cut that is there already does no harm, but a boost would add to the file's.
   else if (!isOutput(channel) && statements.some(boosts)) set(levelOf(channel), { value: 0, where }, true);
-  if (delay && isOutput(channel)) set(`${channel}.delay`, delay);
-  else if (delay?.value)
+  if (delay && isOutput(channel)) {
+    const values = { value: ms?.value ?? 0, ...(samples && { samples: samples.value }) };
+    preset.settings.push({ setting: `${channel}.delay`, values, where: delay.where, part });
+  } else if (delay?.value)
     throw badFile(
       delay.where,
       "the device can delay only outputs",
@@ -55,7 +59,7 @@ function addChannel(preset: Preset, channel: string, statements: Statement[], is
 
 /** `chosen` is where a file that names no channel goes. */
 export function readFilterPreset(source: Source, chosen?: string[]): Preset {
-  const { isConsole, statements } = readFilterFile(source);
+  const { isConsole, headers, statements } = readFilterFile(source);
   if (statements.every(({ kind }) => kind === "select")) {
     throw new Failure("invalid", `${source.name} has no setting in it.`, {
       hint: "A preset is a .dspipreset, or text with lines such as 'Filter 1: ON PK Fc 100 Hz Gain -3 dB Q 1.4'. For a flat one, write 'Preamp: 0 dB'.",
@@ -65,6 +69,8 @@ export function readFilterPreset(source: Source, chosen?: string[]): Preset {
   const unnamed = (named.length === 0 && chosen) || STEREO_INPUTS;
   const everywhere = statements.some(({ kind, channels }) => !channels && kind !== "select") ? unnamed : [];
   const preset = emptyPreset(isConsole ? "console" : "filters", named.length > 0);
+  const outputs = [...headers.keys()].filter(isOutput).map((channel) => Number(channel.split(".")[1]));
+  preset.chip = chipWith(outputs, headers.get("output.5") ?? "");
   for (const channel of new Set([...everywhere, ...named])) {
     const isForAll = everywhere.includes(channel) || !isOutput(channel);
     const lines = statements.filter(({ channels }) => channels?.includes(channel) ?? isForAll);

@@ -1,4 +1,5 @@
 // The nearest bands that the device can hold, for a bank that it cannot.
+import { type Chip, RP2350 } from "../protocol/chips.ts";
 import { clamp } from "../protocol/clamp.ts";
 import {
   FILTER_TYPES,
@@ -8,6 +9,7 @@ import {
   MIN_Q,
   maxFrequency,
 } from "../protocol/filter-types.ts";
+import { isFixedPoint, saturates, withPlayableGain } from "../protocol/fixed-point.ts";
 import { hasGain, hasQ, MAX_GAIN_DB, MIN_GAIN_DB } from "../protocol/limits.ts";
 import { type Band, bandResponse, FLAT_BAND, heldBand, response, sweep } from "../protocol/response.ts";
 import { type Bank, badFile, bandsIn, bankProblems, type PlacedBand, type Preset, roomIn } from "./preset.ts";
@@ -27,13 +29,23 @@ export interface FitError {
   at_hz: number;
 }
 
-function held(band: PlacedBand, sampleRate: number): PlacedBand {
+function held(band: PlacedBand, sampleRate: number, chip: Chip): PlacedBand {
   if (band.bypass) return band;
   const near = { ...band, ...heldBand(band, sampleRate) };
-  if (band.type !== LINKWITZ_TRANSFORM)
-    return hasGain(band.type) ? { ...near, gain: clamp(band.gain, MIN_GAIN_DB, MAX_GAIN_DB) } : near;
+  if (hasGain(band.type)) {
+    const inRange = { ...near, gain: clamp(band.gain, MIN_GAIN_DB, MAX_GAIN_DB) };
+    return isFixedPoint(chip) ? withPlayableGain(inRange) : inRange;
+  }
+  if (band.type !== LINKWITZ_TRANSFORM) return near;
   const gain = clamp(band.gain, MIN_FREQUENCY, maxFrequency(band.type, sampleRate));
   return { ...near, gain, qp: band.qp && clamp(band.qp, MIN_Q, MAX_Q) };
+}
+
+/** A boost that is too large for an RP2040 to compute becomes several smaller ones. */
+function split(band: PlacedBand, chip: Chip): PlacedBand[] {
+  if (!isFixedPoint(chip) || !hasGain(band.type) || !saturates(band)) return [band];
+  const half = split({ ...band, gain: band.gain / 2 }, chip);
+  return [...half, ...half];
 }
 
 /** An even sweep, and more points around each band, where a narrow one could slip between the others. */
@@ -61,11 +73,12 @@ class Search {
   constructor(
     wanted: PlacedBand[],
     private readonly sampleRate: number,
+    private readonly chip: Chip,
   ) {
     // The points past both ends keep the search from hiding a boost where only the speakers would notice.
     this.grid = [...gridFor(wanted, 160), ...sweep(6, 5, 18), ...sweep(8, 20_300, 0.49 * sampleRate)];
     this.target = response(wanted, this.grid, sampleRate);
-    this.parts = wanted.map((band) => this.part(held(band, sampleRate)));
+    this.parts = wanted.flatMap((band) => split(band, chip)).map((band) => this.part(band));
     this.total = response(this.bands, this.grid, sampleRate);
   }
 
@@ -98,9 +111,7 @@ class Search {
       gain: worst,
       q: 5,
     };
-    this.parts.push(
-      this.part(held({ ...peak, ...rounded({ freq: peak.freq, gain: worst }), where }, this.sampleRate)),
-    );
+    this.parts.push(this.part({ ...peak, ...rounded({ freq: peak.freq, gain: worst }), where }));
     this.total = response(this.bands, this.grid, this.sampleRate);
   }
 
@@ -122,13 +133,14 @@ class Search {
     }
   }
 
-  private part(band: PlacedBand) {
+  private part(wanted: PlacedBand) {
+    const band = held(wanted, this.sampleRate, this.chip);
     return { band, curve: bandResponse(band, this.grid, this.sampleRate) };
   }
 
   private tryChange(at: number, change: (band: Band) => Partial<Band>): boolean {
     const old = this.parts[at] as Search["parts"][number];
-    const next = this.part(held({ ...old.band, ...rounded(change(old.band)) }, this.sampleRate));
+    const next = this.part({ ...old.band, ...rounded(change(old.band)) });
     if (!(this.cost(old.curve, next.curve) < this.cost() - 1e-9)) return false;
     this.parts[at] = next;
     this.total = this.total.map(
@@ -157,11 +169,11 @@ function worstError(wanted: Band[], got: Band[], sampleRate: number) {
   return { error_db: Math.ceil(worst * 100) / 100, at_hz: Math.round(grid[errors.indexOf(worst)] as number) };
 }
 
-function fitBank(bank: Bank, sampleRate: number) {
+function fitBank(bank: Bank, sampleRate: number, chip: Chip) {
   const wanted = bandsIn(bank);
   const tooMany = wanted[MAX_BANDS_TO_FIT];
   if (tooMany) throw badFile(tooMany.where, `--fit takes at most ${MAX_BANDS_TO_FIT} bands for a channel`);
-  const search = new Search(wanted, sampleRate);
+  const search = new Search(wanted, sampleRate, chip);
   while (search.bands.length > roomIn(bank)) {
     if (!search.dropLeastMissed())
       throw badFile(
@@ -187,13 +199,18 @@ function fitBank(bank: Bank, sampleRate: number) {
 }
 
 /** Banks that the device can hold stay exactly as they are. */
-export function fitPreset(preset: Preset, sampleRate: number): { preset: Preset; errors: FitError[] } {
+export function fitPreset(
+  preset: Preset,
+  sampleRate: number,
+  chip = RP2350,
+): { preset: Preset; errors: FitError[] } {
   const fitted = new Map<string, ReturnType<typeof fitBank>>();
   const errors: FitError[] = [];
   const banks = preset.banks.map((bank) => {
-    if (bankProblems(bank, sampleRate).length === 0) return bank;
+    const isComputable = !isFixedPoint(chip) || !bank.bands.some(saturates);
+    if (isComputable && bankProblems(bank, sampleRate).length === 0) return bank;
     const key = JSON.stringify(bank.bands);
-    const fit = fitted.get(key) ?? fitBank(bank, sampleRate);
+    const fit = fitted.get(key) ?? fitBank(bank, sampleRate, chip);
     fitted.set(key, fit);
     errors.push({ channel: bank.channel, ...fit.error });
     return { ...bank, bands: fit.bands };

@@ -28,6 +28,7 @@ const looksLikePath = (name: string) => name.includes("/") || /\.[a-z][a-z\d]*$/
 /** The file that `typed` means, or nothing if it can only be a slot. */
 export function locateFile(typed: string, { presets, namesOnly }: LocateOptions): FoundFile | undefined {
   if (/^slot:|^\d+$/i.test(typed)) return undefined;
+  if (typed === "-" && !namesOnly) return { name: "stdin", path: typed };
   const name = typed.replace(/^file:/i, "");
   const mustBeFile = name !== typed;
   const asPath = !namesOnly && looksLikePath(name) ? { name: parse(name).name, path: name } : undefined;

@@ -1,10 +1,10 @@
-// What someone who applies a file should know about its effect on the speakers.
+// What someone who applies a file or changes a setting should know about the effect on the speakers.
 import type { Changed } from "../device/change.ts";
 import type { Values } from "../protocol/fields.ts";
-import { isPass } from "../protocol/limits.ts";
+import { isHighPass, isPass } from "../protocol/limits.ts";
 import { USUAL_SAMPLE_RATE } from "../protocol/response.ts";
 import { describeChannels, isOutput, levelOf } from "./channels.ts";
-import { curvesOf, peakOf } from "./curves.ts";
+import { banksIn, curvesOf, peakOf } from "./curves.ts";
 import type { Preset } from "./preset.ts";
 
 /** Published preamps are rounded, and leave about this much. */
@@ -15,8 +15,8 @@ const POINTS = 121;
 
 const channelOf = ({ setting }: { setting: string }) => setting.split(".", 2).join(".");
 
-function peaks({ banks }: Preset, { readings, lacking }: Changed): string[] {
-  return curvesOf({ banks, settings: readings }, (channel) => !lacking.includes(channel)).flatMap((curve) => {
+function peaks({ readings }: Changed): string[] {
+  return curvesOf({ banks: banksIn(readings), settings: readings }, () => true).flatMap((curve) => {
     const { db, hz } = peakOf(curve, USUAL_SAMPLE_RATE, POINTS);
     if (db <= HARMLESS_PEAK_DB) return [];
     const level = Number((curve.level - db).toFixed(1));
@@ -38,23 +38,34 @@ function levelsOnlyLowered({ settings }: Preset, { changes }: Changed): string[]
   ].filter((note) => note !== false);
 }
 
-/** A pass filter on an output may be what keeps bass out of a tweeter. */
+/** A pass filter on an output may be what keeps bass out of a tweeter. A high-pass an octave lower does not replace one. */
 function lostPasses({ changes }: Changed): string[] {
   const passes = ({ type, bypass }: Values) => isPass(Number(type)) && !bypass;
-  const gained = changes.filter(({ to }) => passes(to)).map(channelOf);
-  const lost = changes
-    .filter(({ from }) => passes(from))
-    .map(channelOf)
-    .filter((channel) => isOutput(channel) && !gained.includes(channel));
-  return lost.length > 0
-    ? [`This removes a low-pass, high-pass or crossover from ${describeChannels([...new Set(lost)])}.`]
-    : [];
+  const isHigh = ({ type }: Values) => isHighPass(Number(type));
+  const replaces = (next: Values, old: Values) =>
+    passes(next) &&
+    isHigh(next) === isHigh(old) &&
+    (!isHigh(old) || Number(next.freq) >= Number(old.freq) / 2);
+  return changes
+    .filter((change) => isOutput(change.setting) && passes(change.from))
+    .filter(
+      (lost) =>
+        !changes.some((other) => channelOf(other) === channelOf(lost) && replaces(other.to, lost.from)),
+    )
+    .map(
+      ({ setting, from }) =>
+        `This removes the ${from.freq} Hz ${isHigh(from) ? "high" : "low"}-pass in ${setting}, which may be protecting a speaker.`,
+    );
 }
+
+export const notesOnSet = (changed: Changed): string[] => [
+  ...peaks(changed),
+  ...lostPasses(changed),
+  ...changed.notes,
+];
 
 /** A `.dspipreset` sets the whole signal path, where one channel's peak proves nothing. */
 export const notesOn = (preset: Preset, changed: Changed): string[] => [
   ...levelsOnlyLowered(preset, changed),
-  ...(preset.format === "dspipreset" ? [] : peaks(preset, changed)),
-  ...lostPasses(changed),
-  ...changed.notes,
+  ...notesOnSet(preset.format === "dspipreset" ? { ...changed, readings: [] } : changed),
 ];

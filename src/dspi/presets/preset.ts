@@ -1,7 +1,7 @@
 // What any preset file comes to, before there is a device to hold it against.
 import { Failure } from "../../cli/outcome.ts";
 import type { Wish } from "../device/wishes.ts";
-import { CROSSOVER_BANDS, PEQ_BANDS, range } from "../protocol/chips.ts";
+import { type Chip, CROSSOVER_BANDS, PEQ_BANDS, range } from "../protocol/chips.ts";
 import { bandRangeProblem } from "../protocol/limits.ts";
 import type { Band } from "../protocol/response.ts";
 
@@ -22,6 +22,8 @@ export interface Bank {
 export interface Preset {
   format: "dspipreset" | "console" | "filters";
   namesChannels: boolean;
+  /** The chip that the file was written for, where it shows that. */
+  chip?: Chip["name"] | undefined;
   banks: Bank[];
   settings: Wish[];
   /** These three are applied only when asked for. */

@@ -2,12 +2,13 @@
 import * as v from "valibot";
 import { messageOf } from "../../cli/outcome.ts";
 import type { Wish } from "../device/wishes.ts";
-import { RP2350 } from "../protocol/chips.ts";
+import { CHIPS, RP2040, RP2350 } from "../protocol/chips.ts";
 import type { Value } from "../protocol/fields.ts";
 import { LINKWITZ_TRANSFORM } from "../protocol/filter-types.ts";
 import { bandShapeProblem } from "../protocol/limits.ts";
 import { FLAT_BAND } from "../protocol/response.ts";
 import { DAC_MUTE, WIRING } from "../protocol/wiring.ts";
+import { chipWith, isOutput as namesOutput } from "./channels.ts";
 import { channelWithId, DOCUMENT_KEYS, LIMITER_KEYS, placeOf, SCHEMA_VERSION } from "./document-keys.ts";
 import { badFile, emptyPreset, type Preset } from "./preset.ts";
 import { parameterNamed } from "./readable.ts";
@@ -94,10 +95,12 @@ function parse(name: string, text: string) {
   throw badFile(`${name}, ${path?.slice(1)}`, issues[0].message.slice(0, 120));
 }
 
+/** Older files have none of these. */
+const isIndexed = (channel: Channel) =>
+  (channel.inputIndex ?? channel.outputIndex ?? channel.eqChannel ?? -1) !== -1;
+
 /** Early DSPi Terminal builds wrote the firmware's index as the ID, which shows as an ID on the wrong side. */
 function hasFirmwareIds(channels: Channel[]): boolean {
-  const isIndexed = (channel: Channel) =>
-    (channel.inputIndex ?? channel.outputIndex ?? channel.eqChannel ?? -1) !== -1;
   const contradicts = ({ channelId, isOutput }: Channel) =>
     isOutput === !channelWithId(channelId ?? 0).isOutput;
   return !channels.some(isIndexed) && channels.some(contradicts);
@@ -131,7 +134,7 @@ function wish(setting: string, fields: Block, where: string, part: string): Wish
 }
 
 function addChannel(preset: Preset, channel: string, entry: Channel, where: string): void {
-  const isOutput = channel.startsWith("output");
+  const isOutput = namesOutput(channel);
   const set = (name: string, key: keyof Channel, value = entry[key]) =>
     preset.settings.push(...wish(`${channel}.${name}`, { value }, `${where}.${key}`, channel));
   set("name", "name");
@@ -150,8 +153,8 @@ function addChannel(preset: Preset, channel: string, entry: Channel, where: stri
         ),
       );
   }
-  // A zero here must not cancel the output's delay, which shares its delay line.
-  if (!isOutput || entry.delayMs) set("channel-delay", "delayMs");
+  // A zero must not cancel an output's delay, which shares its line. Older files hold no input's delay, and say 0.
+  if (entry.delayMs || (!isOutput && isIndexed(entry))) set("channel-delay", "delayMs");
   for (const [key, kind] of [
     ["eq", "band"],
     ["crossover", "crossover"],
@@ -173,6 +176,31 @@ function addChannel(preset: Preset, channel: string, entry: Channel, where: stri
     if (placed.length > 0 && (isOutput || kind === "band"))
       preset.banks.push({ channel, kind, bands: placed, where, part: channel });
   }
+}
+
+/** Older Windows files hold lists of pins in base64, and the fourth S/PDIF input's pin with the other three. */
+function inPresentForm(io: Block): Block {
+  const lists = WIRING.filter(({ key, index }) => index === 0 && typeof io[key] === "string").map(
+    ({ key }) => [key, [...Buffer.from(io[key] as string, "base64")]],
+  );
+  const decoded: Block = { ...io, ...Object.fromEntries(lists) };
+  return {
+    ...decoded,
+    spdifRxPin4: decoded.spdifRxPin4 ?? (decoded.spdifRxPins as unknown[] | undefined)?.[3],
+  };
+}
+
+/** The chip that the file names, or else the one that its outputs point to. */
+function chipOf(meta: unknown, channels: Map<string, { entry: Channel }>, routedOutputs: number[]) {
+  const { platform, outputChannelCount } = (meta ?? {}) as Block;
+  const stated = CHIPS.find(
+    ({ name, outputs }) => name === String(platform).toUpperCase() || outputs === outputChannelCount,
+  );
+  const outputs = [...channels.keys()].flatMap((channel) =>
+    namesOutput(channel) ? Number(channel.split(".")[1]) : [],
+  );
+  const fifth = channels.get(`output.${RP2040.outputs}`)?.entry.name;
+  return stated?.name ?? chipWith([...outputs, ...routedOutputs.map((output) => output + 1)], fifth ?? "");
 }
 
 function wiringIn(io: Block, name: string): Wish[] {
@@ -239,7 +267,12 @@ export function readDocument(name: string, text: string): Preset {
       ),
     );
   }
-  preset.wiring = wiringIn(document.io ?? {}, name);
+  preset.wiring = wiringIn(inPresentForm(document.io ?? {}), name);
+  preset.chip = chipOf(
+    document.meta,
+    new Map(placed),
+    document.matrix.map(({ output }) => output),
+  );
   const isUnknownBlock = ([key, value]: [string, unknown]) =>
     key !== "meta" && !Object.hasOwn(Document.entries, key) && value && typeof value === "object";
   preset.notApplied = Object.entries(document)

@@ -7,6 +7,7 @@ import { parseChannels } from "./channels.ts";
 import type { Source } from "./filter-file.ts";
 import { readFilterPreset } from "./filter-preset.ts";
 import { badFile, type Preset, quoted } from "./preset.ts";
+import { readPipe, STDIN } from "./read-pipe.ts";
 
 /** For a file and all that it includes. */
 const MAX_BYTES = 1_000_000;
@@ -41,13 +42,13 @@ class Files {
   constructor(private readonly confinedTo: string | undefined) {}
 
   /** `chain` holds the real paths of the files that include this one. */
-  open(path: string, where: string, chain: string[]): Source {
-    const name = basename(path);
+  open(path: string, where: string, chain: string[], piped?: Buffer): Source {
+    const name = piped && path === STDIN ? where : basename(path);
     const what = chain.length > 0 ? quoted(name) : "it";
     try {
-      const real = this.locate(path, where, chain);
+      const real = piped ? path : this.locate(path, where);
       if (chain.includes(real)) throw badFile(where, `${what} includes itself`);
-      const bytes = readStart(path, this.bytesLeft);
+      const bytes = piped ?? readStart(path, this.bytesLeft);
       this.bytesLeft -= bytes.length;
       if (this.bytesLeft < 0)
         throw badFile(
@@ -85,11 +86,8 @@ class Files {
     }
   }
 
-  private locate(path: string, where: string, chain: string[]): string {
+  private locate(path: string, where: string): string {
     const { confinedTo } = this;
-    // Only the user's own argument may be a pipe.
-    const isArgument = chain.length === 0 && confinedTo === undefined;
-    if (isArgument && !statSync(path).isFile()) return path;
     const isInside = (file: string, folder: string) =>
       file.startsWith(folder.endsWith(sep) ? folder : folder + sep);
     const outside = () => badFile(where, "only files inside the presets folder can be read here");
@@ -108,7 +106,10 @@ export async function readPreset(
   { channel, keepsOwnChannels, confinedTo }: ReadOptions = {},
 ): Promise<Preset> {
   const chosen = channel === undefined ? undefined : parseChannels(channel);
-  const source = new Files(confinedTo).open(path, confinedTo ? basename(path) : path, []);
+  // Only the user's own argument may be a pipe.
+  const piped = confinedTo === undefined ? await readPipe(path, MAX_BYTES) : undefined;
+  const where = confinedTo ? basename(path) : path === STDIN ? "stdin" : path;
+  const source = new Files(confinedTo).open(path, where, [], piped);
   const preset = /^\s*\{|"schemaVersion"/.test(source.text)
     ? (await import("./read-document.ts")).readDocument(source.name, source.text)
     : readFilterPreset(source, chosen);

@@ -16,6 +16,7 @@ import type { Band } from "./response.ts";
 export const MAX_GAIN_DB = 30;
 export const MIN_GAIN_DB = -128;
 export const SLOWEST_SAMPLE_RATE = 44_100;
+export const FASTEST_SAMPLE_RATE = 96_000;
 
 const typeName = (type: number) => FILTER_TYPES[type] ?? "";
 export const hasGain = (type: number) => /peak|shelf/.test(typeName(type));
@@ -25,8 +26,15 @@ export const isHighPass = (type: number) => /^high-pass|-hp$/.test(typeName(type
 export const hasQ = (type: number) =>
   type > 0 && type < FIRST_CROSSOVER_TYPE && !typeName(type).endsWith("1");
 
-export const longestDelayMs = (chip: Chip, sampleRate: number) =>
-  Math.floor((((chip.name === "RP2040" ? 1024 : 2048) - 1) / sampleRate) * 10_000) / 10;
+/** The PDM output is delayed by this much more, to line up with the others. */
+const PDM_ALIGNMENT_SAMPLES = 128;
+
+/** A delay that reaches the length of the delay line plays as none. */
+export function longestDelayMs(chip: Chip, output: number, sampleRate: number): number {
+  const line = chip.name === "RP2040" ? 1024 : 2048;
+  const samples = line - 1 - (output === chip.outputs - 1 ? PDM_ALIGNMENT_SAMPLES : 0);
+  return Math.floor((samples / sampleRate) * 10_000) / 10;
+}
 
 export function rangeOf({ type, unit, min, max, choices }: Field): [min: number, max: number] {
   if (choices) return [0, choices.length - 1];

@@ -43,6 +43,30 @@ export const settingsOf = (chip: Chip): Setting[] =>
     addressesOf(parameter, chip).map((address) => ({ parameter, address })),
   );
 
+/** The channel that a setting acts on, which for a route is its output. A setting of the whole device has none. */
+export function channelOf({ parameter: { scope }, address }: Setting, { inputs }: Chip): number | undefined {
+  if (scope === "device") return undefined;
+  if (scope === "band") return address >> 8;
+  return scope === "input" || scope === "channel" ? address : inputs + (address & 0xff);
+}
+
+/** Such as `input.1` or `output.3`. */
+export const channelName = (channel: number, { inputs }: Chip) =>
+  channel < inputs ? `input.${channel + 1}` : `output.${channel - inputs + 1}`;
+
+/** A channel's own level: the preamp of an input, or the gain of an output. */
+export const levelOfChannel = (channel: number, { inputs }: Chip): Setting =>
+  channel < inputs
+    ? { parameter: PARAMETERS.preamp, address: channel }
+    : { parameter: PARAMETERS.outputGain, address: channel - inputs };
+
+/** A channel's ten bands, or with `first` and `count` its crossovers. */
+export const bandsOfChannel = (channel: number, count = PEQ_BANDS, first = 0): Setting[] =>
+  range(count, (channel << 8) | first).map((address) => ({ parameter: PARAMETERS.band, address }));
+
+export const routesTo = (output: number, { inputs }: Chip): Setting[] =>
+  range(inputs).map((input) => ({ parameter: PARAMETERS.route, address: (input << 8) | output }));
+
 export const isInFormat = ({ parameter }: Setting, format: number) => (parameter.since ?? 0) <= format;
 
 /** The setting's record within a bulk block. It shares the block's memory. */
@@ -51,12 +75,7 @@ export const recordIn = (bulk: Buffer, { parameter, address }: Setting) =>
 
 /** Such as `output.2.band.3`, counted from 1. Without the chip, a channel cannot be told as input or output. */
 export function settingName({ parameter: { scope, name }, address }: Setting, chip?: Chip): string {
-  const channel = (index: number) =>
-    !chip
-      ? `channel.${index + 1}`
-      : index < chip.inputs
-        ? `input.${index + 1}`
-        : `output.${index - chip.inputs + 1}`;
+  const channel = (index: number) => (chip ? channelName(index, chip) : `channel.${index + 1}`);
   const [high, low] = [address >> 8, address & 0xff];
   switch (scope) {
     case "device":

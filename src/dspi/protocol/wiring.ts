@@ -56,6 +56,7 @@ function wire(
   const { meanings = GPIOS, index, address = index ?? 0, needsRp2350, sent = (byte) => byte } = shape;
   return {
     name: `io.${key}${index === undefined ? "" : `.${index + 1}`}`,
+    role: "wiring",
     scope: "device",
     flatSet: flat,
     flatGet: 0,

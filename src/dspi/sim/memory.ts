@@ -92,7 +92,6 @@ export function factoryBlock(dialect: Dialect, chip: Chip): Buffer {
   putWiring(bulk, chip);
   for (const setting of settingsOf(chip))
     if (isInFormat(setting, version)) put(bulk, setting.parameter, setting.address, {});
-  put(bulk, PARAMETERS.lgSoundSync, 0, { value: true });
   // No television has reported a volume yet.
   bulk[LG_VOLUME_OFFSET] = 0xff;
   for (const channel of range(channels)) {

@@ -70,7 +70,7 @@ it("loads again only after reading back that the first load never arrived", asyn
 it.each([false, true])("has discarded edits when a reload returns (notifications: %s)", async (notify) => {
   const { dspi, order, memory } = await rig({ notify });
   await order("volume -30");
-  expect((await dspi("apply", "flat")).code).toBe(0);
+  expect((await dspi("apply", "flat", "--volumes")).code).toBe(0);
   expect(memory.live.readFloatLE(4748)).toBe(0);
 });
 

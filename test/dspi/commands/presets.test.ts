@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
+import { readLevels } from "../../../src/dspi/device/levels.ts";
 import { findCommand } from "../../../src/dspi/protocol/catalog.ts";
-import { RP2040, range } from "../../../src/dspi/protocol/chips.ts";
+import { RP2040, RP2350, range } from "../../../src/dspi/protocol/chips.ts";
 import { decodeRequest } from "../../../src/dspi/protocol/frames.ts";
+import { bench } from "../device/bench.ts";
 import { usbRig } from "../link/usb-rig.ts";
 import { HEADPHONES, peaks, TWO_WAY } from "../presets/files.ts";
 import { DIALECTS, dspiSandbox, MODELS, rig } from "../rig.ts";
@@ -101,8 +103,8 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
   });
 
   it("shows levels, and clipping until it is cleared", async () => {
-    const { dspi } = await watchedRig({ dialect, chip: RP2040, audio: true });
-    await dspi("set", "output.2.gain", "+24");
+    const { dspi } = await watchedRig({ dialect, audio: true });
+    await dspi("set", "output.2.gain", "+24", "master-volume", "0");
     const { lines } = await dspi("meters", "--count=2", "--interval=1", "--json");
     expect(lines).toHaveLength(2);
     expect(lines[1].cpu_percent).toEqual([35, 10]);
@@ -113,6 +115,24 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
     await dspi("undo");
     expect((await dspi("meters", "--count=1")).stdout).toContain("CLIP");
     expect((await dspi("meters", "--count=1", "--reset-clips")).stdout).not.toContain("CLIP");
+  });
+
+  it("reads the same level on both chips, and does not take an RP2040's -6 dB for a clip", async () => {
+    const readings = [];
+    for (const chip of [RP2040, RP2350]) {
+      const { device, job, set } = await bench({ dialect, chip, audio: true });
+      await set("preamp 4");
+      // The simulator's test signal swells with the clock. Here it is at its highest, 0.6.
+      const clock = vi
+        .spyOn(performance, "now")
+        .mockReturnValue(performance.now() - (performance.now() % 2513.274) + 2513.274 + 628.3);
+      readings.push((await job(() => readLevels(device))).channels[0]);
+      clock.mockRestore();
+    }
+    expect(readings).toEqual([
+      { channel: "input.1", peak_db: -0.4, clipped: false, passed_minus_6_db: true },
+      { channel: "input.1", peak_db: -0.4, clipped: false },
+    ]);
   });
 });
 
@@ -217,8 +237,8 @@ it("names the effects that earlier firmware lacks", async () => {
 
 it("names what a smaller chip lacks of a .dspipreset, and refuses a filter file that needs it", async () => {
   const { dspi, sandbox, writes } = await watchedRig({ chip: RP2040 });
-  sandbox.write("sub.txt", `${TWO_WAY}[Output 8: Sub]\nXover 1: ON LR4LP Fc 80 Hz`);
-  expect((await dspi("apply", "sub.txt")).stderr).toMatch(/line 16: this device has no output\.9/);
+  sandbox.write("sub.txt", `${TWO_WAY}[Output 7: Sub]\nXover 1: ON LR4LP Fc 80 Hz`);
+  expect((await dspi("apply", "sub.txt")).stderr).toMatch(/line 16: this device has no output\.8/);
   expect(writes).toEqual([]);
   sandbox.write(
     "big.dspipreset",
@@ -226,13 +246,13 @@ it("names what a smaller chip lacks of a .dspipreset, and refuses a filter file 
       schemaVersion: 1,
       upmix: { enabled: true },
       channels: [
-        { channelId: 10, gainDb: -3 },
+        { channelId: 9, gainDb: -3 },
         { channelId: 2, gainDb: -3 },
       ],
     }),
   );
   expect((await dspi("apply", "big.dspipreset")).stdout).toContain(
-    "Not applied: upmix, output.9 (this device lacks it)",
+    "Not applied: upmix, output.8 (this device lacks it)",
   );
 });
 
@@ -289,7 +309,8 @@ it("states the peak of a file that leaves no headroom, and does not pile its boo
   await dspi("set", "preamp", "-6", "output.pdm.gain", "2");
   expect(await notesOf(boost)).toEqual([]);
   expect(await notesOf(boost, "--channel=sub")).toEqual([
-    expect.stringMatching(/\+8 dB.* output.pdm.gain -6$/),
+    expect.stringMatching(/\+8 dB.* output.9.gain -6$/),
+    expect.stringMatching(/Output 9 is silent.*dspi set output.9.enabled on route.1.9 on$/),
   ]);
   expect(await get("input.1.preamp", "output.9.gain")).toEqual({ "input.1.preamp": -6, "output.9.gain": 2 });
 });
@@ -320,6 +341,36 @@ it("draws the live device", async () => {
   expect((await dspi("show")).stdout).toMatch(
     /[\u2801-\u28ff].*inputs 1 and 2: level -6 dB, peak 0 dB at 20 Hz\n$/s,
   );
+});
+
+it("draws no output that is silent, and says why", async () => {
+  const { dspi } = await watchedRig();
+  await dspi(
+    "set",
+    "output.1,2,3,9.crossover.1",
+    "lr4-lp",
+    "80",
+    "output.3.enabled",
+    "on",
+    "output.2.mute",
+    "on",
+  );
+  const { curves, notes } = (await dspi("show", "--json")).json;
+  expect(curves.flatMap(({ channels }: any) => channels)).toEqual(["input.1", "input.2", "output.1"]);
+  expect(notes.join()).toMatch(/output 2 is muted.*output 3 has no input.*output 9 is off/);
+  expect((await dspi("show", "--channel=sub")).stdout).toContain("output 9 is off");
+});
+
+it("tells of clipping and of a lost high-pass after a set", async () => {
+  const { dspi } = await watchedRig();
+  const notesOf = async (line: string) => (await dspi("set", ...line.split(" "), "--json")).json.notes;
+  expect(await notesOf("band.1 peak 100 6 1")).toEqual([expect.stringContaining("+6 dB at 100 Hz")]);
+  expect(await notesOf("preamp -6 output.1.crossover.1 lr4-hp 2500")).toEqual([]);
+  expect(await notesOf("preamp -2")).toEqual([expect.stringContaining("+4 dB")]);
+  expect(await notesOf("output.1.crossover.1.freq 2000")).toEqual([]);
+  expect(await notesOf("output.1.crossover.1.type lr4-lp")).toEqual([
+    expect.stringContaining("2000 Hz high-pass"),
+  ]);
 });
 
 it("draws a file with no device, and keeps its name as text in the SVG", async () => {

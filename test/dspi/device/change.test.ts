@@ -1,59 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { changeSettings } from "../../../src/dspi/device/change.ts";
-import { type PastChange, undoLastChange } from "../../../src/dspi/device/undo.ts";
-import type { Wish } from "../../../src/dspi/device/wishes.ts";
-import { parseAssignments } from "../../../src/dspi/presets/assignments.ts";
 import { range } from "../../../src/dspi/protocol/chips.ts";
-import { readFields } from "../../../src/dspi/protocol/fields.ts";
 import { type Band, response, sweep } from "../../../src/dspi/protocol/response.ts";
-import { settingNamed } from "../../../src/dspi/protocol/setting-names.ts";
-import { recordIn } from "../../../src/dspi/protocol/settings.ts";
-import type { SimulatorOptions } from "../../../src/dspi/sim/simulator.ts";
-import { connectSimulator, DIALECTS } from "../rig.ts";
+import { DIALECTS } from "../rig.ts";
+import { bench } from "./bench.ts";
 
 const CROSSOVER =
   "input.1.preamp -6 input.1.band.1 peak 100Hz 6dB output.1.crossover.1 lr4-hp 2kHz route.2.1 on -6dB";
-
-async function bench(options: SimulatorOptions) {
-  const sim = await connectSimulator({ paced: false, audio: false, ...options });
-  const { core } = sim.simulator;
-  sim.device.session.timeoutMs = 150;
-  let history: PastChange[] = [];
-  const log = {
-    read: () => history,
-    write: (changes: PastChange[]) => {
-      history = changes;
-    },
-  };
-  const held = (name: string, bulk = sim.memory.live) => {
-    const setting = settingNamed(name, core.model.chip)!;
-    return readFields(setting.parameter.fields, recordIn(bulk, setting));
-  };
-  /** Every state that the device has been in. */
-  const states: Buffer[] = [];
-  core.on("changed", () => states.push(Buffer.from(sim.memory.live)));
-  const job = async <Result>(run: () => Promise<Result>) => {
-    await sim.device.begin();
-    return run();
-  };
-  return {
-    ...sim,
-    held,
-    states,
-    // A bulk read copies the first preamp into the first 20 bytes.
-    settings: () => sim.memory.live.toString("hex", 20),
-    set: (line: string, ...more: Wish[]) =>
-      job(() =>
-        changeSettings(
-          sim.device,
-          { wishes: [...parseAssignments(line.split(" ")), ...more], label: line },
-          log,
-        ),
-      ),
-    undo: (force = false) => job(() => undoLastChange(sim.device, { force }, log)),
-  };
-}
 
 describe.each(DIALECTS)("%s firmware", (dialect) => {
   const bandWrite = dialect === "flat" ? "SET_EQ_PARAM" : "FILTER.BAND";

@@ -15,7 +15,7 @@ describe.each(MODELS)("$dialect firmware on an $chip.name", (model) => {
     memory.live.writeFloatLE(-30, PARAMETERS.outputGain.offset(1));
     await order("volume -12.5");
     const snapshot = JSON.parse(JSON.stringify(await takeSnapshot(device)));
-    await applySlot(device, { selector: "vocal" });
+    await applySlot(device, { selector: "vocal", volumes: true });
     expect(await restoreSnapshot(device, snapshot)).toEqual({ changed: 11, attempts: 1, unrestored: [] });
     expect((await takeSnapshot(device)).bulk).toBe(snapshot.bulk);
     expect(events("load", "hazard")).toHaveLength(1);

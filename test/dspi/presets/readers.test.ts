@@ -6,6 +6,26 @@ import { readPreset } from "../../../src/dspi/presets/read-preset.ts";
 import { response, sweep } from "../../../src/dspi/protocol/response.ts";
 import { peaks, reader, TWO_WAY } from "./files.ts";
 
+const REW_EXPORT = `Filter Settings file
+Room EQ V5.31.3
+Dated: 2 Jan 2027 10:00:00
+Notes:
+Equaliser: Generic
+Sub, 80 Hz at -3 dB
+Filter 1: ON PK Fc 48 Hz Gain -8 dB Q 4`;
+
+it.each([
+  ["REW exports for two channels", `Channel: L\n${REW_EXPORT}\nChannel: R\n${REW_EXPORT}`],
+  ["one device's section", `Device: Headphones USB Audio\n${REW_EXPORT}`],
+  [
+    "titles with numbers",
+    "HD 650 (2020), bass +3 dB\n2027-01-02 10:00\nFilter: ON PK Fc 48 Hz Gain -8 dB Q 4\nPage 1 of 1",
+  ],
+])("reads %s", async (_, text) => {
+  const { banks } = await reader().read(text);
+  expect(banks.map(({ bands }) => bands.map(({ freq }) => freq))).toEqual([[48], [48]]);
+});
+
 const refusal = (pattern: RegExp) => ({ outcome: "invalid", message: expect.stringMatching(pattern) });
 
 describe("filter lines", () => {
@@ -168,6 +188,17 @@ describe("Equalizer APO", () => {
 });
 
 it.each([
+  ["rows after a preamp", "Preamp: -5 dB\nBand 1 LOW_SHELF 90 Hz 4.0 dB 0.71", /line 2: cannot read "Band 1/],
+  ["rows above a preamp", "1 Bell 90 4.0 0.71\nPreamp: -5 dB", /line 1: cannot read/],
+  [
+    "a table after a preamp",
+    "Preamp: -5 dB\nType,Frequency,Gain,Q\nPK,90,4,1.0",
+    /line 3: cannot read "PK,90/,
+  ],
+  ["bare numbers after a preamp", "Preamp: -5 dB\n90\t4", /line 2: cannot read/],
+  ["named values after a preamp", "Preamp: -5 dB\nfrequency1=90", /line 2: cannot read/],
+  ["two REW exports", `${REW_EXPORT}\n${REW_EXPORT}`, /line 8: a second export begins here/],
+  ["two devices", `Device: Phones\n${peaks(1)}\nDevice: Speakers\n${peaks(1)}`, /keep one device's section/],
   ["an empty file", "", /no setting/],
   ["notes alone", "# Preamp: -3 dB\nMy favourite\nFilter 1: OFF None", /no setting/],
   ["a file over 1 MB", `Preamp: 0 dB\n${"#".repeat(1_000_000)}`, /at most 1 MB/],
