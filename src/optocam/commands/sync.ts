@@ -108,7 +108,11 @@ export const define: Define = (command, io) => {
           0,
           tally.progress.photos - tally.uploaded - tally.already_stored - tally.failed - tally.dead,
         );
-        return io.fail(error.with({ ...countsOf(place), waiting }), { routine });
+        const render = () => `Stored ${plural(tally.uploaded, "photo")} before the sync had to stop.`;
+        return io.fail(error.with({ ...countsOf(place), waiting }), {
+          routine,
+          ...(tally.uploaded > 0 && { render }),
+        });
       }
       const render = () => summary(result);
       if (stop.aborted) {

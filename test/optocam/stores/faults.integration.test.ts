@@ -210,6 +210,18 @@ it.each([429, 500, 502, 503, 507])("pauses on %i and charges no photo", async (s
   await rig.expectAllStored();
 });
 
+it("says how many photos arrived before the store failed", async () => {
+  let taken = 0;
+  const { rig } = await meddled((asked, forward) =>
+    isPhoto(asked) && taken++ >= 3 ? { status: 507 } : forward(asked),
+  );
+  rig.photos(5);
+  expect(await rig.optocam("sync")).toMatchObject({
+    code: 2,
+    stdout: expect.stringContaining("Stored 3 photos"),
+  });
+});
+
 it("waits for a short Retry-After, and keeps a long one for the next sync", async () => {
   let wait = "2";
   const { rig, meddler } = await meddled((asked, forward) =>
