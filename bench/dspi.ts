@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { readAt } from "../src/dspi/burst/reads.ts";
-import { byteMsAt } from "../src/dspi/link/wire.ts";
+import { byteMsAt } from "../src/dspi/link/byte-stream.ts";
 import { range } from "../src/dspi/protocol/chips.ts";
 import {
   type Bench,

@@ -2,9 +2,9 @@
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
-import { OUTCOMES } from "../src/cli/outcome.ts";
+import { OUTCOMES } from "../src/core/failure.ts";
 import { Cable } from "../src/dspi/sim/cable.ts";
-import { usbRig } from "./dspi/link/usb-rig.ts";
+import { usbRig } from "./dspi/link/usb/usb-rig.ts";
 import { jpeg } from "./optocam/rig.ts";
 import { freePort, ROOT } from "./support/sandbox.ts";
 

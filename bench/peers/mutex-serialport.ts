@@ -2,8 +2,8 @@
 // checks each, and prints how many it did a second.
 import { SerialPort } from "serialport";
 import { readAt } from "../../src/dspi/burst/reads.ts";
+import { READS, readCall } from "../../src/dspi/protocol/commands/operations.ts";
 import { encodeRequest, hasGoodCrc } from "../../src/dspi/protocol/frames.ts";
-import { READS, readCall } from "../../src/dspi/protocol/operations.ts";
 
 const [path, count] = [process.argv[2], Number(process.argv[3])];
 const port = new SerialPort({ path, baudRate: 115_200 });

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline/promises";
-import { Failure } from "./outcome.ts";
-import { printable } from "./text.ts";
+import { Failure } from "../core/failure.ts";
+import { printable } from "../core/text.ts";
 
 /** Asks before something that cannot be taken back. Without a terminal, only `--yes` agrees. */
 export async function confirm(consequence: string, { yes }: { yes?: boolean }): Promise<void> {

@@ -1,9 +1,9 @@
 import type { ChalkInstance } from "chalk";
 import type { Ora } from "ora";
-import { Failure, OUTCOMES } from "./outcome.ts";
+import { Failure, OUTCOMES } from "../core/failure.ts";
+import { jsonLine, printable, withoutPasswords } from "../core/text.ts";
+import { type TraceFields, traceLine } from "../core/trace.ts";
 import { StandardStream } from "./streams.ts";
-import { jsonLine, printable, withoutPasswords } from "./text.ts";
-import { type TraceFields, traceLine } from "./trace.ts";
 
 /** The styles that we use. Off a terminal each leaves its text as it is. */
 const STYLES = ["bold", "dim", "inverse", "red", "green", "yellow", "blue", "magenta", "cyan"] as const;

@@ -1,9 +1,9 @@
 import { CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { Failure } from "../core/failure.ts";
+import { loadSettings } from "../core/settings.ts";
 import { ToolCommand } from "./command.ts";
-import { Failure } from "./outcome.ts";
 import { Output } from "./output.ts";
-import { loadSettings } from "./settings.ts";
 
 export const VERSION: string = manifest.version;
 

@@ -1,4 +1,4 @@
-import { Failure, OUTCOMES } from "./outcome.ts";
+import { Failure, OUTCOMES } from "../core/failure.ts";
 
 export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 

@@ -1,5 +1,5 @@
 import { fstatSync, statSync, writeSync } from "node:fs";
-import { errorCode } from "./outcome.ts";
+import { errorCode } from "../core/errno.ts";
 
 const USUAL_COLUMNS = 80;
 

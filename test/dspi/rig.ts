@@ -9,8 +9,8 @@ import { RP2040, RP2350 } from "../../src/dspi/protocol/chips.ts";
 import { decodeNotification } from "../../src/dspi/protocol/notifications.ts";
 import { wireTo } from "../../src/dspi/sim/built-in.ts";
 import { Cable } from "../../src/dspi/sim/cable.ts";
+import { obey } from "../../src/dspi/sim/controls.ts";
 import type { SimEvent } from "../../src/dspi/sim/core.ts";
-import { obey } from "../../src/dspi/sim/orders.ts";
 import { Simulator, type SimulatorOptions } from "../../src/dspi/sim/simulator.ts";
 import { type RunOptions, Sandbox } from "../support/sandbox.ts";
 

@@ -1,6 +1,6 @@
 // What a device in a given state plays, worked out from its bulk block by the protocol's own offsets.
 import { type Chip, range } from "../../src/dspi/protocol/chips.ts";
-import { response, sweep } from "../../src/dspi/protocol/response.ts";
+import { response, sweep } from "../../src/dspi/protocol/filters/response.ts";
 
 const FREQUENCIES = sweep(31);
 const SILENCE_DB = -150;

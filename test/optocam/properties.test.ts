@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { progressLine } from "../../src/optocam/commands/progress.ts";
+import { progressLine } from "../../src/optocam/commands/shared/progress.ts";
+import { beyondNewest } from "../../src/optocam/maintenance/prune.ts";
 import type { Photo } from "../../src/optocam/photos/scan.ts";
-import { missingMount, parseMounts } from "../../src/optocam/stores/mounts.ts";
+import { missingMount, parseMounts } from "../../src/optocam/stores/directory/mounts.ts";
 import { candidateKeys } from "../../src/optocam/stores/place.ts";
-import { beyondNewest } from "../../src/optocam/upkeep/prune.ts";
 import { Lanes } from "../../src/optocam/worker/lanes.ts";
 
 fc.configureGlobal({ seed: 2592, numRuns: 200 });

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, utimesSync } from "no
 import { join, relative } from "node:path";
 import { Redis } from "ioredis";
 import { expect } from "vitest";
-import { unless } from "../../src/cli/outcome.ts";
+import { unless } from "../../src/core/errno.ts";
 import { type Running, Sandbox } from "../support/sandbox.ts";
 
 export const QUEUE = "optocam:queue";

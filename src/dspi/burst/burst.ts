@@ -1,13 +1,13 @@
-import { Failure } from "../../cli/outcome.ts";
-import type { OwnerClient, RunOptions } from "../owner/client.ts";
+import { Failure } from "../../core/failure.ts";
+import type { OwnerClient, RunOptions } from "../owner/client/client.ts";
 import type { RunJob } from "../owner/jobs.ts";
 import { type PresetOptions, previewPreset } from "../presets/apply-preset.ts";
 import { keepingState } from "./keep-state.ts";
+import { fire, type Volley } from "./plan.ts";
 import { queuedApplies, queuedReads } from "./queued.ts";
 import { rightAnswers } from "./reads.ts";
 import type { Tally } from "./tally.ts";
 import { type Collision, fireUnqueued } from "./unqueued.ts";
-import { fire, type Volley } from "./volley.ts";
 
 export interface DeviceBurst extends PresetOptions {
   volley: Volley;

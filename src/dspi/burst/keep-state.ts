@@ -1,4 +1,4 @@
-import { Failure } from "../../cli/outcome.ts";
+import { Failure } from "../../core/failure.ts";
 import type { RunJob } from "../owner/jobs.ts";
 
 /**

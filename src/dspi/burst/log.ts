@@ -1,6 +1,6 @@
 import { appendFileSync, closeSync, openSync } from "node:fs";
-import { type BadOutcome, Failure, messageOf } from "../../cli/outcome.ts";
-import { jsonLine } from "../../cli/text.ts";
+import { type BadOutcome, Failure, messageOf } from "../../core/failure.ts";
+import { jsonLine } from "../../core/text.ts";
 import type { Shot } from "./tally.ts";
 
 const WRITE_AT_LENGTH = 65_536;

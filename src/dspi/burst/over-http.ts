@@ -2,8 +2,9 @@
 import { once } from "node:events";
 import { Agent, type IncomingMessage, request } from "node:http";
 import * as https from "node:https";
-import { type BadOutcome, errorCode, Failure, messageOf, OUTCOMES } from "../../cli/outcome.ts";
-import { inTurn, namesPreset, type Target } from "./volley.ts";
+import { errorCode } from "../../core/errno.ts";
+import { type BadOutcome, Failure, messageOf, OUTCOMES } from "../../core/failure.ts";
+import { inTurn, namesPreset, type Target } from "./plan.ts";
 
 const LONGEST_BODY = 65_536;
 const BY_STATUS: Record<number, BadOutcome> = {

@@ -1,9 +1,9 @@
 // The sound way: every request is a job in the owner's queue.
-import type { OwnerClient, RunOptions } from "../owner/client.ts";
+import type { OwnerClient, RunOptions } from "../owner/client/client.ts";
 import type { RunJob } from "../owner/jobs.ts";
 import { applyPreset, type PresetOptions } from "../presets/apply-preset.ts";
+import { inTurn, namesPreset, type Target } from "./plan.ts";
 import { describeRead, readAt } from "./reads.ts";
-import { inTurn, namesPreset, type Target } from "./volley.ts";
 
 type Shared = Omit<RunOptions, "id">;
 

@@ -1,6 +1,6 @@
-import type { Outcome } from "../../cli/outcome.ts";
 import type { Paint } from "../../cli/output.ts";
 import { table } from "../../cli/table.ts";
+import type { Outcome } from "../../core/failure.ts";
 import type { Summary } from "./tally.ts";
 
 const BAR_WIDTH = 40;

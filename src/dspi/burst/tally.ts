@@ -1,4 +1,4 @@
-import type { Outcome } from "../../cli/outcome.ts";
+import type { Outcome } from "../../core/failure.ts";
 
 /** One request of a burst. Times are milliseconds since 1970. */
 export interface Shot {

@@ -1,8 +1,8 @@
 import type { Paint } from "../../cli/output.ts";
-import { plural, printable } from "../../cli/text.ts";
-import type { RaceEvent } from "../device/race.ts";
+import { plural, printable } from "../../core/text.ts";
+import type { RaceEvent } from "../device/diagnostics/race.ts";
+import { Status, statusName } from "../protocol/commands/status.ts";
 import { decodeReply } from "../protocol/frames.ts";
-import { Status, statusName } from "../protocol/status.ts";
 import type { Shot } from "./tally.ts";
 import type { Collision } from "./unqueued.ts";
 

@@ -1,12 +1,12 @@
 // The racy way: has the owner run each round with no queue, and works out who was wronged.
-import type { RaceEvent, Racer } from "../device/race.ts";
+import type { RaceEvent, Racer } from "../device/diagnostics/race.ts";
 import type { RunJob } from "../owner/jobs.ts";
 import { range } from "../protocol/chips.ts";
+import { Status, statusName } from "../protocol/commands/status.ts";
 import { decodeReply } from "../protocol/frames.ts";
-import { Status, statusName } from "../protocol/status.ts";
+import { idOf, inTurn, type Volley } from "./plan.ts";
 import { describeRead, readAt } from "./reads.ts";
 import { clock, type Shot, type Tally } from "./tally.ts";
-import { idOf, inTurn, type Volley } from "./volley.ts";
 
 export interface Contest {
   split: boolean;

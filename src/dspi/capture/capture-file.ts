@@ -1,7 +1,7 @@
 // The capture format, written and read. docs/dspi-traffic.md describes it.
 import { appendFileSync, fstatSync, openSync, readSync } from "node:fs";
-import { Failure, messageOf } from "../../cli/outcome.ts";
-import { BadLine, type LineReader } from "./lines.ts";
+import { Failure, messageOf } from "../../core/failure.ts";
+import { BadLine, type LineReader } from "./read/lines.ts";
 import { type GapFinding, type Lane, preciseIso, preciseNow, type TrafficSink } from "./traffic.ts";
 
 export const CAPTURE_MAGIC = "dspi-capture";

@@ -1,11 +1,11 @@
-import { Failure } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
-import { printable } from "../../cli/text.ts";
+import { Failure } from "../../core/failure.ts";
+import { printable } from "../../core/text.ts";
 import { applyPreset, type PresetOptions, previewPreset } from "../presets/apply-preset.ts";
 import { locateFile } from "../presets/locate.ts";
-import { type JobOptions, withJobOptions } from "./device-options.ts";
-import { withApplyOptions } from "./preset-options.ts";
-import { request } from "./request.ts";
+import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { withApplyOptions } from "./shared/preset-options.ts";
+import { request } from "./shared/request.ts";
 
 export const define: Define = (command, io) =>
   withJobOptions(
@@ -36,7 +36,7 @@ export const define: Define = (command, io) =>
       );
       await io.result({ ...result, ...(dryRun && { dry_run: true }) }, async (paint) => {
         if (result.source === "file")
-          return (await import("./change-report.ts")).fileReport(paint, result, dryRun);
+          return (await import("./shared/change-report.ts")).fileReport(paint, result, dryRun);
         const slot = `${printable(result.preset)} (slot ${result.slot})`;
         return dryRun
           ? `Would load ${slot} in place of every live setting. Nothing was written.`

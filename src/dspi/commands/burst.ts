@@ -1,23 +1,23 @@
 import { setMaxListeners } from "node:events";
 import { InvalidArgumentError, Option } from "commander";
-import { Failure } from "../../cli/outcome.ts";
 import type { Output, Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
-import { plural } from "../../cli/text.ts";
 import { wholeNumber } from "../../cli/values.ts";
+import { Failure } from "../../core/failure.ts";
+import { plural } from "../../core/text.ts";
 import { burstDevice } from "../burst/burst.ts";
 import { ShotLog } from "../burst/log.ts";
+import { fire } from "../burst/plan.ts";
 import { drawHistogram, drawSummaries } from "../burst/report.ts";
 import { isFaultless, type Summary, Tally } from "../burst/tally.ts";
 import { drawTimeline, timelineOf } from "../burst/timeline.ts";
 import type { Collision } from "../burst/unqueued.ts";
-import { fire } from "../burst/volley.ts";
-import { MOST_RACERS } from "../device/race.ts";
+import { MOST_RACERS } from "../device/diagnostics/race.ts";
 import { resolvePort } from "../owner/port.ts";
 import type { PresetOptions } from "../presets/apply-preset.ts";
 import { withPresetsFolder } from "../presets/folder.ts";
-import { type JobOptions, withJobOptions } from "./device-options.ts";
-import { request } from "./request.ts";
+import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { request } from "./shared/request.ts";
 
 const MOST_REQUESTS = 10_000_000;
 /** Leaves room for other clients in the owner's queue of 256. */

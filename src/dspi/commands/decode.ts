@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
-import { Failure } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
-import { plural } from "../../cli/text.ts";
-import { Analyser } from "../capture/analyser.ts";
-import { FORMATS, type Format, fileInput, type Input, readTraffic } from "../capture/input.ts";
-import { Report, type ReportOptions, withReportOptions } from "../capture/report.ts";
+import { Failure } from "../../core/failure.ts";
+import { plural } from "../../core/text.ts";
+import { Analyser } from "../capture/analyse/analyser.ts";
+import { FORMATS, type Format, fileInput, type Input, readTraffic } from "../capture/read/input.ts";
+import { Report, type ReportOptions, withReportOptions } from "../capture/render/report.ts";
 
 const isFile = (word: string) => word === "-" || existsSync(word) || /[/.]|^[g-z]\w*$/i.test(word);
 

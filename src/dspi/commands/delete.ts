@@ -1,9 +1,9 @@
 import type { Define } from "../../cli/program.ts";
-import { printable } from "../../cli/text.ts";
+import { printable } from "../../core/text.ts";
 import { slotSelector } from "../presets/locate.ts";
-import { withConsent } from "./consent.ts";
-import { type JobOptions, withJobOptions } from "./device-options.ts";
-import { request } from "./request.ts";
+import { withConsent } from "./shared/consent.ts";
+import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { request } from "./shared/request.ts";
 
 export const define: Define = (command, io) =>
   withJobOptions(command.option("-y, --yes", "delete without asking"))

@@ -1,10 +1,10 @@
 import type { Define } from "../../cli/program.ts";
 import { type PresetOptions, previewPreset } from "../presets/apply-preset.ts";
 import { unreadableSlot } from "../presets/locate.ts";
-import { fileReport } from "./change-report.ts";
-import { type JobOptions, withJobOptions } from "./device-options.ts";
-import { withApplyOptions } from "./preset-options.ts";
-import { request } from "./request.ts";
+import { fileReport } from "./shared/change-report.ts";
+import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { withApplyOptions } from "./shared/preset-options.ts";
+import { request } from "./shared/request.ts";
 
 export const define: Define = (command, io) =>
   withJobOptions(withApplyOptions(command))

@@ -1,12 +1,12 @@
-import { Failure } from "../../cli/outcome.ts";
 import type { Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
-import { plural, printable } from "../../cli/text.ts";
 import { wrap } from "../../cli/wrap.ts";
+import { Failure } from "../../core/failure.ts";
+import { plural, printable } from "../../core/text.ts";
 import { examine } from "../doctor/examine.ts";
 import type { Finding } from "../doctor/finding.ts";
-import { type JobOptions, withJobOptions } from "./device-options.ts";
-import { request } from "./request.ts";
+import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { request } from "./shared/request.ts";
 
 const INDENT = 19;
 const SOUND =

@@ -1,13 +1,13 @@
 import { statSync } from "node:fs";
 import { parse } from "node:path";
 import { confirm } from "../../cli/confirm.ts";
-import { unless } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
-import { printable } from "../../cli/text.ts";
-import { documentOf } from "../presets/write-document.ts";
-import { type JobOptions, withJobOptions } from "./device-options.ts";
-import { request } from "./request.ts";
-import { saveFile } from "./save-file.ts";
+import { unless } from "../../core/errno.ts";
+import { printable } from "../../core/text.ts";
+import { documentOf } from "../presets/formats/write-document.ts";
+import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { request } from "./shared/request.ts";
+import { saveFile } from "./shared/save-file.ts";
 
 export const define: Define = (command, io) =>
   withJobOptions(command.option("-y, --yes", "overwrite the file without asking"))

@@ -1,12 +1,12 @@
 import type { Define } from "../../cli/program.ts";
-import { printable } from "../../cli/text.ts";
-import type { Reading } from "../device/change.ts";
-import { settingGuide } from "../presets/assignments.ts";
-import { type Readable, readable, valueText } from "../presets/readable.ts";
-import { targetsOf } from "../presets/targets.ts";
-import { nameOnChip } from "../protocol/setting-names.ts";
-import { type JobOptions, withJobOptions } from "./device-options.ts";
-import { request } from "./request.ts";
+import { printable } from "../../core/text.ts";
+import type { Reading } from "../device/settings/change.ts";
+import { nameOnChip } from "../protocol/settings/setting-names.ts";
+import { settingGuide } from "../settings/assignments.ts";
+import { type Readable, readable, valueText } from "../settings/readable.ts";
+import { targetsOf } from "../settings/targets.ts";
+import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { request } from "./shared/request.ts";
 
 function columns(rows: [name: string, text: string][]): string {
   const width = Math.max(...rows.map(([name]) => name.length));

@@ -35,15 +35,15 @@ export const dspi: Tool = {
     Debugging: [
       ["doctor", "find out why the device does not answer", () => import("./doctor.ts")],
       ["burst", "fire many requests at once, and check every answer", () => import("./burst.ts")],
-      ["sniff", "show the frames on the link as they pass", () => import("./sniff.ts")],
+      ["sniff", "show the frames on the link as they pass", () => import("./sniff/index.ts")],
       ["decode", "decode a capture, raw bytes or pasted hex", () => import("./decode.ts")],
       ["trace", "show a past request across all layers", () => import("./trace.ts")],
       ["raw", "send one command by name or number", () => import("./raw.ts")],
-      ["sim", "put a simulated DSPi on a pseudo-terminal", () => import("./sim.ts")],
+      ["sim", "put a simulated DSPi on a pseudo-terminal", () => import("./sim/index.ts")],
     ],
     Services: [
       ["serve", "apply presets over HTTP", () => import("./serve.ts")],
-      ["owner", "show, stop or run the process that owns the port", () => import("./owner.ts")],
+      ["owner", "show, stop or run the process that owns the port", () => import("./owner/index.ts")],
     ],
   },
 };

@@ -2,10 +2,10 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { timerDuration, wholeNumber } from "../../cli/values.ts";
-import type { Level, Levels } from "../device/levels.ts";
+import type { Level, Levels } from "../device/diagnostics/levels.ts";
 import { clamp } from "../protocol/clamp.ts";
-import { type JobOptions, withJobOptions } from "./device-options.ts";
-import { request } from "./request.ts";
+import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { request } from "./shared/request.ts";
 
 interface Options extends JobOptions {
   interval: number;

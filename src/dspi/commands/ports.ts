@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Failure } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
 import { table } from "../../cli/table.ts";
-import { printable } from "../../cli/text.ts";
-import { describeHolder, findHolder } from "../link/holders.ts";
-import { listSerialPorts, type SerialPortInfo } from "../link/serial-ports.ts";
-import { listUsbDevices, type UsbDevice } from "../link/usb-devices.ts";
-import { isClaimed } from "../link/usb-link.ts";
+import { Failure } from "../../core/failure.ts";
+import { printable } from "../../core/text.ts";
+import { describeHolder, findHolder } from "../link/serial/port-users.ts";
+import { listSerialPorts, type SerialPortInfo } from "../link/serial/serial-ports.ts";
+import { listUsbDevices, type UsbDevice } from "../link/usb/devices.ts";
+import { isClaimed } from "../link/usb/usb-link.ts";
 import { resolvePort } from "../owner/port.ts";
 
 /** `node` is the file that a user of the port has open. */

@@ -1,9 +1,9 @@
 import type { Define } from "../../cli/program.ts";
 import { table } from "../../cli/table.ts";
-import { printable } from "../../cli/text.ts";
+import { printable } from "../../core/text.ts";
 import { listPresetFiles, withPresetsFolder } from "../presets/folder.ts";
-import { type JobOptions, withJobOptions } from "./device-options.ts";
-import { request } from "./request.ts";
+import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { request } from "./shared/request.ts";
 
 export const define: Define = (command, io) =>
   withPresetsFolder(withJobOptions(command))

@@ -1,15 +1,15 @@
 import { InvalidArgumentError, Option } from "commander";
-import { Failure } from "../../cli/outcome.ts";
 import type { Output, Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
-import { argumentsObject, describeFrame, meaningOf } from "../capture/describe.ts";
-import { readHex, whyNotHex } from "../capture/hex.ts";
-import { hexRows } from "../capture/render.ts";
-import type { RawExchange } from "../device/raw.ts";
-import { allCommands, hexCode } from "../protocol/catalog.ts";
+import { Failure } from "../../core/failure.ts";
+import { readHex, whyNotHex } from "../capture/read/hex.ts";
+import { argumentsObject, describeFrame, meaningOf } from "../capture/render/describe.ts";
+import { hexRows } from "../capture/render/render.ts";
+import type { RawExchange } from "../device/diagnostics/raw.ts";
+import { allCommands, hexCode } from "../protocol/commands/catalog.ts";
 import { MAX_PAYLOAD, payloadOf } from "../protocol/frames.ts";
-import { type JobOptions, withJobOptions } from "./device-options.ts";
-import { request } from "./request.ts";
+import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { request } from "./shared/request.ts";
 
 interface Options extends JobOptions {
   value: number;

@@ -1,12 +1,12 @@
-import { Failure } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
 import { aborted, stopSignal } from "../../cli/signals.ts";
 import { type ListenAddress, listenAddress } from "../../cli/values.ts";
-import { type ClientSettings, OwnerClient } from "../owner/client.ts";
+import { Failure } from "../../core/failure.ts";
+import { type ClientSettings, OwnerClient } from "../owner/client/client.ts";
 import { resolvePort } from "../owner/port.ts";
 import type { PresetOptions } from "../presets/apply-preset.ts";
 import { withPresetsFolder } from "../presets/folder.ts";
-import { withLinkOptions } from "./device-options.ts";
+import { withLinkOptions } from "./shared/device-options.ts";
 
 export const define: Define = (command, io) =>
   withPresetsFolder(withLinkOptions(command))

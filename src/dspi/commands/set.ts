@@ -1,11 +1,11 @@
-import { Failure } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
-import { parseAssignments } from "../presets/assignments.ts";
+import { Failure } from "../../core/failure.ts";
 import { notesOnSet } from "../presets/notes.ts";
-import { readableChanges } from "../presets/readable.ts";
-import { changeLines } from "./change-report.ts";
-import { type JobOptions, withJobOptions } from "./device-options.ts";
-import { request } from "./request.ts";
+import { parseAssignments } from "../settings/assignments.ts";
+import { readableChanges } from "../settings/readable.ts";
+import { changeLines } from "./shared/change-report.ts";
+import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { request } from "./shared/request.ts";
 
 export const define: Define = (command, io) =>
   withJobOptions(command.option("-n, --dry-run", "show what would change, and change nothing"))

@@ -1,23 +1,23 @@
 import { extname } from "node:path";
-import { Failure } from "../../cli/outcome.ts";
 import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
-import { printable } from "../../cli/text.ts";
+import { Failure } from "../../core/failure.ts";
+import { printable } from "../../core/text.ts";
+import { banksIn, curvesOf, gainsOf, peakOf, whySilent } from "../eq/curves.ts";
+import { fitPreset } from "../eq/fit.ts";
+import { type Plot, svgPlot, terminalPlot } from "../eq/plot.ts";
 import type { PresetOptions } from "../presets/apply-preset.ts";
-import { describeChannels, parseChannels, STEREO_INPUTS } from "../presets/channels.ts";
-import { banksIn, curvesOf, gainsOf, peakOf, whySilent } from "../presets/curves.ts";
-import { fitPreset } from "../presets/fit.ts";
 import { locateFile, unreadableSlot } from "../presets/locate.ts";
-import { type Plot, svgPlot, terminalPlot } from "../presets/plot.ts";
 import { bankProblems } from "../presets/preset.ts";
 import { readPreset } from "../presets/read-preset.ts";
-import { readable } from "../presets/readable.ts";
-import { sweep, USUAL_SAMPLE_RATE } from "../protocol/response.ts";
-import { nameOnChip } from "../protocol/setting-names.ts";
-import { type JobOptions, withJobOptions } from "./device-options.ts";
-import { withFileOptions } from "./preset-options.ts";
-import { request } from "./request.ts";
-import { saveFile } from "./save-file.ts";
+import { sweep, USUAL_SAMPLE_RATE } from "../protocol/filters/response.ts";
+import { nameOnChip } from "../protocol/settings/setting-names.ts";
+import { describeChannels, parseChannels, STEREO_INPUTS } from "../settings/channels.ts";
+import { readable } from "../settings/readable.ts";
+import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { withFileOptions } from "./shared/preset-options.ts";
+import { request } from "./shared/request.ts";
+import { saveFile } from "./shared/save-file.ts";
 
 type Options = JobOptions & PresetOptions & { svg?: string };
 

@@ -1,8 +1,8 @@
 import type { Define } from "../../cli/program.ts";
 import { facts } from "../../cli/table.ts";
-import { printable } from "../../cli/text.ts";
-import { type JobOptions, withJobOptions } from "./device-options.ts";
-import { request } from "./request.ts";
+import { printable } from "../../core/text.ts";
+import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { request } from "./shared/request.ts";
 
 export const define: Define = (command, io) =>
   withJobOptions(command)

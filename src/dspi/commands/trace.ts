@@ -1,18 +1,24 @@
-import { Failure } from "../../cli/outcome.ts";
 import type { Output, Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { table } from "../../cli/table.ts";
-import { plural, printable } from "../../cli/text.ts";
 import { wholeNumber } from "../../cli/values.ts";
-import { compareWithCapture } from "../capture/compare.ts";
-import { fileInput } from "../capture/input.ts";
-import { jobsWithId, overviewOf, readLog, recentJobs, withSharedFrames } from "../capture/past-requests.ts";
-import { clockTime } from "../capture/render.ts";
-import { type JobView, jobJson, jobText } from "../capture/trace-view.ts";
-import { Connection } from "../owner/connection.ts";
+import { Failure } from "../../core/failure.ts";
+import { plural, printable } from "../../core/text.ts";
+import { compareWithCapture } from "../capture/analyse/compare.ts";
+import { fileInput } from "../capture/read/input.ts";
+import {
+  jobsWithId,
+  overviewOf,
+  readLog,
+  recentJobs,
+  withSharedFrames,
+} from "../capture/read/past-requests.ts";
+import { clockTime } from "../capture/render/render.ts";
+import { type JobView, jobJson, jobText } from "../capture/render/trace-view.ts";
+import { Connection } from "../owner/client/connection.ts";
 import { resolvePort } from "../owner/port.ts";
-import { traceLogFiles } from "../owner/trace-log.ts";
-import { withPort } from "./device-options.ts";
+import { traceLogFiles } from "../owner/server/trace-log.ts";
+import { withPort } from "./shared/device-options.ts";
 
 interface Options {
   port?: string;

@@ -3,9 +3,9 @@ import type { Define } from "../../cli/program.ts";
 import { facts } from "../../cli/table.ts";
 import { wholeNumber } from "../../cli/values.ts";
 import type { UartState } from "../device/uart-setup.ts";
-import { MAX_BAUD, MIN_BAUD, type UartConfig } from "../protocol/uart-config.ts";
-import { DEFAULT_BAUD, type JobOptions, withJobOptions } from "./device-options.ts";
-import { request } from "./request.ts";
+import { MAX_BAUD, MIN_BAUD, type UartConfig } from "../protocol/settings/uart-config.ts";
+import { DEFAULT_BAUD, type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { request } from "./shared/request.ts";
 
 const gpio = wholeNumber(0, 47);
 

@@ -1,9 +1,9 @@
 import type { Define } from "../../cli/program.ts";
-import { printable } from "../../cli/text.ts";
-import { readableChanges } from "../presets/readable.ts";
-import { changeLines } from "./change-report.ts";
-import { type JobOptions, withJobOptions } from "./device-options.ts";
-import { request } from "./request.ts";
+import { printable } from "../../core/text.ts";
+import { readableChanges } from "../settings/readable.ts";
+import { changeLines } from "./shared/change-report.ts";
+import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { request } from "./shared/request.ts";
 
 export const define: Define = (command, io) =>
   withJobOptions(

@@ -1,20 +1,20 @@
-import { Failure } from "../../cli/outcome.ts";
 import type { Output, Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
-import { plural } from "../../cli/text.ts";
 import { timerDuration, wholeNumber } from "../../cli/values.ts";
-import { eventName, notificationArguments } from "../capture/arguments.ts";
-import { argumentsObject, argumentsText } from "../capture/describe.ts";
-import { clockTime } from "../capture/render.ts";
+import { Failure } from "../../core/failure.ts";
+import { plural } from "../../core/text.ts";
+import { eventName, notificationArguments } from "../capture/render/arguments.ts";
+import { argumentsObject, argumentsText } from "../capture/render/describe.ts";
+import { clockTime } from "../capture/render/render.ts";
 import { preciseIso } from "../capture/traffic.ts";
-import { type ClientSettings, OwnerClient } from "../owner/client.ts";
+import { type ClientSettings, OwnerClient } from "../owner/client/client.ts";
 import type { FeedItem } from "../owner/messages.ts";
 import { resolvePort } from "../owner/port.ts";
 import { newRequestId } from "../owner/request-id.ts";
 import { CHIPS, type Chip } from "../protocol/chips.ts";
 import { decodeNotification } from "../protocol/notifications.ts";
-import { withLinkOptions } from "./device-options.ts";
-import { type Attachment, attachedTo, follow, lossOf, stopper } from "./follow.ts";
+import { withLinkOptions } from "./shared/device-options.ts";
+import { type Attachment, attachedTo, follow, lossOf, stopper } from "./shared/reconnect.ts";
 
 interface Options extends ClientSettings {
   count?: number;

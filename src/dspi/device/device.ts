@@ -1,10 +1,10 @@
 import { EventEmitter } from "node:events";
-import { Failure } from "../../cli/outcome.ts";
+import { Failure } from "../../core/failure.ts";
 import type { Session } from "../link/session.ts";
 import type { Chip } from "../protocol/chips.ts";
+import { type Operation, READS, readCall } from "../protocol/commands/operations.ts";
 import type { Dialect } from "../protocol/frames.ts";
 import type { Notification } from "../protocol/notifications.ts";
-import { type Operation, READS, readCall } from "../protocol/operations.ts";
 import { decodePlatform } from "../protocol/platform.ts";
 
 export interface Platform {

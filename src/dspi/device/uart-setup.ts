@@ -1,9 +1,9 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { uptimeMs } from "../../cli/clock.ts";
-import { Failure } from "../../cli/outcome.ts";
+import { uptimeMs } from "../../core/clock.ts";
+import { Failure } from "../../core/failure.ts";
 import { isLostReply } from "../link/session.ts";
-import { READS, WRITES, writeCall } from "../protocol/operations.ts";
+import { READS, WRITES, writeCall } from "../protocol/commands/operations.ts";
 import {
   decodeUartConfig,
   encodeUartConfig,
@@ -11,7 +11,7 @@ import {
   pinProblem,
   type UartConfig,
   UartResult,
-} from "../protocol/uart-config.ts";
+} from "../protocol/settings/uart-config.ts";
 import type { Device } from "./device.ts";
 
 const APPLY_MS = 1000;

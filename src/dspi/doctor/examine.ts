@@ -1,9 +1,9 @@
-import { Failure } from "../../cli/outcome.ts";
-import { listUsbDevices } from "../link/usb-devices.ts";
-import { type ClientSettings, OwnerClient, type RunOptions } from "../owner/client.ts";
-import { Connection } from "../owner/connection.ts";
-import type { OwnerStatus } from "../owner/owner.ts";
+import { Failure } from "../../core/failure.ts";
+import { listUsbDevices } from "../link/usb/devices.ts";
+import { type ClientSettings, OwnerClient, type RunOptions } from "../owner/client/client.ts";
+import { Connection } from "../owner/client/connection.ts";
 import { type Port, resolvePort } from "../owner/port.ts";
+import type { OwnerStatus } from "../owner/server/owner.ts";
 import { type Finding, failed, passed } from "./finding.ts";
 import { checkSerialUse } from "./host.ts";
 import { checkEcho, checkFirmware, checkLine, explainSilence, type FaultCounts } from "./line.ts";

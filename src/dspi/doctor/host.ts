@@ -1,8 +1,8 @@
 // What can be found out about a serial port without opening it.
 import { existsSync, readFileSync } from "node:fs";
 import { basename } from "node:path";
-import { unless } from "../../cli/outcome.ts";
-import { busyPort, describeHolder, findHolder, type Holder } from "../link/holders.ts";
+import { unless } from "../../core/errno.ts";
+import { busyPort, describeHolder, findHolder, type Holder } from "../link/serial/port-users.ts";
 import { type Finding, failed, passed } from "./finding.ts";
 
 /** `consoles` is the text of /proc/consoles. */

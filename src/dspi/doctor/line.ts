@@ -1,6 +1,6 @@
 // What the device's answers, or their absence, say about the link.
 import { percentile } from "../burst/tally.ts";
-import type { DeviceStatus } from "../device/status.ts";
+import type { DeviceStatus } from "../device/diagnostics/status.ts";
 import type { WireFault } from "../link/link.ts";
 import type { JobResult } from "../owner/jobs.ts";
 import type { Port } from "../owner/port.ts";

@@ -1,12 +1,12 @@
 import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import { Failure, type Outcome } from "../../cli/outcome.ts";
-import { type TraceFields, traceLine } from "../../cli/trace.ts";
-import type { OwnerClient } from "../owner/client.ts";
+import { Failure, type Outcome } from "../../core/failure.ts";
+import { type TraceFields, traceLine } from "../../core/trace.ts";
+import type { OwnerClient } from "../owner/client/client.ts";
 import type { RunJob } from "../owner/jobs.ts";
-import type { OwnerStatus } from "../owner/owner.ts";
 import { isRequestId, newRequestId } from "../owner/request-id.ts";
+import type { OwnerStatus } from "../owner/server/owner.ts";
 import { applyPreset, type PresetOptions } from "../presets/apply-preset.ts";
 import { listPresetFiles } from "../presets/folder.ts";
 import { folded } from "../protocol/chips.ts";

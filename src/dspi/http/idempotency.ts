@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { Failure, type Outcome } from "../../cli/outcome.ts";
+import { Failure, type Outcome } from "../../core/failure.ts";
 
 const MOST_KEYS = 10_000;
 const KEEP_MS = 24 * 3600 * 1000;

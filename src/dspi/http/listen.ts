@@ -2,8 +2,9 @@ import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type RequestListener, type Server } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
-import { errorCode, Failure } from "../../cli/outcome.ts";
 import type { ListenAddress } from "../../cli/values.ts";
+import { errorCode } from "../../core/errno.ts";
+import { Failure } from "../../core/failure.ts";
 
 /** Beyond Node's default of 511, callers that connect together would wait a second for TCP to try again. */
 const BACKLOG = 4096;

@@ -1,6 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import type { Outcome } from "../../cli/outcome.ts";
-import type { OwnerStatus } from "../owner/owner.ts";
+import type { Outcome } from "../../core/failure.ts";
+import type { OwnerStatus } from "../owner/server/owner.ts";
 
 /** The owner's figures cover every client of the device, and start again when it does. */
 function ownerMetrics(status: OwnerStatus | undefined): Registry {

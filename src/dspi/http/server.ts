@@ -1,6 +1,6 @@
 import { getRequestListener } from "@hono/node-server";
-import { Failure } from "../../cli/outcome.ts";
 import type { ListenAddress } from "../../cli/values.ts";
+import { Failure } from "../../core/failure.ts";
 import { type AppOptions, createApp } from "./app.ts";
 import { isLoopback, onlyLocalPages, onlyWithToken } from "./guards.ts";
 import { addressesOf, type Listening, listen } from "./listen.ts";

@@ -1,5 +1,5 @@
-import { Failure } from "../../cli/outcome.ts";
-import type { TraceFields } from "../../cli/trace.ts";
+import { Failure } from "../../core/failure.ts";
+import type { TraceFields } from "../../core/trace.ts";
 import type { Dialect, Reply, Request } from "../protocol/frames.ts";
 
 /** Each kind of trouble on the wire that we count. */

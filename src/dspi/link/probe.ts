@@ -1,7 +1,7 @@
-import { Failure } from "../../cli/outcome.ts";
+import { Failure } from "../../core/failure.ts";
+import { READS, readCall } from "../protocol/commands/operations.ts";
+import { asksForResend, Status } from "../protocol/commands/status.ts";
 import type { Dialect, Reply } from "../protocol/frames.ts";
-import { READS, readCall } from "../protocol/operations.ts";
-import { asksForResend, Status } from "../protocol/status.ts";
 import { type Link, NoReply } from "./link.ts";
 
 /** The only paged frame that is harmless to flat firmware, which ignores pages. */

@@ -1,10 +1,10 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { uptimeMs } from "../../cli/clock.ts";
-import { Failure } from "../../cli/outcome.ts";
-import { commandName, findCommand } from "../protocol/catalog.ts";
+import { uptimeMs } from "../../core/clock.ts";
+import { Failure } from "../../core/failure.ts";
+import { commandName, findCommand } from "../protocol/commands/catalog.ts";
+import { type Call, READS } from "../protocol/commands/operations.ts";
+import { asksForResend, Status, statusName } from "../protocol/commands/status.ts";
 import type { Dialect, Reply } from "../protocol/frames.ts";
-import { type Call, READS } from "../protocol/operations.ts";
-import { asksForResend, Status, statusName } from "../protocol/status.ts";
 import { type Link, type LinkObserver, NoReply } from "./link.ts";
 import { probe } from "./probe.ts";
 

@@ -1,7 +1,9 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { uptimeMs } from "../../cli/clock.ts";
-import type { Failure } from "../../cli/outcome.ts";
-import { commandName } from "../protocol/catalog.ts";
+import { uptimeMs } from "../../core/clock.ts";
+import type { Failure } from "../../core/failure.ts";
+import { commandName } from "../protocol/commands/catalog.ts";
+import { READS, readCall } from "../protocol/commands/operations.ts";
+import { Status, statusName } from "../protocol/commands/status.ts";
 import {
   type Dialect,
   decodeReply,
@@ -11,11 +13,9 @@ import {
   type Reply,
   type Request,
 } from "../protocol/frames.ts";
-import { READS, readCall } from "../protocol/operations.ts";
 import { FrameParser, type PieceKind } from "../protocol/parser.ts";
-import { Status, statusName } from "../protocol/status.ts";
+import type { OpenWire, Wire } from "./byte-stream.ts";
 import { disconnected, type Expectation, type Link, type LinkObserver, NoReply } from "./link.ts";
-import type { OpenWire, Wire } from "./wire.ts";
 
 /** The device drops a half frame after 100 ms without a byte. */
 const SILENCE_MS = 115;

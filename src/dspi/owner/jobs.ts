@@ -1,20 +1,21 @@
 // Everything that an owner can be asked to do. Each job is a whole transaction, and has the link to itself.
-import { applySlot, findSlotToLoad } from "../device/apply-slot.ts";
-import { changeSettings, compareSettings, readSettings } from "../device/change.ts";
+
 import type { Device } from "../device/device.ts";
-import { deleteSlot, renameSlot, saveSlot } from "../device/edit-slots.ts";
-import { clearClips, readLevels } from "../device/levels.ts";
-import { measureLine, readNameBytes } from "../device/line-check.ts";
-import { readNotifying } from "../device/notifying.ts";
-import { race } from "../device/race.ts";
-import { sendRaw } from "../device/raw.ts";
-import { returnTo } from "../device/return-to.ts";
-import { listSlots } from "../device/slots.ts";
-import { restoreSnapshot, takeSnapshot } from "../device/snapshot.ts";
-import { readBoot, setStartup } from "../device/startup.ts";
-import { readStatus } from "../device/status.ts";
+import { clearClips, readLevels } from "../device/diagnostics/levels.ts";
+import { measureLine, readNameBytes } from "../device/diagnostics/line-check.ts";
+import { readNotifying } from "../device/diagnostics/notifying.ts";
+import { race } from "../device/diagnostics/race.ts";
+import { sendRaw } from "../device/diagnostics/raw.ts";
+import { readStatus } from "../device/diagnostics/status.ts";
+import { changeSettings, compareSettings, readSettings } from "../device/settings/change.ts";
+import { restoreSnapshot, takeSnapshot } from "../device/settings/snapshot.ts";
+import { type UndoLog, undoLastChange } from "../device/settings/undo.ts";
+import { applySlot, findSlotToLoad } from "../device/slots/apply-slot.ts";
+import { listSlots } from "../device/slots/directory.ts";
+import { deleteSlot, renameSlot, saveSlot } from "../device/slots/edit-slots.ts";
+import { returnTo } from "../device/slots/return-to.ts";
+import { readBoot, setStartup } from "../device/slots/startup.ts";
 import { readUart, setUpUart } from "../device/uart-setup.ts";
-import { type UndoLog, undoLastChange } from "../device/undo.ts";
 
 /** Input and result travel as JSON. */
 interface Job<Input, Result extends object> {

@@ -1,6 +1,6 @@
 // What an owner and its clients say to each other: one JSON object a line, on a local socket.
 import type { Socket } from "node:net";
-import { type BadOutcome, Failure } from "../../cli/outcome.ts";
+import { type BadOutcome, Failure } from "../../core/failure.ts";
 import type { JobKind } from "./jobs.ts";
 
 export const PRIORITIES = ["high", "normal", "low"] as const;

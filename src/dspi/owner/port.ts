@@ -1,9 +1,10 @@
 // From what a user typed for --port to the device that it means.
 import { accessSync, constants, realpathSync, statSync } from "node:fs";
-import { errorCode, Failure, unless } from "../../cli/outcome.ts";
-import { stateFolder } from "../../cli/settings.ts";
-import { shellWord } from "../../cli/text.ts";
-import { type Access, lockName } from "../link/lock-file.ts";
+import { errorCode, unless } from "../../core/errno.ts";
+import { Failure } from "../../core/failure.ts";
+import { stateFolder } from "../../core/settings.ts";
+import { shellWord } from "../../core/text.ts";
+import { type Access, lockName } from "../link/serial/lock-file.ts";
 
 interface Common {
   /** For messages, and for starting an owner from any folder. */

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
-import { Failure } from "../../cli/outcome.ts";
-import type { Access } from "../link/lock-file.ts";
-import { listSerialPorts } from "../link/serial-ports.ts";
+import { Failure } from "../../core/failure.ts";
+import type { Access } from "../link/serial/lock-file.ts";
+import { listSerialPorts } from "../link/serial/serial-ports.ts";
 import {
   type AttachedDspi,
   findUsbDevice,
@@ -9,7 +9,7 @@ import {
   mayUse,
   notOnUsb,
   noUsbPermission,
-} from "../link/usb-devices.ts";
+} from "../link/usb/devices.ts";
 
 /** We never try a serial port unasked, since our probe could upset whatever else is on it. */
 async function noPortGiven(): Promise<Failure> {

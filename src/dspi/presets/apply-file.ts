@@ -1,16 +1,16 @@
 // Applying a preset file: it is read and checked here, and the owner makes the change in one job.
-import { Failure } from "../../cli/outcome.ts";
+import { Failure } from "../../core/failure.ts";
 import type { RunJob } from "../owner/jobs.ts";
 import { CHIPS } from "../protocol/chips.ts";
-import { FASTEST_SAMPLE_RATE } from "../protocol/limits.ts";
-import { USUAL_SAMPLE_RATE } from "../protocol/response.ts";
+import { USUAL_SAMPLE_RATE } from "../protocol/filters/response.ts";
+import { FASTEST_SAMPLE_RATE } from "../protocol/settings/limits.ts";
+import { readableChanges } from "../settings/readable.ts";
 import type { PresetOptions } from "./apply-preset.ts";
 import { presetsFolder } from "./folder.ts";
 import type { FoundFile } from "./locate.ts";
 import { notesOn } from "./notes.ts";
 import { bankProblems, type Preset, wishesFor } from "./preset.ts";
 import { readPreset } from "./read-preset.ts";
-import { readableChanges } from "./readable.ts";
 
 const PROBLEMS_SHOWN = 3;
 /** Each part's option. As in the Consoles, limiters go with the wiring: they protect what is on an output. */
@@ -32,7 +32,7 @@ function refuseUnfit(preset: Preset): void {
 }
 
 async function fitted(run: RunJob, preset: Preset) {
-  const [{ fitPreset }, status] = await Promise.all([import("./fit.ts"), run("status", undefined)]);
+  const [{ fitPreset }, status] = await Promise.all([import("../eq/fit.ts"), run("status", undefined)]);
   return fitPreset(
     preset,
     status.sample_rate || USUAL_SAMPLE_RATE,

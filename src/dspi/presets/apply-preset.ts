@@ -1,4 +1,4 @@
-import { Failure } from "../../cli/outcome.ts";
+import { Failure } from "../../core/failure.ts";
 import type { RunJob } from "../owner/jobs.ts";
 import { listPresetFiles } from "./folder.ts";
 import { type LocateOptions, locateFile, slotSelector } from "./locate.ts";

@@ -2,8 +2,9 @@
 import { readdirSync, statSync } from "node:fs";
 import { join, parse } from "node:path";
 import type { ToolCommand } from "../../cli/command.ts";
-import { Failure, messageOf, unless } from "../../cli/outcome.ts";
-import { configFolder } from "../../cli/settings.ts";
+import { unless } from "../../core/errno.ts";
+import { Failure, messageOf } from "../../core/failure.ts";
+import { configFolder } from "../../core/settings.ts";
 import { folded } from "../protocol/chips.ts";
 
 export interface PresetFile {

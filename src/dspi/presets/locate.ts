@@ -1,7 +1,7 @@
 // Whether what a person typed is a slot or a file.
 import { basename, parse } from "node:path";
-import { Failure } from "../../cli/outcome.ts";
-import type { SlotSelector } from "../device/slots.ts";
+import { Failure } from "../../core/failure.ts";
+import type { SlotSelector } from "../device/slots/directory.ts";
 import { listPresetFiles } from "./folder.ts";
 
 export interface LocateOptions {

@@ -1,10 +1,10 @@
 // What someone who applies a file or changes a setting should know about the effect on the speakers.
-import type { Changed } from "../device/change.ts";
-import type { Values } from "../protocol/fields.ts";
-import { isHighPass, isPass } from "../protocol/limits.ts";
-import { USUAL_SAMPLE_RATE } from "../protocol/response.ts";
-import { describeChannels, isOutput, levelOf } from "./channels.ts";
-import { banksIn, curvesOf, peakOf } from "./curves.ts";
+import type { Changed } from "../device/settings/change.ts";
+import { banksIn, curvesOf, peakOf } from "../eq/curves.ts";
+import { USUAL_SAMPLE_RATE } from "../protocol/filters/response.ts";
+import type { Values } from "../protocol/settings/fields.ts";
+import { isHighPass, isPass } from "../protocol/settings/limits.ts";
+import { describeChannels, isOutput, levelOf } from "../settings/channels.ts";
 import type { Preset } from "./preset.ts";
 
 /** Published preamps are rounded, and leave about this much. */

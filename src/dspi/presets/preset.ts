@@ -1,9 +1,9 @@
 // What any preset file comes to, before there is a device to hold it against.
-import { Failure } from "../../cli/outcome.ts";
-import type { Wish } from "../device/wishes.ts";
+import { Failure } from "../../core/failure.ts";
+import type { Wish } from "../device/settings/requests.ts";
 import { type Chip, CROSSOVER_BANDS, PEQ_BANDS, range } from "../protocol/chips.ts";
-import { bandRangeProblem } from "../protocol/limits.ts";
-import type { Band } from "../protocol/response.ts";
+import type { Band } from "../protocol/filters/response.ts";
+import { bandRangeProblem } from "../protocol/settings/limits.ts";
 
 /** A band, and its place in its file. */
 export type PlacedBand = Band & { where: string };

@@ -1,8 +1,9 @@
 // Reading a preset from stdin, a pipe or a terminal, whose writer may take any time.
 import { constants, openSync, statSync } from "node:fs";
 import { addAbortSignal, type Readable } from "node:stream";
-import { errorCode, Failure, messageOf } from "../../cli/outcome.ts";
 import { STOP_SIGNALS } from "../../cli/signals.ts";
+import { errorCode } from "../../core/errno.ts";
+import { Failure, messageOf } from "../../core/failure.ts";
 
 export const STDIN = "-";
 

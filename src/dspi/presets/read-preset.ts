@@ -2,10 +2,11 @@
 import { closeSync, openSync, readSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, resolve, sep } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import { errorCode, Failure, messageOf } from "../../cli/outcome.ts";
-import { parseChannels } from "./channels.ts";
-import type { Source } from "./filter-file.ts";
-import { readFilterPreset } from "./filter-preset.ts";
+import { errorCode } from "../../core/errno.ts";
+import { Failure, messageOf } from "../../core/failure.ts";
+import { parseChannels } from "../settings/channels.ts";
+import type { Source } from "./formats/filter-file.ts";
+import { readFilterPreset } from "./formats/filter-preset.ts";
 import { badFile, type Preset, quoted } from "./preset.ts";
 import { readPipe, STDIN } from "./read-pipe.ts";
 
@@ -111,7 +112,7 @@ export async function readPreset(
   const where = confinedTo ? basename(path) : path === STDIN ? "stdin" : path;
   const source = new Files(confinedTo).open(path, where, [], piped);
   const preset = /^\s*\{|"schemaVersion"/.test(source.text)
-    ? (await import("./read-document.ts")).readDocument(source.name, source.text)
+    ? (await import("./formats/read-document.ts")).readDocument(source.name, source.text)
     : readFilterPreset(source, chosen);
   if (!chosen || !preset.namesChannels || keepsOwnChannels) return preset;
   throw new Failure("invalid", `${source.name} names its own channels, so --channel cannot place it.`, {

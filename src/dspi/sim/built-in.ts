@@ -1,6 +1,6 @@
 // `--port sim`: a simulated device inside the owner.
-import { Failure } from "../../cli/outcome.ts";
-import type { OpenWire } from "../link/wire.ts";
+import { Failure } from "../../core/failure.ts";
+import type { OpenWire } from "../link/byte-stream.ts";
 import { RP2040, RP2350 } from "../protocol/chips.ts";
 import { parseFault } from "./faults.ts";
 import { Simulator, type SimulatorOptions } from "./simulator.ts";

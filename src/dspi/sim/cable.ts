@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
-import { offerPseudoTerminal } from "../link/pseudo-terminal.ts";
-import type { Wire } from "../link/wire.ts";
-import { decodeUartConfig } from "../protocol/uart-config.ts";
+import type { Wire } from "../link/byte-stream.ts";
+import { offerPseudoTerminal } from "../link/serial/pseudo-terminal.ts";
+import { decodeUartConfig } from "../protocol/settings/uart-config.ts";
 import type { Simulator } from "./simulator.ts";
 
 /** Puts a simulator's UART on a pseudo-terminal. Unplugging removes the terminal, as a USB adapter would go. */

@@ -2,12 +2,12 @@ import { EventEmitter } from "node:events";
 import { type Chip, range } from "../protocol/chips.ts";
 import { type Dialect, decodeName } from "../protocol/frames.ts";
 import { NOTIFY_VERSION, NotifyEvent, SOURCES, type Source } from "../protocol/notifications.ts";
-import { PARAMETERS } from "../protocol/parameters.ts";
-import { type Board, isSourceEnabled } from "../protocol/pin-rules.ts";
-import { recordIn } from "../protocol/settings.ts";
-import { decodeUartConfig } from "../protocol/uart-config.ts";
+import { PARAMETERS } from "../protocol/settings/parameters.ts";
+import { type Board, isSourceEnabled } from "../protocol/settings/pin-rules.ts";
+import { recordIn } from "../protocol/settings/settings.ts";
+import { decodeUartConfig } from "../protocol/settings/uart-config.ts";
+import { boot, clampBands, restore } from "./firmware/restore.ts";
 import { DAC_MUTE_OFFSET, defaultChannelName, type Memory, paddedName } from "./memory.ts";
-import { boot, clampBands, restore } from "./restore.ts";
 
 export const SECTOR_MS = 45;
 const USB = 0;

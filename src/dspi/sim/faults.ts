@@ -1,7 +1,7 @@
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
-import { Failure } from "../../cli/outcome.ts";
-import { allCommands, commandName } from "../protocol/catalog.ts";
+import { Failure } from "../../core/failure.ts";
+import { allCommands, commandName } from "../protocol/commands/catalog.ts";
 import type { Request } from "../protocol/frames.ts";
 
 export const FAULT_KINDS = {

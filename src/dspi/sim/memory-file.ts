@@ -1,7 +1,8 @@
 import { accessSync, constants, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { Failure, messageOf, unless } from "../../cli/outcome.ts";
-import { handOver, makeFolder } from "../../cli/state-files.ts";
+import { unless } from "../../core/errno.ts";
+import { Failure, messageOf } from "../../core/failure.ts";
+import { handOver, makeFolder } from "../../core/state-files.ts";
 import { DAC_MUTE_OFFSET, type Memory } from "./memory.ts";
 
 const FORMAT = 1;

@@ -1,11 +1,11 @@
 // What a simulated device holds, in RAM and in flash.
 import { type Chip, PEQ_BANDS, range, SLOT_COUNT } from "../protocol/chips.ts";
-import { type Values, writeField } from "../protocol/fields.ts";
 import type { Dialect } from "../protocol/frames.ts";
-import { PARAMETERS, type Parameter } from "../protocol/parameters.ts";
-import { wiringIn } from "../protocol/pin-rules.ts";
-import { isInFormat, recordIn, settingsOf } from "../protocol/settings.ts";
-import { DAC_MUTE, WIRING, wiringOf } from "../protocol/wiring.ts";
+import { type Values, writeField } from "../protocol/settings/fields.ts";
+import { PARAMETERS, type Parameter } from "../protocol/settings/parameters.ts";
+import { wiringIn } from "../protocol/settings/pin-rules.ts";
+import { isInFormat, recordIn, settingsOf } from "../protocol/settings/settings.ts";
+import { DAC_MUTE, WIRING, wiringOf } from "../protocol/settings/wiring.ts";
 
 export interface Memory {
   /** The live state, as a bulk block. */

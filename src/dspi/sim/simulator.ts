@@ -1,7 +1,7 @@
-import { byteMsAt } from "../link/wire.ts";
+import { byteMsAt } from "../link/byte-stream.ts";
 import { type Chip, RP2350 } from "../protocol/chips.ts";
 import type { Dialect } from "../protocol/frames.ts";
-import { decodeUartConfig, encodeUartConfig } from "../protocol/uart-config.ts";
+import { decodeUartConfig, encodeUartConfig } from "../protocol/settings/uart-config.ts";
 import { type ChangeCause, Core } from "./core.ts";
 import { type Fault, Faults } from "./faults.ts";
 import { newMemory, sampleMemory } from "./memory.ts";

@@ -1,4 +1,5 @@
 import { EventEmitter } from "node:events";
+import { Status } from "../protocol/commands/status.ts";
 import {
   decodeRequest,
   encodeNotification,
@@ -8,13 +9,12 @@ import {
   type Reply,
   type Request,
 } from "../protocol/frames.ts";
-import { Status } from "../protocol/status.ts";
-import { decodeUartConfig } from "../protocol/uart-config.ts";
-import { Alarm } from "./alarm.ts";
+import { decodeUartConfig } from "../protocol/settings/uart-config.ts";
 import type { Core } from "./core.ts";
 import type { Faults, Strikes } from "./faults.ts";
-import { respond } from "./firmware.ts";
+import { respond } from "./firmware/firmware.ts";
 import { Receiver } from "./receiver.ts";
+import { Alarm } from "./timer.ts";
 
 export const QUEUED_NOTIFICATIONS = 31;
 /** A long frame reaches the host in pieces of about this size, as through a USB adapter. */

@@ -1,13 +1,13 @@
 import { once } from "node:events";
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
-import type { ControlSetup, UsbDevice } from "../link/usb-devices.ts";
-import { CONTROL_INTERFACE } from "../link/usb-link.ts";
-import { NOTIFY_ENDPOINT } from "../link/usb-notifications.ts";
+import type { ControlSetup, UsbDevice } from "../link/usb/devices.ts";
+import { NOTIFY_ENDPOINT } from "../link/usb/notifications.ts";
+import { CONTROL_INTERFACE } from "../link/usb/usb-link.ts";
+import { READS } from "../protocol/commands/operations.ts";
+import { Status } from "../protocol/commands/status.ts";
 import { type Direction, NO_BYTES, type Request } from "../protocol/frames.ts";
-import { READS } from "../protocol/operations.ts";
-import { Status } from "../protocol/status.ts";
-import { respond } from "./firmware.ts";
-import { SIM_SERIAL } from "./read-commands.ts";
+import { respond } from "./firmware/firmware.ts";
+import { SIM_SERIAL } from "./firmware/read-commands.ts";
 import type { Simulator } from "./simulator.ts";
 import { QUEUED_NOTIFICATIONS } from "./uart.ts";
 

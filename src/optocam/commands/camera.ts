@@ -1,9 +1,9 @@
-import { Failure } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
-import { plural, printable } from "../../cli/text.ts";
+import { Failure } from "../../core/failure.ts";
+import { plural, printable } from "../../core/text.ts";
 import { forget } from "../queue/fleet.ts";
-import { labelOf, named, openFleet, readFleet } from "./cameras.ts";
-import { type RedisOptions, withRedis } from "./options.ts";
+import { labelOf, named, openFleet, readFleet } from "./shared/cameras.ts";
+import { type RedisOptions, withRedis } from "./shared/options.ts";
 
 export const define: Define = (command, io) => {
   command.example("optocam camera forget garden", "Retire a camera");

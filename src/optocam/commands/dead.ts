@@ -1,11 +1,11 @@
 import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
-import { plural } from "../../cli/text.ts";
+import { plural } from "../../core/text.ts";
 import { type DeadLetter, deadLetters, findLetters, resolveLetters } from "../queue/dead.ts";
 import type { Member } from "../queue/fleet.ts";
-import { type FleetOptions, labelOf, openFleet, pickImage, withFleet } from "./cameras.ts";
-import { printListing } from "./listing.ts";
-import { isoTime, span } from "./words.ts";
+import { type FleetOptions, labelOf, openFleet, pickImage, withFleet } from "./shared/cameras.ts";
+import { isoTime, span } from "./shared/format.ts";
+import { printListing } from "./shared/listing.ts";
 
 type Action = "retried" | "dropped";
 

@@ -1,18 +1,18 @@
-import { Failure } from "../../cli/outcome.ts";
 import type { Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
-import { plural, printable, withoutPasswords } from "../../cli/text.ts";
+import { Failure } from "../../core/failure.ts";
+import { plural, printable, withoutPasswords } from "../../core/text.ts";
 import { imageId, newWriter, thisCamera } from "../local/camera.ts";
+import { type Check, examine } from "../maintenance/doctor.ts";
 import { loadFilter } from "../photos/filter.ts";
 import { futureQueue } from "../queue/fleet.ts";
-import { findServer, hasPrivateRedis } from "../queue/private-server.ts";
-import { tryQueue } from "../queue/trial.ts";
+import { findServer, hasPrivateRedis } from "../queue/redis/private-server.ts";
+import { tryQueue } from "../queue/redis/trial.ts";
+import { ranSupervised } from "../stores/directory/supervisor.ts";
 import { openStore } from "../stores/open.ts";
-import { ranSupervised } from "../stores/supervisor.ts";
-import { type Check, examine } from "../upkeep/doctor.ts";
-import { folderOf, openQueue, storeOf } from "./options.ts";
-import { type SiteOptions, withSite } from "./site.ts";
-import { size } from "./words.ts";
+import { size } from "./shared/format.ts";
+import { type SiteOptions, withSite } from "./shared/local-camera.ts";
+import { folderOf, openQueue, storeOf } from "./shared/options.ts";
 
 const COLOURS = { ok: "green", warning: "yellow", failed: "red" } as const;
 

@@ -1,8 +1,9 @@
 import { realpathSync, statSync } from "node:fs";
 import { relative } from "node:path";
-import { Failure, messageOf, unless } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
-import { plural } from "../../cli/text.ts";
+import { unless } from "../../core/errno.ts";
+import { Failure, messageOf } from "../../core/failure.ts";
+import { plural } from "../../core/text.ts";
 import { thisCamera } from "../local/camera.ts";
 import { grant } from "../local/grants.ts";
 import { type FilterOptions, loadFilter } from "../photos/filter.ts";
@@ -19,7 +20,7 @@ import {
   withMaxBacklog,
   withRedis,
   withSettle,
-} from "./options.ts";
+} from "./shared/options.ts";
 
 interface Options extends RedisOptions, FilterOptions {
   camera?: string;

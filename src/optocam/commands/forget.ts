@@ -1,11 +1,11 @@
-import { Failure } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
-import { plural, printable } from "../../cli/text.ts";
+import { Failure } from "../../core/failure.ts";
+import { plural, printable } from "../../core/text.ts";
 import type { Member } from "../queue/fleet.ts";
 import { forgetPhoto, type StoredPhoto, scannedId, storedPhotos } from "../queue/stored-photos.ts";
 import { candidateKeys } from "../stores/place.ts";
-import { type FleetOptions, openFleet, withFleet } from "./cameras.ts";
-import { pickPhoto } from "./stored-image.ts";
+import { type FleetOptions, openFleet, withFleet } from "./shared/cameras.ts";
+import { pickPhoto } from "./shared/stored-image.ts";
 
 /** A reused name does not say which of its photos was deleted, and a wrong guess would hide a good one. */
 async function checkUnambiguous(member: Member, meant: Map<string, StoredPhoto>): Promise<void> {

@@ -1,23 +1,23 @@
 import { createReadStream, existsSync, mkdtempSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
-import { Failure } from "../../cli/outcome.ts";
 import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { unlessStopped } from "../../cli/signals.ts";
-import { printable } from "../../cli/text.ts";
+import { Failure } from "../../core/failure.ts";
+import { printable } from "../../core/text.ts";
+import { fromCache, fromStore, saving } from "../maintenance/fetch.ts";
 import { hashPhoto } from "../photos/reading.ts";
 import { photoAt } from "../photos/scan.ts";
 import { cachePhoto } from "../queue/cache.ts";
-import { RedisFault } from "../queue/connection.ts";
+import { RedisFault } from "../queue/redis/connection.ts";
 import type { StoredPhoto } from "../queue/stored-photos.ts";
+import { ranSupervised } from "../stores/directory/supervisor.ts";
 import { openStore } from "../stores/open.ts";
-import { ranSupervised } from "../stores/supervisor.ts";
-import { fromCache, fromStore, saving } from "../upkeep/fetch.ts";
-import { type FleetOptions, withFleet } from "./cameras.ts";
-import { withCache, withStore } from "./options.ts";
-import { openImage } from "./stored-image.ts";
-import { isoTime, size } from "./words.ts";
+import { type FleetOptions, withFleet } from "./shared/cameras.ts";
+import { isoTime, size } from "./shared/format.ts";
+import { withCache, withStore } from "./shared/options.ts";
+import { openImage } from "./shared/stored-image.ts";
 
 interface Options extends FleetOptions {
   to?: string;

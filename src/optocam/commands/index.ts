@@ -12,17 +12,17 @@ export const optocam: Tool = {
   ],
   groups: {
     "Move photos": [
-      ["sync", "store every finished photo, then exit", () => import("./sync.ts")],
+      ["sync", "store every finished photo, then exit", () => import("./sync/index.ts")],
       ["work", "store photos as they are taken, without end", () => import("./work.ts")],
       ["enqueue", "put photos in line without sending them", () => import("./enqueue.ts")],
     ],
     "See and mend the queue": [
-      ["status", "show backlog, workers, throughput and latency", () => import("./status.ts")],
+      ["status", "show backlog, workers, throughput and latency", () => import("./status/index.ts")],
       ["pending", "show what is stuck, with whom and why", () => import("./pending.ts")],
       ["reclaim", "put stuck entries back in line", () => import("./reclaim.ts")],
       ["dead", "list, retry or drop photos that were given up on", () => import("./dead.ts")],
       ["trace", "tell one photo's story", () => import("./trace.ts")],
-      ["metrics", "print metrics for Prometheus", () => import("./metrics.ts")],
+      ["metrics", "print metrics for Prometheus", () => import("./metrics/index.ts")],
     ],
     "Look after stored photos": [
       ["ls", "list the stored photos", () => import("./ls.ts")],

@@ -1,9 +1,9 @@
 import type { Define } from "../../cli/program.ts";
-import { plural } from "../../cli/text.ts";
+import { plural } from "../../core/text.ts";
 import { storedPhotos } from "../queue/stored-photos.ts";
-import { type FleetOptions, labelOf, openFleet, withFleet } from "./cameras.ts";
-import { printListing } from "./listing.ts";
-import { isoTime, size } from "./words.ts";
+import { type FleetOptions, labelOf, openFleet, withFleet } from "./shared/cameras.ts";
+import { isoTime, size } from "./shared/format.ts";
+import { printListing } from "./shared/listing.ts";
 
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 

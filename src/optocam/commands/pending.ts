@@ -1,14 +1,14 @@
 import type { Define } from "../../cli/program.ts";
-import { plural } from "../../cli/text.ts";
 import { duration } from "../../cli/values.ts";
+import { plural } from "../../core/text.ts";
 import { goneChecker } from "../local/camera.ts";
 import type { Member } from "../queue/fleet.ts";
 import { addBacklogs, backlogOf, STUCK_MS } from "../queue/health.ts";
 import { lockTimes } from "../queue/locks.ts";
 import { type Filter, type PendingEntry, pendingEntries } from "../queue/pending.ts";
-import { type FleetOptions, forEachCamera, labelOf, openFleet, withFleet } from "./cameras.ts";
-import { printListing } from "./listing.ts";
-import { span } from "./words.ts";
+import { type FleetOptions, forEachCamera, labelOf, openFleet, withFleet } from "./shared/cameras.ts";
+import { span } from "./shared/format.ts";
+import { printListing } from "./shared/listing.ts";
 
 interface Options extends FleetOptions {
   consumer?: string;

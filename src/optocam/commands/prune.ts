@@ -1,17 +1,17 @@
 import { withSmallHeap } from "../../cli/heap.ts";
-import { Failure } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
 import { unlessStopped } from "../../cli/signals.ts";
-import { plural, printable } from "../../cli/text.ts";
 import { duration, wholeNumber } from "../../cli/values.ts";
+import { Failure } from "../../core/failure.ts";
+import { plural, printable } from "../../core/text.ts";
+import { checkStoreIsElsewhere, choose, deleteStored } from "../maintenance/prune.ts";
+import { putAllBack } from "../maintenance/set-aside.ts";
 import { type Photo, scan } from "../photos/scan.ts";
 import { serverOf } from "../queue/health.ts";
-import { ranSupervised } from "../stores/supervisor.ts";
-import { checkStoreIsElsewhere, choose, deleteStored } from "../upkeep/prune.ts";
-import { putAllBack } from "../upkeep/set-aside.ts";
-import { byteSize } from "./options.ts";
-import { openSite, type SiteOptions, withSite } from "./site.ts";
-import { size } from "./words.ts";
+import { ranSupervised } from "../stores/directory/supervisor.ts";
+import { size } from "./shared/format.ts";
+import { openSite, type SiteOptions, withSite } from "./shared/local-camera.ts";
+import { byteSize } from "./shared/options.ts";
 
 interface Options extends SiteOptions {
   keep: number;

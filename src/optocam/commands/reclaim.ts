@@ -1,14 +1,14 @@
-import { Failure } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
-import { plural } from "../../cli/text.ts";
+import { Failure } from "../../core/failure.ts";
+import { plural } from "../../core/text.ts";
 import { goneChecker } from "../local/camera.ts";
 import { consumers } from "../queue/fleet.ts";
 import { breakLocks } from "../queue/locks.ts";
 import { pendingEntries, reclaimEntries, retireConsumers } from "../queue/pending.ts";
-import { type FleetOptions, labelOf, openFleet, spellings, withFleet } from "./cameras.ts";
-import { printListing } from "./listing.ts";
-import { withMinIdle } from "./options.ts";
-import { span } from "./words.ts";
+import { type FleetOptions, labelOf, openFleet, spellings, withFleet } from "./shared/cameras.ts";
+import { span } from "./shared/format.ts";
+import { printListing } from "./shared/listing.ts";
+import { withMinIdle } from "./shared/options.ts";
 
 interface Options extends FleetOptions {
   consumer?: string;

@@ -1,12 +1,12 @@
 import type { Define } from "../../cli/program.ts";
-import { printable } from "../../cli/text.ts";
+import { printable } from "../../core/text.ts";
 import {
   hasPrivateRedis,
   noPrivateRedis,
   privatePid,
   privateSocket,
   stopPrivate,
-} from "../queue/private-server.ts";
+} from "../queue/redis/private-server.ts";
 
 export const define: Define = (command, io) => {
   command

@@ -1,10 +1,10 @@
-import { Failure } from "../../cli/outcome.ts";
 import type { Define } from "../../cli/program.ts";
-import { printable } from "../../cli/text.ts";
 import { duration } from "../../cli/values.ts";
+import { Failure } from "../../core/failure.ts";
+import { printable } from "../../core/text.ts";
 import { askAgain } from "../queue/catalog.ts";
-import { type FleetOptions, withFleet } from "./cameras.ts";
-import { openImage } from "./stored-image.ts";
+import { type FleetOptions, withFleet } from "./shared/cameras.ts";
+import { openImage } from "./shared/stored-image.ts";
 
 export const define: Define = (command, io) => {
   withFleet(command)

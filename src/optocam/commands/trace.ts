@@ -1,9 +1,9 @@
 import type { Define } from "../../cli/program.ts";
-import { traceLine } from "../../cli/trace.ts";
+import { traceLine } from "../../core/trace.ts";
 import type { Member } from "../queue/fleet.ts";
 import { storyOf } from "../queue/history.ts";
-import { type FleetOptions, openFleet, pickImage, withFleet } from "./cameras.ts";
-import { isoTime } from "./words.ts";
+import { type FleetOptions, openFleet, pickImage, withFleet } from "./shared/cameras.ts";
+import { isoTime } from "./shared/format.ts";
 
 export const define: Define = (command, io) => {
   withFleet(command)

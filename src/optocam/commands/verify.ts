@@ -1,16 +1,16 @@
 import { withSmallHeap } from "../../cli/heap.ts";
-import { Failure } from "../../cli/outcome.ts";
 import type { Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { unlessStopped } from "../../cli/signals.ts";
-import { plural, printable } from "../../cli/text.ts";
+import { Failure } from "../../core/failure.ts";
+import { plural, printable } from "../../core/text.ts";
+import { type Finding, Verification } from "../maintenance/verify.ts";
 import { Readiness } from "../photos/finished.ts";
 import { members } from "../queue/fleet.ts";
-import { ranSupervised } from "../stores/supervisor.ts";
-import { type Finding, Verification } from "../upkeep/verify.ts";
-import { fitted } from "./listing.ts";
-import { withSettle } from "./options.ts";
-import { openSite, type SiteOptions, withSite } from "./site.ts";
+import { ranSupervised } from "../stores/directory/supervisor.ts";
+import { fitted } from "./shared/listing.ts";
+import { openSite, type SiteOptions, withSite } from "./shared/local-camera.ts";
+import { withSettle } from "./shared/options.ts";
 
 const MOST_ROWS = 100;
 

@@ -1,12 +1,12 @@
 import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { stopSignal } from "../../cli/signals.ts";
-import { withoutPasswords } from "../../cli/text.ts";
-import { traceLine } from "../../cli/trace.ts";
 import { type ListenAddress, listenAddress, timerDuration } from "../../cli/values.ts";
+import { withoutPasswords } from "../../core/text.ts";
+import { traceLine } from "../../core/trace.ts";
 import type { Log } from "../worker/job.ts";
 import { workUntil } from "../worker/work.ts";
-import { type WorkerOptions, withWorker, workplaceOf } from "./workplace.ts";
+import { type WorkerOptions, withWorker, workplaceOf } from "./shared/worker-options.ts";
 
 interface Options extends WorkerOptions {
   rescan: number;
@@ -46,7 +46,7 @@ export const define: Define = (command, io) => {
     .action(async (given: string | undefined, options: Options) => {
       const stop = stopSignal();
       const place = await workplaceOf(given, options, io, logTo(io));
-      if (options.metrics) await (await import("./metrics-server.ts")).serveMetrics(options.metrics, place);
+      if (options.metrics) await (await import("./metrics/server.ts")).serveMetrics(options.metrics, place);
       await workUntil(stop, place, options.rescan);
       const { uploaded, failed, dead, bytes } = place.tally;
       place.log("info", "stopped", { outcome: "ok", uploaded, failed, dead, bytes });

@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { hostname } from "node:os";
-import { Failure, unless } from "../../cli/outcome.ts";
+import { unless } from "../../core/errno.ts";
+import { Failure } from "../../core/failure.ts";
 import { withLock } from "./lock.ts";
 import { isRunning, processTag } from "./process.ts";
 import { readState, writeState } from "./state.ts";

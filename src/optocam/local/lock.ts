@@ -1,7 +1,7 @@
 import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Failure } from "../../cli/outcome.ts";
+import { Failure } from "../../core/failure.ts";
 import { isRunning, pidOf, processTag } from "./process.ts";
 import { inState, makeStateFolder, shortHash, statePath } from "./state.ts";
 

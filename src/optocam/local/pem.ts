@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { Failure, messageOf } from "../../cli/outcome.ts";
-import { expandHome } from "../../cli/settings.ts";
+import { Failure, messageOf } from "../../core/failure.ts";
+import { expandHome } from "../../core/settings.ts";
 
 /** The certificate or key in the file that the first of these variables to be set names. */
 export function pemFrom(...variables: string[]): Buffer | undefined {

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { getPriority, setPriority } from "node:os";
-import { unless } from "../../cli/outcome.ts";
+import { unless } from "../../core/errno.ts";
 
 const AUTOGROUP = "/proc/self/autogroup";
 const UNAVAILABLE = ["ENOENT", "ESRCH", "EACCES", "EPERM", "EAGAIN", "EINVAL", "EROFS"];

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { unless } from "../../cli/outcome.ts";
+import { unless } from "../../core/errno.ts";
 import { shortHash } from "./state.ts";
 
 function startOf(pid: number): string | undefined {

@@ -11,8 +11,9 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { errorCode, Failure, messageOf, unless } from "../../cli/outcome.ts";
-import { stateFolder } from "../../cli/settings.ts";
+import { errorCode, unless } from "../../core/errno.ts";
+import { Failure, messageOf } from "../../core/failure.ts";
+import { stateFolder } from "../../core/settings.ts";
 
 /** The version of everything that optocam stores: state files, the store's marker and Redis keys. */
 export const FORMAT = 1;

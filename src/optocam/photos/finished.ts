@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { errorCode } from "../../cli/outcome.ts";
+import { errorCode } from "../../core/errno.ts";
 import { readState, shortHash, writeState } from "../local/state.ts";
 import { isVideoName } from "./file-types.ts";
 import { Changed, lookAt } from "./reading.ts";

@@ -1,7 +1,8 @@
 import { createHash, hash } from "node:crypto";
 import { closeSync, constants, fstatSync, openSync, read, readSync, readv } from "node:fs";
 import { promisify } from "node:util";
-import { errorCode, Failure } from "../../cli/outcome.ts";
+import { errorCode } from "../../core/errno.ts";
+import { Failure } from "../../core/failure.ts";
 import { isVideoName } from "./file-types.ts";
 import { type Bytes, type Wholeness, wholeness } from "./formats.ts";
 import { cannotRead, type Photo } from "./scan.ts";

@@ -2,7 +2,7 @@
 // and shot again with no clock, a new photo can match an old one in everything but its bytes.
 import { createHash } from "node:crypto";
 import { closeSync, constants, openSync, readSync } from "node:fs";
-import { errorCode } from "../../cli/outcome.ts";
+import { errorCode } from "../../core/errno.ts";
 
 const PIECE_BYTES = 4096;
 const piece = Buffer.allocUnsafeSlow(PIECE_BYTES);

@@ -9,7 +9,8 @@ import {
   type Stats,
 } from "node:fs";
 import { basename, join } from "node:path";
-import { errorCode, Failure, messageOf } from "../../cli/outcome.ts";
+import { errorCode } from "../../core/errno.ts";
+import { Failure, messageOf } from "../../core/failure.ts";
 import { isPictureOrVideoName, isSidecarName, isSystemFolderName } from "./file-types.ts";
 import { type Filter, NO_FILTER } from "./filter.ts";
 import { contentSample } from "./sample.ts";

@@ -1,6 +1,6 @@
 // Which files are open for writing. Only Linux tells, and only of the processes that this user may inspect.
 import { constants, lstatSync, readdirSync, readlinkSync } from "node:fs";
-import { unless } from "../../cli/outcome.ts";
+import { unless } from "../../core/errno.ts";
 
 const HIDDEN_OR_GONE = ["ENOENT", "EACCES", "EPERM", "ESRCH", "ENAMETOOLONG"];
 /** One look at every process serves all the videos of a scan. */

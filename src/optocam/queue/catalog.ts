@@ -1,8 +1,9 @@
 // The record of what has arrived: the index of images, and each store's files and objects.
+
+import { type Arrival, RECORD } from "./commit.ts";
 import { ADD, GUARD, HASH_PAGE, HISTORY } from "./entries.ts";
 import { keyOf } from "./keys.ts";
-import { type Cursor, type Page, pages, type Queue, script } from "./script.ts";
-import { type Arrival, RECORD } from "./settle.ts";
+import { type Cursor, type Page, pages, type Queue, script } from "./redis/script.ts";
 
 /** Something that was stored under a key. */
 export interface StoredObject {

@@ -1,6 +1,6 @@
 // How entries come into a worker's hands, and stay there.
 import { ADD, ENTRY, type Entry, GUARD, HISTORY, REMOVE, STREAM } from "./entries.ts";
-import { lua, script } from "./script.ts";
+import { lua, script } from "./redis/script.ts";
 
 export type Lane = "fast" | "slow";
 

@@ -1,5 +1,5 @@
 // The layout of the `stats` hash, which outlives each run.
-import type { Counts } from "./settle.ts";
+import type { Counts } from "./commit.ts";
 
 export const ERROR_CAUSES = ["unreadable", "refused", "bad_entry", "store", "redis"] as const;
 export type ErrorCause = (typeof ERROR_CAUSES)[number];

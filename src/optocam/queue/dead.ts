@@ -1,5 +1,5 @@
 import { ADD, type Fields, HASH_PAGE, HISTORY } from "./entries.ts";
-import { type Cursor, list, type Page, pages, type Queue, script } from "./script.ts";
+import { type Cursor, list, type Page, pages, type Queue, script } from "./redis/script.ts";
 
 export interface DeadLetter {
   image_id: string;

@@ -1,6 +1,6 @@
 import type { Photo } from "../photos/scan.ts";
 import { ADD, type Fields, GUARD } from "./entries.ts";
-import { type Queue, script } from "./script.ts";
+import { type Queue, script } from "./redis/script.ts";
 
 const unknownAmong = script<{ files: [path: string, fingerprint: string][] }, string>(
   [GUARD],

@@ -4,7 +4,7 @@ import type { Camera } from "../local/camera.ts";
 import { checkFormat, FORMAT } from "../local/state.ts";
 import { HASH_PAGE, STREAM } from "./entries.ts";
 import { keyOf, PER_STORE } from "./keys.ts";
-import { type Cursor, list, lua, type Page, pages, type Queue, script } from "./script.ts";
+import { type Cursor, list, lua, type Page, pages, type Queue, script } from "./redis/script.ts";
 
 export interface Member extends Queue {
   /** Unset for a stream that only other programs have used. */

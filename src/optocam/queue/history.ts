@@ -1,8 +1,8 @@
 // One photo's story, from the bounded history and from where it is now.
 import { findImages } from "./catalog.ts";
+import type { Settlement } from "./commit.ts";
 import { ENTRY } from "./entries.ts";
-import { type Cursor, list, type Page, pages, type Queue, script } from "./script.ts";
-import type { Settlement } from "./settle.ts";
+import { type Cursor, list, type Page, pages, type Queue, script } from "./redis/script.ts";
 
 export interface Step {
   at: number;

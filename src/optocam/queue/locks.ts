@@ -1,6 +1,7 @@
 // `lock:<image_id>` keys. They share no hash tag with the stream, so they have scripts of their own.
-import type { Connection } from "./connection.ts";
+
 import { lockKey } from "./keys.ts";
+import type { Connection } from "./redis/connection.ts";
 
 const LOCK_MS = 30_000;
 

@@ -5,7 +5,7 @@ import { CACHE } from "./cache.ts";
 import { findImages, findObjects, type Image, images, objects, type StoredObject } from "./catalog.ts";
 import { HISTORY } from "./entries.ts";
 import type { Member } from "./fleet.ts";
-import { list, script } from "./script.ts";
+import { list, script } from "./redis/script.ts";
 
 export interface StoredPhoto extends Omit<Image, "version"> {
   /** Unset for an earlier photo whose record does not say. */

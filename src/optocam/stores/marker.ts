@@ -1,11 +1,11 @@
 // An unmounted mount point is an ordinary empty directory, so a store is known by a marker file.
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import { shellWord } from "../../cli/text.ts";
+import { shellWord } from "../../core/text.ts";
 import { checkFormat, FORMAT, readState, shortHash, writeState } from "../local/state.ts";
 import { STORE_MARKER } from "../photos/scan.ts";
-import { disk, publish, readRegular, syncDirectory, tolerate, withFile, writeAll } from "./disk.ts";
-import { missingMount } from "./mounts.ts";
+import { disk, publish, readRegular, syncDirectory, tolerate, withFile, writeAll } from "./directory/disk.ts";
+import { missingMount } from "./directory/mounts.ts";
 import { StoreFault, type StoreOptions } from "./store.ts";
 
 export async function readMarker(root: string): Promise<string | undefined> {

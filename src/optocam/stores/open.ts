@@ -1,4 +1,4 @@
-import { Failure } from "../../cli/outcome.ts";
+import { Failure } from "../../core/failure.ts";
 import type { Store, StoreOptions } from "./store.ts";
 
 /** Opens the store that `--to` names. A remote store is sent no request until it is used. */
@@ -12,10 +12,10 @@ export async function openStore(to: string, options: StoreOptions): Promise<Stor
       hint: "Mount the folder and give its path, or give an https:// or s3:// address. For a directory of that name, put ./ before it.",
     });
   }
-  if (!scheme) return (await import("./directory.ts")).openDirectory(to, options);
+  if (!scheme) return (await import("./directory/store.ts")).openDirectory(to, options);
   if (scheme === "http" || scheme === "https")
-    return (await import("./webdav.ts")).openWebDav(address, options);
-  if (scheme === "s3") return (await import("./s3.ts")).openS3(address, options);
+    return (await import("./webdav/store.ts")).openWebDav(address, options);
+  if (scheme === "s3") return (await import("./s3/store.ts")).openS3(address, options);
   throw new Failure("invalid", `There is no kind of store for ${scheme}:// addresses.`, {
     hint: "Give --to a directory, https://user@host/path for WebDAV, or s3://bucket/prefix.",
   });

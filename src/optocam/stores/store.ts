@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { Failure, type FailureDetails } from "../../cli/outcome.ts";
+import { Failure, type FailureDetails } from "../../core/failure.ts";
 
 /** Bytes whose size and hash are known before they are sent. */
 export interface Content {

@@ -2,7 +2,7 @@ import { isGone } from "../local/camera.ts";
 import { type Appetite, claim, takeOver } from "../queue/claim.ts";
 import type { Entry } from "../queue/entries.ts";
 import { consumers } from "../queue/fleet.ts";
-import { list, type Queue } from "../queue/script.ts";
+import { list, type Queue } from "../queue/redis/script.ts";
 import type { Log, WorkerSettings } from "./job.ts";
 
 /** Fresh photos that may leave the line in one claim. */

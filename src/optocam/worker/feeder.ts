@@ -5,7 +5,7 @@ import { digestOf, stablePages } from "../photos/pages.ts";
 import type { Photo } from "../photos/scan.ts";
 import { arrivedPages, enqueue, notArrived, noteArrivedPages } from "../queue/enqueue.ts";
 import type { Fields } from "../queue/entries.ts";
-import type { Queue } from "../queue/script.ts";
+import type { Queue } from "../queue/redis/script.ts";
 import type { Log } from "./job.ts";
 import { Uplink } from "./uplink.ts";
 

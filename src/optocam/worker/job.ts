@@ -1,10 +1,10 @@
-import type { TraceFields } from "../../cli/trace.ts";
+import type { TraceFields } from "../../core/trace.ts";
 import type { Camera } from "../local/camera.ts";
 import type { Photo } from "../photos/scan.ts";
 import type { CacheSettings } from "../queue/cache.ts";
 import type { Lane } from "../queue/claim.ts";
+import type { Ending, Settlement } from "../queue/commit.ts";
 import type { Entry } from "../queue/entries.ts";
-import type { Ending, Settlement } from "../queue/settle.ts";
 
 export interface WorkerSettings {
   camera: Camera;

@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
-import { messageOf } from "../../cli/outcome.ts";
+import { messageOf } from "../../core/failure.ts";
 import type { Camera } from "../local/camera.ts";
 import { endAnnouncing, nextUnsent } from "../queue/dead.ts";
-import type { Queue } from "../queue/script.ts";
+import type { Queue } from "../queue/redis/script.ts";
 import type { Log } from "./job.ts";
 
 const TIMEOUT_MS = 4000;

@@ -1,18 +1,18 @@
-import { messageOf } from "../../cli/outcome.ts";
+import { messageOf } from "../../core/failure.ts";
 import type { Readiness } from "../photos/finished.ts";
 import { Unreadable } from "../photos/reading.ts";
 import { photoAt } from "../photos/scan.ts";
-import { RedisFault } from "../queue/connection.ts";
-import type { Queue } from "../queue/script.ts";
+import { RedisFault } from "../queue/redis/connection.ts";
+import type { Queue } from "../queue/redis/script.ts";
 import { Stalled, type StallGuard } from "../stores/stall.ts";
 import type { Content, Store } from "../stores/store.ts";
+import { Holdings } from "./claimed-entries.ts";
 import { type Catch, Claimer, type Room } from "./claimer.ts";
-import { Holdings } from "./holdings.ts";
 import { Intake } from "./intake.ts";
 import type { Job, Log, Tally, Upload, WorkerSettings } from "./job.ts";
 import { Pace } from "./pace.ts";
 import { Transfers } from "./transfers.ts";
-import { CHANGED, photoBehind, STILL_WRITING, vet } from "./vet.ts";
+import { CHANGED, photoBehind, STILL_WRITING, vet } from "./validate-entry.ts";
 
 const TICK_MS = 50;
 const POLL_MS = 500;

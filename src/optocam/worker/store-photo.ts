@@ -1,8 +1,8 @@
 // Asks the index before the store, so that a photo whose bytes are there already crosses the link no more.
 import { findImages, findObjects, isForgotten, type StoredObject } from "../queue/catalog.ts";
+import type { Arrival } from "../queue/commit.ts";
 import type { Entry } from "../queue/entries.ts";
-import type { Queue } from "../queue/script.ts";
-import type { Arrival } from "../queue/settle.ts";
+import type { Queue } from "../queue/redis/script.ts";
 import { candidateKeys, place } from "../stores/place.ts";
 import type { Content, Store, Transfer } from "../stores/store.ts";
 

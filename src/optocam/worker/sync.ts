@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { aborted } from "../../cli/signals.ts";
 import { noteCaughtUp } from "../local/folders.ts";
-import { RedisFault } from "../queue/connection.ts";
 import { count } from "../queue/counters.ts";
+import { RedisFault } from "../queue/redis/connection.ts";
 import type { Fed } from "./feeder.ts";
+import { shift, type Workplace } from "./run-session.ts";
 import type { Session } from "./session.ts";
-import { shift, type Workplace } from "./shift.ts";
 
 /** A Redis that restarts, fails over or is flushed under a sync gets this long after the last progress. */
 const REJOIN_MS = 4000;

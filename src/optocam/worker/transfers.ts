@@ -1,9 +1,9 @@
 import { Changed, KEPT_BYTES, readPhoto, Unreadable } from "../photos/reading.ts";
-import type { Queue } from "../queue/script.ts";
+import type { Queue } from "../queue/redis/script.ts";
 import { STALL_MS, Stalled, type StallGuard } from "../stores/stall.ts";
 import { type Content, Refusal, type Store, StoreFault } from "../stores/store.ts";
-import { Blame } from "./blame.ts";
-import type { Holdings } from "./holdings.ts";
+import type { Holdings } from "./claimed-entries.ts";
+import { Blame } from "./failure-classifier.ts";
 import { type Log, redisTime, type Tally, type Upload, type WorkerSettings } from "./job.ts";
 import { Lanes } from "./lanes.ts";
 import type { Pace } from "./pace.ts";

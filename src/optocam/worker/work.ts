@@ -1,9 +1,9 @@
 import pRetry from "p-retry";
-import { Failure } from "../../cli/outcome.ts";
-import { RedisFault } from "../queue/connection.ts";
+import { Failure } from "../../core/failure.ts";
 import { count } from "../queue/counters.ts";
+import { RedisFault } from "../queue/redis/connection.ts";
+import { shift, type Workplace } from "./run-session.ts";
 import type { Session } from "./session.ts";
-import { shift, type Workplace } from "./shift.ts";
 import { FolderWatch } from "./watch.ts";
 
 const BACKOFF = { retries: Number.POSITIVE_INFINITY, minTimeout: 200, maxTimeout: 15_000, randomize: true };

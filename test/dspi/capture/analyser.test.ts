@@ -1,14 +1,14 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { latencyOf } from "../../../src/dspi/capture/analyser.ts";
-import { describeFrame } from "../../../src/dspi/capture/describe.ts";
-import { observationJson } from "../../../src/dspi/capture/render.ts";
-import { Summary } from "../../../src/dspi/capture/summary.ts";
+import { latencyOf } from "../../../src/dspi/capture/analyse/analyser.ts";
+import { Summary } from "../../../src/dspi/capture/analyse/summary.ts";
+import { describeFrame } from "../../../src/dspi/capture/render/describe.ts";
+import { observationJson } from "../../../src/dspi/capture/render/render.ts";
 import type { Lane } from "../../../src/dspi/capture/traffic.ts";
-import { allCommands } from "../../../src/dspi/protocol/catalog.ts";
+import { allCommands } from "../../../src/dspi/protocol/commands/catalog.ts";
 import { encodeNotification, encodeReply, encodeRequest } from "../../../src/dspi/protocol/frames.ts";
-import { PARAMETERS } from "../../../src/dspi/protocol/parameters.ts";
-import { setCall } from "../../../src/dspi/protocol/settings.ts";
+import { PARAMETERS } from "../../../src/dspi/protocol/settings/parameters.ts";
+import { setCall } from "../../../src/dspi/protocol/settings/settings.ts";
 import { DIALECTS, FRAME_NAMES, frame } from "../rig.ts";
 import { analyser } from "./helpers.ts";
 

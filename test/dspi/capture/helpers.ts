@@ -1,5 +1,5 @@
-import { Analyser, type Observation } from "../../../src/dspi/capture/analyser.ts";
-import { type Format, readTraffic } from "../../../src/dspi/capture/input.ts";
+import { Analyser, type Observation } from "../../../src/dspi/capture/analyse/analyser.ts";
+import { type Format, readTraffic } from "../../../src/dspi/capture/read/input.ts";
 
 export function analyser() {
   const seen: Observation[] = [];

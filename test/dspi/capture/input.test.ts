@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { Failure } from "../../../src/cli/outcome.ts";
+import { Failure } from "../../../src/core/failure.ts";
 import { CaptureWriter } from "../../../src/dspi/capture/capture-file.ts";
 import { Sandbox } from "../../support/sandbox.ts";
 import { frame } from "../rig.ts";

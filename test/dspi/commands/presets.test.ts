@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it, vi } from "vitest";
-import { readLevels } from "../../../src/dspi/device/levels.ts";
-import { findCommand } from "../../../src/dspi/protocol/catalog.ts";
+import { readLevels } from "../../../src/dspi/device/diagnostics/levels.ts";
 import { RP2040, RP2350, range } from "../../../src/dspi/protocol/chips.ts";
+import { findCommand } from "../../../src/dspi/protocol/commands/catalog.ts";
 import { decodeRequest } from "../../../src/dspi/protocol/frames.ts";
 import { bench } from "../device/bench.ts";
-import { usbRig } from "../link/usb-rig.ts";
+import { usbRig } from "../link/usb/usb-rig.ts";
 import { HEADPHONES, peaks, TWO_WAY } from "../presets/files.ts";
 import { DIALECTS, dspiSandbox, MODELS, rig } from "../rig.ts";
 

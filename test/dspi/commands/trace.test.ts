@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { jobsWithId, readLog } from "../../../src/dspi/capture/past-requests.ts";
-import { TraceLog, traceLogFiles } from "../../../src/dspi/owner/trace-log.ts";
+import { jobsWithId, readLog } from "../../../src/dspi/capture/read/past-requests.ts";
+import { TraceLog, traceLogFiles } from "../../../src/dspi/owner/server/trace-log.ts";
 import { dspiSandbox, rig } from "../rig.ts";
 
 async function savingSimulator(...faults: string[]) {

@@ -1,11 +1,11 @@
-import { applySlot } from "../../../src/dspi/device/apply-slot.ts";
-import { changeSettings } from "../../../src/dspi/device/change.ts";
-import { type PastChange, undoLastChange } from "../../../src/dspi/device/undo.ts";
-import type { Wish } from "../../../src/dspi/device/wishes.ts";
-import { parseAssignments } from "../../../src/dspi/presets/assignments.ts";
-import { readFields } from "../../../src/dspi/protocol/fields.ts";
-import { settingNamed } from "../../../src/dspi/protocol/setting-names.ts";
-import { recordIn } from "../../../src/dspi/protocol/settings.ts";
+import { changeSettings } from "../../../src/dspi/device/settings/change.ts";
+import type { Wish } from "../../../src/dspi/device/settings/requests.ts";
+import { type PastChange, undoLastChange } from "../../../src/dspi/device/settings/undo.ts";
+import { applySlot } from "../../../src/dspi/device/slots/apply-slot.ts";
+import { readFields } from "../../../src/dspi/protocol/settings/fields.ts";
+import { settingNamed } from "../../../src/dspi/protocol/settings/setting-names.ts";
+import { recordIn } from "../../../src/dspi/protocol/settings/settings.ts";
+import { parseAssignments } from "../../../src/dspi/settings/assignments.ts";
 import type { SimulatorOptions } from "../../../src/dspi/sim/simulator.ts";
 import { connectSimulator } from "../rig.ts";
 

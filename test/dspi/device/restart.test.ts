@@ -1,6 +1,6 @@
 // A device that restarts at each request of a command in turn.
 import { describe, expect, it } from "vitest";
-import { saveSlot } from "../../../src/dspi/device/edit-slots.ts";
+import { saveSlot } from "../../../src/dspi/device/slots/edit-slots.ts";
 import { RP2040 } from "../../../src/dspi/protocol/chips.ts";
 import { DIALECTS } from "../rig.ts";
 import { louderThan } from "../sound.ts";

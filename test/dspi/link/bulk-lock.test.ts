@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { DIALECTS, rig } from "../rig.ts";
-import { usbRig } from "./usb-rig.ts";
+import { usbRig } from "./usb/usb-rig.ts";
 
 it.each(DIALECTS.flatMap((dialect) => [rig, usbRig].map((make) => ({ dialect, make, link: make.name }))))(
   "outwaits an abandoned bulk lock, and is busy while one is kept ($dialect, $link)",

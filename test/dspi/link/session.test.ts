@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { readSlotName } from "../../../src/dspi/device/slots.ts";
-import { READS, readCall } from "../../../src/dspi/protocol/operations.ts";
+import { readSlotName } from "../../../src/dspi/device/slots/directory.ts";
+import { READS, readCall } from "../../../src/dspi/protocol/commands/operations.ts";
 import { connectSimulator, DIALECTS } from "../rig.ts";
 
 describe.each(DIALECTS)("%s firmware", (dialect) => {

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { Connection } from "../../../src/dspi/owner/connection.ts";
+import { Connection } from "../../../src/dspi/owner/client/connection.ts";
 import { resolvePort } from "../../../src/dspi/owner/port.ts";
 import { isAlive, rig } from "../rig.ts";
 

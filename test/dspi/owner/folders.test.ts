@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, statSync } from "node:fs";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { runForOwner } from "../../../src/dspi/owner/election.ts";
 import { resolvePort } from "../../../src/dspi/owner/port.ts";
+import { runForOwner } from "../../../src/dspi/owner/server/election.ts";
 import { dspiSandbox } from "../rig.ts";
 
 const statusWith = async (env: Record<string, string>, { start } = dspiSandbox()) =>

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, renameSync, symlinkSync } from "node:fs";
 import { expect, it } from "vitest";
-import { lockName } from "../../../src/dspi/link/lock-file.ts";
+import { lockName } from "../../../src/dspi/link/serial/lock-file.ts";
 import { isAlive, rig } from "../rig.ts";
 
 type Rig = Awaited<ReturnType<typeof rig>>;

@@ -10,7 +10,7 @@ import {
   type OwnerMessage,
 } from "../../../src/dspi/owner/messages.ts";
 import { resolvePort } from "../../../src/dspi/owner/port.ts";
-import { socketPrefix } from "../../../src/dspi/owner/rendezvous.ts";
+import { socketPrefix } from "../../../src/dspi/owner/socket-path.ts";
 import { rig } from "../rig.ts";
 
 it("takes a message of 1 MiB, and closes only the connection that sends a longer one", async () => {

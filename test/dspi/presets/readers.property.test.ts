@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { Failure } from "../../../src/cli/outcome.ts";
-import { parseAssignments } from "../../../src/dspi/presets/assignments.ts";
+import { Failure } from "../../../src/core/failure.ts";
+import { parseAssignments } from "../../../src/dspi/settings/assignments.ts";
 import { HEADPHONES, reader, TWO_WAY } from "./files.ts";
 
 const RUNS = { seed: 4, numRuns: 150 };

@@ -1,9 +1,9 @@
 import { symlinkSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { fitPreset } from "../../../src/dspi/presets/fit.ts";
+import { fitPreset } from "../../../src/dspi/eq/fit.ts";
 import { bankProblems } from "../../../src/dspi/presets/preset.ts";
 import { readPreset } from "../../../src/dspi/presets/read-preset.ts";
-import { response, sweep } from "../../../src/dspi/protocol/response.ts";
+import { response, sweep } from "../../../src/dspi/protocol/filters/response.ts";
 import { peaks, reader, TWO_WAY } from "./files.ts";
 
 const REW_EXPORT = `Filter Settings file

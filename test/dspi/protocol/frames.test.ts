@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
-import { allCommands, commandName, findCommand } from "../../../src/dspi/protocol/catalog.ts";
+import { allCommands, commandName, findCommand } from "../../../src/dspi/protocol/commands/catalog.ts";
+import { READS, readCall, WRITES, writeCall } from "../../../src/dspi/protocol/commands/operations.ts";
 import { crc16 } from "../../../src/dspi/protocol/crc.ts";
-import { writeField } from "../../../src/dspi/protocol/fields.ts";
 import {
   decodeReply,
   decodeRequest,
@@ -10,9 +10,9 @@ import {
   encodeRequest,
   payloadOf,
 } from "../../../src/dspi/protocol/frames.ts";
-import { READS, readCall, WRITES, writeCall } from "../../../src/dspi/protocol/operations.ts";
-import { ALL_PARAMETERS, PARAMETERS } from "../../../src/dspi/protocol/parameters.ts";
-import { getCalls, recordFrom, setCall, settingOf } from "../../../src/dspi/protocol/settings.ts";
+import { writeField } from "../../../src/dspi/protocol/settings/fields.ts";
+import { ALL_PARAMETERS, PARAMETERS } from "../../../src/dspi/protocol/settings/parameters.ts";
+import { getCalls, recordFrom, setCall, settingOf } from "../../../src/dspi/protocol/settings/settings.ts";
 import { DIALECTS, FRAME_NAMES, frame } from "../rig.ts";
 
 it("computes the CRC's published check value", () => {

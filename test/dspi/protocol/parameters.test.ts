@@ -1,11 +1,11 @@
 // A new setting needs a role, which the compiler asks for, and a command name and an export key, which these do.
 import { expect, it } from "vitest";
-import { documentOf } from "../../../src/dspi/presets/write-document.ts";
-import { findCommand } from "../../../src/dspi/protocol/catalog.ts";
+import { documentOf } from "../../../src/dspi/presets/formats/write-document.ts";
 import { RP2350 } from "../../../src/dspi/protocol/chips.ts";
-import { readField, writeField } from "../../../src/dspi/protocol/fields.ts";
-import { ALL_PARAMETERS, PARAMETERS } from "../../../src/dspi/protocol/parameters.ts";
-import { addressesOf, recordIn } from "../../../src/dspi/protocol/settings.ts";
+import { findCommand } from "../../../src/dspi/protocol/commands/catalog.ts";
+import { readField, writeField } from "../../../src/dspi/protocol/settings/fields.ts";
+import { ALL_PARAMETERS, PARAMETERS } from "../../../src/dspi/protocol/settings/parameters.ts";
+import { addressesOf, recordIn } from "../../../src/dspi/protocol/settings/settings.ts";
 import { factoryBlock } from "../../../src/dspi/sim/memory.ts";
 
 it.each(ALL_PARAMETERS)(

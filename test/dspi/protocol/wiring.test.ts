@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { WIRING } from "../../../src/dspi/protocol/wiring.ts";
+import { WIRING } from "../../../src/dspi/protocol/settings/wiring.ts";
 
 // The simulator decodes these SETs with the table that makes them, so only literal values can check the table.
 it.each([

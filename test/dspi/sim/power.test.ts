@@ -3,12 +3,18 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { RP2040, RP2350 } from "../../../src/dspi/protocol/chips.ts";
-import { type Call, READS, readCall, WRITES, writeCall } from "../../../src/dspi/protocol/operations.ts";
-import { PARAMETERS, type Parameter } from "../../../src/dspi/protocol/parameters.ts";
-import { setCall } from "../../../src/dspi/protocol/settings.ts";
-import { Status } from "../../../src/dspi/protocol/status.ts";
-import { WIRING } from "../../../src/dspi/protocol/wiring.ts";
-import { respond } from "../../../src/dspi/sim/firmware.ts";
+import {
+  type Call,
+  READS,
+  readCall,
+  WRITES,
+  writeCall,
+} from "../../../src/dspi/protocol/commands/operations.ts";
+import { Status } from "../../../src/dspi/protocol/commands/status.ts";
+import { PARAMETERS, type Parameter } from "../../../src/dspi/protocol/settings/parameters.ts";
+import { setCall } from "../../../src/dspi/protocol/settings/settings.ts";
+import { WIRING } from "../../../src/dspi/protocol/settings/wiring.ts";
+import { respond } from "../../../src/dspi/sim/firmware/firmware.ts";
 import type { SimulatorOptions } from "../../../src/dspi/sim/simulator.ts";
 import { Sandbox } from "../../support/sandbox.ts";
 import { connectSimulator, DIALECTS, watchedSimulator } from "../rig.ts";

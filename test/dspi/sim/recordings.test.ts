@@ -2,10 +2,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { commandName } from "../../../src/dspi/protocol/catalog.ts";
 import { CHIPS } from "../../../src/dspi/protocol/chips.ts";
+import { commandName } from "../../../src/dspi/protocol/commands/catalog.ts";
 import { decodeRequest, encodeReply, type Request } from "../../../src/dspi/protocol/frames.ts";
-import { respond } from "../../../src/dspi/sim/firmware.ts";
+import { respond } from "../../../src/dspi/sim/firmware/firmware.ts";
 import { watchedSimulator } from "../rig.ts";
 
 type Step = { time: number; request?: Request; reply: string };

@@ -3,7 +3,8 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, readdirSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { OUTCOMES, unless } from "../../../src/cli/outcome.ts";
+import { unless } from "../../../src/core/errno.ts";
+import { OUTCOMES } from "../../../src/core/failure.ts";
 import { LOOPBACK, sparePort } from "../../support/daemon.ts";
 import type { Running } from "../../support/sandbox.ts";
 import type { StoreServer } from "../../support/store-servers.ts";
@@ -61,7 +62,7 @@ export class Field extends Rig {
     Object.assign(this.env, {
       BOARD: this.path("board.json"),
       CARD_DAMAGE: this.write("damage.json", "{}"),
-      NODE_OPTIONS: ["board.cjs", "../damaged-card.cjs"]
+      NODE_OPTIONS: ["board.cjs", "../photos/damaged-card.cjs"]
         .map((file) => `--require ${JSON.stringify(join(import.meta.dirname, file))}`)
         .join(" "),
       OPTOCAM_REDIS: this.path("link.sock"),

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { Agent, ClientRequest, IncomingHttpHeaders, IncomingMessage } from "node:http";
-import { errorCode } from "../../../cli/outcome.ts";
+import { errorCode } from "../../../core/errno.ts";
 import { STALL_MS } from "../stall.ts";
 import type { Content, Transfer } from "../store.ts";
 import { linkFault } from "./faults.ts";

@@ -1,5 +1,6 @@
 // Whose fault a failed request is.
-import { errorCode, messageOf } from "../../../cli/outcome.ts";
+import { errorCode } from "../../../core/errno.ts";
+import { messageOf } from "../../../core/failure.ts";
 import { Refusal, StoreFault } from "../store.ts";
 import type { Reply } from "./client.ts";
 

@@ -2,7 +2,7 @@
 // Node shows nothing of that, so a slow upload would look like a stalled one.
 import { readFileSync } from "node:fs";
 import type { Socket } from "node:net";
-import { unless } from "../../../cli/outcome.ts";
+import { unless } from "../../../core/errno.ts";
 
 const LOOK_MS = 1000;
 const PING_EVERY_LOOKS = 3;

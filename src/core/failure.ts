@@ -1,0 +1,67 @@
+export const OUTCOMES = {
+  ok: { exit: 0, meaning: "Done, and checked." },
+  invalid: { exit: 1, meaning: "Bad usage, a bad file, or an unknown or empty preset. Nothing was changed." },
+  unreachable: { exit: 2, meaning: "No such port, no Redis or no store. Nothing is lost; try again later." },
+  failed: {
+    exit: 3,
+    meaning: "The device refused or read back differently, some photos failed, or a check found faults.",
+  },
+  timeout: { exit: 4, meaning: "No answer, and the device is known to be unchanged." },
+  disconnected: { exit: 4, meaning: "The link dropped, and the device is known to be unchanged." },
+  uncertain: { exit: 5, meaning: "A change was written and its effect could not be read back." },
+  busy: {
+    exit: 6,
+    meaning: "Another program holds the port, the queue is full, or the folder is already syncing.",
+  },
+  cancelled: { exit: 130, meaning: "Withdrawn before it started." },
+} as const;
+
+export type Outcome = keyof typeof OUTCOMES;
+export type BadOutcome = Exclude<Outcome, "ok">;
+
+export interface FailureDetails {
+  /** The next step for the person who reads the message. */
+  hint?: string | undefined;
+  /** More keys for the JSON result. */
+  fields?: object | undefined;
+  cause?: unknown;
+}
+
+/** Any expected way of not succeeding. Callers branch on `outcome`, never on the wording. */
+export class Failure extends Error {
+  readonly hint: string | undefined;
+  readonly fields: object;
+
+  constructor(
+    readonly outcome: BadOutcome,
+    message: string,
+    { hint, fields = {}, cause }: FailureDetails = {},
+  ) {
+    super(message, { cause });
+    this.hint = hint;
+    this.fields = fields;
+  }
+
+  /** A finer cause than the outcome, where code needs to tell them apart. */
+  get reason(): string | undefined {
+    return (this.fields as { reason?: string }).reason;
+  }
+
+  static from(error: unknown): Failure {
+    if (error instanceof Failure) return error;
+    const hint = "This was not expected. Run it again with --trace, and report what that prints.";
+    return new Failure("failed", messageOf(error), { hint, cause: error });
+  }
+
+  /** The same failure with more keys in its JSON result. */
+  with(fields: object): Failure {
+    const { hint, cause } = this;
+    return new Failure(this.outcome, this.message, { hint, cause, fields: { ...fields, ...this.fields } });
+  }
+
+  toJSON() {
+    return { outcome: this.outcome, ...this.fields, message: this.message, hint: this.hint };
+  }
+}
+
+export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));

@@ -1,0 +1,66 @@
+import { basename, extname } from "node:path";
+import { Failure } from "../../core/failure.ts";
+import { folded } from "../protocol/chips.ts";
+import { clock, type Shot, type Tally } from "./tally.ts";
+
+export interface Volley {
+  /** Requests are called `<id>-1`, `<id>-2` and so on. */
+  id: string;
+  count: number;
+  concurrency: number;
+  rounds: number;
+  /** Stops new requests. */
+  signal: AbortSignal;
+}
+
+export interface Target {
+  asks(turn: number): string;
+  /** Gives true if the answer was the one to this request. */
+  shoot(turn: number, id: string): Promise<boolean>;
+}
+
+export const idOf = ({ id }: Volley, turn: number) => `${id}-${turn + 1}`;
+
+/** The item whose turn it is. */
+export const inTurn = <Item>(items: readonly Item[], turn: number) => items[turn % items.length] as Item;
+
+/** Whether `apply`'s answer names the preset that was typed. */
+export function namesPreset({ preset, slot }: { preset?: unknown; slot?: unknown }, typed: string): boolean {
+  const stem = (name: string) => basename(name, extname(name));
+  const asked = folded(typed.replace(/^(slot|file):/i, ""));
+  const named = folded(String(preset));
+  return named === asked || (slot === undefined ? stem(named) === stem(asked) : slot === Number(asked));
+}
+
+/** Each round starts its requests together, up to the concurrency, and ends when all have ended. */
+export async function fire(volley: Volley, target: Target, tally: Tally): Promise<void> {
+  const { count, concurrency, rounds, signal } = volley;
+  let next = 0;
+  const worker = async (until: number) => {
+    while (next < until && !signal.aborted) {
+      const turn = next++;
+      const id = idOf(volley, turn);
+      const shot: Shot = {
+        id,
+        asked: target.asks(turn),
+        start: clock(),
+        end: 0,
+        outcome: "ok",
+        mismatched: false,
+        message: undefined,
+      };
+      try {
+        shot.mismatched = !(await target.shoot(turn, id));
+      } catch (error) {
+        ({ outcome: shot.outcome, message: shot.message } = Failure.from(error));
+      }
+      shot.end = clock();
+      tally.add(shot);
+    }
+  };
+  const start = performance.now();
+  for (let round = 1; round <= rounds && !signal.aborted; round++) {
+    await Promise.all(Array.from({ length: concurrency }, () => worker(round * count)));
+  }
+  tally.busyMs += performance.now() - start;
+}

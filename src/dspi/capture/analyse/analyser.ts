@@ -1,0 +1,190 @@
+import { READS } from "../../protocol/commands/operations.ts";
+import { Status } from "../../protocol/commands/status.ts";
+import { codeOf, FrameType } from "../../protocol/frames.ts";
+import { FrameParser, type PieceKind } from "../../protocol/parser.ts";
+import type { GapFinding, Lane, TrafficSink, Way } from "../traffic.ts";
+import type { Finding } from "./findings.ts";
+import { LaneReader, wayOf } from "./lane.ts";
+import { Outstanding, type Sent } from "./pairing.ts";
+
+/** A frame or a run of damage. A `no_reply` has no bytes of its own. */
+export interface Observation extends Sent {
+  kind: PieceKind | "no_reply";
+  direction: Way;
+  finding: Finding | undefined;
+  /** The request that this answers, overlaps or misses the reply to. */
+  request: Sent | undefined;
+}
+
+export interface ObservationSink {
+  observe(observation: Observation): void;
+  gap(missed: number, time: number | undefined, finding?: GapFinding): void;
+}
+
+/** The device drops a half frame after this long. */
+const REQUEST_PAUSE_MS = 100;
+/** A flash write can stop a reply in the middle. */
+const REPLY_PAUSE_MS = 500;
+/** One USB adapter can hand over its bytes this much later than another. */
+const ADAPTER_SKEW_MS = 50;
+const MOST_EARLY_REPLIES = 64;
+const OPPOSITE: Partial<Record<Lane, Lane>> = { a: "b", b: "a", ">": "<", "<": ">" };
+
+function holdsBothWays(bytes: Buffer): boolean {
+  const kinds = new Set<PieceKind>();
+  new FrameParser((kind) => kinds.add(kind)).push(bytes);
+  return kinds.has("request") && kinds.has("reply");
+}
+
+function statusFinding({ bytes, request }: Observation): Finding | undefined {
+  if (bytes[2] === Status.OK) return undefined;
+  if (bytes[2] === Status.CRC_ERROR) return "damaged_request";
+  // Refusing the probe is how flat firmware makes itself known.
+  const isProbe = request && codeOf(request.bytes) === READS.protocol.paged;
+  return isProbe && bytes[2] === Status.ERROR ? undefined : "refused";
+}
+
+/** Turns bytes into frames, pairs them, and points out what is wrong. Its memory is bounded. */
+export class Analyser implements TrafficSink {
+  private readonly lanes: LaneReader[] = [];
+  private readonly outstanding = new Outstanding((request) => this.reportUnanswered(request));
+  /** Replies from one adapter whose requests the other may have yet to hand over. */
+  private readonly earlyReplies: Observation[] = [];
+  private lastByteAt: number | undefined;
+  private now: number | undefined;
+  /** A dump of only requests, or only replies, is no proof that the others were missing. */
+  private seesBothWays = false;
+  private firstKind: PieceKind | undefined;
+  /** After a gap, replies may answer requests that we did not see. */
+  private isJoining = false;
+
+  constructor(private readonly sink: ObservationSink) {}
+
+  bytes(name: Lane, bytes: Buffer, time?: number, id?: string): void {
+    this.seesBothWays ||= name !== "both" || (this.firstKind === undefined && holdsBothWays(bytes));
+    const lane = this.lane(name);
+    if (time !== undefined) this.passTime(time, lane.way === "tx");
+    this.lastByteAt = time;
+    lane.push(bytes, time, id);
+  }
+
+  /** No byte has come up to `time`, when a request may be starting. */
+  passTime(time: number, isSending = false): void {
+    this.now = time;
+    for (const lane of this.lanes) {
+      const longestPause = lane.way === "tx" || isSending ? REQUEST_PAUSE_MS : REPLY_PAUSE_MS;
+      if (time - (lane.time ?? time) > longestPause) lane.flush();
+    }
+    while (time - (this.earlyReplies[0]?.time ?? time) > ADAPTER_SKEW_MS) this.releaseEarlyReply();
+    this.outstanding.expire(time - (this.lastByteAt ?? time), isSending);
+  }
+
+  gap(missed: number, time?: number, finding?: GapFinding): void {
+    for (const lane of this.lanes) lane.skip();
+    this.flush();
+    this.outstanding.forget();
+    this.isJoining = true;
+    this.sink.gap(missed, time, finding);
+  }
+
+  /** With no times to go by, a request that is still waiting counts as unanswered. */
+  end(time?: number): void {
+    if (time !== undefined) this.passTime(time);
+    this.flush();
+    if (time === undefined && this.seesBothWays) this.outstanding.expire(Infinity);
+    this.outstanding.forget();
+    this.lanes.length = 0;
+  }
+
+  private flush(): void {
+    for (const lane of this.lanes) lane.flush();
+    while (this.earlyReplies.length > 0) this.releaseEarlyReply();
+  }
+
+  private lane(name: Lane): LaneReader {
+    for (const lane of this.lanes) if (lane.name === name) return lane;
+    const lane = new LaneReader(name, (from, kind, bytes) => this.take(from, kind, bytes));
+    this.lanes.push(lane);
+    return lane;
+  }
+
+  private take(lane: LaneReader, kind: PieceKind, bytes: Buffer): void {
+    const isDamage = kind === "noise" || kind === "bad_crc";
+    if (!lane.way && !isDamage && lane.name !== "both") this.learnWays(lane, kind === "request");
+    const direction = lane.way ?? wayOf(bytes) ?? (this.outstanding.newest ? "rx" : "tx");
+    const { time, id } = lane;
+    const seen: Observation = { kind, direction, bytes, time, id, finding: undefined, request: undefined };
+    if (!this.seesBothWays && (kind === "request" || kind === "reply")) {
+      this.firstKind ??= kind;
+      this.seesBothWays = kind !== this.firstKind;
+    }
+    if (isDamage) this.takeDamage(seen, lane.damageIn(kind, bytes));
+    else if (kind === "request") this.takeRequest(seen);
+    else if (kind === "notify") this.sink.observe(seen);
+    else if (this.outstanding.newest || (lane.name !== "a" && lane.name !== "b")) this.takeReply(seen);
+    else if (this.earlyReplies.push(seen) > MOST_EARLY_REPLIES) this.releaseEarlyReply();
+  }
+
+  private learnWays(lane: LaneReader, sendsRequests: boolean): void {
+    lane.way = sendsRequests ? "tx" : "rx";
+    this.lane(OPPOSITE[lane.name] as Lane).way = sendsRequests ? "rx" : "tx";
+  }
+
+  private takeDamage(seen: Observation, finding: Finding | undefined): void {
+    seen.finding = finding;
+    if (seen.direction === "rx" && wayOf(seen.bytes) === "rx" && seen.bytes[1] !== FrameType.NOTIFY)
+      seen.request = this.outstanding.takeOldest();
+    this.sink.observe(seen);
+  }
+
+  private takeRequest(seen: Observation): void {
+    if (seen.direction === "rx") seen.finding = "echo";
+    else {
+      if (!this.seesBothWays) this.outstanding.forget();
+      const { newest } = this.outstanding;
+      if (newest) {
+        seen.finding = "overlap";
+        // A copy, or each request of a long race would keep the one before it alive.
+        seen.request = { bytes: newest.bytes, time: newest.time, id: newest.id };
+      }
+      this.outstanding.add(seen);
+      this.isJoining = false;
+    }
+    this.sink.observe(seen);
+    if (this.earlyReplies.length > 0) this.releaseEarlyReply();
+  }
+
+  private releaseEarlyReply(): void {
+    this.takeReply(this.earlyReplies.shift() as Observation);
+  }
+
+  private takeReply(seen: Observation): void {
+    const { outstanding } = this;
+    const timely = outstanding.answeredBy(seen.bytes);
+    seen.request = timely ?? outstanding.answeredLateBy(seen.bytes);
+    seen.id = seen.request?.id ?? seen.id;
+    // A request too damaged for us to read is still answered, with CRC_ERROR.
+    const needsRequest = this.seesBothWays && !this.isJoining && seen.bytes[2] !== Status.CRC_ERROR;
+    if (seen.request && !timely) seen.finding = "late_reply";
+    else seen.finding = !timely && needsRequest ? "stray_reply" : statusFinding(seen);
+    this.sink.observe(seen);
+  }
+
+  private reportUnanswered(request: Sent): void {
+    this.sink.observe({
+      kind: "no_reply",
+      direction: "tx",
+      bytes: Buffer.alloc(0),
+      time: this.now,
+      id: request.id,
+      finding: "no_reply",
+      request,
+    });
+  }
+}
+
+/** From a request to the end of its reply. */
+export function latencyOf({ kind, time, request }: Observation): number | undefined {
+  const isKnown = kind === "reply" && time !== undefined && request?.time !== undefined;
+  return isKnown ? Math.max(0, time - (request.time as number)) : undefined;
+}

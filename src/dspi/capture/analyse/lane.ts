@@ -1,0 +1,65 @@
+import { FrameType, SYNC } from "../../protocol/frames.ts";
+import { announcedSize, FrameParser, type PieceKind } from "../../protocol/parser.ts";
+import type { Lane, Way } from "../traffic.ts";
+import type { Finding } from "./findings.ts";
+
+/** The way that a frame of this type travels, if the bytes begin like one. */
+export function wayOf(bytes: Buffer): Way | undefined {
+  if (bytes[0] !== SYNC) return undefined;
+  const type = bytes[1];
+  if (type === FrameType.GET || type === FrameType.SET) return "tx";
+  const isFromDevice =
+    type === FrameType.GET_REPLY || type === FrameType.SET_REPLY || type === FrameType.NOTIFY;
+  return isFromDevice ? "rx" : undefined;
+}
+
+/** Cuts one lane's bytes into pieces, and remembers when they came and which way they go. */
+export class LaneReader {
+  way: Way | undefined;
+  time: number | undefined;
+  id: string | undefined;
+  private readonly parser: FrameParser;
+  /** Bytes that have come and are in no piece yet. */
+  private unread = 0;
+  private isAtGap = false;
+
+  constructor(
+    readonly name: Lane,
+    onPiece: (lane: LaneReader, kind: PieceKind, bytes: Buffer) => void,
+  ) {
+    if (name === "tx" || name === "rx") this.way = name;
+    this.parser = new FrameParser((kind, bytes) => {
+      this.unread -= bytes.length;
+      onPiece(this, kind, bytes);
+      this.isAtGap = false;
+    });
+  }
+
+  push(bytes: Buffer, time: number | undefined, id: string | undefined): void {
+    this.time = time;
+    this.id = id;
+    this.unread += bytes.length;
+    this.parser.push(bytes);
+  }
+
+  flush(): void {
+    if (this.unread > 0) this.parser.flush();
+  }
+
+  /** Bytes went unseen here, so the frames on either side may be in part. */
+  skip(): void {
+    this.isAtGap = true;
+    this.flush();
+    this.isAtGap = true;
+  }
+
+  /** What is wrong with the damaged piece that was just given out. */
+  damageIn(kind: PieceKind, bytes: Buffer): Finding | undefined {
+    if (this.isAtGap) return undefined;
+    const way = wayOf(bytes);
+    const size = way ? announcedSize(bytes, 0) : -1;
+    if (size !== 0 && size <= bytes.length) return kind === "noise" ? "noise" : "bad_crc";
+    // Only senders can interleave: the device finishes each frame before it starts another.
+    return way === "tx" && this.way !== "rx" && this.unread > 0 ? "interleaved" : "cut";
+  }
+}

@@ -1,0 +1,133 @@
+// What sniff and decode share: the filters, the lines and the summary.
+import { InvalidArgumentError } from "commander";
+import type { ToolCommand } from "../../../cli/command.ts";
+import type { Output, Paint } from "../../../cli/output.ts";
+import { wholeNumber } from "../../../cli/values.ts";
+import { Failure } from "../../../core/failure.ts";
+import { jsonLine, plural } from "../../../core/text.ts";
+import { allCommands, commandName } from "../../protocol/commands/catalog.ts";
+import { NotifyEvent } from "../../protocol/notifications.ts";
+import type { Observation, ObservationSink } from "../analyse/analyser.ts";
+import { Summary } from "../analyse/summary.ts";
+import { type GapFinding, preciseIso } from "../traffic.ts";
+import { commandIn, observationJson, observationText } from "./render.ts";
+
+export interface ReportOptions {
+  id?: string[];
+  command?: string[];
+  faults?: boolean;
+  count?: number;
+  summary?: boolean;
+  hex: boolean;
+  check?: boolean;
+}
+
+const listed = (text: string, earlier: string[] = []) => [
+  ...earlier,
+  ...text.split(",").map((word) => word.trim()),
+];
+
+/** The names of the commands that a word stands for: part of a name, or a code in hex. */
+function namesFor(word: string): string[] {
+  const hex = /^(?:0x)?((?:[\da-f]{2}){1,2})$/i.exec(word)?.[1];
+  if (hex)
+    return (["get", "set"] as const).map((type) => commandName({ type, code: Number.parseInt(hex, 16) }));
+  const part = word.toUpperCase().replaceAll("-", "_");
+  const names = [...allCommands().map(({ name }) => name), ...Object.keys(NotifyEvent)];
+  const matches = names.filter((name) => part && name.includes(part));
+  if (matches.length > 0) return matches;
+  throw new InvalidArgumentError("No command has that in its name. 'dspi raw --list' shows them all.");
+}
+
+export const withReportOptions = (command: ToolCommand) =>
+  command
+    .option("--id <ids>", "show only these correlation IDs", listed)
+    .option(
+      "--command <names>",
+      "show only these commands: parts of names, or codes in hex",
+      (text, earlier: string[] = []) => [...earlier, ...listed(text).flatMap(namesFor)],
+    )
+    .option("--faults", "show only what is wrong")
+    .setting("-n, --count <number>", "stop after showing this many", {
+      parse: wholeNumber(1, Number.MAX_SAFE_INTEGER),
+    })
+    .option("--summary", "print only the summary")
+    .option("--no-hex", "leave out the hex dumps")
+    .option("--check", "exit with status 3 if anything is wrong");
+
+/** Filters and prints observations. Lines gather until `flush`, so that many leave in one write. */
+export class Report implements ObservationSink {
+  readonly summary = new Summary();
+  /** While true, lines are counted as missed and not printed. */
+  isBehind = false;
+  private shown = 0;
+  private unprinted = 0;
+  private text = "";
+  private readonly isSilent: boolean;
+
+  constructor(
+    private readonly io: Output,
+    private readonly paint: Paint,
+    private readonly options: ReportOptions,
+  ) {
+    this.isSilent = Boolean(options.summary || io.options.quiet);
+  }
+
+  /** True once --count is reached. */
+  get isComplete(): boolean {
+    return this.shown === this.options.count;
+  }
+
+  observe(seen: Observation): void {
+    if (this.isComplete) return;
+    this.summary.add(seen);
+    if (!this.isWanted(seen)) return;
+    this.shown++;
+    if (this.isSilent) return;
+    if (this.isBehind) this.unprinted++;
+    else if (this.io.options.json) this.text += `${jsonLine(observationJson(seen))}\n`;
+    else this.text += `${observationText(this.paint, seen, this.options)}\n`;
+  }
+
+  gap(missed: number, time: number | undefined, finding?: GapFinding): void {
+    this.summary.missed += missed;
+    if (finding && !this.isComplete) this.summary.count(finding);
+    if (this.isSilent || this.isComplete) return;
+    const ts = time === undefined ? undefined : preciseIso(time);
+    const words =
+      missed > 0
+        ? `Missed ${missed} here: the reader was too slow.`
+        : `${finding ? "The link to the device dropped. " : ""}Traffic may be missing here.`;
+    this.text += `${this.io.options.json ? jsonLine({ ts, kind: "gap", missed, finding }) : this.paint.yellow(words)}\n`;
+  }
+
+  flush(): void {
+    if (this.unprinted > 0 && !this.isBehind) {
+      this.gap(this.unprinted, undefined);
+      this.unprinted = 0;
+    }
+    if (this.text) this.io.stdout.write(this.text);
+    this.text = "";
+  }
+
+  /** Prints the summary. In a JSON stream of frames it goes to stderr, so that stdout has one shape. */
+  async finish(): Promise<void> {
+    const { io, summary, options } = this;
+    this.isBehind = false;
+    this.flush();
+    const render = (paint: Paint) => `${this.shown > 0 && !this.isSilent ? "\n" : ""}${summary.text(paint)}`;
+    if (options.check && summary.faults > 0) {
+      const message = `The traffic has ${plural(summary.faults, "fault")}.`;
+      await io.fail(new Failure("failed", message, { fields: summary.toJSON() }), { render });
+    } else if (!io.options.json || options.summary) await io.result(summary.toJSON(), render);
+    else io.note(jsonLine({ outcome: "ok", ...summary.toJSON() }));
+  }
+
+  private isWanted(seen: Observation): boolean {
+    const { id, command, faults } = this.options;
+    if (faults && !seen.finding) return false;
+    // The requests of a burst are ID-1, ID-2 and so on.
+    if (id && !id.some((wanted) => seen.id === wanted || seen.id?.startsWith(`${wanted}-`))) return false;
+    return !command || command.includes(commandIn(seen) ?? "");
+  }
+}

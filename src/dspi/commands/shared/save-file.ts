@@ -1,0 +1,17 @@
+import { statSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import writeFileAtomic from "write-file-atomic";
+import { errorCode } from "../../../core/errno.ts";
+import { Failure, messageOf } from "../../../core/failure.ts";
+
+/** Writes a file whole or not at all. A pipe or a device is written to, never replaced. */
+export async function saveFile(path: string, text: string): Promise<void> {
+  try {
+    const isSpecial = statSync(path, { throwIfNoEntry: false })?.isFile() === false;
+    await (isSpecial ? writeFile(path, text) : writeFileAtomic(path, text));
+  } catch (error) {
+    throw new Failure("invalid", `Cannot write ${path} (${errorCode(error) ?? messageOf(error)}).`, {
+      hint: "Check that its folder exists and that you may write there.",
+    });
+  }
+}

@@ -1,0 +1,60 @@
+// Listening to the owner's traffic.
+import { Failure } from "../../../core/failure.ts";
+import { shellWord } from "../../../core/text.ts";
+import { describeHolder, findHolder } from "../../link/serial/port-users.ts";
+import { OwnerClient } from "../../owner/client/client.ts";
+import { type Port, resolvePort } from "../../owner/port.ts";
+import { type Attachment, attachedTo, follow } from "../shared/reconnect.ts";
+import type { Listening, Source } from "./index.ts";
+
+const LOOK_FOR_HOLDER_MS = 2000;
+
+/** A failure, if a program other than the owner has the port. Its traffic would never reach our tap. */
+function heldElsewhere(port: Port, ownerPid: number): Failure | undefined {
+  const holder = port.kind === "serial" ? findHolder(port.name) : undefined;
+  if (!holder || holder.pid === ownerPid) return undefined;
+  return new Failure(
+    "busy",
+    `${describeHolder(holder)} holds ${port.name}, so its traffic cannot be tapped.`,
+    {
+      hint: `Stop it, run 'dspi sniff --port ${shellWord(port.name)} --proxy /tmp/dspi-proxy', and start it again on /tmp/dspi-proxy.`,
+      fields: { holder },
+    },
+  );
+}
+
+export async function tapOwner({ io, options, sink, signal }: Listening): Promise<Source> {
+  const client = new OwnerClient({ ...options, anyBaud: true });
+  const noteUnplug = () => sink.gap(0, undefined, "disconnected");
+  const attach = async (): Promise<Attachment> => {
+    const port = await resolvePort(options.port);
+    const connection = await client.connect();
+    const refusal = heldElsewhere(port, connection.hello.pid);
+    if (refusal) {
+      connection.close();
+      throw refusal;
+    }
+    // Until the owner has used the port, an empty screen may mean that another program took it since.
+    const lookout = setInterval(() => {
+      const held = heldElsewhere(port, connection.hello.pid);
+      if (!held) return;
+      io.warn(`${held.message} ${held.hint}`);
+      clearInterval(lookout);
+    }, LOOK_FOR_HOLDER_MS);
+    void connection.closed.then(() => clearInterval(lookout));
+    let hasSeenRequest = false;
+    connection.onFeed = (item) => {
+      clearInterval(lookout);
+      hasSeenRequest ||= item.type === "bytes" && item.direction === "tx";
+      // The end of an exchange that began before we came would look like a reply without a request.
+      if (item.type === "bytes" && item.id && !hasSeenRequest) return;
+      if (item.type === "bytes") sink.bytes(item.direction, Buffer.from(item.hex, "hex"), item.time, item.id);
+      else if (item.type === "missed") sink.gap(item.count);
+      else if (item.type === "link") noteUnplug();
+    };
+    await connection.ask({ type: "subscribe", feed: "tap" });
+    return attachedTo(connection, port, options.port, noteUnplug);
+  };
+  const { finished } = await follow(io, signal, attach, () => sink.gap(0));
+  return { finished, greeting: `Listening to what dspi commands send to ${options.port ?? "the device"}.` };
+}

@@ -1,0 +1,133 @@
+// Reading and changing settings by name.
+import { Failure } from "../../../core/failure.ts";
+import type { Chip } from "../../protocol/chips.ts";
+import type { Values } from "../../protocol/settings/fields.ts";
+import { nameOnChip, settingsByName } from "../../protocol/settings/setting-names.ts";
+import { channelName, channelOf, isInFormat, settingName } from "../../protocol/settings/settings.ts";
+import { isWire } from "../../protocol/settings/wiring.ts";
+import type { Device } from "../device.ts";
+import { findOccupied, readDirectory } from "../slots/directory.ts";
+import { refuseLostHighPass } from "./high-passes.ts";
+import { afterChanges, type Entry, isAmong, LiveState, numberIn, valuesOf } from "./live-state.ts";
+import { onChip } from "./other-chip.ts";
+import { type Difference, differencesIn, planFor } from "./plan.ts";
+import { type Adjustment, nearestPlayable, refuseUnplayable } from "./playable.ts";
+import { readCurves, readRemarks } from "./remarks.ts";
+import { lacks, resolveWishes, type Wish } from "./requests.ts";
+import { carryOutUndoably, leftBehind, type UndoLog } from "./undo.ts";
+
+export interface Change {
+  wishes: Wish[];
+  /** What `undo` will call it. */
+  label: string;
+  dryRun?: boolean | undefined;
+  /** The name that the file was found by. A slot of that name makes the request ambiguous. */
+  unlessSlot?: string | undefined;
+  /** The wishes were not written with these outputs in mind, so they may not take a high-pass band away. */
+  keepsHighPasses?: boolean;
+  /** The chip that the file was written for, where it shows that. */
+  fromChip?: Chip["name"] | undefined;
+  /** Lower the delays and preamps that the device cannot play, rather than refuse them. */
+  fit?: boolean | undefined;
+}
+
+export interface Reading {
+  setting: string;
+  values: Values;
+}
+
+export interface Changed {
+  changes: Difference[];
+  attempts: number;
+  /** The parts of a file that this device does not have. */
+  lacking: string[];
+  /** The channels that the change is for, by this device's numbers. */
+  channels: string[];
+  /** The levels and bands of the channels that could clip, as they end up. */
+  readings: Reading[];
+  adjustments: Adjustment[];
+  /** What will keep the change from being heard. */
+  notes: string[];
+}
+
+async function refuseIfSlot(device: Device, name: string): Promise<void> {
+  const slot = await findOccupied(device, await readDirectory(device), name);
+  if (!slot) return;
+  throw new Failure("invalid", `"${name}" is both slot ${slot.slot} and a file in the presets folder.`, {
+    hint: `Write slot:${name} or file:${name}.`,
+    fields: { reason: "ambiguous" },
+  });
+}
+
+/** `entries`, with every level that would lie above its ceiling brought down to it. */
+function under(ceilings: Entry[], entries: Entry[], live: LiveState): Entry[] {
+  const binding = ceilings.filter(
+    (ceiling) => numberIn(afterChanges(entries, live.get(ceiling))) > numberIn(ceiling),
+  );
+  return [...binding, ...entries.filter((entry) => !isAmong(binding, entry))];
+}
+
+const readingOf = (entry: Entry, chip: Chip): Reading => ({
+  setting: settingName(entry, chip),
+  values: valuesOf(entry),
+});
+
+export async function changeSettings(device: Device, change: Change, undoLog?: UndoLog): Promise<Changed> {
+  if (change.unlessSlot) await refuseIfSlot(device, change.unlessSlot);
+  const live = await LiveState.of(device);
+  const { chip } = live;
+  const wishes = onChip(change.wishes, change.fromChip, chip);
+  const { wanted, ceilings, lacking, placeOf } = await resolveWishes(live, wishes);
+  if (change.keepsHighPasses) await refuseLostHighPass(live, wanted);
+  const { earlier, mayLift } = await leftBehind(live, wanted, ceilings, undoLog);
+  const asked = under(ceilings, mayLift ? [...wanted, ...earlier] : wanted, live);
+  const { entries, adjustments } = change.fit
+    ? await nearestPlayable(live, asked)
+    : { entries: asked, adjustments: [] };
+  const plan = await planFor(live, entries);
+  await refuseUnplayable(live, plan.changes, wishes.some(({ where }) => where) ? placeOf : undefined);
+  // All reading comes before the writes, so that their read-back is the last that we ask of the device.
+  const curves = await readCurves(live, wanted, plan.changes);
+  const notes = await readRemarks(live, wanted, plan.changes);
+  const held = mayLift ? [] : earlier.map((entry) => settingName(entry, chip));
+  if (held.length > 0)
+    notes.push(
+      `An earlier change was cut short, and still holds ${held.join(", ")} to protect the speakers.`,
+    );
+  const isIdle = change.dryRun || plan.changes.length === 0;
+  const attempts = isIdle ? 0 : await carryOutUndoably(live, plan, change.label, undoLog);
+  const channels = [...wanted, ...ceilings]
+    .filter(({ parameter }) => parameter.role !== "route")
+    .flatMap((entry) => channelOf(entry, chip) ?? []);
+  return {
+    changes: differencesIn(live, plan),
+    attempts,
+    lacking,
+    channels: [...new Set(channels)]
+      .sort((one, other) => one - other)
+      .map((channel) => channelName(channel, chip)),
+    readings: curves.map((entry) => readingOf(entry, chip)),
+    adjustments,
+    notes,
+  };
+}
+
+export const compareSettings = (device: Device, change: Change, undoLog?: UndoLog) =>
+  changeSettings(device, { ...change, dryRun: true }, undoLog);
+
+/** The settings that have these names, or whose names begin with them. With no names, all of them. */
+export async function readSettings(device: Device, { names }: { names: string[] }) {
+  const live = await LiveState.of(device);
+  const all = [...settingsByName(live.chip)].filter(([, { parameter }]) => !isWire(parameter));
+  const chosen = (names.length > 0 ? names : [""]).flatMap((typed) => {
+    const name = nameOnChip(typed, live.chip);
+    const found = all.filter(([whole]) => !name || whole === name || whole.startsWith(`${name}.`));
+    if (found.length > 0) return found.map(([, setting]) => setting);
+    throw new Failure("invalid", `${name}: ${lacks(name, live.chip)}.`, {
+      hint: "'dspi get' shows what it has.",
+    });
+  });
+  const format = chosen.some(({ parameter }) => parameter.since) ? await live.format() : 0;
+  const entries = await live.read([...new Set(chosen)].filter((setting) => isInFormat(setting, format)));
+  return { chip: live.chip, readings: entries.map((entry) => readingOf(entry, live.chip)) };
+}

@@ -1,0 +1,75 @@
+// Settings that the firmware changes along with others. They join a change, to be shown, read back and undone.
+import { Failure } from "../../../core/failure.ts";
+import { range } from "../../protocol/chips.ts";
+import { PARAMETERS, SHARED_BY_LIMITERS, TUBE_VOICING } from "../../protocol/settings/parameters.ts";
+import { settingName } from "../../protocol/settings/settings.ts";
+import { TUBES } from "../../protocol/settings/tubes.ts";
+import {
+  afterChanges,
+  among,
+  type Entry,
+  isAmong,
+  isSame,
+  type LiveState,
+  numberIn,
+  withValues,
+} from "./live-state.ts";
+
+const { tubeType, limiterGroup } = PARAMETERS;
+
+/** A new type brings its voicing. A voicing that departs from its type makes the type `custom`. */
+async function tubeTies(live: LiveState, wanted: Entry[]): Promise<Entry[]> {
+  const parameters = [tubeType, ...TUBE_VOICING];
+  if (!wanted.some(({ parameter }) => parameters.includes(parameter))) return [];
+  const [held, ...voicing] = (await live.read(
+    parameters.map((parameter) => ({ parameter, address: 0 })),
+  )) as [Entry, ...Entry[]];
+  const type = afterChanges(wanted, held);
+  const [, ...stock] = (!isSame(type, held) && TUBES[numberIn(type)]) || [];
+  const brought = voicing.map((entry, at) => withValues(entry, { value: stock[at] ?? numberIn(entry) }));
+  const departs = brought.some((entry) => among(wanted, entry).some((wish) => !isSame(wish, entry)));
+  return [
+    departs ? withValues(type, { value: 0 }) : type,
+    ...brought.map((entry) => afterChanges(wanted, entry)),
+  ];
+}
+
+/** What is wanted of one limiter in a group goes for all of them. Where nothing is, the group keeps what it has. */
+async function limiterTies(live: LiveState, wanted: Entry[]): Promise<Entry[]> {
+  if (!wanted.some(({ parameter }) => parameter === limiterGroup || SHARED_BY_LIMITERS.includes(parameter)))
+    return [];
+  const held = await live.read(
+    range(live.chip.outputs).map((address) => ({ parameter: limiterGroup, address })),
+  );
+  const groupOf = (entry: Entry) => numberIn(afterChanges(wanted, entry));
+  const ties: Entry[] = [];
+  for (const group of new Set(held.map(groupOf).filter(Boolean))) {
+    const members = held.filter((entry) => groupOf(entry) === group);
+    const leader = Math.max(
+      0,
+      members.findIndex((entry) => numberIn(entry) === group),
+    );
+    for (const parameter of SHARED_BY_LIMITERS) {
+      const shared = await live.read(members.map(({ address }) => ({ parameter, address })));
+      const [model = shared[leader] as Entry, ...others] = shared.flatMap((entry) => among(wanted, entry));
+      const rival = others.find((other) => !isSame(other, model));
+      if (rival) {
+        const names = [model, rival].map((entry) => settingName(entry, live.chip));
+        throw new Failure(
+          "invalid",
+          `${names.join(" and ")} cannot differ: both are in limiter group ${group}.`,
+          {
+            hint: `Give them one value, or part them: dspi set output.${rival.address + 1}.limiter.group none`,
+          },
+        );
+      }
+      ties.push(...shared.map((entry) => ({ ...entry, record: model.record })));
+    }
+  }
+  return ties;
+}
+
+export async function withTies(live: LiveState, wanted: Entry[]): Promise<Entry[]> {
+  const ties = [...(await tubeTies(live, wanted)), ...(await limiterTies(live, wanted))];
+  return [...wanted.filter((entry) => !isAmong(ties, entry)), ...ties];
+}

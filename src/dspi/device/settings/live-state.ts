@@ -1,0 +1,185 @@
+// Reading settings, by whichever mix of one bulk prefix and single GETs is quickest on this link.
+import { Failure } from "../../../core/failure.ts";
+import type { Chip } from "../../protocol/chips.ts";
+import { type Call, READS } from "../../protocol/commands/operations.ts";
+import { LINKWITZ_TRANSFORM } from "../../protocol/filters/filter-types.ts";
+import { USUAL_SAMPLE_RATE } from "../../protocol/filters/response.ts";
+import { readFields, type Values, writeField } from "../../protocol/settings/fields.ts";
+import { PARAMETERS } from "../../protocol/settings/parameters.ts";
+import {
+  FLAT_BAND_FIELDS,
+  getCalls,
+  isInFormat,
+  recordFrom,
+  recordIn,
+  type Setting,
+  settingsOf,
+} from "../../protocol/settings/settings.ts";
+import { isWire } from "../../protocol/settings/wiring.ts";
+import type { Device } from "../device.ts";
+import { readSampleRate } from "../diagnostics/status.ts";
+
+/** A setting with a value. */
+export interface Entry extends Setting {
+  record: Buffer;
+}
+
+const HEADER_BYTES = 16;
+/** A shorter reply could be mistaken for a fence's. */
+const SHORTEST_PREFIX = 32;
+const FRAMING_BYTES = 18;
+const TURNAROUND_MS = 1;
+/** Full-speed USB, where the link gives no time of its own. */
+const FASTEST_BYTE_MS = 0.001;
+/** The first bulk format with our offsets, and where the one before it parts from them. */
+const OLDEST_FORMAT = 18;
+const SAME_IN_ALL_FORMATS = 4664;
+
+export const offsetOf = ({ parameter, address }: Setting) => parameter.offset(address);
+export const among = <Some extends Setting>(entries: Some[], setting: Setting) =>
+  entries.filter((entry) => offsetOf(entry) === offsetOf(setting));
+export const isAmong = (entries: Setting[], setting: Setting) => among(entries, setting).length > 0;
+/** What `held` will be once `changes` are made. */
+export const afterChanges = (changes: Entry[], held: Entry) => among(changes, held)[0] ?? held;
+const endOf = (setting: Setting) => offsetOf(setting) + setting.parameter.size;
+
+export const valuesOf = ({ parameter, record }: Entry): Values => readFields(parameter.fields, record);
+export const numberIn = (entry: Entry) => Number(valuesOf(entry).value);
+
+export const isSame = (one: Entry, other: Entry) =>
+  one.record.equals(other.record) || JSON.stringify(valuesOf(one)) === JSON.stringify(valuesOf(other));
+
+export function isFactoryDefault(entry: Entry): boolean {
+  const values = valuesOf(entry);
+  return entry.parameter.fields.every(({ name, initial }) => values[name] === initial);
+}
+
+/** The same setting with these fields changed. */
+export function withValues(entry: Entry, values: Values): Entry {
+  const record = Buffer.from(entry.record);
+  for (const field of entry.parameter.fields) {
+    const value = values[field.name];
+    if (value !== undefined) writeField(field, record, value);
+  }
+  return entryOf(entry, record);
+}
+
+export function entryOf({ parameter, address }: Setting, bytes: Buffer): Entry {
+  const record = Buffer.from(bytes);
+  // The firmware keeps a stale `qp` in other types of band, and only some of its reads show it.
+  if (parameter === PARAMETERS.band && record[0] !== LINKWITZ_TRANSFORM) record.fill(0, 2, 4);
+  return { parameter, address, record };
+}
+
+/** Every setting that a whole bulk block holds. */
+export const entriesIn = (bulk: Buffer, chip: Chip): Entry[] =>
+  settingsOf(chip)
+    .filter((setting) => isInFormat(setting, bulk.readUInt8(0)))
+    .map((setting) => entryOf(setting, recordIn(bulk, setting)));
+
+/** The bulk block, or its first `length` bytes. */
+export async function readBulk(device: Device, length?: number): Promise<Buffer> {
+  const bulk = await device.read(READS.bulk, 0, length);
+  if (bulk.readUInt8(0) >= OLDEST_FORMAT || bulk.length <= SAME_IN_ALL_FORMATS) return bulk;
+  throw new Failure("failed", `The firmware's settings are in an early layout (V${bulk[0]}).`, {
+    hint: "Update the firmware to 1.1.5 or later.",
+  });
+}
+
+/** The length of prefix that leaves the least time on the wire, or 0 for none. */
+function bestPrefix(device: Device, settings: Setting[]): number {
+  const byteMs = Math.max(device.session.link.byteMs, FASTEST_BYTE_MS);
+  const exchangeMs = (length: number) => TURNAROUND_MS + (FRAMING_BYTES + length) * byteMs;
+  let [best, bestSaving, singlesMs] = [0, 0, 0];
+  for (const setting of settings.toSorted((one, other) => endOf(one) - endOf(other))) {
+    for (const { length } of getCalls(device.dialect, setting)) singlesMs += exchangeMs(length);
+    const saving = singlesMs - exchangeMs(endOf(setting));
+    if (saving > bestSaving) [best, bestSaving] = [endOf(setting), saving];
+  }
+  return Math.max(best, ...settings.filter(({ parameter }) => isWire(parameter)).map(endOf));
+}
+
+/** Reads one setting with its own GETs. */
+export async function readSetting(
+  { dialect, session }: Device,
+  setting: Setting,
+  timeoutMs?: number,
+): Promise<Entry> {
+  const replies: Buffer[] = [];
+  for (const call of getCalls(dialect, setting)) replies.push(await session.ask(call, timeoutMs));
+  return entryOf(setting, recordFrom(dialect, setting, replies));
+}
+
+/** What one job has read of the device's settings. */
+export class LiveState {
+  private readonly entries = new Map<number, Entry>();
+  private knownFormat: number | undefined;
+  private knownSampleRate: number | undefined;
+
+  constructor(
+    readonly device: Device,
+    readonly chip: Chip,
+  ) {}
+
+  static async of(device: Device): Promise<LiveState> {
+    return new LiveState(device, (await device.platform()).chip);
+  }
+
+  /** The bulk format, which tells what the firmware has. */
+  async format(): Promise<number> {
+    this.knownFormat ??= (await readBulk(this.device, HEADER_BYTES)).readUInt8(0);
+    return this.knownFormat;
+  }
+
+  async sampleRate(): Promise<number> {
+    this.knownSampleRate ??= (await readSampleRate(this.device)) || USUAL_SAMPLE_RATE;
+    return this.knownSampleRate;
+  }
+
+  /** Reads those of `settings` that it has not read yet. */
+  async read(settings: Setting[]): Promise<Entry[]> {
+    const { device } = this;
+    const distinct = new Map(settings.map((setting) => [offsetOf(setting), setting]));
+    const unread = [...distinct.values()].filter((setting) => !this.find(setting));
+    const length = bestPrefix(device, unread);
+    const prefix = length > 0 ? await readBulk(device, Math.max(length, SHORTEST_PREFIX)) : undefined;
+    for (const setting of unread) {
+      const isCovered = prefix && endOf(setting) <= prefix.length;
+      this.remember(
+        isCovered ? entryOf(setting, recordIn(prefix, setting)) : await readSetting(device, setting),
+      );
+    }
+    return settings.map((setting) => this.get(setting));
+  }
+
+  remember(entry: Entry): void {
+    this.entries.set(offsetOf(entry), entry);
+  }
+
+  find(setting: Setting): Entry | undefined {
+    return this.entries.get(offsetOf(setting));
+  }
+
+  /** A setting that has been read. */
+  get(setting: Setting): Entry {
+    return this.find(setting) as Entry;
+  }
+
+  /** A state that has read nothing, to see what the device holds now. */
+  afresh(): LiveState {
+    return new LiveState(this.device, this.chip);
+  }
+
+  /** Whether the device still has `change` in place of the value that was read here. It takes one request. */
+  async stillDiffers(change: Entry): Promise<boolean> {
+    const { device } = this;
+    const calls = getCalls(device.dialect, change);
+    if (calls.length === 1) return isSame(change, await readSetting(device, change));
+    // Flat firmware gives a band one field at a time, so ask for a field that has changed.
+    const fieldsOf = ({ record }: Entry) =>
+      FLAT_BAND_FIELDS.map(({ at, size }) => record.subarray(at, at + size));
+    const [before, after] = [fieldsOf(this.get(change)), fieldsOf(change)];
+    const index = after.findIndex((field, at) => !field.equals(before[at] as Buffer));
+    return (await device.session.ask(calls[index] as Call)).equals(after[index] as Buffer);
+  }
+}

@@ -1,0 +1,183 @@
+// The order of writes that takes the device from one state to another without being loud on the way.
+import { FIRST_CROSSOVER_BAND, range } from "../../protocol/chips.ts";
+import { bandResponse, response } from "../../protocol/filters/response.ts";
+import type { Values } from "../../protocol/settings/fields.ts";
+import { isPass } from "../../protocol/settings/limits.ts";
+import { PARAMETERS, type Role } from "../../protocol/settings/parameters.ts";
+import {
+  bandsOfChannel,
+  levelOfChannel,
+  type Setting,
+  settingName,
+} from "../../protocol/settings/settings.ts";
+import {
+  afterChanges,
+  among,
+  type Entry,
+  isAmong,
+  isSame,
+  type LiveState,
+  numberIn,
+  valuesOf,
+  withValues,
+} from "./live-state.ts";
+import { bandIn, frequenciesFor, isOn } from "./loudness.ts";
+
+export interface Plan {
+  /** What differs, as it will be in the end. */
+  changes: Entry[];
+  /** Each stage is written in order, and read back before the next begins. */
+  stages: Entry[][];
+  /** Every setting that is wanted, written on the way or relied on, as it will be in the end. */
+  result: Entry[];
+}
+
+export interface Difference {
+  setting: string;
+  from: Values;
+  to: Values;
+}
+
+const { band, route, outputMute, outputDelay, channelDelay } = PARAMETERS;
+export const MUTE: Setting = { parameter: PARAMETERS.mute, address: 0 };
+export const VOLUME: Setting = { parameter: PARAMETERS.volume, address: 0 };
+export const MASTER_VOLUME: Setting = { parameter: PARAMETERS.masterVolume, address: 0 };
+/** A half-written bank of bands may peak this far above both the old and the new one. */
+const TOLERATED_OVERSHOOT_DB = 1;
+
+const channelOf = ({ address }: Setting) => address >> 8;
+
+/** The outputs whose crossover, routing or wiring this changes. A low-pass or high-pass band counts as a crossover. */
+function outputsAtRisk(live: LiveState, change: Entry): number[] {
+  if (change.parameter.role === "wiring") return range(live.chip.outputs);
+  if (change.parameter === route) return [change.address & 0xff];
+  const output = channelOf(change) - live.chip.inputs;
+  if (change.parameter !== band || output < 0) return [];
+  const isCrossover = (change.address & 0xff) >= FIRST_CROSSOVER_BAND;
+  return isCrossover || [change, live.get(change)].some((entry) => isPass(bandIn(entry).type))
+    ? [output]
+    : [];
+}
+
+/** Orders one channel's bands, cuts first. `peaks` is the bank's highest gain before and after each write. */
+function orderBands(live: LiveState, changes: Entry[], channel: number) {
+  const bank = bandsOfChannel(channel).flatMap((setting) => live.find(setting) ?? []);
+  const frequencies = frequenciesFor([...bank, ...changes]);
+  const steps = changes
+    .map((change) => {
+      const old = bandResponse(bandIn(live.get(change)), frequencies);
+      const shift = bandResponse(bandIn(change), frequencies).map((gain, at) => gain - (old[at] as number));
+      return { change, shift, rise: Math.max(0.01, ...shift) };
+    })
+    .sort((one, other) => one.rise - other.rise);
+  let curve = response(bank.map(bandIn), frequencies);
+  const peaks = [Math.max(...curve)];
+  for (const { shift } of steps) {
+    curve = curve.map((gain, at) => gain + (shift[at] as number));
+    peaks.push(Math.max(...curve));
+  }
+  return { ordered: steps.map(({ change }) => change), peaks };
+}
+
+/** Where no order of writes is quiet enough, the channel's level to hold meanwhile. */
+async function dipFor(live: LiveState, channel: number, peaks: number[], changes: Entry[]): Promise<Entry[]> {
+  const level = levelOfChannel(channel, live.chip);
+  const change = among(changes, level)[0];
+  const shift = change ? numberIn(change) - numberIn(live.get(level)) : 0;
+  const ceiling = Math.max(peaks[0] as number, (peaks.at(-1) as number) + shift);
+  const room = ceiling - Math.max(...peaks);
+  if (Math.min(0, shift) - room <= TOLERATED_OVERSHOOT_DB) return [];
+  return (await live.read([level])).map((now) =>
+    withValues(now, { value: numberIn(now) + Math.floor(room) }),
+  );
+}
+
+/** Writing an output's delay also sets its channel's, so a channel delay that is to differ must follow it. */
+function channelDelaysToWrite(live: LiveState, wanted: Entry[], changes: Entry[]): Entry[] {
+  const isAbove = (entry: Entry, { parameter, address }: Entry) =>
+    parameter === outputDelay && address + live.chip.inputs === entry.address;
+  return wanted.filter(
+    (entry) =>
+      entry.parameter === channelDelay &&
+      !isSame(entry, changes.find((change) => isAbove(entry, change)) ?? live.get(entry)),
+  );
+}
+
+/** An effect goes off before its parameters change, and on after. */
+function turn(change: Entry): number {
+  const { role } = change.parameter;
+  if (role === "bypass") return isOn(change) ? -1 : 1;
+  return role === "effect" ? (isOn(change) ? 1 : -1) : 0;
+}
+
+export async function planFor(live: LiveState, wanted: Entry[]): Promise<Plan> {
+  await live.read(wanted);
+  const changes = wanted.filter((entry) => !isSame(entry, live.get(entry)));
+  const of = (...roles: Role[]) => changes.filter(({ parameter }) => roles.includes(parameter.role));
+  const final = (setting: Setting) => afterChanges(changes, live.get(setting));
+
+  // Some firmware resets the volume when the source changes. It is put right while the device is muted.
+  const changesSource = of("source").length > 0;
+  const volume = await live.read(changesSource ? [VOLUME] : []);
+  const atRisk = [...new Set(changes.flatMap((change) => outputsAtRisk(live, change)))];
+  const mutes = await live.read([
+    ...atRisk.map((address) => ({ parameter: outputMute, address })),
+    ...(changesSource ? [MUTE] : []),
+  ]);
+  const guards = mutes
+    .filter((mute) => !isOn(mute) && !isAmong(changes, mute))
+    .map((mute) => withValues(mute, { value: true }));
+  // The firmware renames channels that have its default names when the source or an output's type changes.
+  const names =
+    of("source", "wiring").length > 0
+      ? wanted.filter(({ parameter }) => parameter.role === "name")
+      : of("name");
+
+  const bands: Entry[] = [];
+  const dips: Entry[] = [];
+  for (const channel of new Set(of("filter").map(channelOf))) {
+    const inChannel = of("filter").filter((change) => channelOf(change) === channel);
+    const { ordered, peaks } = orderBands(live, inChannel, channel);
+    bands.push(...ordered);
+    if (!atRisk.includes(channel - live.chip.inputs))
+      dips.push(...(await dipFor(live, channel, peaks, changes)));
+  }
+
+  const levels = of("level").filter((level) => !isAmong(dips, level));
+  const isCut = (level: Entry) => numberIn(level) < numberIn(live.get(level));
+  // A write to one limiter reaches its whole group, so a limiter leaves its group first and joins the next last.
+  const leaving = of("limiter-group")
+    .filter((group) => isOn(live.get(group)))
+    .map((group) => withValues(group, { value: 0 }));
+  const shaping = [
+    ...bands,
+    ...of("route", "effect", "bypass", "effect-setting", "wiring"),
+    ...of("delay").filter(({ parameter }) => parameter !== channelDelay),
+    ...channelDelaysToWrite(live, wanted, changes),
+  ];
+  const stages = [
+    leaving,
+    [
+      ...guards,
+      ...of("mute").filter(isOn),
+      ...of("output").filter((output) => !isOn(output)),
+      ...levels.filter(isCut),
+      ...dips,
+    ],
+    shaping.sort((one, other) => turn(one) - turn(other)),
+    [...of("output").filter(isOn), ...levels.filter((level) => !isCut(level)), ...dips.map(final)],
+    of("source"),
+    [...volume.map(final), ...names],
+    [...of("mute").filter((mute) => !isOn(mute)), ...guards.map(final)],
+    of("limiter-group").filter(isOn),
+  ];
+  const reliedOn = [...volume, ...mutes, ...dips].filter((entry) => !isAmong(wanted, entry));
+  return { changes, stages, result: [...wanted, ...reliedOn.map(final)] };
+}
+
+export const differencesIn = (live: LiveState, { changes }: Plan): Difference[] =>
+  changes.map((change) => ({
+    setting: settingName(change, live.chip),
+    from: valuesOf(live.get(change)),
+    to: valuesOf(change),
+  }));

@@ -1,0 +1,82 @@
+// What the maker of a change should know about how it will sound.
+import { FIRST_CROSSOVER_BAND, range } from "../../protocol/chips.ts";
+import { FASTEST_SAMPLE_RATE, longestDelayMs } from "../../protocol/settings/limits.ts";
+import { PARAMETERS } from "../../protocol/settings/parameters.ts";
+import {
+  bandsOfChannel,
+  channelOf,
+  levelOfChannel,
+  routesTo,
+  type Setting,
+  settingName,
+} from "../../protocol/settings/settings.ts";
+import { afterChanges, type Entry, isAmong, type LiveState, numberIn, valuesOf } from "./live-state.ts";
+import { isOn, mayBeLouder } from "./loudness.ts";
+
+const { eqBypass, outputEnabled, outputDelay } = PARAMETERS;
+
+const channelsOf = (live: LiveState, entries: Entry[]) => [
+  ...new Set(entries.flatMap((entry) => channelOf(entry, live.chip) ?? [])),
+];
+
+/**
+ * The level and bands of each channel that could now clip, as they will be: those that a change may make louder,
+ * and those whose bands are all `wanted`, which cost no further reads.
+ */
+export async function readCurves(live: LiveState, wanted: Entry[], changes: Entry[]): Promise<Entry[]> {
+  const { chip } = live;
+  const bands = wanted.filter(({ parameter }) => parameter.role === "filter");
+  const raised = changes
+    .filter(({ parameter }) =>
+      [PARAMETERS.band, PARAMETERS.preamp, PARAMETERS.outputGain].includes(parameter),
+    )
+    .filter((change) => mayBeLouder(live.get(change), change));
+  const whole = channelsOf(live, bands).filter((channel) =>
+    bandsOfChannel(channel).every((band) => live.find(band)),
+  );
+  const channels = [...new Set([...whole, ...channelsOf(live, raised)])];
+  const settings = channels.flatMap((channel) => [levelOfChannel(channel, chip), ...bandsOfChannel(channel)]);
+  const crossovers = bands.filter(
+    (band) => channels.includes(band.address >> 8) && (band.address & 0xff) >= FIRST_CROSSOVER_BAND,
+  );
+  return (await live.read([...settings, ...crossovers])).map((held) => afterChanges(changes, held));
+}
+
+/** What will keep the filters among `wanted` from being heard, and delays that a faster source would cancel. */
+export async function readRemarks(live: LiveState, wanted: Entry[], changes: Entry[]): Promise<string[]> {
+  const { chip } = live;
+  const final = async (...settings: Setting[]) =>
+    (await live.read(settings)).map((held) => afterChanges(changes, held));
+  const filtered = channelsOf(
+    live,
+    wanted.filter((entry) => entry.parameter.role === "filter" && valuesOf(entry).type !== 0),
+  );
+  const remarks: string[] = [];
+  if (
+    filtered.some((channel) => channel < chip.inputs) &&
+    (await final({ parameter: eqBypass, address: 0 })).some(isOn)
+  )
+    remarks.push("The EQ is bypassed. To hear it: dspi set eq-bypass off");
+  for (const output of range(chip.outputs).filter((output) => filtered.includes(chip.inputs + output))) {
+    const enabled = { parameter: outputEnabled, address: output };
+    const isEnabled = (await final(enabled)).some(isOn);
+    if (!isEnabled && isAmong(wanted, enabled)) continue;
+    const cures = isEnabled ? [] : [`output.${output + 1}.enabled on`];
+    let isRouted = false;
+    for (const route of routesTo(output, chip))
+      isRouted ||= (await final(route)).some((entry) => valuesOf(entry).enabled);
+    if (!isRouted) cures.push(`route.1.${output + 1} on`);
+    if (cures.length > 0)
+      remarks.push(
+        `Output ${output + 1} is silent, since it is off or has no input. To hear it: dspi set ${cures.join(" ")}`,
+      );
+  }
+  for (const change of changes.filter(({ parameter }) => parameter === outputDelay)) {
+    const longest = longestDelayMs(chip, change.address, FASTEST_SAMPLE_RATE);
+    if (numberIn(change) > longest)
+      remarks.push(
+        `Should the source change to 96 kHz, ${settingName(change, chip)} will play as none: the limit there is ${longest} ms.`,
+      );
+  }
+  return remarks;
+}

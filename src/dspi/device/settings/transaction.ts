@@ -1,0 +1,131 @@
+// Carrying out a plan: all of it, read back, or none of it.
+import { Failure } from "../../../core/failure.ts";
+import { PARAMETERS } from "../../protocol/settings/parameters.ts";
+import { settingName } from "../../protocol/settings/settings.ts";
+import { type Entry, isSame, type LiveState, withValues } from "./live-state.ts";
+import { isOn, mayBeLouder } from "./loudness.ts";
+import { MUTE, type Plan, planFor } from "./plan.ts";
+import { StateLost, Writer } from "./writer.ts";
+
+/** What a change that stopped midway has left on the device. */
+interface Remains {
+  changed: Entry[];
+  /** Written, and not read back. */
+  unknown: Entry[];
+}
+
+function remainsOf(live: LiveState, writers: Writer[]): Remains {
+  const sent = [...new Map(writers.flatMap((writer) => [...writer.sent])).values()];
+  return {
+    changed: sent.flatMap(({ entry, isConfirmed }) =>
+      isConfirmed && !isSame(entry, live.get(entry)) ? entry : [],
+    ),
+    unknown: sent.flatMap(({ entry, isConfirmed }) => (isConfirmed ? [] : entry)),
+  };
+}
+
+function uncertain(summary: string, hint: string, live: LiveState, { changed, unknown }: Remains): Failure {
+  const names = (entries: Entry[]) => entries.map((entry) => settingName(entry, live.chip));
+  const mutes = [...changed, ...unknown]
+    .filter(({ parameter }) => parameter.role === "mute")
+    .filter((mute) => !isOn(live.get(mute)));
+  const muted = mutes.flatMap(({ parameter, address }) =>
+    parameter === PARAMETERS.outputMute ? address + 1 : [],
+  );
+  const sentences = [
+    summary,
+    `Settings known to have changed: ${changed.length}; written and not read back: ${unknown.length}.`,
+    muted.length > 0 && `To protect the speakers, these outputs are left muted: ${muted.join(", ")}.`,
+    mutes.some(({ parameter }) => parameter === MUTE.parameter) &&
+      "To protect the speakers, the device is left muted.",
+  ];
+  return new Failure("uncertain", sentences.filter(Boolean).join(" "), {
+    hint,
+    fields: { changed: names(changed), unknown: names(unknown), muted },
+  });
+}
+
+/** Every setting that a plan writes or changes, as it was before. */
+export const touchedBy = (live: LiveState, { changes, stages }: Plan): Entry[] => [
+  ...new Set([...changes, ...stages.flat()].map((entry) => live.get(entry))),
+];
+
+/**
+ * After a restart neither the earlier state nor the wanted one is safe to write, since either may have relied on
+ * settings that were never saved. Only our own loud writes are dealt with: taken back where that is quieter, and
+ * otherwise muted.
+ */
+async function silenceAfterLoss(live: LiveState, loss: StateLost, forward: Writer, writers: Writer[]) {
+  const now = live.afresh();
+  const sent = [...forward.sent.values()].map(({ entry }) => entry);
+  const stands = (entry: Entry) => isSame(entry, now.get(entry)) && !isSame(entry, live.get(entry));
+  await now.read(sent);
+  const loud = sent.filter((entry) => stands(entry) && mayBeLouder(live.get(entry), entry));
+  const quieter = loud
+    .filter((entry) => !mayBeLouder(entry, live.get(entry)))
+    .map((entry) => live.get(entry));
+  const mute = quieter.length < loud.length ? await now.read([MUTE]) : [];
+  for (const entry of mute) live.remember(entry);
+  const plan = await planFor(now, [...mute.map((entry) => withValues(entry, { value: true })), ...quieter]);
+  const back = new Writer(now, { ...plan, stages: [plan.changes], result: plan.changes });
+  writers.push(back);
+  await back.run();
+  for (const entry of plan.changes) now.remember(entry);
+  const changed = [
+    ...sent.filter(stands),
+    ...plan.changes.filter((entry) => !isSame(entry, live.get(entry))),
+  ];
+  if (changed.length === 0)
+    return new Failure("failed", `${loss.message} Nothing of the change is left.`, loss);
+  const hint = `${loss.hint} 'dspi set mute off' or 'dspi set output.N.mute off' lifts a mute.`;
+  return uncertain(loss.message, hint, live, { changed, unknown: [] }).with(loss.fields);
+}
+
+async function takeBack(live: LiveState, plan: Plan, cause: Failure, writers: Writer[]): Promise<Failure> {
+  const now = live.afresh();
+  const backPlan = await planFor(now, touchedBy(live, plan));
+  // The way back may mute or lower more than the way there did.
+  for (const entry of touchedBy(now, backPlan)) live.remember(live.find(entry) ?? entry);
+  const back = new Writer(now, backPlan);
+  writers.push(back);
+  await back.run();
+  return new Failure(cause.outcome, `${cause.message} The earlier state was restored and read back.`, {
+    hint: cause.hint,
+    fields: { ...cause.fields, restored: true },
+  });
+}
+
+/** Gives the most tries that a write needed. Any failure but `uncertain` leaves nothing of the change behind. */
+export async function carryOut(live: LiveState, plan: Plan): Promise<number> {
+  const { session } = live.device;
+  const changedBefore = session.mayHaveChanged;
+  const forward = new Writer(live, plan);
+  const writers = [forward];
+  const recover = async (cause: Failure): Promise<Failure> => {
+    if (cause instanceof StateLost) return silenceAfterLoss(live, cause, forward, writers);
+    try {
+      await forward.checkAfterLostReply();
+    } catch (error) {
+      if (error instanceof StateLost) return recover(error);
+      throw error;
+    }
+    return takeBack(live, plan, cause, writers);
+  };
+  try {
+    await forward.run();
+    return forward.attempts;
+  } catch (error) {
+    if (!session.mayHaveChanged) throw error;
+    const cause = Failure.from(error);
+    const failure = await recover(cause).catch(() =>
+      uncertain(
+        `The change stopped midway and could not be taken back. ${cause.message}`,
+        "Once the device answers again, 'dspi get' shows its state. Repeat a file apply or a set to finish it, or take it back with 'dspi undo'; either lifts the mutes.",
+        live,
+        remainsOf(live, writers),
+      ),
+    );
+    if (failure.outcome !== "uncertain") session.mayHaveChanged = changedBefore;
+    throw failure;
+  }
+}

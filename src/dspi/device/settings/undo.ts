@@ -1,0 +1,207 @@
+// Taking back a change, but only on a device that is still as the change left it.
+import { Failure } from "../../../core/failure.ts";
+import { READS } from "../../protocol/commands/operations.ts";
+import { settingNamed } from "../../protocol/settings/setting-names.ts";
+import { type Setting, settingName } from "../../protocol/settings/settings.ts";
+import type { Device, Platform } from "../device.ts";
+import { readSerial } from "../diagnostics/status.ts";
+import {
+  afterChanges,
+  among,
+  type Entry,
+  entryOf,
+  isAmong,
+  isSame,
+  LiveState,
+  numberIn,
+} from "./live-state.ts";
+import { mayBeLouderTogether } from "./loudness.ts";
+import { differencesIn, MASTER_VOLUME, type Plan, planFor, VOLUME } from "./plan.ts";
+import { refuseUnplayable } from "./playable.ts";
+import { carryOut, touchedBy } from "./transaction.ts";
+
+export interface PastChange {
+  label: string;
+  time: string;
+  serial: string;
+  /** The active slot, counted from 1. */
+  slot: number;
+  /** The volume and the master volume together, in dB, once the change was made. */
+  volume: number;
+  /** Records in hex. `after` holds each value that the change may have left behind. */
+  settings: { name: string; before: string; after: string[] }[];
+  /** In a change that was cut short, the mutes and levels that were to last only until its end. */
+  passing?: string[];
+  /** It is a slot load, during which the device was muted. Such an entry stays only if that was cut short. */
+  isSlotLoad?: boolean;
+}
+
+/** A device's changes, oldest first, kept where its next owner finds them. */
+export interface UndoLog {
+  read(): PastChange[];
+  write(changes: PastChange[]): void;
+}
+
+const KEPT_CHANGES = 10;
+const VOLUMES = [VOLUME, MASTER_VOLUME];
+
+export const hex = ({ record }: Entry) => record.toString("hex");
+
+/** A platform is read anew whenever the device may be another one, so a serial can be kept as long as it is. */
+const serials = new WeakMap<Platform, string>();
+
+async function serialOf(device: Device): Promise<string> {
+  const platform = await device.platform();
+  const serial = serials.get(platform) ?? (await readSerial(device));
+  serials.set(platform, serial);
+  return serial;
+}
+
+export async function circumstances(live: LiveState, changes: Entry[] = []) {
+  const volumes = (await live.read(VOLUMES)).map((now) => numberIn(afterChanges(changes, now)));
+  return {
+    serial: await serialOf(live.device),
+    slot: (await live.device.read(READS.activeSlot)).readUInt8() + 1,
+    volume: volumes.reduce((sum, volume) => sum + volume),
+  };
+}
+
+/** `before` as it was, each with the values that `written` gives it. */
+const stepsOf = (live: LiveState, before: Entry[], written: Entry[]): PastChange["settings"] =>
+  before.map((entry) => ({
+    name: settingName(entry, live.chip),
+    before: hex(entry),
+    after: among(written, entry).map(hex),
+  }));
+
+/** Logs `during` first, so that a change that is cut short can be taken back, even if the owner dies. */
+async function carryOutLogged(
+  live: LiveState,
+  plan: Plan,
+  log: UndoLog,
+  history: Record<"before" | "during" | "after", PastChange[]>,
+): Promise<number> {
+  log.write(history.during);
+  const attempts = await carryOut(live, plan).catch((error) => {
+    if (!live.device.session.mayHaveChanged) log.write(history.before);
+    throw error;
+  });
+  log.write(history.after);
+  return attempts;
+}
+
+export async function carryOutUndoably(
+  live: LiveState,
+  plan: Plan,
+  label: string,
+  log?: UndoLog,
+): Promise<number> {
+  if (!log) return carryOut(live, plan);
+  const before = log.read();
+  const change = { label, time: new Date().toISOString(), ...(await circumstances(live, plan.changes)) };
+  const plus = (more: Pick<PastChange, "settings" | "passing">) =>
+    [...before, { ...change, ...more }].slice(-KEPT_CHANGES);
+  const changed = plan.changes.map((entry) => live.get(entry));
+  const touched = touchedBy(live, plan);
+  const passing = touched
+    .filter((entry) => !changed.includes(entry))
+    .map((entry) => settingName(entry, live.chip));
+  return carryOutLogged(live, plan, log, {
+    before,
+    during: plus({ settings: stepsOf(live, touched, [...plan.stages.flat(), ...plan.changes]), passing }),
+    after: plus({ settings: stepsOf(live, changed, plan.changes) }),
+  });
+}
+
+/** `known` is every value that the setting can have without anyone else's doing. */
+export const recall = (live: LiveState, { settings }: PastChange) =>
+  settings.flatMap(({ name, before, after }) => {
+    const setting = settingNamed(name, live.chip);
+    const entry = (record: string) => entryOf(setting as Setting, Buffer.from(record, "hex"));
+    return setting ? [{ name, before: entry(before), known: [before, ...after].map(entry) }] : [];
+  });
+
+/**
+ * The mutes and lowered levels that a change left when it was cut short, as they were before it.
+ * They may be lifted only if `wanted` and `ceilings` cover everything that the change was setting.
+ */
+export async function leftBehind(live: LiveState, wanted: Entry[], ceilings: Entry[], log?: UndoLog) {
+  const none = { earlier: [], mayLift: false };
+  const last = log?.read().at(-1);
+  if (!last?.passing?.length) return none;
+  const { serial, slot } = await circumstances(live);
+  if (serial !== last.serial || slot !== last.slot) return none;
+  const open = recall(live, last).filter(({ before }) => !isAmong(wanted, before));
+  const passing = open.filter(({ name }) => last.passing?.includes(name));
+  await live.read(passing.map(({ before }) => before));
+  const earlier = passing
+    .filter(
+      ({ before, known }) =>
+        !isSame(before, live.get(before)) && known.some((entry) => isSame(entry, live.get(before))),
+    )
+    .map(({ before }) => before);
+  const mayLift = open.every((step) => passing.includes(step) || isAmong(ceilings, step.before));
+  return { earlier, mayLift };
+}
+
+/** Saving makes another slot active and changes no setting, so earlier changes can still be taken back. */
+export function followSave(log: UndoLog | undefined, from: number, to: number): void {
+  const history = log?.read() ?? [];
+  if (history.length > 0)
+    log?.write(history.map((past) => (past.slot === from ? { ...past, slot: to } : past)));
+}
+
+export interface Undo {
+  dryRun?: boolean | undefined;
+  /** Write the earlier values whatever has happened since. */
+  force?: boolean | undefined;
+}
+
+export async function undoLastChange(device: Device, { dryRun, force }: Undo, log?: UndoLog) {
+  const live = await LiveState.of(device);
+  const now = await circumstances(live);
+  const history = log?.read() ?? [];
+  const last = history.at(-1);
+  if (!log || !last || last.serial !== now.serial) {
+    throw new Failure("invalid", "There is nothing to undo on this device.", {
+      hint: "Undo takes back a file apply or a 'dspi set'. To leave a slot, apply another.",
+      fields: { reason: "nothing_to_undo" },
+    });
+  }
+  const steps = recall(live, last);
+  const plan = await planFor(
+    live,
+    steps.map(({ before }) => before),
+  );
+  const moved = steps.filter(({ before, known }) => !known.some((entry) => isSame(entry, live.get(before))));
+  // A change that was cut short may not have reached its own volume.
+  const mayLackVolume = last.passing !== undefined && steps.some(({ before }) => isAmong(VOLUMES, before));
+  const isLouder = now.volume > last.volume && !mayLackVolume;
+  const obstacle =
+    (now.slot !== last.slot && `slot ${now.slot} has been loaded`) ||
+    (moved[0] &&
+      `${moved[0].name}${moved.length > 1 ? ` and ${moved.length - 1} more have` : " has"} been changed`) ||
+    (isLouder && mayBeLouderTogether(live, plan.changes) && "the volume has been turned up");
+  if (obstacle && !force) {
+    throw new Failure(
+      "invalid",
+      `Since "${last.label}", ${obstacle}. The earlier values could be loud now.`,
+      {
+        hint: "'dspi undo --force --dry-run' shows what would be written, and 'dspi undo --force' writes it.",
+        fields: { reason: "changed_since" },
+      },
+    );
+  }
+  await refuseUnplayable(live, plan.changes);
+  const result = { undone: last.label, time: last.time, changes: differencesIn(live, plan) };
+  if (dryRun) return { ...result, attempts: 0 };
+  // An undo that is cut short leaves its own mutes and dips, and the next one must clear those too.
+  const passing = stepsOf(live, touchedBy(live, plan), plan.stages.flat());
+  const settings = [...new Set([...last.settings, ...passing].map(({ name }) => name))].map((name) => {
+    const both = [...last.settings, ...passing].filter((step) => step.name === name);
+    return { name, before: both[0]?.before ?? "", after: both.flatMap(({ after }) => after) };
+  });
+  const after = history.slice(0, -1);
+  const during = [...after, { ...last, settings, passing: [] }];
+  return { ...result, attempts: await carryOutLogged(live, plan, log, { before: history, during, after }) };
+}

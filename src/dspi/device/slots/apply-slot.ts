@@ -1,0 +1,109 @@
+// Applying a slot. A slot brings its own volumes, so the device stays muted until they are no higher than before.
+import { setTimeout as delay } from "node:timers/promises";
+import { uptimeMs } from "../../../core/clock.ts";
+import { READS } from "../../protocol/commands/operations.ts";
+import { PARAMETERS } from "../../protocol/settings/parameters.ts";
+import type { Device } from "../device.ts";
+import { type Entry, isSame, LiveState, numberIn, readSetting } from "../settings/live-state.ts";
+import { MASTER_VOLUME, VOLUME } from "../settings/plan.ts";
+import type { UndoLog } from "../settings/undo.ts";
+import { StateLost } from "../settings/writer.ts";
+import { type Directory, findLoadable, readDirectory, type Slot, type SlotSelector } from "./directory.ts";
+import { FADE_MS, isActive, loadSlot } from "./load-slot.ts";
+import { cutShort, whileMuted } from "./muting.ts";
+
+export interface SlotApply {
+  selector: SlotSelector;
+  /** Take the slot's own volumes, even if they are higher. */
+  volumes?: boolean | undefined;
+  /** Never share a load with another request. */
+  alone?: boolean;
+}
+
+export interface FoundSlot {
+  slot: Slot;
+  directory: Directory;
+  volumes?: boolean | undefined;
+}
+
+export interface SlotApplied {
+  preset: string;
+  slot: number;
+  /** The slot that was active before. */
+  previous: number;
+  attempts: number;
+}
+
+const SOURCE = { parameter: PARAMETERS.source, address: 0 };
+const USB = 0;
+/** One fork of the firmware sets this volume at each switch to USB. */
+const RESET_VOLUME_DB = -20;
+const POLL_MS = 25;
+
+/** How long a DAC mute pin holds back a change of source. */
+async function readHoldMs(device: Device): Promise<number> {
+  const dacMute = await device.read(READS.dacMute, 0, 6);
+  return dacMute[0] ? dacMute.readUInt16LE(4) : 0;
+}
+
+/**
+ * A slot's source goes live after the slot, and nothing tells whether one is still to come. It is waited for
+ * where that can take long, or can reset the volume. Gives the source.
+ */
+async function awaitSource(device: Device, before: Entry, holdMs: number): Promise<Entry> {
+  if (holdMs === 0 && numberIn(before) === USB) return before;
+  for (const deadline = uptimeMs() + FADE_MS + holdMs; ; await delay(POLL_MS)) {
+    const isLastLook = uptimeMs() > deadline;
+    const source = await readSetting(device, SOURCE);
+    if (isLastLook || !isSame(source, before)) return source;
+  }
+}
+
+export async function applyFoundSlot(device: Device, found: FoundSlot, log?: UndoLog): Promise<SlotApplied> {
+  const { directory } = found;
+  const { slot, name } = found.slot;
+  const index = slot - 1;
+  const volumes: Entry[] = [];
+  if (!found.volumes) {
+    volumes.push(await readSetting(device, VOLUME));
+    if (directory.masterVolumeInPresets) volumes.push(await readSetting(device, MASTER_VOLUME));
+  }
+  const ceilings = volumes.filter((volume) => numberIn(volume) < 0);
+  const source = await readSetting(device, SOURCE);
+  const holdMs = await readHoldMs(device);
+
+  const load = async (beforeSending?: () => Promise<void>) => {
+    const attempts = await loadSlot(device, index, index === directory.active, beforeSending);
+    const movedToUsb =
+      numberIn(await awaitSource(device, source, holdMs)) === USB && numberIn(source) !== USB;
+    // The source now stays as it is, so a second load brings back the slot's volume.
+    if (movedToUsb && numberIn(await readSetting(device, VOLUME)) === RESET_VOLUME_DB)
+      await loadSlot(device, index, true, beforeSending);
+    return attempts;
+  };
+  const needsMute =
+    ceilings.length > 0 || (found.volumes && numberIn(source) !== USB) || cutShort(log) !== undefined;
+  const label = `apply ${name || slot}`;
+  const attempts = needsMute
+    ? await whileMuted(await LiveState.of(device), { label, ceilings, log }, load)
+    : await load();
+
+  // A restart since the load shows as another slot, unless this is the one that the device starts with.
+  const hasReadSince = needsMute || holdMs > 0 || numberIn(source) !== USB || index === directory.active;
+  const startsWithIt = directory.startup === "last" || directory.startup === slot;
+  if (hasReadSince && !startsWithIt && !(await isActive(device, index))) throw new StateLost(`slot ${slot}`);
+  return { preset: name || String(slot), slot, previous: directory.active + 1, attempts };
+}
+
+export async function applySlot(device: Device, { selector, volumes }: SlotApply, log?: UndoLog) {
+  const directory = await readDirectory(device);
+  return applyFoundSlot(
+    device,
+    { slot: await findLoadable(device, directory, selector), directory, volumes },
+    log,
+  );
+}
+
+/** The slot that `applySlot` would load. */
+export const findSlotToLoad = async (device: Device, { selector }: SlotApply) =>
+  findLoadable(device, await readDirectory(device), selector);

@@ -1,0 +1,111 @@
+// Loading a slot with the device muted. No slot holds the mute, so it outlasts the load.
+import { Failure } from "../../../core/failure.ts";
+import { settingName } from "../../protocol/settings/settings.ts";
+import {
+  among,
+  type Entry,
+  type LiveState,
+  numberIn,
+  readSetting,
+  withValues,
+} from "../settings/live-state.ts";
+import { isOn } from "../settings/loudness.ts";
+import { MUTE, planFor } from "../settings/plan.ts";
+import { carryOut } from "../settings/transaction.ts";
+import { circumstances, hex, type PastChange, recall, type UndoLog } from "../settings/undo.ts";
+import { StateLost, Writer } from "../settings/writer.ts";
+
+export interface Muting {
+  /** What the undo log calls it, should it be cut short. */
+  label: string;
+  /** Volumes that may be no higher than this when the mute is lifted. */
+  ceilings: Entry[];
+  log: UndoLog | undefined;
+}
+
+/** The load that was cut short and may have left the device muted, unless the mute has been set since. */
+export function cutShort(log: UndoLog | undefined): PastChange | undefined {
+  const last = log
+    ?.read()
+    .findLast(({ settings }) => settings.some(({ name }) => name === MUTE.parameter.name));
+  return last?.isSlotLoad ? last : undefined;
+}
+
+/** Those of `ceilings` that lie below what `live` has read. */
+const binding = (live: LiveState, ceilings: Entry[]) =>
+  ceilings.filter((ceiling) => numberIn(ceiling) < numberIn(live.get(ceiling)));
+
+/** The mute and volumes to go back to. If an earlier command left the device muted, they are those that it found. */
+async function stateToRestore(live: LiveState, { ceilings, log }: Muting) {
+  const [mute] = (await live.read([MUTE])) as [Entry];
+  const last = cutShort(log);
+  const isLeftMuted = isOn(mute) && last && last.serial === (await circumstances(live)).serial;
+  const [earlierMute = mute, ...earlier] = isLeftMuted ? recall(live, last).map(({ before }) => before) : [];
+  await live.read(earlier);
+  const lowered = binding(live, earlier);
+  return {
+    mute: earlierMute,
+    ceilings: [...lowered, ...ceilings.filter((entry) => !among(lowered, entry)[0])],
+  };
+}
+
+function leftMuted(cause: Failure, live: LiveState, ceilings: Entry[]): Failure {
+  const volumes = ceilings.map((entry) => `${settingName(entry, live.chip)} ${numberIn(entry)} `).join("");
+  return new Failure("uncertain", `${cause.message} To protect the speakers, the device is left muted.`, {
+    hint: `Once it answers again, repeat the command, which lifts the mute. Or: dspi set ${volumes}mute off`,
+    fields: cause.fields,
+  });
+}
+
+/** Runs `work` with the device muted. `checkMuted` throws if the mute has gone, as it does in a restart. */
+export async function whileMuted<Result>(
+  live: LiveState,
+  muting: Muting,
+  work: (checkMuted: () => Promise<void>) => Promise<Result>,
+): Promise<Result> {
+  const { device } = live;
+  const { session } = device;
+  const { label, log } = muting;
+  const { mute, ceilings } = await stateToRestore(live, muting);
+  const muted = withValues(mute, { value: true });
+  const logged = log?.read() ?? [];
+  const history = logged.filter(({ isSlotLoad }) => !isSlotLoad);
+  if (log) {
+    const settings = [mute, ...ceilings].map((entry) => ({
+      name: settingName(entry, live.chip),
+      before: hex(entry),
+      after: entry === mute ? [hex(muted)] : [],
+    }));
+    const entry = { label, time: new Date().toISOString(), ...(await circumstances(live)), settings };
+    log.write([...history, { ...entry, passing: [MUTE.parameter.name], isSlotLoad: true }]);
+  }
+  const changedBefore = session.mayHaveChanged;
+  await carryOut(live, await planFor(live, [muted])).catch((error) => {
+    if (!session.mayHaveChanged) log?.write(logged);
+    throw error;
+  });
+  session.mayHaveChanged = changedBefore;
+
+  const checkMuted = async () => {
+    if (!isOn(await readSetting(device, MUTE))) throw new StateLost("the mute");
+  };
+  const outcome = await work(checkMuted).then((result) => ({ result }), Failure.from);
+  const hasChanged = session.mayHaveChanged;
+  const now = live.afresh();
+  try {
+    // A load that was sent into silence may yet happen, and bring its volume.
+    if (outcome instanceof Failure && hasChanged && ["timeout", "disconnected"].includes(outcome.outcome))
+      throw outcome;
+    await now.read([...ceilings, MUTE]);
+    const wanted = [...binding(now, ceilings), ...(isOn(now.get(MUTE)) ? [mute] : [])];
+    await new Writer(now, await planFor(now, wanted)).run();
+  } catch (error) {
+    if (error instanceof StateLost) throw error;
+    throw leftMuted(outcome instanceof Failure ? outcome : Failure.from(error), live, ceilings);
+  }
+  session.mayHaveChanged = hasChanged;
+  log?.write(history);
+  if (outcome instanceof Failure) throw outcome;
+  if (!isOn(now.get(MUTE))) throw new StateLost("the mute");
+  return outcome.result;
+}

@@ -1,0 +1,84 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Socket } from "node:net";
+import { Failure } from "../../../core/failure.ts";
+import { brokenSerialModule } from "../../link/serial/serial-module.ts";
+import { unpackFailure } from "../messages.ts";
+import type { Port } from "../port.ts";
+import { living, runForOwner } from "../server/election.ts";
+import { dial, socketsFor } from "../socket-path.ts";
+
+const STARTER_MS = 10_000;
+const CRASH_SIGNALS = ["SIGSEGV", "SIGILL", "SIGBUS", "SIGABRT", "SIGFPE", "SIGTRAP"];
+const FOREGROUND_HINT = "'dspi owner run' starts one in the foreground and shows why.";
+
+export interface OwnerSettings {
+  baud: number;
+  /** In milliseconds. */
+  linger: number;
+}
+
+function whyEnded(port: Port, code: number | null, signal: string | null): Failure {
+  // The serial module is the only native code that an owner loads before it reports.
+  if (port.kind === "serial" && CRASH_SIGNALS.includes(signal ?? ""))
+    return brokenSerialModule(`crashed the port's owner on loading (${signal})`);
+  return new Failure(
+    "unreachable",
+    `The port's owner ended as it started (${signal ?? `exit status ${code}`}).`,
+    {
+      hint: FOREGROUND_HINT,
+    },
+  );
+}
+
+/** Resolves when the owner is listening, or has lost the race to another. */
+async function spawnOwner(port: Port, { baud, linger }: OwnerSettings, limitMs: number): Promise<void> {
+  // Loading extra certificates triples Node's start-up, and an owner speaks no TLS.
+  const { NODE_EXTRA_CA_CERTS: _, ...env } = process.env;
+  const settings = [`--port=${port.name}`, `--baud=${baud}`, `--linger=${linger}ms`];
+  const args = [process.argv[1] as string, "owner", "run", "--on-demand", "--json", ...settings];
+  const owner = spawn(process.execPath, args, { env, detached: true, stdio: ["ignore", "pipe", "ignore"] });
+  const tooSlow = setTimeout(() => owner.kill("SIGKILL"), limitMs);
+  const first = await Promise.race([once(owner.stdout, "data"), once(owner, "close")]).finally(() =>
+    clearTimeout(tooSlow),
+  );
+  owner.stdout.destroy();
+  owner.unref();
+  if (owner.killed)
+    throw new Failure("unreachable", `The port's owner had not started after ${limitMs / 1000} s.`, {
+      hint: FOREGROUND_HINT,
+    });
+  if (!Buffer.isBuffer(first[0])) throw whyEnded(port, owner.exitCode, owner.signalCode);
+  const report = JSON.parse(first[0].toString().split("\n")[0] as string);
+  if (report.stack) throw Object.assign(new Error(report.message), { stack: report.stack });
+  if (report.outcome !== "ok" && report.outcome !== "busy") throw unpackFailure(report);
+}
+
+/**
+ * Starts an owner in the background, unless another client is doing so. Clients elect the one that does, since
+ * forty of them each starting a Node process would swamp a small machine. Gives false if that client is still at it.
+ */
+export async function startOwner(port: Port, settings: OwnerSettings, limitMs: number): Promise<boolean> {
+  const role = { ...port, key: `${port.key}+start` };
+  for (const path of socketsFor(role, "sock")) {
+    const starter = await dial(path);
+    if (typeof starter !== "object") continue;
+    // It hangs up when it is done.
+    return new Promise<boolean>((resolve) =>
+      starter
+        .setTimeout(STARTER_MS, () => resolve(false))
+        .once("close", () => resolve(true))
+        .resume(),
+    ).finally(() => starter.destroy());
+  }
+  const office = await runForOwner(role);
+  const waiting: Socket[] = [];
+  try {
+    office?.open((socket) => waiting.push(socket.on("error", () => {})));
+    if (office && (await living(port, "sock")).length === 0) await spawnOwner(port, settings, limitMs);
+    return true;
+  } finally {
+    office?.resign();
+    for (const socket of waiting) socket.destroy();
+  }
+}

@@ -1,0 +1,51 @@
+import { join } from "node:path";
+import { stateFolder } from "../../../core/settings.ts";
+import type { Link, LinkObserver } from "../../link/link.ts";
+import { loadSerialWire } from "../../link/serial/serial-module.ts";
+import { UartLink } from "../../link/uart-link.ts";
+import type { Port } from "../port.ts";
+
+export type OpenLink = (observer: LinkObserver, baud: number) => Promise<Link>;
+
+/** The way to open a link to this kind of port. Only that kind's code is loaded. */
+export async function connectorFor(port: Port, ownerBaud: number): Promise<OpenLink> {
+  switch (port.kind) {
+    case "serial": {
+      (await import("../../link/serial/port-users.ts")).expectLookForHolder();
+      const { openSerialWire } = await loadSerialWire();
+      return (observer, baud) =>
+        UartLink.open((listener) => openSerialWire(port.name, baud, listener), observer);
+    }
+    case "tcp": {
+      const { openTcpWire } = await import("../../link/tcp-stream.ts");
+      return (observer, baud) =>
+        UartLink.open((listener) => openTcpWire(port.host, port.tcpPort, baud, listener), observer);
+    }
+    case "usb": {
+      const [{ openUsbLink }, { findUsbDevice }] = await Promise.all([
+        import("../../link/usb/usb-link.ts"),
+        import("../../link/usb/devices.ts"),
+      ]);
+      return async (observer) => openUsbLink(await findUsbDevice(port.serial), observer);
+    }
+    case "sim": {
+      const { builtInSimulator, wireTo } = await import("../../sim/built-in.ts");
+      const stateFile = join(
+        stateFolder("dspi"),
+        "sim",
+        `${encodeURIComponent(port.words.join(" ") || "default")}.json`,
+      );
+      const simulator = builtInSimulator(port.words, ownerBaud, stateFile);
+      if (port.words.includes("usb")) {
+        const [{ openUsbLink }, { SimulatedUsbDevice }] = await Promise.all([
+          import("../../link/usb/usb-link.ts"),
+          import("../../sim/usb.ts"),
+        ]);
+        const device = new SimulatedUsbDevice(simulator);
+        return (observer) => openUsbLink({ device }, observer);
+      }
+      const openWire = wireTo(simulator);
+      return (observer) => UartLink.open(openWire, observer);
+    }
+  }
+}

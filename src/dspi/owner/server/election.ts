@@ -1,0 +1,108 @@
+import { once } from "node:events";
+import { chmodSync, chownSync, linkSync, lutimesSync, mkdirSync, renameSync, unlinkSync } from "node:fs";
+import { createServer, type Socket } from "node:net";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { uptimeMs } from "../../../core/clock.ts";
+import { unless } from "../../../core/errno.ts";
+import { Failure, messageOf } from "../../../core/failure.ts";
+import { lockFolder, shareWith, voidLockOf } from "../../link/serial/lock-file.ts";
+import type { Port } from "../port.ts";
+import { dial, pidOf, type SocketRole, socketPrefix, socketsFor } from "../socket-path.ts";
+
+const RECHECK_MS = 5;
+const GIVE_UP_MS = 5000;
+const BACKLOG = 4096;
+/** Systems remove what has lain untouched in /tmp for days, and an owner without its socket would get a rival. */
+const TOUCH_EVERY_MS = 3_600_000;
+/** Node cuts a longer one short without a word, and rivals would then not see each other. */
+const LONGEST_SOCKET_PATH = process.platform === "linux" ? 107 : 103;
+
+/** The right to own a port. */
+export interface Office {
+  /** Starts taking clients. */
+  open(onClient: (socket: Socket) => void): void;
+  /** Takes no more clients, and still keeps successors waiting. */
+  shut(): void;
+  resign(): void;
+}
+
+const remove = (path: string) => unless(["ENOENT", "EPERM", "EACCES"], () => unlinkSync(path));
+
+function clearAway(port: Port, deadSocket: string): void {
+  if (port.kind === "serial") voidLockOf(port.name, pidOf(deadSocket));
+  remove(deadSocket);
+}
+
+/** Other processes' living sockets. Dead ones are cleared away where that is allowed. */
+export async function living(port: Port, role: SocketRole, own?: string): Promise<string[]> {
+  const others = socketsFor(port, role).filter((path) => path !== own);
+  const answers = await Promise.all(others.map(dial));
+  return others.filter((path, index) => {
+    const answer = answers[index];
+    if (answer === "ECONNREFUSED") clearAway(port, path);
+    if (typeof answer === "object") answer.destroy();
+    return typeof answer === "object" || answer === "EAGAIN";
+  });
+}
+
+async function stand(port: Port, base: string): Promise<Office> {
+  if (Buffer.byteLength(`${base}.claim`) > LONGEST_SOCKET_PATH) throw new Error("the path is too long");
+  let onClient: (socket: Socket) => void = (socket) => socket.destroy();
+  const server = createServer((socket) => onClient(socket));
+  mkdirSync(lockFolder(), { recursive: true });
+  // The claim appears only once it is listening and has its permissions, so it is never taken for dead.
+  const umask = process.umask(0o077);
+  server.listen({ path: `${base}.new`, backlog: BACKLOG, exclusive: true });
+  process.umask(umask);
+  await once(server, "listening");
+  chmodSync(
+    `${base}.new`,
+    shareWith(port.access, (uid, gid) => chownSync(`${base}.new`, uid, gid)),
+  );
+  renameSync(`${base}.new`, `${base}.claim`);
+  const touch = () => unless(["ENOENT"], () => lutimesSync(`${base}.claim`, new Date(), new Date()));
+  const toucher = setInterval(touch, TOUCH_EVERY_MS).unref();
+  const shut = () => void remove(`${base}.sock`);
+  return {
+    open(accept) {
+      onClient = accept;
+      linkSync(`${base}.claim`, `${base}.sock`);
+    },
+    shut,
+    resign() {
+      clearInterval(toucher);
+      shut();
+      remove(`${base}.claim`);
+      server.close();
+    },
+  };
+}
+
+/**
+ * Each contender shows its claim and then looks for others, and wins only if it sees none. Of any two, at
+ * least one sees the other, so both cannot win; the one with the higher name withdraws, so one does.
+ */
+export async function runForOwner(port: Port): Promise<Office | undefined> {
+  const base = join(
+    lockFolder(),
+    `${socketPrefix(port)}${process.pid}-${Math.random().toString(36).slice(2, 7)}`,
+  );
+  const claim = `${base}.claim`;
+  const office = await stand(port, base).catch((error) => {
+    throw new Failure(
+      "unreachable",
+      `Cannot make the owner's socket in ${lockFolder()}: ${messageOf(error)}`,
+      {
+        hint: "Set DSPI_LOCK_DIR, for every user of the device, to a short path that they can all write to.",
+      },
+    );
+  });
+  for (const deadline = uptimeMs() + GIVE_UP_MS; uptimeMs() < deadline; await delay(RECHECK_MS)) {
+    const [rivals, owners] = await Promise.all([living(port, "claim", claim), living(port, "sock")]);
+    if (rivals.length === 0) return office;
+    if (owners.length > 0 || rivals.some((rival) => rival < claim)) break;
+  }
+  office.resign();
+  return undefined;
+}

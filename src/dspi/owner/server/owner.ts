@@ -1,0 +1,294 @@
+import type { Socket } from "node:net";
+import { VERSION } from "../../../cli/program.ts";
+import { uptimeMs } from "../../../core/clock.ts";
+import { Failure } from "../../../core/failure.ts";
+import { type TraceFields, traceLine } from "../../../core/trace.ts";
+import type { Dialect } from "../../protocol/frames.ts";
+import { JOBS } from "../jobs.ts";
+import {
+  type ClientMessage,
+  type Feed,
+  type FeedItem,
+  HEARTBEAT_MS,
+  type JobMessage,
+  PRIORITIES,
+} from "../messages.ts";
+import type { Port } from "../port.ts";
+import { Caller } from "./caller.ts";
+import type { OpenLink } from "./connector.ts";
+import { Paperwork } from "./deferred-tasks.ts";
+import type { Office } from "./election.ts";
+import { JobQueue, type Ticket } from "./queue.ts";
+import { Runner } from "./runner.ts";
+import { Statistics } from "./statistics.ts";
+import { TraceLog, traceLogFiles } from "./trace-log.ts";
+import { UndoFile } from "./undo-file.ts";
+
+/** How long a new owner waits for the command that started it. */
+const FIRST_CLIENT_MS = 5000;
+
+export interface OwnerOptions {
+  baud: number;
+  lingerMs: number;
+  queueLimit: number;
+  /** A service stays when idle, and is never replaced by a client. */
+  isService: boolean;
+  onTrace?: ((line: string) => void) | undefined;
+}
+
+export interface OwnerStatus extends Pick<Statistics, "outcomes" | "faults" | "waits" | "merged"> {
+  pid: number;
+  uid: number | undefined;
+  version: string;
+  port: string;
+  baud: number;
+  service: boolean;
+  uptime_ms: number;
+  port_open: boolean;
+  dialect: Dialect | undefined;
+  clients: number;
+  current_job: { request_id: string; job: string } | undefined;
+  queue_depth: number;
+  queue_limit: number;
+  oldest_wait_ms: number;
+}
+
+const now = () => performance.timeOrigin + performance.now();
+
+/** The one process that opens a port. It serves its clients' jobs through one queue. */
+export class Owner {
+  /** Resolves once the port is free and a successor may start. */
+  readonly stopped: Promise<void>;
+  private readonly queue: JobQueue;
+  private readonly runner: Runner;
+  private readonly callers = new Set<Caller>();
+  private readonly statistics = new Statistics();
+  private readonly traceLog = new TraceLog();
+  private readonly paperwork = new Paperwork();
+  private beginStopping!: () => void;
+  private isStopping = false;
+  private lingerMs: number;
+  private lingerUntil = 0;
+  private idleTimer: NodeJS.Timeout;
+
+  constructor(
+    private readonly port: Port,
+    private readonly office: Office,
+    openLink: OpenLink,
+    private readonly options: OwnerOptions,
+  ) {
+    this.lingerMs = options.lingerMs;
+    this.queue = new JobQueue(options.queueLimit);
+    this.runner = new Runner(this.queue, openLink, options.baud, new UndoFile(port))
+      .on("fault", (kind) => this.statistics.faults[kind]++)
+      .on("lost", () => this.publish("tap", () => ({ type: "link", time: now(), isOpen: false })))
+      .on("started", (ms) => this.statistics.waited(ms))
+      .on("merged", () => this.statistics.merged++)
+      .on("bytes", (direction, bytes, id) =>
+        this.publish("tap", () => ({
+          type: "bytes",
+          time: now(),
+          direction,
+          hex: bytes.toString("hex"),
+          id,
+        })),
+      )
+      .on("notification", (packet) =>
+        this.publish("notifications", () => ({
+          type: "notification",
+          time: now(),
+          hex: packet.toString("hex"),
+        })),
+      )
+      .on("link", (isOpen) => this.publish("notifications", () => ({ type: "link", time: now(), isOpen })))
+      .on("idle", () => {
+        this.lingerUntil = uptimeMs() + this.lingerMs;
+        this.considerResting();
+      });
+    const heartbeat = setInterval(() => this.beat(), HEARTBEAT_MS);
+    this.idleTimer = setTimeout(() => this.considerResting(), FIRST_CLIENT_MS);
+    this.stopped = new Promise<void>((resolve) => {
+      this.beginStopping = resolve;
+    })
+      .then(() => this.shutDown())
+      .finally(() => {
+        clearInterval(heartbeat);
+        process.off("uncaughtExceptionMonitor", this.recordCrash);
+      });
+    process.on("uncaughtExceptionMonitor", this.recordCrash);
+    office.open((socket) => this.welcome(socket));
+  }
+
+  /** Ends the waiting jobs, lets the running one finish, and frees the port. */
+  stop(): void {
+    this.isStopping = true;
+    this.office.shut();
+    this.queue.withdrawAll(
+      new Failure("cancelled", "The owner was stopped before this job began.", {
+        fields: { reason: "owner_stopped" },
+      }),
+    );
+    this.beginStopping();
+  }
+
+  private async shutDown(): Promise<void> {
+    clearTimeout(this.idleTimer);
+    await this.runner.finish();
+    this.paperwork.catchUp();
+    this.traceLog.flush();
+    this.office.resign();
+    await Promise.all([...this.callers].map(({ channel }) => channel.end()));
+  }
+
+  /** A background owner has no stderr, so the stack goes to the trace log and to the running job's caller. */
+  private readonly recordCrash = ({ stack }: Error): void => {
+    const { current } = this.runner;
+    if (current) current.trace("queue", "crashed", { stack });
+    else this.traceLog.add(traceLine(Date.now(), "queue", { event: "crashed", stack }));
+    this.paperwork.catchUp();
+    this.traceLog.flush();
+    for (const { channel } of this.callers) channel.flush();
+  };
+
+  private welcome(socket: Socket): void {
+    const caller: Caller = new Caller(socket, (message) => this.receive(caller, message));
+    const { baud, isService } = this.options;
+    this.callers.add(caller);
+    caller.channel.send({ type: "hello", version: VERSION, baud, pid: process.pid, isService });
+    caller.channel.flush();
+    socket.on("close", () => {
+      this.callers.delete(caller);
+      for (const ticket of [...caller.tickets.values()]) this.cancel(ticket);
+      // A rival in the election only looks in, and is not the client that a new owner is waiting for.
+      if (socket.bytesRead > 0) this.considerResting();
+      else if (!this.isStopping) this.idleTimer.refresh();
+    });
+  }
+
+  private receive(caller: Caller, message: ClientMessage): void {
+    const { n } = message;
+    switch (message.type) {
+      case "job":
+        // Left unanswered, the job goes to the next owner.
+        if (!this.isStopping) this.accept(caller, n, message);
+        break;
+      case "cancel":
+        this.cancel(caller.tickets.get(n));
+        break;
+      case "status":
+        caller.answer(n, this.status());
+        break;
+      case "subscribe":
+        caller.feeds.add(message.feed);
+        caller.answer(n, {});
+        break;
+      case "flushTraceLog":
+        this.paperwork.catchUp();
+        this.traceLog.flush();
+        caller.answer(n, { files: traceLogFiles() });
+        break;
+      case "stop": {
+        const stopping = !message.onlyIfIdle || (this.runner.isIdle && !this.options.isService);
+        caller.answer(n, { stopping });
+        if (stopping) this.stop();
+        break;
+      }
+      default:
+        caller.answer(n, new Failure("invalid", "The owner does not know this request."));
+    }
+  }
+
+  private accept(caller: Caller, n: number, job: JobMessage): void {
+    if (
+      !Object.hasOwn(JOBS, job.kind) ||
+      !PRIORITIES.includes(job.priority) ||
+      !Number.isFinite(new Date(job.receivedAt).getTime())
+    ) {
+      caller.answer(
+        n,
+        new Failure("invalid", "The owner does not know this job.", { hint: "Run 'dspi owner stop'." }),
+      );
+      return;
+    }
+    const log = (layer: string, event: string, details?: TraceFields, time = Date.now()) =>
+      this.paperwork.add(() => {
+        const line = traceLine(time, layer, { request_id: job.id, event, ...details });
+        this.traceLog.add(line);
+        this.options.onTrace?.(line);
+        // The caller traces its own layer.
+        if (job.trace && layer !== job.origin) caller.channel.send({ type: "trace", n, line }, true);
+      });
+    const ticket: Ticket = {
+      job,
+      queuedAt: uptimeMs(),
+      trace: log,
+      announce: () => {
+        caller.channel.send({ type: "started", n });
+        return caller.channel.deliver();
+      },
+      finish: (result) => {
+        const { outcome, message } =
+          result instanceof Failure ? result : { outcome: "ok" as const, message: undefined };
+        log(job.origin, "done", { outcome, ms: Date.now() - job.receivedAt, message });
+        this.statistics.ended(outcome);
+        caller.tickets.delete(n);
+        this.paperwork.add(() => caller.answer(n, result));
+      },
+    };
+    log(job.origin, "received", { job: job.kind, port: this.port.name }, job.receivedAt);
+    if (!this.options.isService) this.lingerMs = job.lingerMs ?? this.lingerMs;
+    caller.tickets.set(n, ticket);
+    this.queue.add(ticket);
+    this.runner.wake();
+  }
+
+  private cancel(ticket: Ticket | undefined): void {
+    if (ticket)
+      this.queue.withdraw(ticket, new Failure("cancelled", "The job was withdrawn before it began."));
+  }
+
+  private publish(feed: Feed, item: () => FeedItem): void {
+    for (const caller of this.callers) if (caller.feeds.has(feed)) caller.feed(item());
+  }
+
+  private beat(): void {
+    for (const { channel } of this.callers) if (channel.backlog === 0) channel.send({ type: "heartbeat" });
+  }
+
+  /** After the linger, frees the port unless someone is watching it, and leaves unless someone is connected. */
+  private considerResting(): void {
+    if (!this.runner.isIdle || this.isStopping) return;
+    const remainingMs = this.lingerUntil - uptimeMs();
+    if (remainingMs > 0) {
+      clearTimeout(this.idleTimer);
+      this.idleTimer = setTimeout(() => this.considerResting(), remainingMs);
+    } else if (this.callers.size === 0 && !this.options.isService) this.stop();
+    else if (![...this.callers].some(({ feeds }) => feeds.has("notifications"))) void this.runner.closeLink();
+  }
+
+  private status(): OwnerStatus {
+    const { current, device } = this.runner;
+    const { outcomes, faults, waits, merged } = this.statistics;
+    const oldest = [...this.queue.waiting()].reduce((at, { queuedAt }) => Math.min(at, queuedAt), uptimeMs());
+    return {
+      pid: process.pid,
+      uid: process.geteuid?.(),
+      version: VERSION,
+      port: this.port.name,
+      baud: this.options.baud,
+      service: this.options.isService,
+      uptime_ms: Math.round(uptimeMs()),
+      port_open: device !== undefined,
+      dialect: device?.session.knownDialect,
+      clients: this.callers.size - 1,
+      current_job: current && { request_id: current.job.id, job: current.job.kind },
+      queue_depth: this.queue.depth,
+      queue_limit: this.queue.limit,
+      oldest_wait_ms: Math.round(uptimeMs() - oldest),
+      waits,
+      outcomes,
+      merged,
+      faults,
+    };
+  }
+}

@@ -1,0 +1,180 @@
+import { EventEmitter } from "node:events";
+import { uptimeMs } from "../../../core/clock.ts";
+import { Failure, type Outcome } from "../../../core/failure.ts";
+import { Device } from "../../device/device.ts";
+import type { UndoLog } from "../../device/settings/undo.ts";
+import { applyFoundSlot } from "../../device/slots/apply-slot.ts";
+import type { LinkObserver, WireFault } from "../../link/link.ts";
+import { Session, Silent } from "../../link/session.ts";
+import { decodeNotification } from "../../protocol/notifications.ts";
+import { jobOfKind } from "../jobs.ts";
+import type { OpenLink } from "./connector.ts";
+import { mergeableRun, nextSharedLoad } from "./merge.ts";
+import type { JobQueue, Ticket } from "./queue.ts";
+
+interface RunnerEvents {
+  bytes: [direction: "tx" | "rx", bytes: Buffer, id: string | undefined];
+  notification: [packet: Buffer];
+  fault: [WireFault];
+  link: [isOpen: boolean];
+  /** The link has dropped, and was not closed by us. */
+  lost: [];
+  started: [waitedMs: number];
+  merged: [];
+  idle: [];
+}
+
+const isLinkDead = (error: unknown) =>
+  error instanceof Silent || (error instanceof Failure && error.outcome === "disconnected");
+
+/** These promise that the device is unchanged. */
+const UNCHANGED: Outcome[] = ["timeout", "disconnected", "busy", "unreachable"];
+
+function honest(error: unknown, mayHaveChanged: boolean): Failure {
+  const failure = Failure.from(error);
+  if (!mayHaveChanged || !UNCHANGED.includes(failure.outcome)) return failure;
+  return new Failure("uncertain", `A change was written and could not be read back. ${failure.message}`, {
+    hint: "Once the device answers again, 'dspi status' shows its state. Repeating the command is safe.",
+    fields: failure.fields,
+  });
+}
+
+/** Works through the queue, one job at a time. It opens the link when a job needs it. */
+export class Runner extends EventEmitter<RunnerEvents> {
+  /** The job that the link is serving. */
+  current: Ticket | undefined;
+  device: Device | undefined;
+  private draining: Promise<void> | undefined;
+  private closing: Promise<unknown> | undefined;
+
+  private readonly observer: LinkObserver = {
+    bytes: (direction, bytes, id) => this.emit("bytes", direction, bytes, id ?? this.current?.job.id),
+    trace: (event, fields) => this.current?.trace("serial", event, fields),
+    fault: (kind) => this.emit("fault", kind),
+    notification: (packet) => {
+      const notification = decodeNotification(packet);
+      if (!notification) return;
+      this.device?.emit("notification", notification);
+      this.emit("notification", packet);
+    },
+    lost: () => {
+      this.emit("lost");
+      void this.closeLink();
+    },
+  };
+
+  constructor(
+    private readonly queue: JobQueue,
+    private readonly openLink: OpenLink,
+    private readonly baud: number,
+    private readonly undoLog?: UndoLog,
+  ) {
+    super();
+  }
+
+  get isIdle(): boolean {
+    return !this.draining;
+  }
+
+  /** Call after adding to the queue. */
+  wake(): void {
+    // Waiting a moment lets requests that arrived together be seen together.
+    this.draining ??= Promise.resolve().then(() => this.drain());
+  }
+
+  async finish(): Promise<void> {
+    await this.draining;
+    await this.closeLink();
+  }
+
+  async closeLink(): Promise<void> {
+    const { device } = this;
+    this.device = undefined;
+    if (device) this.closing = device.session.link.close().then(() => this.emit("link", false));
+    await this.closing;
+  }
+
+  private async drain(): Promise<void> {
+    for (let [head] = this.queue.waiting(); head; [head] = this.queue.waiting()) {
+      const run = mergeableRun(this.queue);
+      if (run.length > 1) await this.runMerged(run);
+      else await this.runAlone(head);
+    }
+    this.current = undefined;
+    this.draining = undefined;
+    this.emit("idle");
+  }
+
+  private async runAlone(ticket: Ticket): Promise<void> {
+    const { kind, input } = ticket.job;
+    const job = jobOfKind(kind);
+    if (await this.start(ticket, job.changes))
+      this.settle([ticket], await this.attempt(ticket, (device) => job.run(device, input, this.undoLog)));
+  }
+
+  private async runMerged(run: Ticket[]): Promise<void> {
+    for (let waiting = run; waiting[0]; waiting = waiting.filter((ticket) => this.queue.has(ticket))) {
+      let sharing: Ticket[] | undefined;
+      const result = await this.attempt(waiting[0], async (device) => {
+        const load = await nextSharedLoad(device, this.queue, waiting);
+        const candidates = load?.tickets ?? [];
+        const started = await Promise.all(candidates.map((ticket) => this.start(ticket, true)));
+        sharing = candidates.filter((_, index) => started[index]);
+        const [leader, ...followers] = sharing;
+        if (!load || !leader) return {};
+        this.current = leader;
+        for (const follower of followers) {
+          follower.trace("queue", "merged", { merged_into: leader.job.id });
+          this.emit("merged");
+        }
+        return applyFoundSlot(device, load, this.undoLog);
+      });
+      this.settle(sharing ?? waiting.filter((ticket) => this.queue.take(ticket)), result);
+    }
+  }
+
+  private async start(ticket: Ticket, changes: boolean): Promise<boolean> {
+    if (!this.queue.take(ticket)) return false;
+    if (changes && !(await ticket.announce())) {
+      ticket.finish(new Failure("cancelled", "The caller had stopped listening, so the job did not run."));
+      return false;
+    }
+    const waitedMs = uptimeMs() - ticket.queuedAt;
+    ticket.trace("queue", "started", { waited_ms: Math.round(waitedMs * 10) / 10 });
+    this.emit("started", waitedMs);
+    return true;
+  }
+
+  private settle(tickets: Ticket[], result: object | Failure): void {
+    this.current = undefined;
+    for (const ticket of tickets) ticket.finish(result);
+  }
+
+  private async attempt(
+    ticket: Ticket,
+    work: (device: Device) => Promise<object>,
+  ): Promise<object | Failure> {
+    this.current = ticket;
+    let { device } = this;
+    try {
+      device ??= await this.open();
+      device.session.timeoutMs = ticket.job.timeoutMs;
+      await device.begin();
+      return await work(device);
+    } catch (error) {
+      if (error instanceof Error && !(error instanceof Failure))
+        ticket.trace("queue", "crashed", { stack: error.stack });
+      // One caller's short --timeout is no proof that the link is dead for the others.
+      const isProven = !(error instanceof Silent) || ticket.job.timeoutMs === undefined;
+      if (!device || (isLinkDead(error) && isProven)) this.queue.withdrawAll(Failure.from(error));
+      return honest(error, device?.session.mayHaveChanged ?? false);
+    }
+  }
+
+  private async open(): Promise<Device> {
+    await this.closing;
+    this.device = new Device(new Session(await this.openLink(this.observer, this.baud), this.observer));
+    this.emit("link", true);
+    return this.device;
+  }
+}

@@ -1,0 +1,144 @@
+// A board's pins and clocks. They are read from the bulk block, and their SETs follow no common pattern.
+import type { Chip } from "../chips.ts";
+import { type Call, writeCall } from "../commands/operations.ts";
+import type { Dialect } from "../frames.ts";
+import type { Parameter } from "./parameters.ts";
+
+export interface Wire extends Parameter {
+  /** Its place in the `io` block of a `.dspipreset`. */
+  key: string;
+  index?: number | undefined;
+  /** The file's value for each byte that the bulk block can hold. */
+  meanings: readonly (number | boolean | undefined)[];
+  /** The SETs that store this record. */
+  calls(dialect: Dialect, record: Buffer): Call[];
+}
+
+interface Shape {
+  meanings?: Wire["meanings"];
+  index?: number;
+  /** The address in its SET, where that is not `index`. */
+  address?: number;
+  needsRp2350?: boolean;
+  /** The number that its SET carries for a byte of the bulk block. */
+  sent?: (byte: number) => number;
+  calls?: Wire["calls"];
+}
+
+/** The first bulk format that has all of the wiring where this table puts it. */
+const WIRING_FORMAT = 28;
+const NO_PIN = 0xff;
+const GPIOS = Array.from({ length: 48 }, (_, pin) => pin);
+const SWITCH = { meanings: [false, true] };
+const MODE = { meanings: [0, 1] };
+const RATES = [44_100, 48_000, 96_000];
+/** In later additions to the bulk block, 0 means "absent", so each value is stored plus one. */
+const plusOne = (meanings: Wire["meanings"]): Shape => ({
+  meanings: [undefined, ...meanings],
+  sent: (byte) => byte - 1,
+});
+
+/** Flat firmware takes most of these in the wValue of a GET frame, with the address in one of its bytes. */
+function byteCall(dialect: Dialect, flat: number, paged: number, address: number, value: number): Call {
+  const call = writeCall(dialect, { flat, paged }, address, Buffer.of(value));
+  if (call.type === "set") return call;
+  return { ...call, value: flat === 0x7c || flat === 0xc0 ? (value << 8) | address : (address << 8) | value };
+}
+
+function wire(
+  key: string,
+  flat: number,
+  paged: number,
+  offset: number,
+  initial: number,
+  shape: Shape = {},
+): Wire {
+  const { meanings = GPIOS, index, address = index ?? 0, needsRp2350, sent = (byte) => byte } = shape;
+  return {
+    name: `io.${key}${index === undefined ? "" : `.${index + 1}`}`,
+    role: "wiring",
+    scope: "device",
+    flatSet: flat,
+    flatGet: 0,
+    paged,
+    size: 1,
+    offset: () => offset,
+    fields: [{ name: "value", at: 0, type: "u8", initial }],
+    since: WIRING_FORMAT,
+    needsRp2350,
+    key,
+    index,
+    meanings,
+    calls: shape.calls ?? ((dialect, [byte = 0]) => [byteCall(dialect, flat, paged, address, sent(byte))]),
+  };
+}
+
+const RP2350_ONLY = { needsRp2350: true };
+
+export const DAC_MUTE: Wire = {
+  ...wire("dacHwMute", 0xea, 0x0440, 4764, 0),
+  size: 16,
+  fields: [
+    { name: "enabled", at: 0, type: "flag", initial: false },
+    { name: "activeLow", at: 1, type: "flag", initial: true },
+    { name: "pin", at: 2, type: "u8", initial: NO_PIN },
+    { name: "holdMs", at: 4, type: "u16", initial: 5, unit: "ms", min: 0, max: 500 },
+    { name: "releaseMs", at: 6, type: "u16", initial: 0, unit: "ms", min: 0, max: 500 },
+  ],
+  calls: (dialect, record) => [writeCall(dialect, { flat: 0xea, paged: 0x0440 }, 0, record)],
+};
+
+/** Clock pins come before the output types that start those clocks. */
+export const WIRING: readonly Wire[] = [
+  wire("i2sBckPin", 0xc2, 0x0c10, 4636, 14),
+  wire("i2sBckPinSlave", 0xc2, 0x0c10, 4641, 26, { address: 1 }),
+  wire("i2sClockPinMode", 0xfe, 0x0c11, 4640, 1, plusOne([0, 1])),
+  wire("i2sClockMode", 0x88, 0x0c12, 4728, 0, MODE),
+  wire("mckPin", 0xc6, 0x0c21, 4637, 13),
+  wire("mckMultiplier", 0xc8, 0x0c22, 4639, 0, { meanings: [128, 256] }),
+  wire("mckEnabled", 0xc4, 0x0c20, 4638, 0, SWITCH),
+  ...[0, 1, 2, 3, 4].map((index) =>
+    wire("outputPins", 0x7c, 0x0411, 817 + index, 6 + index, { index, needsRp2350: index > 2 }),
+  ),
+  ...[0, 1, 2, 3].map((index) =>
+    wire("outputSlotTypes", 0xc0, 0x0410, 4632 + index, 0, { ...MODE, index, needsRp2350: index > 1 }),
+  ),
+  wire("spdifRxPins", 0xe4, 0x0322, 4717, 5, { index: 0 }),
+  ...[1, 2].map((index) => wire("spdifRxPins", 0xe4, 0x0322, 4723 + index, 19 + index, { index })),
+  wire("spdifRxPin4", 0xe4, 0x0322, 4726, 22, { address: 3 }),
+  wire("spdifEnabledExt", 0xe9, 0x0323, 4727, 1, {
+    ...plusOne([0, 1, 2, 3, 4, 5, 6, 7]),
+    calls: (dialect, [byte = 1]) =>
+      [0, 1, 2].map((bit) => byteCall(dialect, 0xe9, 0x0323, bit + 1, ((byte - 1) >> bit) & 1)),
+  }),
+  wire("i2sRxPins", 0xf1, 0x0330, 4718, 1, { index: 0 }),
+  ...[1, 2, 3].map((index) =>
+    wire("i2sRxPins", 0xf1, 0x0330, 4720 + index, 1 + index, { index, ...RP2350_ONLY }),
+  ),
+  wire("i2sInputChannels", 0xf3, 0x0331, 4720, 2, {
+    meanings: GPIOS.slice(0, 9).map((count) => (count > 0 && count % 2 === 0 ? count : undefined)),
+  }),
+  wire("i2sInputRateHz", 0xed, 0x0332, 4719, 1, {
+    meanings: RATES,
+    calls: (dialect, [byte = 1]) => {
+      const rate = Buffer.alloc(4);
+      rate.writeUInt32LE(RATES[byte] ?? 0);
+      return [writeCall(dialect, { flat: 0xed, paged: 0x0332 }, 0, rate)];
+    },
+  }),
+  wire("adatPin", 0xcc, 0x0431, 5869, 12, RP2350_ONLY),
+  wire("adatEnabled", 0xca, 0x0430, 5868, 0, { ...SWITCH, ...RP2350_ONLY }),
+  wire("adatInputPin", 0x6a, 0x0341, 4729, 0, {
+    meanings: [NO_PIN, ...GPIOS.slice(1)],
+    sent: (byte) => byte || NO_PIN,
+    ...RP2350_ONLY,
+  }),
+  wire("adatInputClockMode", 0x6c, 0x0342, 4731, 1, { ...plusOne([0, 1]), ...RP2350_ONLY }),
+  wire("adatInputEnabled", 0x68, 0x0340, 4730, 1, { ...plusOne([false, true]), ...RP2350_ONLY }),
+  DAC_MUTE,
+];
+
+export const isWire = (parameter: Parameter): parameter is Wire => "calls" in parameter;
+
+export const wiringOf = (chip: Chip) =>
+  WIRING.filter(({ needsRp2350 }) => !needsRp2350 || chip.name === "RP2350");

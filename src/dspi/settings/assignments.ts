@@ -1,0 +1,176 @@
+// The values that `dspi set` takes, read by the parameter table.
+import { Failure } from "../../core/failure.ts";
+import type { Wish } from "../device/settings/requests.ts";
+import { filterType } from "../presets/formats/filter-line.ts";
+import { range } from "../protocol/chips.ts";
+import { FIRST_CROSSOVER_TYPE, MAX_Q, MIN_FREQUENCY, MIN_Q } from "../protocol/filters/filter-types.ts";
+import type { Field, Value, Values } from "../protocol/settings/fields.ts";
+import { hasGain, rangeOf } from "../protocol/settings/limits.ts";
+import { PARAMETERS, type Parameter } from "../protocol/settings/parameters.ts";
+import { BadText, FrequencyReader, NUMBER, parseNumber, plainText } from "./numbers.ts";
+import { bitCount, parameterNamed } from "./readable.ts";
+import {
+  fieldOf,
+  findTargets,
+  numbersIn,
+  parametersByPattern,
+  type Target,
+  targetsOf,
+  unknownSetting,
+} from "./targets.ts";
+
+/** On a command line, a point is the decimal mark. */
+const TYPED_FREQUENCIES = new FrequencyReader([], ".");
+const SWITCHES = { on: /^(on|true|yes|1)$/, off: /^(off|false|no|0)$/ };
+const QUANTITY = new RegExp(`^(${NUMBER}) ?(.*)$`);
+const METRES = new Map(Object.entries({ m: 1, cm: 0.01, ft: 0.3048, in: 0.0254 }));
+/** The speed of sound in air at 20 °C. */
+const METRES_PER_MS = 0.343;
+const DELAYS = "0 or more ms, samples, m, cm, ft or in";
+
+/** What a field takes, in words. */
+function accepted(field: Field): string {
+  if (field.type === "flag") return "on or off";
+  if (field.type === "text") return "text of up to 31 bytes";
+  if (field.bits)
+    return `a list of ${field.bits === "pair" ? "output pair" : field.bits}s such as 1,2, or all or none`;
+  if (field.choices) return field.choices.filter(Boolean).join(", ");
+  const [min, max] = rangeOf(field);
+  return `${min} ${Number.isFinite(max) ? `to ${max}` : "or more"} ${field.unit ?? ""}`.trim();
+}
+
+function parseValue(field: Field, text: string): Value {
+  if (field.type === "text") return text;
+  const word = plainText(text).trim().toLowerCase();
+  if (field.type === "flag" && (SWITCHES.on.test(word) || SWITCHES.off.test(word)))
+    return SWITCHES.on.test(word);
+  const choice = field.name === "type" ? filterType(word) : field.choices?.indexOf(word);
+  if (choice !== undefined && choice >= 0) return choice;
+  const members =
+    field.bits && (word === "none" ? [] : word === "all" ? range(bitCount(field), 1) : numbersIn(word));
+  if (members?.every((member) => member >= 1 && member <= bitCount(field)))
+    return members.reduce((mask, member) => mask | (1 << (member - 1)), 0);
+  const [, number, unit = ""] = QUANTITY.exec(word) ?? [];
+  const isKilo = field.unit === "Hz" && /^k(hz)?$/.test(unit);
+  const fits =
+    isKilo ||
+    unit === "" ||
+    [field.unit, field.unit?.split(" ")[0]].some((own) => own?.toLowerCase() === unit);
+  if (!number || !fits || field.type === "flag" || field.choices || field.bits)
+    throw new BadText(`cannot read "${text}"; it takes ${accepted(field)}`);
+  if (isKilo) return parseNumber(number) * 1000;
+  return field.unit === "Hz" ? TYPED_FREQUENCIES.read(number) : parseNumber(number);
+}
+
+/** A time, a number of samples, or a distance that sound travels. */
+function parseDelay(text: string): Values {
+  const [, number, unit = ""] = QUANTITY.exec(plainText(text).trim().toLowerCase()) ?? [];
+  const metres = METRES.get(unit);
+  if (number && /^samples?$/.test(unit)) return { samples: parseNumber(number) };
+  if (number && metres) return { value: Number(((parseNumber(number) * metres) / METRES_PER_MS).toFixed(3)) };
+  if (number && (unit === "" || unit === "ms")) return { value: parseNumber(number) };
+  throw new BadText(`cannot read "${text}"; it takes ${DELAYS}`);
+}
+
+/** The field that a word with no `name=` is about. Bare numbers go in the order frequency, gain, Q. */
+function fieldMeantBy(parameter: Parameter, word: string, given: Values): Field | undefined {
+  if (/^[+-]?[\d.,]+$/.test(word)) {
+    const ofType =
+      given.type === undefined ? [] : hasGain(Number(given.type)) ? ["freq", "gain", "q"] : ["freq", "q"];
+    const name = (parameter === PARAMETERS.route ? ["gain"] : ofType).find((next) => !(next in given));
+    return name === undefined ? undefined : fieldOf(parameter, name);
+  }
+  if (parameter === PARAMETERS.band && filterType(word) !== undefined) return fieldOf(parameter, "type");
+  if (SWITCHES.on.test(word) || SWITCHES.off.test(word)) return fieldOf(parameter, "enabled");
+  if (/\d(k|k?hz)$/.test(word)) return fieldOf(parameter, "freq");
+  return /\ddb$/.test(word) ? fieldOf(parameter, "gain") : undefined;
+}
+
+/** Such as `peak 1kHz -3dB q=1.4`, `PK Fc 1000 Hz Gain -3 dB Q 1.4` or `on -6dB invert`. */
+function parseRecord(parameter: Parameter, text: string): Values {
+  const words = plainText(text)
+    .toLowerCase()
+    .replace(/(?<=\d) (?=(k?hz|db|ms|%)(?!\w))/g, "")
+    .replace(/\bq(?=[\d.])/g, "q=")
+    .split(/[\s=]+/)
+    .filter(Boolean);
+  const values: Values = {};
+  for (let word = words.shift(); word; word = words.shift()) {
+    const named = fieldOf(parameter, word);
+    const field = named ?? fieldMeantBy(parameter, word, values);
+    if (!field)
+      throw new BadText(
+        `cannot tell what "${word}" is; write field=value, with one of ${parameter.fields.map(({ name }) => name).join(", ")}`,
+      );
+    const isBareSwitch =
+      named?.type === "flag" && !Object.values(SWITCHES).some((form) => form.test(words[0] ?? ""));
+    values[field.name] = isBareSwitch || parseValue(field, named ? (words.shift() ?? "") : word);
+  }
+  return values;
+}
+
+function wishFor({ setting, field }: Target, text: string): Wish {
+  const parameter = parameterNamed(setting);
+  if (!parameter) throw unknownSetting(setting);
+  const only = field
+    ? fieldOf(parameter, field)
+    : parameter.fields.length === 1
+      ? parameter.fields[0]
+      : undefined;
+  try {
+    if (parameter.role === "delay") return { setting, values: parseDelay(text) };
+    return { setting, values: only ? { [only.name]: parseValue(only, text) } : parseRecord(parameter, text) };
+  } catch (error) {
+    if (!(error instanceof BadText)) throw error;
+    throw new Failure("invalid", `${setting}: ${error.message}.`, {
+      hint: "'dspi get --list' shows what each setting takes.",
+    });
+  }
+}
+
+/** Reads `NAME VALUE…` or `NAME=VALUE`, any number of times. */
+export function parseAssignments(words: string[]): Wish[] {
+  const groups: { name: string; value: string[] }[] = [];
+  for (const word of words) {
+    const [name = "", ...rest] = word.split("=");
+    const open = groups.at(-1);
+    if (open && (open.value.length === 0 || !(findTargets(name) || /^[a-z]+\.\w/i.test(name))))
+      open.value.push(word);
+    else groups.push({ name, value: rest.length > 0 ? [rest.join("=")] : [] });
+  }
+  return groups.flatMap(({ name, value }) => {
+    const targets = targetsOf(name);
+    if (value.length === 0)
+      throw new Failure("invalid", `Give a value for ${name}.`, {
+        hint: `'dspi get ${name}' shows the present one.`,
+      });
+    return targets.map((target) => wishFor(target, value.join(" ")));
+  });
+}
+
+/** Every name, with N for a number, and what it takes. */
+export function settingGuide(): { name: string; takes: string }[] {
+  return [...parametersByPattern()].flatMap(([name, parameter]) => {
+    if (parameter !== PARAMETERS.band)
+      return parameter.fields.map((field) => ({
+        name: field.name === "value" ? name : `${name}.${field.name}`,
+        takes: parameter.role === "delay" ? DELAYS : accepted(field),
+      }));
+    const isCrossover = name.includes("crossover");
+    const types = parameter.fields[0]?.choices?.filter(
+      (type, at) => type && (at === 0 || isCrossover === at >= FIRST_CROSSOVER_TYPE),
+    );
+    const fields = {
+      type: types?.join(", "),
+      freq: `${MIN_FREQUENCY} Hz to 0.45 times the sample rate`,
+      ...(!isCrossover && {
+        gain: accepted(fieldOf(parameter, "gain") as Field),
+        q: `${MIN_Q} to ${MAX_Q}`,
+        fp: "a Linkwitz transform's target, in Hz",
+        qp: `${MIN_Q} to ${MAX_Q}`,
+      }),
+      bypass: "on or off",
+    };
+    return Object.entries(fields).map(([field, takes = ""]) => ({ name: `${name}.${field}`, takes }));
+  });
+}

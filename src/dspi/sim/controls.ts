@@ -1,0 +1,48 @@
+// What a running simulator can be told: to fail, or to act as if someone else were controlling it.
+
+import { Failure } from "../../core/failure.ts";
+import { SLOT_COUNT } from "../protocol/chips.ts";
+import { clamp } from "../protocol/clamp.ts";
+import { PARAMETERS } from "../protocol/settings/parameters.ts";
+import type { Cable } from "./cable.ts";
+import { parseFault } from "./faults.ts";
+import { paddedName } from "./memory.ts";
+import type { Simulator } from "./simulator.ts";
+
+export const ORDERS = {
+  "fault FAULT": "add a fault",
+  heal: "end all faults",
+  unplug: "pull the cable",
+  plug: "put it back",
+  restart: "cut the power and restore it",
+  "load SLOT": "another controller loads a slot",
+  "rename SLOT NAME": "another controller renames one",
+  "damage SLOT": "loads of it are acknowledged and do nothing",
+  "volume DB": "someone turns the knob",
+};
+
+function slotIndex(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= SLOT_COUNT) return Number(text) - 1;
+  throw new Failure("invalid", `"${text}" is not a slot from 1 to ${SLOT_COUNT}.`);
+}
+
+export async function obey(line: string, { core, faults, uart }: Simulator, cable?: Cable): Promise<void> {
+  const [order = "", argument = "", ...rest] = line.trim().split(/\s+/);
+  const now = performance.now();
+  if (order === "fault") faults.add(parseFault(argument));
+  else if (order === "heal") uart.heal();
+  else if (order === "unplug") await cable?.unplug();
+  else if (order === "plug") await cable?.plug();
+  else if (order === "restart") core.powerCycle();
+  else if (order === "load") core.load(slotIndex(argument), now);
+  else if (order === "damage") core.damagedSlots.add(slotIndex(argument));
+  else if (order === "rename") {
+    const index = slotIndex(argument);
+    core.writeFlash(now, 1, () => core.memory.names.splice(index, 1, paddedName(rest.join(" "))));
+  } else if (order === "volume" && argument && Number.isFinite(Number(argument))) {
+    const volume = Buffer.alloc(4);
+    volume.writeFloatLE(clamp(Number(argument), -60, 0));
+    core.store(PARAMETERS.volume.offset(0), volume, "control");
+  } else if (order)
+    throw new Failure("invalid", `"${line}" is not one of: ${Object.keys(ORDERS).join(", ")}.`);
+}

@@ -1,0 +1,87 @@
+// How operator commands find cameras and images.
+import { relative } from "node:path";
+import pMap from "p-map";
+import type { ToolCommand } from "../../../cli/command.ts";
+import type { Output } from "../../../cli/output.ts";
+import { Failure } from "../../../core/failure.ts";
+import { cameraLabel, goneChecker } from "../../local/camera.ts";
+import { type Member, members } from "../../queue/fleet.ts";
+import { healthOf } from "../../queue/health.ts";
+import { folderOf, openQueue, type RedisOptions, withRedis } from "./options.ts";
+
+export interface FleetOptions extends RedisOptions {
+  camera?: string;
+}
+
+/** `OPTOCAM_CAMERA` names this machine, so it does not narrow what an operator sees. */
+export const withFleet = (command: ToolCommand) =>
+  withRedis(command).setting("--camera <name>", "only this camera, by name or ID");
+
+export const labelOf = ({ camera }: Pick<Member, "camera">) => (camera ? cameraLabel(camera) : "");
+
+export function named(all: Member[], name: string): Member[] {
+  const found = all.filter((member) =>
+    [member.camera?.name, member.camera?.id, labelOf(member)].includes(name),
+  );
+  if (found.length > 0) return found;
+  const labels = all.map(labelOf).filter(Boolean).slice(0, 20);
+  throw new Failure("invalid", `No camera is called ${name}.`, {
+    hint: labels.length > 0 ? `There are: ${labels.join(", ")}` : "No camera has used this Redis yet.",
+  });
+}
+
+export async function openFleet(options: FleetOptions, io: Output) {
+  const base = await openQueue(options, io);
+  const all = await members(base);
+  return { base, redis: base.redis.label, cameras: options.camera ? named(all, options.camera) : all };
+}
+
+export const forEachCamera = <T>(cameras: Member[], step: (member: Member) => Promise<T>) =>
+  pMap(cameras, step, { concurrency: 16 });
+
+export function readFleet(cameras: Member[]) {
+  const isGone = goneChecker();
+  return forEachCamera(cameras, async (member) => ({
+    camera: member.camera,
+    ...(await healthOf(member, isGone)),
+  }));
+}
+
+/** The IDs that a person may mean: the ID itself, a path below the folder, a key in the store, or a file. */
+export function spellings(member: Member, text: string): string[] {
+  if (!member.camera) return [text];
+  const label = labelOf(member);
+  const prefix = `${member.camera.name}/`;
+  const file = relative(folderOf(undefined), text);
+  return [
+    text,
+    `${label}/${text}`,
+    ...(text.startsWith(prefix) ? [`${label}/${text.slice(prefix.length)}`] : []),
+    ...(file.startsWith("../") ? [] : [`${label}/${file}`]),
+  ];
+}
+
+/** The one image that `text` means. `find` gives what a camera knows under an ID, if anything. */
+export async function pickImage<T>(
+  cameras: Member[],
+  text: string,
+  find: (member: Member, imageId: string) => Promise<T | undefined>,
+  { what, see }: { what: string; see: string },
+) {
+  const matches = await forEachCamera(cameras, async (member) => {
+    for (const imageId of spellings(member, text)) {
+      const found = await find(member, imageId);
+      if (found !== undefined) return [{ member, imageId, found }];
+    }
+    return [];
+  });
+  const [match, ...others] = matches.flat();
+  if (!match) throw new Failure("invalid", `No ${what} is called ${text}.`, { hint: `See: ${see}` });
+  if (others.length === 0) return match;
+  throw new Failure("invalid", `${others.length + 1} cameras have a ${what} called ${text}.`, {
+    hint: `Add --camera with one of: ${[match, ...others]
+      .slice(0, 20)
+      .map(({ member }) => labelOf(member))
+      .join(", ")}`,
+  });
+}

@@ -1,0 +1,44 @@
+// What `verify` and `prune` share: this camera's folder, store and records.
+import type { ToolCommand } from "../../../cli/command.ts";
+import type { Output } from "../../../cli/output.ts";
+import { isGone, newWriter, thisCamera } from "../../local/camera.ts";
+import { loadFilter } from "../../photos/filter.ts";
+import { resolveFolder } from "../../photos/scan.ts";
+import { join, lookUp } from "../../queue/fleet.ts";
+import { openStore } from "../../stores/open.ts";
+import {
+  folderOf,
+  openQueue,
+  type RedisOptions,
+  type StoreFlags,
+  storeOf,
+  withCameraName,
+  withFolder,
+  withRedis,
+  withStore,
+} from "./options.ts";
+
+export type SiteOptions = RedisOptions & StoreFlags;
+
+export const withSite = (command: ToolCommand) => withRedis(withCameraName(withStore(withFolder(command))));
+
+export async function openSite(
+  given: string | undefined,
+  options: SiteOptions,
+  io: Output,
+  access: "read" | "write",
+) {
+  const to = storeOf(options);
+  const folder = resolveFolder(folderOf(given));
+  const camera = await thisCamera(options.camera);
+  const base = await openQueue(options, io);
+  const store = await openStore(to, {
+    camera: camera.name,
+    writer: newWriter(camera),
+    access,
+    folder,
+    isGone: (name) => isGone(camera, name),
+  });
+  const queue = { ...(await (access === "write" ? join : lookUp)(base, camera)), storeId: store.id };
+  return { folder, filter: await loadFilter(options), camera, store, queue };
+}

@@ -1,0 +1,123 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Output, Paint } from "../../../cli/output.ts";
+import type { Define } from "../../../cli/program.ts";
+import { stopSignal } from "../../../cli/signals.ts";
+import { duration, timerDuration } from "../../../cli/values.ts";
+import { Failure } from "../../../core/failure.ts";
+import { printable } from "../../../core/text.ts";
+import { faultsOf, totalsOf, warningsOf } from "../../maintenance/status.ts";
+import { type Reading, serverOf } from "../../queue/health.ts";
+import { type FleetOptions, openFleet, readFleet, withFleet } from "../shared/cameras.ts";
+import { isoTime } from "../shared/format.ts";
+
+interface Options extends FleetOptions {
+  watch?: boolean;
+  every: number;
+  check?: boolean;
+  warnAfter: number;
+}
+
+async function readStatus(options: Options, io: Output) {
+  const { base, cameras, redis } = await openFleet(options, io);
+  const [readings, { concerns }] = await Promise.all([
+    readFleet(cameras),
+    serverOf(base, { isPrivate: !options.redis }),
+  ]).finally(() => base.redis.close());
+  const totals = totalsOf(readings);
+  return {
+    redis,
+    readings,
+    totals,
+    faults: faultsOf(totals, options.warnAfter),
+    warnings: [...warningsOf(readings, totals), ...concerns],
+  };
+}
+
+export type Status = Awaited<ReturnType<typeof readStatus>>;
+
+function figuresOf(readings: Reading[]) {
+  const { backlog, workers, dead, unreadable, storedAt } = totalsOf(readings);
+  const { photos, bytes, pending, stuck, oldestMs } = backlog;
+  return {
+    backlog: photos,
+    backlog_bytes: bytes,
+    pending,
+    stuck,
+    oldest_ms: oldestMs,
+    workers,
+    dead,
+    unreadable,
+    last_success: isoTime(storedAt),
+  };
+}
+
+const fieldsOf = ({ redis, readings, totals, faults, warnings }: Status) => ({
+  redis,
+  ...figuresOf(readings),
+  minutes: totals.minutes.map(({ photos, bytes, latency }) => ({
+    photos,
+    bytes,
+    latency_ms: photos > 0 ? Math.round((1000 * latency) / photos) : null,
+  })),
+  cameras: readings.flatMap((reading) =>
+    reading.camera
+      ? [{ ...reading.camera, ...figuresOf([reading]), last_seen: isoTime(reading.seenAt) }]
+      : [],
+  ),
+  faults,
+  warnings,
+});
+
+const screen = (status: Status) => async (paint: Paint) =>
+  (await import("./screen.ts")).statusScreen(paint, status);
+
+/** An outage is shown in place of the screen, and the watch goes on. */
+async function watch(options: Options, io: Output): Promise<void> {
+  const stop = stopSignal();
+  const paint = await io.paint();
+  while (!stop.aborted) {
+    const status = await readStatus(options, io).catch((error) => {
+      if (error instanceof Failure && error.outcome === "unreachable") return error;
+      throw error;
+    });
+    if (io.options.json) io.json(status instanceof Failure ? status : { outcome: "ok", ...fieldsOf(status) });
+    else {
+      const text =
+        status instanceof Failure ? paint.red(printable(status.message)) : await screen(status)(paint);
+      io.line(io.stdout.isTerminal ? `\x1b[H\x1b[J${text}` : `${text}\n`);
+    }
+    await sleep(options.every, undefined, { signal: stop }).catch(() => {});
+  }
+}
+
+export const define: Define = (command, io) => {
+  withFleet(command)
+    .description(
+      "Show the backlog, workers, dead letters, throughput and latency of every camera, and any Redis setting that loses work.",
+    )
+    .option("--watch", "refresh until Ctrl-C")
+    .setting("--every <duration>", "how often --watch refreshes", { parse: timerDuration(), fallback: "2s" })
+    .option(
+      "--check",
+      "exit with 3 if there is a dead letter or an unreadable photo, or work has waited for --warn-after",
+    )
+    .setting("--warn-after <duration>", "how long work may wait", {
+      env: "OPTOCAM_WARN_AFTER",
+      parse: duration(),
+      fallback: "1h",
+    })
+    .example("optocam status", "See how the queue is doing")
+    .example("optocam status --redis redis://nas --watch", "Follow every camera from a laptop")
+    .example("optocam status --check --quiet", "For a monitor")
+    .action(async (options: Options) => {
+      if (options.watch) return watch(options, io);
+      const status = await readStatus(options, io);
+      const fields = fieldsOf(status);
+      if (!options.check || status.faults.length === 0) return io.result(fields, screen(status));
+      const message = status.faults.map((fault) => fault.message).join(" ");
+      return io.fail(
+        new Failure("failed", message, { fields, hint: status.faults[0]?.hint }),
+        io.options.quiet ? {} : { render: screen(status) },
+      );
+    });
+};

@@ -1,0 +1,154 @@
+import { Failure } from "../../core/failure.ts";
+import { plural } from "../../core/text.ts";
+import { freeBytes } from "../local/state.ts";
+import type { Filter } from "../photos/filter.ts";
+import { reasonUnreadable } from "../photos/reading.ts";
+import { pathBelow, resolveFolder, scan, UNREADABLE_HINT } from "../photos/scan.ts";
+import { serverOf } from "../queue/health.ts";
+import type { Queue } from "../queue/redis/script.ts";
+import { StallGuard } from "../stores/stall.ts";
+import type { Store } from "../stores/store.ts";
+import { isOnSameDisk } from "./prune.ts";
+
+export interface Check {
+  name: string;
+  status: "ok" | "warning" | "failed";
+  detail: string;
+  hint?: string | undefined;
+}
+
+type Verdict = Omit<Check, "name">;
+
+/** Servers limit uploads, nginx to 1 MB by default, so the test file is as large as a photo. */
+const PHOTO_BYTES = 3.5e6;
+/** About sixty photos. */
+const LOW_SPACE_BYTES = 200e6;
+const MOST_NAMED = 10;
+const CLOCK_SLACK_MS = 60_000;
+/** A clock before this has never been set. */
+const EARLIEST = Date.UTC(2026, 0);
+
+const ok = (detail: string): Verdict => ({ status: "ok", detail });
+const warning = (detail: string, hint: string): Verdict => ({ status: "warning", detail, hint });
+
+export interface Patient {
+  folder: string;
+  filter: Filter;
+  isRedisPrivate: boolean;
+  /** Undefined where a private Redis has yet to be made. */
+  connect(): Promise<Queue | undefined>;
+  /** Throws unless a sync could write there. */
+  tryQueue(queue: Queue): Promise<void>;
+  openStore(folder: string | undefined): Promise<Store>;
+  size(bytes: number): string;
+}
+
+/** One warning for each reason to skip, with the first few names. */
+function skippedWarnings(skipped: Map<string, string[]>): Verdict[] {
+  return [...skipped].map(([reason, names]) => {
+    const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
+    const detail = `Skipped ${names.slice(0, MOST_NAMED).join(", ")}${more}: ${reason}`;
+    return warning(detail, "'optocam sync --dry-run' lists all that is sent and skipped.");
+  });
+}
+
+async function check(name: string, look: () => Verdict[] | Promise<Verdict[]>): Promise<Check[]> {
+  try {
+    return (await look()).map((verdict) => ({ name, ...verdict }));
+  } catch (error) {
+    const { message, hint } = Failure.from(error);
+    return [{ name, status: "failed", detail: message, hint }];
+  }
+}
+
+/** Runs every check, whichever others fail. */
+export async function examine({ size, ...patient }: Patient): Promise<Check[]> {
+  let folder: string | undefined;
+  let directory: string | undefined;
+  let newestMs = 0;
+  let redisAheadMs: number | undefined;
+
+  const folderChecks = await check("folder", () => {
+    const root = resolveFolder(patient.folder);
+    folder = root;
+    const problems: Verdict[] = [];
+    const skipped = new Map<string, string[]>();
+    const onProblem = (path: string, reason: string) =>
+      problems.push({ status: "failed", detail: `${path}: ${reason}`, hint: UNREADABLE_HINT });
+    const onSkipped = (path: string, reason: string) => {
+      if (!skipped.has(reason)) skipped.set(reason, []);
+      skipped.get(reason)?.push(pathBelow(root, path));
+    };
+    let count = 0;
+    let bytes = 0;
+    for (const photo of scan(root, { filter: patient.filter, onProblem, onSkipped })) {
+      count++;
+      bytes += photo.size;
+      newestMs = Math.max(newestMs, photo.mtimeMs);
+      const reason = reasonUnreadable(photo);
+      if (reason) onProblem(photo.path, reason);
+    }
+    return [
+      ok(`${root} holds ${plural(count, "photo")} (${size(bytes)})`),
+      ...problems.slice(0, MOST_NAMED),
+      ...skippedWarnings(skipped),
+    ];
+  });
+
+  const redisChecks = check("redis", async () => {
+    const queue = await patient.connect();
+    if (!queue) return [ok("the first sync will start a private redis-server")];
+    const { version, concerns, now } = await serverOf(queue, { isPrivate: patient.isRedisPrivate });
+    redisAheadMs = now - Date.now();
+    const [major = 7, minor = 0] = version?.split(".").map(Number) ?? [];
+    const detail = `${queue.redis.label}, version ${version ?? "unknown"}`;
+    if (major * 100 + minor < 602)
+      return [{ status: "failed", detail, hint: "optocam needs Redis 6.2 or later." }];
+    await patient.tryQueue(queue);
+    return [
+      ok(concerns.length > 0 ? detail : `${detail}, persistent, no eviction`),
+      ...concerns.map(({ message, hint }) => warning(message, hint)),
+    ];
+  });
+
+  const storeChecks = check("store", async () => {
+    const store = await patient.openStore(folder);
+    const guard = new StallGuard(store.label);
+    const concerns = await guard.run((transfer) => store.examine(transfer, PHOTO_BYTES));
+    directory = store.directory;
+    const verdicts = [
+      ok(`${store.label} took a file, gave it back and removed it`),
+      ...concerns.map(({ message, hint }) => warning(message, hint)),
+    ];
+    if (!folder || !isOnSameDisk(folder, store)) return verdicts;
+    return [
+      ...verdicts,
+      warning("It is on the same disk as the photos, so it is no second copy.", "Is it mounted?"),
+    ];
+  });
+  const remote = (await Promise.all([redisChecks, storeChecks])).flat();
+
+  const spaceChecks = await check("space", () =>
+    Object.entries({ "photo folder": folder, store: directory }).flatMap(([what, path]) => {
+      if (!path) return [];
+      const free = freeBytes(path);
+      const detail = `${size(free)} free in the ${what}`;
+      return free >= LOW_SPACE_BYTES
+        ? ok(detail)
+        : warning(detail, path === folder ? "See: optocam prune" : "Free some space there.");
+    }),
+  );
+
+  const clockChecks = await check("clock", () => {
+    const hint =
+      "No photo is lost by this, but ages are wrong and S3 may refuse. Turn on time sync: timedatectl set-ntp true";
+    const now = new Date().toISOString();
+    if (Date.now() < EARLIEST) return [warning(`It reads ${now}, so it has not been set.`, hint)];
+    const apart = Math.abs(redisAheadMs ?? 0);
+    if (apart > CLOCK_SLACK_MS) return [warning(`It is ${Math.round(apart / 1000)} s off Redis's.`, hint)];
+    if (newestMs > Date.now() + CLOCK_SLACK_MS)
+      return [warning(`It reads ${now}, which is before the newest photo's date.`, hint)];
+    return [ok(redisAheadMs === undefined ? now : `${now}, in step with Redis`)];
+  });
+  return [...folderChecks, ...remote, ...spaceChecks, ...clockChecks];
+}

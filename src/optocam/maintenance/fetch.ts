@@ -1,0 +1,48 @@
+// Getting a photo back, from the cache or the store.
+import { createHash } from "node:crypto";
+import { closeSync, openSync, writeFileSync } from "node:fs";
+import { Failure, messageOf } from "../../core/failure.ts";
+import { readCached } from "../queue/cache.ts";
+import type { Queue } from "../queue/redis/script.ts";
+import type { StoredPhoto } from "../queue/stored-photos.ts";
+import { candidateKeys } from "../stores/place.ts";
+import { StallGuard } from "../stores/stall.ts";
+import type { Store } from "../stores/store.ts";
+
+export function saving<T>(step: () => T): T {
+  try {
+    return step();
+  } catch (error) {
+    throw new Failure("invalid", `Cannot save the photo: ${messageOf(error)}`, {
+      hint: "Give --output another path.",
+    });
+  }
+}
+
+/** Writes the image to `path` if the cache holds it intact. */
+export async function fromCache(queue: Queue, image: StoredPhoto, path: string): Promise<boolean> {
+  const bytes = image.current && (await readCached(queue, image.id, image.size));
+  if (!bytes || createHash("sha256").update(bytes).digest("hex") !== image.sha256) return false;
+  saving(() => writeFileSync(path, bytes));
+  return true;
+}
+
+/** Writes the image to `path`, from its key or from a good copy that a repair put beside it. */
+export async function fromStore(store: Store, image: StoredPhoto, path: string): Promise<void> {
+  const guard = new StallGuard(store.label);
+  let isCorrupt = false;
+  for (const key of candidateKeys(image.key, image.sha256)) {
+    const hash = createHash("sha256");
+    const fd = saving(() => openSync(path, "w"));
+    const take = (chunk: Buffer) => saving(() => writeFileSync(fd, chunk)) ?? hash.update(chunk);
+    const isThere = await guard
+      .run((transfer) => store.read(key, take, transfer))
+      .finally(() => closeSync(fd));
+    if (isThere && hash.digest("hex") === image.sha256) return;
+    isCorrupt ||= isThere;
+    if (!isThere && key !== image.key) break;
+  }
+  throw new Failure("failed", `${image.key} is ${isCorrupt ? "corrupt" : "missing"} in ${store.label}.`, {
+    hint: "On the camera, run: optocam verify --repair",
+  });
+}

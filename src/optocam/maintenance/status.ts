@@ -1,0 +1,70 @@
+// What `status` reports, worked out from each camera's health.
+import { plural } from "../../core/text.ts";
+import { addBacklogs, type Concern, type Reading, unreadableCount } from "../queue/health.ts";
+
+export const CHART_MINUTES = 30;
+
+export function totalsOf(readings: Reading[]) {
+  const latest = (times: (number | undefined)[]) =>
+    times.reduce((a, b) => (b !== undefined && b > (a ?? 0) ? b : a), undefined);
+  const now = latest(readings.map((reading) => reading.now)) ?? Date.now();
+  const first = Math.floor(now / 60_000) - CHART_MINUTES + 1;
+  const minutes = Array.from({ length: CHART_MINUTES }, () => ({ photos: 0, bytes: 0, latency: 0 }));
+  for (const { minute, photos, bytes, latency } of readings.flatMap((reading) => reading.minutes)) {
+    const slot = minutes[minute - first];
+    if (!slot) continue;
+    slot.photos += photos;
+    slot.bytes += bytes;
+    slot.latency += latency;
+  }
+  return {
+    now,
+    minutes,
+    backlog: addBacklogs(readings.map(({ backlog }) => backlog)),
+    dead: readings.reduce((sum, { dead }) => sum + dead, 0),
+    unreadable: readings.reduce((sum, reading) => sum + unreadableCount(reading), 0),
+    firstUnreadable: readings.flatMap(({ unreadableReports = {} }) => Object.values(unreadableReports))[0]
+      ?.first,
+    workers: readings.reduce((sum, { workers }) => sum + workers.length, 0),
+    storedAt: latest(readings.map(({ storedAt }) => storedAt)),
+  };
+}
+
+export type Totals = ReturnType<typeof totalsOf>;
+
+/** What needs a person. These fail `--check`. */
+export function faultsOf(
+  { dead, backlog, unreadable, firstUnreadable }: Totals,
+  warnAfterMs: number,
+): Concern[] {
+  const faults: Concern[] = [];
+  if (dead > 0) {
+    faults.push({
+      message: `${plural(dead, "dead letter needs", "dead letters need")} a decision.`,
+      hint: "See: optocam dead",
+    });
+  }
+  if (unreadable > 0) {
+    faults.push({
+      message: `${plural(unreadable, "file or folder", "files or folders")} cannot be read${firstUnreadable ? `, such as ${firstUnreadable}` : ""}.`,
+      hint: backlog.unreadable > 0 ? "See: optocam pending" : "On the camera: optocam doctor",
+    });
+  }
+  if (backlog.photos > 0 && backlog.oldestMs >= warnAfterMs) {
+    const hint = backlog.pending > 0 ? "See: optocam pending" : "Check that the camera syncs: optocam doctor";
+    faults.push({ message: "Work has waited for longer than --warn-after.", hint });
+  }
+  return faults;
+}
+
+/** What may pass by itself. */
+export function warningsOf(readings: Reading[], { backlog }: Totals): Concern[] {
+  const troubles = readings.flatMap(({ camera, trouble }) =>
+    trouble ? [{ message: `${camera?.name}: ${trouble}`, hint: "On the camera: optocam doctor" }] : [],
+  );
+  const stuck = {
+    message: `${plural(backlog.stuck, "entry is", "entries are")} stuck.`,
+    hint: "See: optocam pending",
+  };
+  return backlog.stuck > 0 ? [stuck, ...troubles] : troubles;
+}

@@ -1,0 +1,171 @@
+// From an address to a ready ioredis client: one server, the primary behind Sentinels, or a cluster.
+import { isIP } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Cluster, Redis, type RedisOptions } from "ioredis";
+import { messageOf } from "../../../core/failure.ts";
+import type { Address, Host } from "./address.ts";
+
+/** Leaves time to report within 15 s of the last progress. */
+const SILENCE_MS = 8000;
+const ELECTION_LOOK_MS = 250;
+
+const OPTIONS = {
+  protocol: 2,
+  disableClientInfo: true,
+  // A resent XADD makes two entries. The caller starts again from the folder instead.
+  autoResendUnfulfilledCommands: false,
+  maxRetriesPerRequest: 0,
+  connectTimeout: SILENCE_MS,
+  socketTimeout: SILENCE_MS,
+  maxLoadingRetryTime: 100,
+  disconnectTimeout: 0,
+} satisfies RedisOptions;
+
+export interface Dialled {
+  client: Redis | Cluster;
+  /** Why the connection closed. ioredis says so only in an event. */
+  cause(): unknown;
+}
+
+type Remote = Exclude<Address, { kind: "socket" }>;
+type Watched = Extract<Address, { kind: "sentinel" }>;
+
+/** Whether Redis itself answered with this error. */
+export const isReply = (error: unknown) => (error as Error).name === "ReplyError";
+
+/** The Sentinels answer, and the server that they name does not. */
+class NoPrimary extends Error {}
+
+/** A server that answered has more to say than one that is down. */
+function throwMostTelling({ errors }: AggregateError): never {
+  throw errors.find((error) => !error.syscall) ?? errors[0];
+}
+
+async function ready(client: Redis | Cluster, signal: AbortSignal): Promise<Dialled> {
+  let cause: unknown;
+  const note = (error: unknown) => {
+    cause ??= (error as { lastNodeError?: unknown }).lastNodeError ?? error;
+  };
+  client.on("error", note);
+  let giveUp = () => {};
+  await new Promise<void>((resolve, reject) => {
+    giveUp = () => reject(signal.reason);
+    if (signal.aborted) return giveUp();
+    signal.addEventListener("abort", giveUp);
+    client.connect().then(resolve, reject);
+  }).catch(note);
+  signal.removeEventListener("abort", giveUp);
+  // A refused SELECT, too, is only an event.
+  if (!cause) return { client, cause: () => cause };
+  client.disconnect();
+  throw cause;
+}
+
+const server = (options: RedisOptions, signal: AbortSignal) =>
+  ready(
+    new Redis({ ...OPTIONS, lazyConnect: true, enableOfflineQueue: false, retryStrategy: null, ...options }),
+    signal,
+  );
+
+const route = ({ tls }: Remote, { host, port }: Host) => ({
+  ...{ host, port },
+  ...(tls && { tls: { ...tls, rejectUnauthorized: true, ...(!isIP(host) && { servername: host }) } }),
+});
+
+async function askSentinel(address: Watched, sentinel: Host, signal: AbortSignal) {
+  try {
+    const options = { ...route(address, sentinel), ...address.sentinelLogin, enableReadyCheck: false };
+    const { client, cause } = await server(options, signal);
+    const asking = client.call("SENTINEL", "get-master-addr-by-name", address.name);
+    return (await asking
+      .catch((error) => Promise.reject(cause() ?? error))
+      .finally(() => client.disconnect())) as string[] | null;
+  } catch (error) {
+    throw isReply(error) ? new Error(`a Sentinel says ${messageOf(error)}`) : error;
+  }
+}
+
+async function viaSentinel(address: Watched, sentinel: Host, signal: AbortSignal) {
+  const { name, login, db } = address;
+  const [host, port] = (await askSentinel(address, sentinel, signal)) ?? [];
+  if (!host) throw new Error(`the Sentinels watch no primary called ${name}`);
+  const primary = await server(
+    { ...route(address, { host, port: Number(port) }), ...login, db },
+    signal,
+  ).catch((error) =>
+    Promise.reject(isReply(error) ? error : new NoPrimary(`its primary: ${messageOf(error)}`)),
+  );
+  // A Sentinel that is cut off from the others still names the old primary.
+  const role = await primary.client.call("INFO", "replication").catch(messageOf);
+  if (!/^role:slave/m.test(String(role))) return primary;
+  primary.client.disconnect();
+  throw new NoPrimary(`${host}:${port} is no longer the primary`);
+}
+
+/** Asks all at once, so that a silent Sentinel costs no time, and waits out an election. */
+async function primaryOf(address: Watched, signal: AbortSignal): Promise<Dialled> {
+  let winner: Dialled | undefined;
+  const found = new AbortController();
+  const searching = AbortSignal.any([signal, found.signal]);
+  const ask = async (sentinel: Host): Promise<Dialled> => {
+    for (let waitingFor: NoPrimary | undefined; ; await sleep(ELECTION_LOOK_MS)) {
+      try {
+        const primary = await viaSentinel(address, sentinel, searching);
+        winner ??= primary;
+        if (winner !== primary) primary.client.disconnect();
+        found.abort();
+        return winner;
+      } catch (error) {
+        if (!(error instanceof NoPrimary)) throw (searching.aborted && waitingFor) || error;
+        waitingFor = error;
+      }
+    }
+  };
+  return Promise.any(address.hosts.map(ask)).catch(throwMostTelling);
+}
+
+function cluster(address: Remote, signal: AbortSignal): Promise<Dialled> {
+  // Nodes announce themselves by IP address, so their certificates are held to the name that was given.
+  const { tls } = route(address, address.hosts[0]);
+  const client = new Cluster(address.hosts, {
+    lazyConnect: true,
+    enableReadyCheck: false,
+    clusterRetryStrategy: () => null,
+    slotsRefreshTimeout: SILENCE_MS / 3,
+    // Only MOVED, ASK and TRYAGAIN are sent again: those promise that nothing was done.
+    retryDelayOnFailover: 0,
+    retryDelayOnClusterDown: 0,
+    redisOptions: { ...OPTIONS, ...address.login, ...(tls && { tls }) },
+  });
+  let nodeError: unknown;
+  client.on("node error", (error) => {
+    if (!/Connection is closed/.test(error.message)) nodeError = error;
+  });
+  return ready(client, signal).then(
+    ({ cause }) => ({ client, cause: () => nodeError ?? cause() }),
+    // ioredis hides why it could not reach a node, a bad certificate included, so ask each by itself.
+    async (error) => {
+      const look = (host: Host) => server({ ...route(address, host), ...address.login }, signal);
+      const looks = address.hosts.map((host) => look(host).then(({ client }) => client.disconnect()));
+      await Promise.any(looks).catch(throwMostTelling);
+      throw nodeError ?? error;
+    },
+  );
+}
+
+export async function dial(address: Address): Promise<Dialled> {
+  const deadline = new AbortController();
+  const timer = setTimeout(
+    () => deadline.abort(new Error(`no answer within ${SILENCE_MS / 1000} s`)),
+    SILENCE_MS,
+  );
+  const { signal } = deadline;
+  try {
+    if (address.kind === "socket") return await server({ path: address.path }, signal);
+    if (address.kind === "sentinel") return await primaryOf(address, signal);
+    if (address.kind === "cluster") return await cluster(address, signal);
+    return await server({ ...route(address, address.hosts[0]), ...address.login, db: address.db }, signal);
+  } finally {
+    clearTimeout(timer);
+  }
+}

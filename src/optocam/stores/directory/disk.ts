@@ -1,0 +1,146 @@
+// File operations for a directory that may be a network mount, and so may never answer.
+import * as fs from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { errorCode } from "../../../core/errno.ts";
+import { shortHash } from "../../local/state.ts";
+
+let unanswered = 0;
+let isFrozen = false;
+
+// Node waits for its I/O threads before it exits, which on a frozen mount is for ever.
+process.once("exit", (code) => {
+  if (unanswered === 0 || code === 0 || !isFrozen) return;
+  if (process.env.OPTOCAM_SUPERVISED) process.send?.(code);
+  process.kill(process.pid, "SIGKILL");
+});
+
+/** Notes that an operation has stalled, so that the process can still end. */
+export function noteFrozen(): void {
+  isFrozen = true;
+}
+
+type Callback<R> = (error: Error | null, result: R) => void;
+
+/** As `promisify`, keeping count of the operations that have not come back. */
+const counted =
+  <A extends unknown[], R = void>(operation: (...args: [...A, Callback<R>]) => void) =>
+  (...args: A) =>
+    new Promise<R>((resolve, reject) => {
+      operation(...args, (error, result) => {
+        if (--unanswered === 0) isFrozen = false;
+        if (error) reject(error);
+        else resolve(result);
+      });
+      unanswered++;
+    });
+
+// Plain descriptors: a FileHandle for each photo costs more than copying a small one.
+export const disk = {
+  open: counted<[string, number | string], number>(fs.open),
+  close: counted<[number]>(fs.close),
+  fsync: counted<[number]>(fs.fsync),
+  fstat: counted<[number], fs.Stats>(fs.fstat),
+  lstat: counted<[string], fs.Stats>(fs.lstat),
+  futimes: counted<[number, Date, Date]>(fs.futimes),
+  link: counted<[string, string]>(fs.link),
+  rename: counted<[string, string]>(fs.rename),
+  unlink: counted<[string]>(fs.unlink),
+  mkdir: counted<[string]>(fs.mkdir),
+  rmdir: counted<[string]>(fs.rmdir),
+  readdir: counted<[string], string[]>(fs.readdir),
+  realpath: counted<[string], string>(fs.realpath.native),
+  writev: counted<[number, readonly Buffer[]], number>(fs.writev),
+  read: counted<[number, Buffer, number, number, null], number>(fs.read),
+};
+
+/** Gives undefined if `operation` fails with one of these codes. */
+export const tolerate = <T>(codes: readonly string[], operation: Promise<T>) =>
+  operation.catch((error) => {
+    if (codes.includes(errorCode(error) ?? "")) return undefined;
+    throw error;
+  });
+
+export async function withFile<T>(path: string, flags: number | string, use: (fd: number) => Promise<T>) {
+  const fd = await disk.open(path, flags);
+  try {
+    return await use(fd);
+  } finally {
+    await disk.close(fd);
+  }
+}
+
+export async function writeAll(fd: number, pieces: readonly Buffer[]): Promise<void> {
+  let written = await disk.writev(fd, pieces);
+  if (written === pieces.reduce((sum, piece) => sum + piece.length, 0)) return;
+  const rest = pieces.flatMap((piece) => {
+    written -= piece.length;
+    return written >= 0 ? [] : piece.subarray(written);
+  });
+  await writeAll(fd, rest);
+}
+
+/** False where the mount or the file's owner does not allow it, which is no reason to refuse a photo. */
+export async function setFileDate(fd: number, mtimeMs: number): Promise<boolean> {
+  const setting = disk.futimes(fd, new Date(), new Date(Math.floor(mtimeMs))).then(() => true);
+  return (await tolerate(["EPERM", "EACCES", "ENOTSUP", "ENOSYS", "EINVAL"], setting)) ?? false;
+}
+
+/** Some SMB mounts refuse to sync a directory; there the server decides when a name is durable. */
+export const syncDirectory = (path: string) =>
+  tolerate(["EINVAL", "ENOTSUP", "ENOSYS"], withFile(path, "r", disk.fsync));
+
+const READ_FLAGS = fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
+const READ_BYTES = 512 * 1024;
+const spareBuffers: Buffer[] = [];
+
+/** Reads a regular file in chunks. False if the name is missing, or is a link, a folder or a pipe. */
+export async function readRegular(path: string, take: (chunk: Buffer) => unknown): Promise<boolean> {
+  const reading = withFile(path, READ_FLAGS, async (fd) => {
+    if (!(await disk.fstat(fd)).isFile()) return false;
+    const buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(READ_BYTES);
+    for (;;) {
+      const bytesRead = await disk.read(fd, buffer, 0, buffer.length, null);
+      if (bytesRead === 0) break;
+      await take(buffer.subarray(0, bytesRead));
+    }
+    spareBuffers.push(buffer);
+    return true;
+  });
+  return (await tolerate(["ENOENT", "ENOTDIR", "ELOOP"], reading)) ?? false;
+}
+
+/** Gives the synced file `temp` the name `path`, unless that is taken. `temp` may remain. */
+export async function publish(temp: string, path: string): Promise<boolean> {
+  try {
+    await disk.link(temp, path);
+    return true;
+  } catch (error) {
+    if (errorCode(error) === "EEXIST") return false;
+    if (!["EPERM", "ENOTSUP", "EINVAL", "ENOSYS", "EIO"].includes(errorCode(error) ?? "")) throw error;
+  }
+  // FAT and some network mounts have no links, and rename() replaces. Only one writer can make
+  // a directory, so one named after the target keeps the look and the rename together.
+  return withNameClaimed(temp, path, async () => {
+    if (await tolerate(["ENOENT"], disk.lstat(path))) return false;
+    await disk.rename(temp, path);
+    return true;
+  });
+}
+
+/** A claim lasts for two operations, so one that outlives this many looks was left by a killed writer. */
+const CLAIM_LOOKS = 100;
+const CLAIM_LOOK_MS = 50;
+
+async function withNameClaimed(temp: string, path: string, step: () => Promise<boolean>) {
+  const claim = join(dirname(temp), `.claim-${shortHash(basename(path).toLowerCase())}`);
+  const take = () => disk.mkdir(claim).then(() => true);
+  for (let looks = 0; looks < CLAIM_LOOKS && !(await tolerate(["EEXIST"], take())); looks++) {
+    await sleep(CLAIM_LOOK_MS);
+  }
+  try {
+    return await step();
+  } finally {
+    await tolerate(["ENOENT"], disk.rmdir(claim));
+  }
+}

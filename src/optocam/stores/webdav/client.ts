@@ -1,0 +1,187 @@
+// Requests to one WebDAV folder, and whose fault its errors are.
+import { posix } from "node:path";
+import { unescape as percentDecode } from "node:querystring";
+import { setTimeout as sleep } from "node:timers/promises";
+import { pemFrom } from "../../local/pem.ts";
+import { encodePath, HttpClient, type Reply, type Request } from "../http/client.ts";
+import { notFromStore, replyFault, type Verdict } from "../http/faults.ts";
+import type { Login } from "../http/login.ts";
+import { type Fields, readXml } from "../http/xml.ts";
+import { contentOf, type StoredFile, type Transfer } from "../store.ts";
+
+const OWN_NAME = /^[._]optocam-(tmp|store|test)/;
+const PROPERTIES = contentOf(
+  Buffer.from(
+    '<?xml version="1.0" encoding="utf-8"?><propfind xmlns="DAV:"><prop><resourcetype/><getcontentlength/><getlastmodified/></prop></propfind>',
+  ),
+);
+const properties = (depth: 0 | 1) => ({
+  headers: { depth: String(depth), "content-type": "application/xml" },
+  body: PROPERTIES,
+});
+/** rclone answers 423 for the moment in which another request uses the same name. */
+const LOCKED_TRIES = 20;
+const LOCKED_MS = 50;
+/** Folders that link to themselves would otherwise be listed for ever. */
+const DEEPEST_FOLDER = 64;
+
+const METHODS_HINT =
+  "Check that the address is a WebDAV folder that this user may write, and has space. nginx needs 'dav_methods PUT DELETE MKCOL MOVE' and 'dav_ext_methods PROPFIND'. No rule may hide names that begin with a dot, such as .optocam-tmp.";
+
+const PROXY_HINT =
+  "If a proxy stands before the server, let it pass on the Host header, or rewrite Destination.";
+
+const S3_HINT = "If this is an S3 server, give --to s3://bucket/prefix, with the server in AWS_ENDPOINT_URL.";
+
+export class WebDavClient {
+  readonly http: HttpClient;
+  /** Told when a folder that was there may have gone. */
+  onFolderGone = () => {};
+  private readonly folders = new Map<string, Promise<void>>();
+  /** What may go before the path in `Destination`, best first. Behind a proxy, a server may not know its own address. */
+  private origins: string[];
+
+  constructor(
+    readonly label: string,
+    private readonly root: URL,
+    readonly login: Login,
+    private readonly camera: string,
+  ) {
+    this.http = new HttpClient(root, label, pemFrom("OPTOCAM_TO_CA"));
+    this.origins = [...new Set([root.origin, root.origin.replace("https:", "http:"), ""])];
+  }
+
+  /** Saves making the camera's folder where it is there, and forgets every folder where it may not be. */
+  noteCameraFolder(isThere: boolean): void {
+    if (isThere) this.folders.set(this.camera, Promise.resolve());
+    else this.folders.clear();
+  }
+
+  async walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer) {
+    const own = percentDecode(this.pathOf(folder));
+    const subfolders: string[] = [];
+    const { reply, rest } = await readXml(
+      this.label,
+      "response",
+      ({ href = "", collection, getcontentlength }) => {
+        const path = percentDecode(href.trim().replace(/^https?:\/\/[^/]*/i, "")).replace(/\/+$/, "");
+        const name = posix.basename(path);
+        const key = `${folder}/${name}`;
+        // A proxy may have changed how the paths begin.
+        const isSelf = path === own || (posix.dirname(path) !== own && path.endsWith(`/${folder}`));
+        if (isSelf || !name || name.startsWith(".") || OWN_NAME.test(name)) return;
+        return collection === undefined
+          ? take({ key, size: Number(getcontentlength) })
+          : subfolders.push(key);
+      },
+      (sink) => this.send("PROPFIND", `${folder}/`, transfer, { ...properties(1), sink }),
+    );
+    if (reply.status === 404) return;
+    if (!reply.ok) throw this.fault(reply, "PROPFIND", folder);
+    if (rest.multistatus === undefined || folder.split("/").length > DEEPEST_FOLDER)
+      throw notFromStore(this.label, "a list of files");
+    for (const subfolder of subfolders) await this.walk(subfolder, take, transfer);
+  }
+
+  /** The properties of the file or folder that has this name. */
+  async describe(key: string, transfer: Transfer): Promise<Fields | undefined> {
+    const found: Fields[] = [];
+    const { reply } = await readXml(
+      this.label,
+      "response",
+      (fields) => found.push(fields),
+      (sink) => this.send("PROPFIND", key, transfer, { ...properties(0), sink }),
+    );
+    if (reply.status === 404) return undefined;
+    if (!reply.ok) throw this.fault(reply, "PROPFIND", key);
+    if (!found[0]) throw notFromStore(this.label, "a list of files");
+    return found[0];
+  }
+
+  private pathOf(key: string): string {
+    return posix.join(this.root.pathname, encodePath(key));
+  }
+
+  async send(method: string, key: string, transfer: Transfer, more: Partial<Request> = {}) {
+    const request = {
+      ...more,
+      method,
+      path: this.pathOf(key),
+      headers: { ...this.login.headers, ...more.headers },
+    };
+    for (let tries = 1; ; tries++) {
+      const reply = await this.login.send(request, (asked) => this.http.send(asked, transfer));
+      if (reply.status !== 423 || tries === LOCKED_TRIES || method === "PUT") return reply;
+      await sleep(LOCKED_MS);
+    }
+  }
+
+  async move(temp: string, key: string, transfer: Transfer, overwrite = "F"): Promise<Reply> {
+    const { origins } = this;
+    let first: Reply | undefined;
+    for (const origin of origins) {
+      const headers = { destination: origin + this.pathOf(key), overwrite };
+      const reply = await this.send("MOVE", temp, transfer, { headers });
+      first ??= reply;
+      if ([400, 502].includes(reply.status)) continue;
+      if (reply.ok || reply.status === 412) this.origins = [...new Set([origin, ...origins])];
+      return reply;
+    }
+    return first as Reply;
+  }
+
+  /** Runs `step` once the folder of `key` exists. Servers report a folder that has since gone in four ways. */
+  async inFolder(key: string, transfer: Transfer, step: () => Promise<Reply>): Promise<Reply> {
+    const folder = posix.dirname(key);
+    await this.makeFolder(folder, transfer);
+    const reply = await step();
+    if (![403, 404, 409, 500].includes(reply.status)) return reply;
+    this.folders.clear();
+    this.onFolderGone();
+    // A 500 has many causes, so the worker decides when to try again.
+    if (reply.status === 500) return reply;
+    await this.makeFolder(folder, transfer);
+    return step();
+  }
+
+  makeFolder(folder: string, transfer: Transfer): Promise<void> {
+    const make = async () => {
+      const parent = posix.join(folder, "..");
+      // Below the store's own folder the parent is often new too; above it, rarely.
+      if (folder.startsWith(`${this.camera}/`)) await this.makeFolder(parent, transfer);
+      let reply = await this.send("MKCOL", `${folder}/`, transfer);
+      if (reply.status === 409 && this.pathOf(parent) !== "/") {
+        this.folders.delete(parent);
+        await this.makeFolder(parent, transfer);
+        reply = await this.send("MKCOL", `${folder}/`, transfer);
+      }
+      // Apache answers 403 to the slower of two writers who make one folder.
+      if (reply.status === 403) reply = await this.send("MKCOL", `${folder}/`, transfer);
+      if (!reply.ok && reply.status !== 405) throw this.fault(reply, "MKCOL", folder);
+    };
+    const making = this.folders.get(folder) ?? make();
+    this.folders.set(folder, making);
+    return making.catch((error) => {
+      this.folders.delete(folder);
+      throw error;
+    });
+  }
+
+  fault(reply: Reply, method: string, key: string, what = `${method} ${key}`) {
+    const verdict: Verdict = { what };
+    if (method === "MOVE" && reply.status === 502) verdict.hint = PROXY_HINT;
+    else if ([403, 404, 405, 409, 501].includes(reply.status)) {
+      verdict.hint = METHODS_HINT;
+      // These names are ours, so no photo's name can be what is refused.
+      const isOurs = OWN_NAME.test(key.slice(this.camera.length + 1)) || !key.startsWith(`${this.camera}/`);
+      if (isOurs) verdict.blame = method === "PUT" && reply.status === 403 ? "either" : "store";
+    }
+    if (method !== "PUT" && OWN_NAME.test(key.slice(this.camera.length + 1)) && reply.status < 500) {
+      verdict.blame = "store";
+      // Some servers answer a wrong password so.
+      verdict.isLasting = reply.status === 403 && method === "PROPFIND";
+    }
+    if (reply.headers["x-amz-request-id"]) verdict.hint = S3_HINT;
+    return replyFault(this.label, reply, verdict);
+  }
+}

@@ -1,4 +1,0 @@
-import { rig } from "../rig.ts";
-import { linkContract } from "./contract.ts";
-
-linkContract("serial", rig);

@@ -1,0 +1,4 @@
+import { rig } from "../../rig.ts";
+import { linkContract } from "../contract.ts";
+
+linkContract("serial", rig);

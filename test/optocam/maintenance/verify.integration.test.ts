@@ -1,0 +1,105 @@
+// `verify` against real servers and mounts.
+import { mkdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { Yard } from "../../support/daemon.ts";
+import { startMeddler } from "../../support/meddler.ts";
+import { davServer, startNginx, startRadosgw } from "../../support/store-servers.ts";
+import { Rig } from "../rig.ts";
+
+const DAY = 86_400;
+
+function yardOf(rig: Rig): Yard {
+  const yard = new Yard();
+  rig.defer(() => yard.stop());
+  return yard;
+}
+
+it("dates a copy on nginx, which takes a date only with an upload, while the card has the photo", async () => {
+  const rig = await Rig.withRedis();
+  const nginx = await startNginx(yardOf(rig));
+  Object.assign(rig.env, davServer(nginx.port).env("photos"));
+  const [kept = "", pruned = ""] = rig.photos(2, 2000, 90 * DAY);
+  await rig.json("sync");
+  const copies = [1, 2].map((n) => join(nginx.root, `photos/cam/Optocamzero_${n}.jpg`));
+  for (const copy of copies) utimesSync(copy, new Date(), new Date());
+  rmSync(pruned);
+  expect(await rig.json("verify", "--repair")).toMatchObject({ outcome: "ok", dated: 1, undated: 1 });
+  expect(statSync(kept).mtimeMs - statSync(copies[0]!).mtimeMs).toBeLessThan(1000);
+  expect(statSync(copies[0]!).mtimeMs).toBeLessThanOrEqual(statSync(kept).mtimeMs);
+  expect(await rig.json("verify")).toMatchObject({ outcome: "ok", checked: 2 });
+});
+
+it("repairs the other photos when the store will not give one, and leaves that one alone", async () => {
+  const rig = await Rig.withRedis();
+  const nginx = await startNginx(yardOf(rig));
+  const proxy = await startMeddler(nginx.port);
+  rig.defer(proxy.stop);
+  Object.assign(rig.env, davServer(proxy.port).env("photos"));
+  rig.photos(3);
+  await rig.json("sync");
+  rmSync(join(nginx.root, "photos/cam/Optocamzero_2.jpg"));
+  proxy.meddle = (asked, forward) => (asked.path.endsWith("_1.jpg") ? { status: 500 } : forward(asked));
+  proxy.seen.length = 0;
+  expect(await rig.json("verify", "--repair")).toMatchObject({
+    outcome: "failed",
+    unreadable: 1,
+    repaired: 1,
+  });
+  expect(proxy.seen.filter(({ path }) => path.endsWith("_1.jpg"))).toMatchObject([{ method: "GET" }]);
+});
+
+it("goes on past archived S3 objects, and indexes them by their metadata", async () => {
+  const rig = await Rig.withRedis();
+  const server = await startRadosgw(yardOf(rig));
+  const proxy = await startMeddler(server.port, (asked, forward) =>
+    asked.method === "GET" && /_[12]\.jpg$/.test(asked.path)
+      ? { status: 403, body: Buffer.from("<Error><Code>InvalidObjectState</Code></Error>") }
+      : forward(asked),
+  );
+  rig.defer(proxy.stop);
+  Object.assign(rig.env, server.env("archive", proxy.port));
+  const [pruned = ""] = rig.photos(3, 2000, 90 * DAY);
+  await rig.json("sync");
+  const described = async () =>
+    (await rig.json("ls")).images.map(({ key, sha256, taken_at }: any) => [
+      key,
+      sha256,
+      taken_at.slice(0, 16),
+    ]);
+  const before = await described();
+  expect(await rig.json("verify")).toMatchObject({ outcome: "ok", checked: 3, archived: 2 });
+  expect(await rig.json("get", "Optocamzero_1.jpg")).toMatchObject({
+    outcome: "failed",
+    message: expect.stringMatching(/archived/),
+  });
+  rmSync(pruned);
+  await rig.db.flushall();
+  expect(await rig.json("verify", "--repair")).toMatchObject({ outcome: "ok", unindexed: 3, missing: 0 });
+  expect(await described()).toEqual(before);
+});
+
+it("exits with 2 when the store's mount freezes under it", async () => {
+  const rig = await Rig.withRedis();
+  const mountPoint = rig.path("nas");
+  mkdirSync(mountPoint);
+  const server = rig.start(["rclone", "mount", rig.store, mountPoint, "--config=/dev/null"]).child;
+  await expect.poll(() => readFileSync("/proc/self/mounts", "utf8")).toContain(mountPoint);
+  rig.defer(async () => {
+    server.kill("SIGCONT");
+    await rig.run(["fusermount3", "-uz", mountPoint]);
+  });
+  rig.env.OPTOCAM_TO = mountPoint;
+  const photo = readFileSync(rig.photos(1, 500_000)[0]!);
+  await rig.json("sync");
+  await rig.run(["sh", "-c", "optocam get Optocamzero_1.jpg | cat > piped.jpg"]);
+  expect(readFileSync(rig.path("piped.jpg")).equals(photo)).toBe(true);
+
+  // Its first script comes after it has opened the store.
+  await rig.db.call("CLIENT", "PAUSE", 5000, "WRITE");
+  const verify = rig.start(["optocam", "verify", "--json"]);
+  await expect.poll(() => rig.db.info("clients")).toContain("blocked_clients:1");
+  server.kill("SIGSTOP");
+  await rig.db.call("CLIENT", "UNPAUSE");
+  expect(await verify.finished).toMatchObject({ code: 2, json: { outcome: "unreachable" } });
+});

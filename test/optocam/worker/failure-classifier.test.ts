@@ -1,0 +1,163 @@
+// The worker against a real directory store, behind which each test injects what a remote one can answer.
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { Output } from "../../../src/cli/output.ts";
+import { workplaceOf } from "../../../src/optocam/commands/shared/worker-options.ts";
+import { StallGuard } from "../../../src/optocam/stores/stall.ts";
+import { Refusal, type Store, StoreFault } from "../../../src/optocam/stores/store.ts";
+import { syncOnce } from "../../../src/optocam/worker/sync.ts";
+import { GROUP, QUEUE, Rig } from "../rig.ts";
+
+async function syncWith(
+  rig: Rig,
+  onPut: (key: string) => unknown,
+  change: (store: Store) => void = () => {},
+) {
+  vi.stubEnv("XDG_STATE_HOME", rig.path(".local/state"));
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const options = {
+    ...{
+      redis: rig.redis.socket,
+      stream: QUEUE,
+      group: GROUP,
+      to: rig.store,
+      camera: "cam",
+      consumer: "test",
+    },
+    ...{
+      concurrency: 4,
+      maxBacklog: 1000,
+      maxRetries: 5,
+      retryDelay: 0,
+      minIdle: 10_000,
+      settle: 0,
+      cacheSize: 1,
+      nice: 0,
+    },
+  };
+  const place = await workplaceOf(rig.folder, options, new Output("optocam"), () => {});
+  const { openStore } = place;
+  place.openStore = async (writer) => {
+    const store = await openStore(writer);
+    const put = store.put.bind(store);
+    store.put = async (key, ...rest) => {
+      await onPut(key);
+      return put(key, ...rest);
+    };
+    change(store);
+    return store;
+  };
+  const never = new AbortController().signal;
+  const error = await syncOnce(place, never, never).then(
+    () => undefined,
+    (error) => error,
+  );
+  return { error, ...place.tally };
+}
+
+const raise = (error: Error) => Promise.reject(error);
+const retryCounts = async (rig: Rig) =>
+  (await rig.json("pending")).entries.map((entry: any) => entry.retry_count);
+
+describe("whose fault", () => {
+  it("a store that stays down uses no retries", async () => {
+    const rig = await Rig.withRedis();
+    rig.photos(6);
+    const down = new StoreFault("500", { maybePhoto: true });
+    expect(await syncWith(rig, () => raise(down))).toMatchObject({ error: down, failed: 0 });
+    expect(await retryCounts(rig)).toEqual([0, 0, 0, 0, 0, 0]);
+  });
+
+  it("a short Retry-After is waited out", async () => {
+    const rig = await Rig.withRedis();
+    rig.photos(1);
+    const times: number[] = [];
+    const busy = () =>
+      times.push(performance.now()) === 1 && raise(new StoreFault("429", { retryAfterMs: 600 }));
+    expect(await syncWith(rig, busy)).toMatchObject({ error: undefined, uploaded: 1 });
+    expect(times[1]! - times[0]!).toBeGreaterThanOrEqual(600);
+  });
+
+  it("a long Retry-After holds for the next sync too", async () => {
+    const rig = await Rig.withRedis();
+    rig.photos(1);
+    const onPut = vi.fn(() => raise(new StoreFault("503", { retryAfterMs: 120_000 })));
+    await syncWith(rig, onPut);
+    expect((await syncWith(rig, onPut)).error.message).toMatch(/asked to be left alone/);
+    expect(onPut).toHaveBeenCalledOnce();
+  });
+
+  it.each([new Refusal("403", "no"), new StoreFault("500", { maybePhoto: true })])(
+    "a photo that meets '$message' while others pass is charged alone",
+    async (error) => {
+      const rig = await Rig.withRedis();
+      rig.photos(8);
+      const result = await syncWith(rig, (key) => key.endsWith("_3.jpg") && raise(error));
+      expect(result).toMatchObject({ error: undefined, uploaded: 7, failed: 1 });
+      expect(await retryCounts(rig)).toEqual([1]);
+    },
+  );
+
+  it("the same refusal for photo after photo is the store's, and names the setting", async () => {
+    const rig = await Rig.withRedis();
+    rig.photos(50);
+    const tooLarge = new Refusal("413", "Too large.", { hint: "Raise client_max_body_size." });
+    const { error } = await syncWith(rig, () => raise(tooLarge));
+    expect(error).toMatchObject({ outcome: "unreachable", hint: tooLarge.hint });
+    expect(new Set(await retryCounts(rig))).toEqual(new Set([0]));
+  });
+
+  it.each([
+    { error: new Refusal("EFBIG", "Too large."), bad: 70 },
+    { error: new StoreFault("500", { maybePhoto: true }), bad: 12 },
+  ])(
+    "a run of photos that meet '$error.message' does not keep back those behind it",
+    async ({ error, bad }) => {
+      const rig = await Rig.withRedis();
+      rig.photos(bad, 100, 7200);
+      await rig.optocam("enqueue", rig.folder);
+      rig.photo("good.jpg", undefined, 3600);
+      for (let syncs = 0; syncs < 4 && rig.storedNames().length === 0; syncs++)
+        await syncWith(rig, (key) => !key.endsWith("good.jpg") && raise(error));
+      expect(rig.storedNames()).toEqual(["good.jpg"]);
+      await rig.optocam("sync");
+      await rig.expectAllStored();
+    },
+  );
+
+  it("nothing is acknowledged that the store could not make durable", async () => {
+    const rig = await Rig.withRedis();
+    rig.photos(3);
+    const { error } = await syncWith(
+      rig,
+      () => {},
+      (store) => {
+        store.flush = () => raise(new StoreFault("EIO"));
+      },
+    );
+    expect(error.message).toBe("EIO");
+    expect(await rig.json("ls")).toMatchObject({ count: 0 });
+    expect(await rig.db.xlen(QUEUE)).toBe(3);
+  });
+
+  it("a frozen store ends the sync in time, and its photos are handed back", async () => {
+    const rig = await Rig.withRedis();
+    rig.photos(6);
+    const began = Date.now();
+    let puts = 0;
+    const { error } = await syncWith(rig, () => ++puts > 2 && new Promise(() => {}));
+    expect(error).toMatchObject({
+      outcome: "unreachable",
+      message: expect.stringContaining("has not responded"),
+    });
+    expect(Date.now() - began).toBeLessThan(15_000);
+    expect(await retryCounts(rig)).toEqual([0, 0, 0, 0]);
+  });
+
+  it("a slow transfer is no stall", async () => {
+    const slow = new StallGuard("store", 500).run(async ({ onProgress }) => {
+      for (let n = 0; n < 20; n++) onProgress(await new Promise((resolve) => setTimeout(resolve, 50, 1)));
+      return "done";
+    });
+    await expect(slow).resolves.toBe("done");
+  });
+});
