@@ -7,9 +7,9 @@ import { Session } from "../../src/dspi/link/session.ts";
 import { UartLink } from "../../src/dspi/link/uart-link.ts";
 import { RP2040, RP2350 } from "../../src/dspi/protocol/chips.ts";
 import { decodeNotification } from "../../src/dspi/protocol/notifications.ts";
-import { wireTo } from "../../src/dspi/sim/built-in.ts";
+import { streamTo } from "../../src/dspi/sim/built-in.ts";
 import { Cable } from "../../src/dspi/sim/cable.ts";
-import { obey } from "../../src/dspi/sim/controls.ts";
+import { runControl } from "../../src/dspi/sim/controls.ts";
 import type { SimEvent } from "../../src/dspi/sim/core.ts";
 import { Simulator, type SimulatorOptions } from "../../src/dspi/sim/simulator.ts";
 import { type RunOptions, Sandbox } from "../support/sandbox.ts";
@@ -55,10 +55,12 @@ export async function connectSimulator(options: SimulatorOptions = {}) {
     fault: (kind) => faults.push(kind),
     notification: (packet) => device.emit("notification", decodeNotification(packet)!),
   };
-  const device = new Device(new Session(await UartLink.open(wireTo(watched.simulator), observer), observer));
+  const device = new Device(
+    new Session(await UartLink.open(streamTo(watched.simulator), observer), observer),
+  );
   await device.begin();
   await device.session.settle();
-  return { ...watched, device, faults, order: (line: string) => obey(line, watched.simulator) };
+  return { ...watched, device, faults, order: (line: string) => runControl(line, watched.simulator) };
 }
 
 export function isAlive(pid: number): boolean {
@@ -104,5 +106,5 @@ export async function rig(options: SimulatorOptions & { checksBaud?: boolean } =
   await cable.plug();
   box.sandbox.env.DSPI_PORT = port;
   box.sandbox.defer(() => cable.unplug());
-  return { ...watched, ...box, port, order: (line: string) => obey(line, watched.simulator, cable) };
+  return { ...watched, ...box, port, order: (line: string) => runControl(line, watched.simulator, cable) };
 }

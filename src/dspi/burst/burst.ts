@@ -3,19 +3,19 @@ import type { OwnerClient, RunOptions } from "../owner/client/client.ts";
 import type { RunJob } from "../owner/jobs.ts";
 import { type PresetOptions, previewPreset } from "../presets/apply-preset.ts";
 import { keepingState } from "./keep-state.ts";
-import { fire, type Volley } from "./plan.ts";
+import { type BurstPlan, runBurst } from "./plan.ts";
 import { queuedApplies, queuedReads } from "./queued.ts";
 import { rightAnswers } from "./reads.ts";
-import type { Tally } from "./tally.ts";
-import { type Collision, fireUnqueued } from "./unqueued.ts";
+import type { BurstTotals } from "./tally.ts";
+import { type Collision, runUnqueued } from "./unqueued.ts";
 
 export interface DeviceBurst extends PresetOptions {
-  volley: Volley;
+  volley: BurstPlan;
   names: string[];
   split: boolean;
   /** A tally for each way that is to be fired. */
-  queued: Tally | undefined;
-  unqueued: Tally | undefined;
+  queued: BurstTotals | undefined;
+  unqueued: BurstTotals | undefined;
 }
 
 /** Checks every name before the first request. Gives those that are slots. */
@@ -42,7 +42,7 @@ export async function burstDevice(client: OwnerClient, job: RunOptions, burst: D
   let collision: Collision | undefined;
   const fireAll = async () => {
     if (unqueued)
-      collision = await fireUnqueued(
+      collision = await runUnqueued(
         run,
         { ...volley, id: queued ? `${volley.id}-unsafe` : volley.id },
         { split, slots, rightAnswer },
@@ -52,7 +52,7 @@ export async function burstDevice(client: OwnerClient, job: RunOptions, burst: D
     const target =
       names.length > 0 ? queuedApplies(client, job, names, burst) : queuedReads(client, job, rightAnswer);
     const connection = await client.connect();
-    await fire(volley, target, queued);
+    await runBurst(volley, target, queued);
     queued.duplicates = connection.secondAnswers;
   };
   const unrestored = names.length > 0 ? await keepingState(run, fireAll) : await fireAll().then(() => []);

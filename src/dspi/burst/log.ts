@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, openSync } from "node:fs";
 import { type BadOutcome, Failure, messageOf } from "../../core/failure.ts";
 import { jsonLine } from "../../core/text.ts";
-import type { Shot } from "./tally.ts";
+import type { RequestResult } from "./tally.ts";
 
 const WRITE_AT_LENGTH = 65_536;
 
@@ -11,7 +11,7 @@ const cannotWrite = (outcome: BadOutcome, path: string, error: unknown) =>
   });
 
 /** One JSON line for each request. */
-export class ShotLog {
+export class RequestLog {
   /** Kept for the end, so that a full disk does not break off a burst with requests still open. */
   failure: Failure | undefined;
   private readonly fd: number;
@@ -25,7 +25,7 @@ export class ShotLog {
     }
   }
 
-  readonly add = ({ id, asked, start, end, outcome, mismatched, message }: Shot): void => {
+  readonly add = ({ id, asked, start, end, outcome, mismatched, message }: RequestResult): void => {
     const [from, to] = [start, end].map((time) => new Date(time).toISOString());
     this.unwritten += `${jsonLine({ request_id: id, preset: asked, start: from, end: to, outcome, mismatched, message })}\n`;
     if (this.unwritten.length > WRITE_AT_LENGTH) this.write();

@@ -4,7 +4,7 @@ import { Agent, type IncomingMessage, request } from "node:http";
 import * as https from "node:https";
 import { errorCode } from "../../core/errno.ts";
 import { type BadOutcome, Failure, messageOf, OUTCOMES } from "../../core/failure.ts";
-import { inTurn, namesPreset, type Target } from "./plan.ts";
+import { type BurstTarget, inTurn, namesPreset } from "./plan.ts";
 
 const LONGEST_BODY = 65_536;
 const BY_STATUS: Record<number, BadOutcome> = {
@@ -29,7 +29,7 @@ async function bodyOf(response: IncomingMessage): Promise<Record<string, unknown
   }
 }
 
-export function httpTarget(base: URL, presets: string[], waitMs: number, stop: AbortSignal): Target {
+export function httpTarget(base: URL, presets: string[], waitMs: number, stop: AbortSignal): BurstTarget {
   const isSecure = base.protocol === "https:";
   const agent = new (isSecure ? https.Agent : Agent)({ keepAlive: true });
   stop.addEventListener("abort", () => agent.destroy());

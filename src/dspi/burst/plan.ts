@@ -1,9 +1,9 @@
 import { basename, extname } from "node:path";
 import { Failure } from "../../core/failure.ts";
 import { folded } from "../protocol/chips.ts";
-import { clock, type Shot, type Tally } from "./tally.ts";
+import { type BurstTotals, clock, type RequestResult } from "./tally.ts";
 
-export interface Volley {
+export interface BurstPlan {
   /** Requests are called `<id>-1`, `<id>-2` and so on. */
   id: string;
   count: number;
@@ -13,13 +13,13 @@ export interface Volley {
   signal: AbortSignal;
 }
 
-export interface Target {
+export interface BurstTarget {
   asks(turn: number): string;
   /** Gives true if the answer was the one to this request. */
   shoot(turn: number, id: string): Promise<boolean>;
 }
 
-export const idOf = ({ id }: Volley, turn: number) => `${id}-${turn + 1}`;
+export const idOf = ({ id }: BurstPlan, turn: number) => `${id}-${turn + 1}`;
 
 /** The item whose turn it is. */
 export const inTurn = <Item>(items: readonly Item[], turn: number) => items[turn % items.length] as Item;
@@ -33,14 +33,14 @@ export function namesPreset({ preset, slot }: { preset?: unknown; slot?: unknown
 }
 
 /** Each round starts its requests together, up to the concurrency, and ends when all have ended. */
-export async function fire(volley: Volley, target: Target, tally: Tally): Promise<void> {
+export async function runBurst(volley: BurstPlan, target: BurstTarget, tally: BurstTotals): Promise<void> {
   const { count, concurrency, rounds, signal } = volley;
   let next = 0;
   const worker = async (until: number) => {
     while (next < until && !signal.aborted) {
       const turn = next++;
       const id = idOf(volley, turn);
-      const shot: Shot = {
+      const shot: RequestResult = {
         id,
         asked: target.asks(turn),
         start: clock(),

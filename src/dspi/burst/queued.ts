@@ -2,7 +2,7 @@
 import type { OwnerClient, RunOptions } from "../owner/client/client.ts";
 import type { RunJob } from "../owner/jobs.ts";
 import { applyPreset, type PresetOptions } from "../presets/apply-preset.ts";
-import { inTurn, namesPreset, type Target } from "./plan.ts";
+import { type BurstTarget, inTurn, namesPreset } from "./plan.ts";
 import { describeRead, readAt } from "./reads.ts";
 
 type Shared = Omit<RunOptions, "id">;
@@ -11,7 +11,7 @@ export const queuedReads = (
   client: OwnerClient,
   { priority, onTrace }: Shared,
   rightAnswer: (turn: number) => string | undefined,
-): Target => ({
+): BurstTarget => ({
   asks: describeRead,
   shoot: async (turn, id) =>
     (await client.run("readNameBytes", readAt(turn), { id, priority, onTrace })).hex === rightAnswer(turn),
@@ -22,7 +22,7 @@ export const queuedApplies = (
   shared: Shared,
   presets: string[],
   options: PresetOptions,
-): Target => ({
+): BurstTarget => ({
   asks: (turn) => inTurn(presets, turn),
   async shoot(turn, id) {
     // Merged applies would hide what a burst is there to test.

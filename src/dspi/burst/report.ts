@@ -1,13 +1,13 @@
 import type { Paint } from "../../cli/output.ts";
 import { table } from "../../cli/table.ts";
 import type { Outcome } from "../../core/failure.ts";
-import type { Summary } from "./tally.ts";
+import type { BurstSummary } from "./tally.ts";
 
 const BAR_WIDTH = 40;
 
 /** One column for each way of firing. */
-export function drawSummaries(paint: Paint, columns: [title: string, summary: Summary][]): string {
-  const row = (label: string, cell: (summary: Summary) => string | number) => [
+export function drawSummaries(paint: Paint, columns: [title: string, summary: BurstSummary][]): string {
+  const row = (label: string, cell: (summary: BurstSummary) => string | number) => [
     paint.dim(label),
     ...columns.map(([, summary]) => cell(summary)),
   ];
@@ -32,7 +32,7 @@ export function drawSummaries(paint: Paint, columns: [title: string, summary: Su
   ]);
 }
 
-export function drawHistogram(paint: Paint, { histogram }: Summary): string {
+export function drawHistogram(paint: Paint, { histogram }: BurstSummary): string {
   const tallest = Math.max(...histogram.map(({ count }) => count));
   const labels = histogram.map(({ up_to_ms }) => `${up_to_ms.toFixed(1)} ms`);
   const width = Math.max(...labels.map((label) => label.length));

@@ -1,7 +1,7 @@
 import type { Outcome } from "../../core/failure.ts";
 
 /** One request of a burst. Times are milliseconds since 1970. */
-export interface Shot {
+export interface RequestResult {
   id: string;
   /** The preset, or what was read. */
   asked: string;
@@ -35,10 +35,10 @@ function histogram(sorted: Float64Array): { up_to_ms: number; count: number }[] 
   return counts.map((count, bar) => ({ up_to_ms: rounded(low + ((high - low) * (bar + 1)) / bars), count }));
 }
 
-export type Summary = ReturnType<Tally["summary"]>;
+export type BurstSummary = ReturnType<BurstTotals["summary"]>;
 
 /** The sums over a burst. It keeps one number for each request. */
-export class Tally {
+export class BurstTotals {
   /** The time spent firing, without what comes before and between rounds. */
   busyMs = 0;
   /** Answers for a request that already had one. */
@@ -51,12 +51,12 @@ export class Tally {
 
   constructor(
     capacity: number,
-    private readonly onShot?: (shot: Shot) => void,
+    private readonly onShot?: (shot: RequestResult) => void,
   ) {
     this.latencies = new Float64Array(capacity);
   }
 
-  add(shot: Shot): void {
+  add(shot: RequestResult): void {
     this.latencies[this.requests++] = shot.end - shot.start;
     this.outcomes[shot.outcome] = (this.outcomes[shot.outcome] ?? 0) + 1;
     if (shot.mismatched) this.mismatched++;
@@ -81,5 +81,5 @@ export class Tally {
   }
 }
 
-export const isFaultless = ({ requests, outcomes, mismatched, duplicates }: Summary) =>
+export const isFaultless = ({ requests, outcomes, mismatched, duplicates }: BurstSummary) =>
   (outcomes.ok ?? 0) === requests && mismatched === 0 && duplicates === 0;

@@ -3,7 +3,7 @@ import { plural, printable } from "../../core/text.ts";
 import type { RaceEvent } from "../device/diagnostics/race.ts";
 import { Status, statusName } from "../protocol/commands/status.ts";
 import { decodeReply } from "../protocol/frames.ts";
-import type { Shot } from "./tally.ts";
+import type { RequestResult } from "./tally.ts";
 import type { Collision } from "./unqueued.ts";
 
 const LANES = 3;
@@ -11,7 +11,7 @@ const LANE_WIDTH = 4;
 const HEX_SHOWN = 22;
 
 const callersOf = (event: RaceEvent) => (event.kind === "reply" ? event.takenBy : [event.caller]);
-const isWronged = (shot: Shot | undefined) =>
+const isWronged = (shot: RequestResult | undefined) =>
   shot !== undefined && (shot.mismatched || shot.outcome !== "ok");
 
 /** The first wronged callers, and the one whose reply they took. One that lost its reply is shown with a rival. */

@@ -4,11 +4,11 @@ import type { RunJob } from "../owner/jobs.ts";
 import { range } from "../protocol/chips.ts";
 import { Status, statusName } from "../protocol/commands/status.ts";
 import { decodeReply } from "../protocol/frames.ts";
-import { idOf, inTurn, type Volley } from "./plan.ts";
+import { type BurstPlan, idOf, inTurn } from "./plan.ts";
 import { describeRead, readAt } from "./reads.ts";
-import { clock, type Shot, type Tally } from "./tally.ts";
+import { type BurstTotals, clock, type RequestResult } from "./tally.ts";
 
-export interface Contest {
+export interface RaceOptions {
   split: boolean;
   /** The slots to load in turn. With none, it reads. */
   slots: { slot: number; name: string }[];
@@ -17,7 +17,7 @@ export interface Contest {
 
 /** A round in which something went wrong. */
 export interface Collision {
-  shots: Shot[];
+  shots: RequestResult[];
   events: RaceEvent[];
   /** After loads: the slot that the device ended on, and the one that the last caller asked for. */
   ended?: { active: number; wanted: number } | undefined;
@@ -25,14 +25,14 @@ export interface Collision {
 
 function judge(
   events: RaceEvent[],
-  shots: Shot[],
+  shots: RequestResult[],
   startedAt: number,
   isRight: (caller: number, hex: string, answers?: number) => boolean,
 ): void {
   for (const event of events) {
     const time = startedAt + event.at;
     for (const caller of event.kind === "reply" ? event.takenBy : [event.caller]) {
-      const shot = shots[caller] as Shot;
+      const shot = shots[caller] as RequestResult;
       shot.start ||= time;
       shot.end = time;
       if (event.kind === "timeout") Object.assign(shot, { outcome: "timeout", message: "No reply came." });
@@ -46,11 +46,11 @@ function judge(
 }
 
 /** Gives the first round that went wrong, if one did. */
-export async function fireUnqueued(
+export async function runUnqueued(
   run: RunJob,
-  volley: Volley,
-  { split, slots, rightAnswer }: Contest,
-  tally: Tally,
+  volley: BurstPlan,
+  { split, slots, rightAnswer }: RaceOptions,
+  tally: BurstTotals,
 ) {
   const { count, concurrency, rounds, signal } = volley;
   const loads = slots.length > 0;
@@ -66,7 +66,7 @@ export async function fireUnqueued(
     const startedAt = clock();
     const { events, started, active } = await run("race", { racers, concurrency, split });
     next += started;
-    const shots = range(started, first).map((turn): Shot => {
+    const shots = range(started, first).map((turn): RequestResult => {
       const asked = loads ? inTurn(slots, turn).name : describeRead(turn);
       return { id: idOf(volley, turn), asked, start: 0, end: 0, outcome: "ok", mismatched: false };
     });

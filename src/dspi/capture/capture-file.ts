@@ -2,7 +2,7 @@
 import { appendFileSync, fstatSync, openSync, readSync } from "node:fs";
 import { Failure, messageOf } from "../../core/failure.ts";
 import { BadLine, type LineReader } from "./read/lines.ts";
-import { type GapFinding, type Lane, preciseIso, preciseNow, type TrafficSink } from "./traffic.ts";
+import { type GapFinding, preciseIso, preciseNow, type TrafficChannel, type TrafficSink } from "./traffic.ts";
 
 export const CAPTURE_MAGIC = "dspi-capture";
 const VERSION = 1;
@@ -33,7 +33,7 @@ export class CaptureWriter implements TrafficSink {
     );
   }
 
-  bytes(lane: Lane, bytes: Buffer, time = preciseNow(), id?: string): void {
+  bytes(lane: TrafficChannel, bytes: Buffer, time = preciseNow(), id?: string): void {
     this.write(`${preciseIso(time)} ${lane} ${bytes.toString("hex")}${id ? ` ${encodeURI(id)}` : ""}`);
   }
 
@@ -61,7 +61,7 @@ export class CaptureWriter implements TrafficSink {
 }
 
 const RECORD = /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(\.\d{1,9})?Z\s+(\w+)(?:\s+(\w+)(?:\s+(\S+))?)?$/;
-const LANES = new Map<string | undefined, Lane>(
+const LANES = new Map<string | undefined, TrafficChannel>(
   (["tx", "rx", "a", "b", "both"] as const).map((lane) => [lane, lane]),
 );
 

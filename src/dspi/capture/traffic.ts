@@ -1,11 +1,11 @@
 // What every source of traffic gives, live or recorded.
-export type Way = "tx" | "rx";
+export type TrafficDirection = "tx" | "rx";
 
 /**
  * One stream of bytes. `tx` goes to the device and `rx` comes from it. Two adapters (`a`, `b`) and socat's
  * arrows do not say which is which, and `both` is one stream that may hold both ways.
  */
-export type Lane = Way | "a" | "b" | ">" | "<" | "both";
+export type TrafficChannel = TrafficDirection | "a" | "b" | ">" | "<" | "both";
 
 /** Set on a gap that is a fault: the link to the device dropped. */
 export type GapFinding = "disconnected";
@@ -13,7 +13,7 @@ export type GapFinding = "disconnected";
 /** Times are milliseconds since 1970. */
 export interface TrafficSink {
   /** The sink may keep `bytes`. */
-  bytes(lane: Lane, bytes: Buffer, time?: number, id?: string): void;
+  bytes(lane: TrafficChannel, bytes: Buffer, time?: number, id?: string): void;
   /** Traffic went unseen here: `missed` reads and writes, or an unknown amount if that is 0. */
   gap(missed: number, time?: number, finding?: GapFinding): void;
   /** Nothing more follows from this recording. */

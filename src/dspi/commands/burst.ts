@@ -6,10 +6,10 @@ import { wholeNumber } from "../../cli/values.ts";
 import { Failure } from "../../core/failure.ts";
 import { plural } from "../../core/text.ts";
 import { burstDevice } from "../burst/burst.ts";
-import { ShotLog } from "../burst/log.ts";
-import { fire } from "../burst/plan.ts";
+import { RequestLog } from "../burst/log.ts";
+import { runBurst } from "../burst/plan.ts";
 import { drawHistogram, drawSummaries } from "../burst/report.ts";
-import { isFaultless, type Summary, Tally } from "../burst/tally.ts";
+import { type BurstSummary, BurstTotals, isFaultless } from "../burst/tally.ts";
 import { drawTimeline, timelineOf } from "../burst/timeline.ts";
 import type { Collision } from "../burst/unqueued.ts";
 import { MOST_RACERS } from "../device/diagnostics/race.ts";
@@ -63,7 +63,7 @@ async function checkPlan(names: string[], options: Options): Promise<void> {
   );
 }
 
-function faultsIn({ requests, outcomes, mismatched, duplicates, first_error }: Summary): string {
+function faultsIn({ requests, outcomes, mismatched, duplicates, first_error }: BurstSummary): string {
   const failures = requests - (outcomes.ok ?? 0);
   const faults = [
     mismatched > 0 && `${mismatched} got another's answer`,
@@ -75,8 +75,8 @@ function faultsIn({ requests, outcomes, mismatched, duplicates, first_error }: S
 
 interface Findings {
   request_id: string;
-  queued: Summary | undefined;
-  unqueued: Summary | undefined;
+  queued: BurstSummary | undefined;
+  unqueued: BurstSummary | undefined;
   collision?: Collision | undefined;
   unrestored?: string[];
   wasStopped: boolean;
@@ -88,7 +88,7 @@ async function report(
   { request_id, queued, unqueued, collision, unrestored = [], wasStopped, logFailure }: Findings,
 ): Promise<void> {
   const faulty = [queued, unqueued].find((summary) => summary && !isFaultless(summary));
-  const main = (faulty ?? queued ?? unqueued) as Summary;
+  const main = (faulty ?? queued ?? unqueued) as BurstSummary;
   const both = queued && unqueued && { safe: queued, unsafe: unqueued };
   const timeline = collision && timelineOf(collision);
   const fields = { request_id, ...main, ...both, collision: timeline, unrestored };
@@ -164,20 +164,20 @@ export const define: Define = (command, io) =>
         2 ** 31 - 1,
         options.wait + (names.length > 0 ? concurrency * ALLOWANCE_PER_APPLY_MS : 0),
       );
-      const log = options.log === undefined ? undefined : new ShotLog(options.log);
+      const log = options.log === undefined ? undefined : new RequestLog(options.log);
       const races = options.unsafe || split;
       const [queued, unqueued] = [compare || !races, compare || races].map((isFired) =>
-        isFired ? new Tally(count * rounds, log?.add) : undefined,
+        isFired ? new BurstTotals(count * rounds, log?.add) : undefined,
       );
       await io.progress(`Firing ${plural(count * rounds, "request")}`);
       const result = await request(io, { ...options, wait }, async (_, { client, job, signal }) => {
         setMaxListeners(0, signal);
         const volley = { id: job.id, count, concurrency, rounds, signal };
         const found = url
-          ? await fire(
+          ? await runBurst(
               volley,
               (await import("../burst/over-http.ts")).httpTarget(url, names, wait, signal),
-              queued as Tally,
+              queued as BurstTotals,
             )
           : await burstDevice(client, job, {
               presets: options.presets,

@@ -3,7 +3,7 @@ import type { Define } from "../../cli/program.ts";
 import { wrap } from "../../cli/wrap.ts";
 import { Failure } from "../../core/failure.ts";
 import { plural, printable } from "../../core/text.ts";
-import { examine } from "../doctor/examine.ts";
+import { runChecks } from "../doctor/examine.ts";
 import type { Finding } from "../doctor/finding.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { request } from "./shared/request.ts";
@@ -38,7 +38,7 @@ export const define: Define = (command, io) =>
       const { columns } = io.stdout;
       const showProgress = await io.progress("Checking the port");
       const result = await request(io, options, async (_, { job }) => {
-        for await (const finding of examine(options, job)) {
+        for await (const finding of runChecks(options, job)) {
           checks.push(finding);
           showProgress(`Checked: ${finding.check}`);
         }

@@ -1,6 +1,6 @@
 import type { Define } from "../../cli/program.ts";
 import { printable } from "../../core/text.ts";
-import type { Reading } from "../device/settings/change.ts";
+import type { SettingReading } from "../device/settings/change.ts";
 import { nameOnChip } from "../protocol/settings/setting-names.ts";
 import { settingGuide } from "../settings/assignments.ts";
 import { type Readable, readable, valueText } from "../settings/readable.ts";
@@ -14,8 +14,8 @@ function columns(rows: [name: string, text: string][]): string {
 }
 
 /** Keeps each channel's settings together, after those of the whole device. */
-const channelOf = ({ setting }: Reading) => /^(input|output|route)\.\d/.exec(setting)?.[0] ?? "";
-const byChannel = (one: Reading, other: Reading) =>
+const channelOf = ({ setting }: SettingReading) => /^(input|output|route)\.\d/.exec(setting)?.[0] ?? "";
+const byChannel = (one: SettingReading, other: SettingReading) =>
   Number(channelOf(one) > channelOf(other)) - Number(channelOf(one) < channelOf(other));
 
 const isUnused = (name: string, value: Readable, all: Record<string, unknown>) =>

@@ -2,7 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { timerDuration, wholeNumber } from "../../cli/values.ts";
-import type { Level, Levels } from "../device/diagnostics/levels.ts";
+import type { ChannelLevel, Levels } from "../device/diagnostics/levels.ts";
 import { clamp } from "../protocol/clamp.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { request } from "./shared/request.ts";
@@ -19,8 +19,9 @@ const HOT_DB = -6;
 const LABELS_WIDTH = 28;
 const CLEAR_LINE = "\x1b[K";
 
-const decibels = ({ peak_db }: Level) => peak_db?.toFixed(1) ?? "-inf";
-const mark = ({ clipped, passed_minus_6_db }: Level) => (clipped ? "CLIP" : passed_minus_6_db ? ">-6dB" : "");
+const decibels = ({ peak_db }: ChannelLevel) => peak_db?.toFixed(1) ?? "-inf";
+const mark = ({ clipped, passed_minus_6_db }: ChannelLevel) =>
+  clipped ? "CLIP" : passed_minus_6_db ? ">-6dB" : "";
 const cpu = ({ cpu_percent }: Levels) => cpu_percent.map((load) => `${load}%`);
 
 function bars(levels: Levels, paint: Paint, columns: number): string[] {

@@ -4,7 +4,7 @@ import type { Define } from "../../cli/program.ts";
 import { table } from "../../cli/table.ts";
 import { Failure } from "../../core/failure.ts";
 import { printable } from "../../core/text.ts";
-import { describeHolder, findHolder } from "../link/serial/port-users.ts";
+import { describePortUser, findPortUser } from "../link/serial/port-users.ts";
 import { listSerialPorts, type SerialPortInfo } from "../link/serial/serial-ports.ts";
 import { listUsbDevices, type UsbDevice } from "../link/usb/devices.ts";
 import { isClaimed } from "../link/usb/usb-link.ts";
@@ -13,7 +13,7 @@ import { resolvePort } from "../owner/port.ts";
 /** `node` is the file that a user of the port has open. */
 async function withState(port: SerialPortInfo, node: string | undefined, usb?: UsbDevice) {
   const failure = await resolvePort(port.path).then(() => undefined, Failure.from);
-  const holder = node ? findHolder(node) : undefined;
+  const holder = node ? findPortUser(node) : undefined;
   const in_use = holder !== undefined || (usb !== undefined && (await isClaimed(usb)));
   return {
     ...port,
@@ -51,7 +51,7 @@ export const define: Define = (command, io) =>
         [
           stable_path ?? path,
           description,
-          problem ?? (in_use ? `used by ${holder ? describeHolder(holder) : "another program"}` : "free"),
+          problem ?? (in_use ? `used by ${holder ? describePortUser(holder) : "another program"}` : "free"),
         ].map(printable),
       );
       const hints = new Set(ports.flatMap(({ hint }) => (hint ? `\n${printable(hint)}` : [])));

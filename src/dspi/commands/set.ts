@@ -28,7 +28,7 @@ export const define: Define = (command, io) =>
       if (stray)
         throw new Failure("invalid", `unknown option '${stray}'`, { hint: "See 'dspi set --help'." });
       const { dryRun } = options;
-      const change = { wishes: parseAssignments(words), label: `set ${words.join(" ")}`.slice(0, 200) };
+      const change = { requests: parseAssignments(words), label: `set ${words.join(" ")}`.slice(0, 200) };
       const { request_id, ms, ...result } = await request(io, options, (run) =>
         run(dryRun ? "compareSettings" : "changeSettings", change),
       );

@@ -15,7 +15,7 @@ import {
 } from "../capture/read/past-requests.ts";
 import { clockTime } from "../capture/render/render.ts";
 import { type JobView, jobJson, jobText } from "../capture/render/trace-view.ts";
-import { Connection } from "../owner/client/connection.ts";
+import { OwnerConnection } from "../owner/client/connection.ts";
 import { resolvePort } from "../owner/port.ts";
 import { traceLogFiles } from "../owner/server/trace-log.ts";
 import { withPort } from "./shared/device-options.ts";
@@ -29,7 +29,7 @@ interface Options {
 /** Our own log, and that of the port's owner, which may run as another user. The log outlives ports and owners. */
 async function logLines(io: Output, port: string | undefined): Promise<string[]> {
   const askOwner = async () => {
-    const owner = await Connection.find(await resolvePort(port));
+    const owner = await OwnerConnection.find(await resolvePort(port));
     return (await owner?.ask<{ files: string[] }>({ type: "flushTraceLog" }))?.files;
   };
   const owners = port === undefined ? undefined : await askOwner().catch(() => undefined);

@@ -1,7 +1,7 @@
 import { Failure } from "../../core/failure.ts";
 import { listUsbDevices } from "../link/usb/devices.ts";
 import { type ClientSettings, OwnerClient, type RunOptions } from "../owner/client/client.ts";
-import { Connection } from "../owner/client/connection.ts";
+import { OwnerConnection } from "../owner/client/connection.ts";
 import { type Port, resolvePort } from "../owner/port.ts";
 import type { OwnerStatus } from "../owner/server/owner.ts";
 import { type Finding, failed, passed } from "./finding.ts";
@@ -82,7 +82,7 @@ async function* examineLink(
 }
 
 /** Goes from the host outwards, and stops where the next check could mean nothing. */
-export async function* examine(
+export async function* runChecks(
   settings: ClientSettings & { scan?: boolean },
   job: RunOptions,
 ): AsyncGenerator<Finding> {
@@ -98,7 +98,7 @@ export async function* examine(
   );
   try {
     if (port.kind === "serial") {
-      const owner = await Connection.find(port);
+      const owner = await OwnerConnection.find(port);
       owner?.close();
       const findings = checkSerialUse(port.name, owner?.hello.pid);
       yield* findings;

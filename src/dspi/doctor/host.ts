@@ -2,11 +2,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { unless } from "../../core/errno.ts";
-import { busyPort, describeHolder, findHolder, type Holder } from "../link/serial/port-users.ts";
+import { busyPort, describePortUser, findPortUser, type PortUser } from "../link/serial/port-users.ts";
 import { type Finding, failed, passed } from "./finding.ts";
 
 /** `consoles` is the text of /proc/consoles. */
-export function checkConsole(device: string, holder: Holder | undefined, consoles: string): Finding {
+export function checkConsole(device: string, holder: PortUser | undefined, consoles: string): Finding {
   const name = basename(device);
   const unit = `serial-getty@${name}.service`;
   const isKernels = consoles.split("\n").some((line) => line.split(" ")[0] === name);
@@ -24,7 +24,7 @@ export function checkConsole(device: string, holder: Holder | undefined, console
 }
 
 export function checkSerialUse(device: string, ownerPid: number | undefined): Finding[] {
-  const found = findHolder(device);
+  const found = findPortUser(device);
   const holder = found?.pid === ownerPid ? undefined : found;
   const busy = holder && busyPort(device, holder);
   return [
@@ -32,7 +32,9 @@ export function checkSerialUse(device: string, ownerPid: number | undefined): Fi
       ? failed("holder", busy.message, "Two programs on one UART take each other's replies.", busy.hint ?? "")
       : passed(
           "holder",
-          found ? `Our own owner has the port: ${describeHolder(found)}.` : "No other program has the port.",
+          found
+            ? `Our own owner has the port: ${describePortUser(found)}.`
+            : "No other program has the port.",
         ),
     checkConsole(
       device,

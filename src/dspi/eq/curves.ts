@@ -1,6 +1,6 @@
 // What each channel does to the sound: its bands and crossovers, with its level.
 
-import type { Reading } from "../device/settings/change.ts";
+import type { SettingReading } from "../device/settings/change.ts";
 import { clamp } from "../protocol/clamp.ts";
 import { type Band, heldBand, response, sweep, USUAL_SAMPLE_RATE } from "../protocol/filters/response.ts";
 import { levelOf } from "../settings/channels.ts";
@@ -15,14 +15,14 @@ export interface Curve {
 export const [LOW_HZ, HIGH_HZ] = [20, 20_000];
 
 /** The bands among `readings`, as the device plays them. */
-export const banksIn = (readings: Reading[], sampleRate = USUAL_SAMPLE_RATE) =>
+export const banksIn = (readings: SettingReading[], sampleRate = USUAL_SAMPLE_RATE) =>
   readings.flatMap(({ setting, values }) => {
     const channel = /^(.*)\.(band|crossover)\.\d+$/.exec(setting)?.[1];
     return channel ? { channel, bands: [heldBand(values, sampleRate)] } : [];
   });
 
 /** Why a channel is not heard, if it is an output that `settings` show to be silent. */
-export function whySilent(channel: string, settings: Reading[]): string | undefined {
+export function whySilent(channel: string, settings: SettingReading[]): string | undefined {
   const value = (name: string) =>
     settings.findLast(({ setting }) => setting === `${channel}.${name}`)?.values.value;
   const routes = settings.filter(({ setting }) => setting.replace(/^route\.\d+/, "output") === channel);
@@ -33,7 +33,7 @@ export function whySilent(channel: string, settings: Reading[]): string | undefi
 
 /** One curve for each set of channels that sound alike. */
 export function curvesOf(
-  { banks, settings }: { banks: { channel: string; bands: Band[] }[]; settings: Reading[] },
+  { banks, settings }: { banks: { channel: string; bands: Band[] }[]; settings: SettingReading[] },
   shown: (channel: string, isFlat: boolean) => boolean,
 ): Curve[] {
   const value = (name: string) => settings.findLast(({ setting }) => setting === name)?.values.value;

@@ -26,7 +26,7 @@ export async function addressesOf(where: ListenAddress): Promise<string[]> {
   return [...new Set(found.map(({ address }) => address))];
 }
 
-export interface Listening {
+export interface HttpListener {
   port: number;
   /** Takes no more requests, and resolves when those that have begun are answered. */
   close(): Promise<void>;
@@ -36,7 +36,7 @@ export async function listen(
   where: ListenAddress,
   addresses: string[],
   handle: RequestListener,
-): Promise<Listening> {
+): Promise<HttpListener> {
   const servers: Server[] = [];
   let { port } = where;
   let isClosing = false;

@@ -3,7 +3,7 @@ import type { ListenAddress } from "../../cli/values.ts";
 import { Failure } from "../../core/failure.ts";
 import { type AppOptions, createApp } from "./app.ts";
 import { isLoopback, onlyLocalPages, onlyWithToken } from "./guards.ts";
-import { addressesOf, type Listening, listen } from "./listen.ts";
+import { addressesOf, type HttpListener, listen } from "./listen.ts";
 
 const TOKEN = /^[\w.~+/-]+=*$/;
 
@@ -11,7 +11,7 @@ export async function startServer(
   where: ListenAddress,
   token: string | undefined,
   options: Omit<AppOptions, "guards">,
-): Promise<Listening> {
+): Promise<HttpListener> {
   const addresses = await addressesOf(where);
   const isLocal = addresses.every(isLoopback);
   const hint = "Put DSPI_TOKEN=<output of 'openssl rand -hex 24'> in ~/.config/dspi/env.";

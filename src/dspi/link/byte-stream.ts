@@ -1,13 +1,13 @@
 import type { Failure } from "../../core/failure.ts";
 
 /** A stream of bytes to and from the device's UART. */
-export interface Wire {
+export interface ByteStream {
   readonly byteMs: number;
   write(bytes: Buffer): void;
   close(): Promise<void>;
 }
 
-export interface WireListener {
+export interface StreamListener {
   /** The listener may keep `bytes`. */
   data(bytes: Buffer): void;
   /**
@@ -17,7 +17,7 @@ export interface WireListener {
   lost(reason: string, refusal?: Failure): void;
 }
 
-export type OpenWire = (listener: WireListener) => Promise<Wire>;
+export type OpenStream = (listener: StreamListener) => Promise<ByteStream>;
 
 /** 8N1 takes ten bits a byte. */
 export const byteMsAt = (baud: number) => 10_000 / baud;

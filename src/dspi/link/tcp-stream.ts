@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { errorCode } from "../../core/errno.ts";
 import { Failure } from "../../core/failure.ts";
-import { byteMsAt, type Wire, type WireListener } from "./byte-stream.ts";
+import { type ByteStream, byteMsAt, type StreamListener } from "./byte-stream.ts";
 
 const CONNECT_TIMEOUT_MS = 5000;
 const KEEPALIVE_MS = 10_000;
@@ -25,12 +25,12 @@ function refusalIn(greeting: string, bridge: string): Failure | undefined {
 }
 
 /** A serial bridge such as ser2net, in raw mode. `baud` is that of its serial side, and only sets deadlines. */
-export async function openTcpWire(
+export async function openTcpStream(
   host: string,
   port: number,
   baud: number,
-  listener: WireListener,
-): Promise<Wire> {
+  listener: StreamListener,
+): Promise<ByteStream> {
   const socket = connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEPALIVE_MS });
   try {
     await once(socket, "connect", { signal: AbortSignal.timeout(CONNECT_TIMEOUT_MS) });

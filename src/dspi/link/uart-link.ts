@@ -14,7 +14,7 @@ import {
   type Request,
 } from "../protocol/frames.ts";
 import { FrameParser, type PieceKind } from "../protocol/parser.ts";
-import type { OpenWire, Wire } from "./byte-stream.ts";
+import type { ByteStream, OpenStream } from "./byte-stream.ts";
 import { disconnected, type Expectation, type Link, type LinkObserver, NoReply } from "./link.ts";
 
 /** The device drops a half frame after 100 ms without a byte. */
@@ -39,7 +39,7 @@ export class UartLink implements Link {
   readonly kind = "uart";
   /** A new link is in doubt too: the port's last user may have left a request behind. */
   isInDoubt = true;
-  private wire!: Wire;
+  private wire!: ByteStream;
   private readonly parser = new FrameParser((kind, bytes) => this.receive(kind, bytes));
   private inFlight: InFlight | undefined;
   private failure: Failure | undefined;
@@ -53,7 +53,7 @@ export class UartLink implements Link {
 
   private constructor(private readonly observer: LinkObserver) {}
 
-  static async open(openWire: OpenWire, observer: LinkObserver): Promise<UartLink> {
+  static async open(openWire: OpenStream, observer: LinkObserver): Promise<UartLink> {
     const link = new UartLink(observer);
     link.wire = await openWire({
       data: (bytes) => {

@@ -34,7 +34,7 @@ export function socketsFor(port: Port, role: SocketRole): string[] {
 }
 
 /** Gives the connection, or the code of the error. */
-export const dial = (path: string) =>
+export const connectSocket = (path: string) =>
   new Promise<Socket | string | undefined>((resolve) => {
     const socket = connect(path, () => resolve(socket)).on("error", (error) => resolve(errorCode(error)));
   });

@@ -9,7 +9,7 @@ import type { PresetOptions } from "./apply-preset.ts";
 import { presetsFolder } from "./folder.ts";
 import type { FoundFile } from "./locate.ts";
 import { notesOn } from "./notes.ts";
-import { bankProblems, type Preset, wishesFor } from "./preset.ts";
+import { bankProblems, type Preset, requestsFor } from "./preset.ts";
 import { readPreset } from "./read-preset.ts";
 
 const PROBLEMS_SHOWN = 3;
@@ -46,13 +46,13 @@ export async function applyFile(run: RunJob, file: FoundFile, options: PresetOpt
   const { preset, errors } = options.fit ? await fitted(run, read) : { preset: read, errors: undefined };
   refuseUnfit(preset);
   const optional = OPTIONAL_PARTS.filter(([part]) => preset[part].length > 0);
-  const wishes = [
+  const requests = [
     ...preset.settings,
-    ...preset.banks.flatMap(wishesFor),
+    ...preset.banks.flatMap(requestsFor),
     ...optional.flatMap(([part, option]) => (options[option] ? preset[part] : [])),
   ];
   const change = {
-    wishes,
+    requests,
     label: `apply ${file.name}`,
     unlessSlot: file.unlessSlot,
     keepsHighPasses: !preset.namesChannels,

@@ -1,5 +1,5 @@
 // What someone who applies a file or changes a setting should know about the effect on the speakers.
-import type { Changed } from "../device/settings/change.ts";
+import type { ChangeResult } from "../device/settings/change.ts";
 import { banksIn, curvesOf, peakOf } from "../eq/curves.ts";
 import { USUAL_SAMPLE_RATE } from "../protocol/filters/response.ts";
 import type { Values } from "../protocol/settings/fields.ts";
@@ -15,7 +15,7 @@ const POINTS = 121;
 
 const channelOf = ({ setting }: { setting: string }) => setting.split(".", 2).join(".");
 
-function peaks({ readings }: Changed): string[] {
+function peaks({ readings }: ChangeResult): string[] {
   return curvesOf({ banks: banksIn(readings), settings: readings }, () => true).flatMap((curve) => {
     const { db, hz } = peakOf(curve, USUAL_SAMPLE_RATE, POINTS);
     if (db <= HARMLESS_PEAK_DB) return [];
@@ -25,7 +25,7 @@ function peaks({ readings }: Changed): string[] {
   });
 }
 
-function levelsOnlyLowered({ settings }: Preset, { changes }: Changed): string[] {
+function levelsOnlyLowered({ settings }: Preset, { changes }: ChangeResult): string[] {
   const capped = settings.filter(({ onlyLower }) => onlyLower);
   const inputs = capped
     .filter(({ setting }) => !isOutput(setting) && changes.some((change) => change.setting === setting))
@@ -39,7 +39,7 @@ function levelsOnlyLowered({ settings }: Preset, { changes }: Changed): string[]
 }
 
 /** A pass filter on an output may be what keeps bass out of a tweeter. A high-pass an octave lower does not replace one. */
-function lostPasses({ changes }: Changed): string[] {
+function lostPasses({ changes }: ChangeResult): string[] {
   const passes = ({ type, bypass }: Values) => isPass(Number(type)) && !bypass;
   const isHigh = ({ type }: Values) => isHighPass(Number(type));
   const replaces = (next: Values, old: Values) =>
@@ -58,14 +58,14 @@ function lostPasses({ changes }: Changed): string[] {
     );
 }
 
-export const notesOnSet = (changed: Changed): string[] => [
+export const notesOnSet = (changed: ChangeResult): string[] => [
   ...peaks(changed),
   ...lostPasses(changed),
   ...changed.notes,
 ];
 
 /** A `.dspipreset` sets the whole signal path, where one channel's peak proves nothing. */
-export const notesOn = (preset: Preset, changed: Changed): string[] => [
+export const notesOn = (preset: Preset, changed: ChangeResult): string[] => [
   ...levelsOnlyLowered(preset, changed),
   ...notesOnSet(preset.format === "dspipreset" ? { ...changed, readings: [] } : changed),
 ];

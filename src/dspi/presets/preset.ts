@@ -1,6 +1,6 @@
 // What any preset file comes to, before there is a device to hold it against.
 import { Failure } from "../../core/failure.ts";
-import type { Wish } from "../device/settings/requests.ts";
+import type { SettingRequest } from "../device/settings/requests.ts";
 import { type Chip, CROSSOVER_BANDS, PEQ_BANDS, range } from "../protocol/chips.ts";
 import type { Band } from "../protocol/filters/response.ts";
 import { bandRangeProblem } from "../protocol/settings/limits.ts";
@@ -15,7 +15,7 @@ export interface Bank {
   kind: "band" | "crossover";
   bands: PlacedBand[];
   where: string;
-  /** See `Wish.part`. */
+  /** See `SettingRequest.part`. */
   part?: string | undefined;
 }
 
@@ -25,11 +25,11 @@ export interface Preset {
   /** The chip that the file was written for, where it shows that. */
   chip?: Chip["name"] | undefined;
   banks: Bank[];
-  settings: Wish[];
+  settings: SettingRequest[];
   /** These three are applied only when asked for. */
-  volumes: Wish[];
-  wiring: Wish[];
-  limiters: Wish[];
+  volumes: SettingRequest[];
+  wiring: SettingRequest[];
+  limiters: SettingRequest[];
   /** What the file holds and we never write. */
   notApplied: string[];
 }
@@ -72,7 +72,7 @@ export function bankProblems(bank: Bank, sampleRate: number): string[] {
   });
 }
 
-export function wishesFor(bank: Bank): Wish[] {
+export function requestsFor(bank: Bank): SettingRequest[] {
   const bands = bandsIn(bank);
   return range(roomIn(bank)).map((index) => {
     const { where, ...values } = bands[index] ?? { where: bank.where, type: 0 };

@@ -5,7 +5,7 @@ import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { errorCode } from "../../core/errno.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
 import { parseChannels } from "../settings/channels.ts";
-import type { Source } from "./formats/filter-file.ts";
+import type { SourceFile } from "./formats/filter-file.ts";
 import { readFilterPreset } from "./formats/filter-preset.ts";
 import { badFile, type Preset, quoted } from "./preset.ts";
 import { readPipe, STDIN } from "./read-pipe.ts";
@@ -14,7 +14,7 @@ import { readPipe, STDIN } from "./read-pipe.ts";
 const MAX_BYTES = 1_000_000;
 const MAX_INCLUDES = 64;
 
-export interface ReadOptions {
+export interface PresetReadOptions {
   channel?: string | undefined;
   /** A file that names its channels passes over `channel`, where it would otherwise be refused. */
   keepsOwnChannels?: boolean;
@@ -43,7 +43,7 @@ class Files {
   constructor(private readonly confinedTo: string | undefined) {}
 
   /** `chain` holds the real paths of the files that include this one. */
-  open(path: string, where: string, chain: string[], piped?: Buffer): Source {
+  open(path: string, where: string, chain: string[], piped?: Buffer): SourceFile {
     const name = piped && path === STDIN ? where : basename(path);
     const what = chain.length > 0 ? quoted(name) : "it";
     try {
@@ -104,7 +104,7 @@ class Files {
 /** Reads any of the formats, told apart by content. */
 export async function readPreset(
   path: string,
-  { channel, keepsOwnChannels, confinedTo }: ReadOptions = {},
+  { channel, keepsOwnChannels, confinedTo }: PresetReadOptions = {},
 ): Promise<Preset> {
   const chosen = channel === undefined ? undefined : parseChannels(channel);
   // Only the user's own argument may be a pipe.

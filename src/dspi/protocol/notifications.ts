@@ -28,7 +28,7 @@ export const SOURCES = [
   "i2c",
 ] as const;
 
-export type Source = (typeof SOURCES)[number];
+export type ChangeSource = (typeof SOURCES)[number];
 
 export const NOTIFY_VERSION = 2;
 

@@ -1,6 +1,6 @@
 // The values that `dspi set` takes, read by the parameter table.
 import { Failure } from "../../core/failure.ts";
-import type { Wish } from "../device/settings/requests.ts";
+import type { SettingRequest } from "../device/settings/requests.ts";
 import { filterType } from "../presets/formats/filter-line.ts";
 import { range } from "../protocol/chips.ts";
 import { FIRST_CROSSOVER_TYPE, MAX_Q, MIN_FREQUENCY, MIN_Q } from "../protocol/filters/filter-types.ts";
@@ -14,7 +14,7 @@ import {
   findTargets,
   numbersIn,
   parametersByPattern,
-  type Target,
+  type SettingTarget,
   targetsOf,
   unknownSetting,
 } from "./targets.ts";
@@ -109,7 +109,7 @@ function parseRecord(parameter: Parameter, text: string): Values {
   return values;
 }
 
-function wishFor({ setting, field }: Target, text: string): Wish {
+function requestFor({ setting, field }: SettingTarget, text: string): SettingRequest {
   const parameter = parameterNamed(setting);
   if (!parameter) throw unknownSetting(setting);
   const only = field
@@ -129,7 +129,7 @@ function wishFor({ setting, field }: Target, text: string): Wish {
 }
 
 /** Reads `NAME VALUE…` or `NAME=VALUE`, any number of times. */
-export function parseAssignments(words: string[]): Wish[] {
+export function parseAssignments(words: string[]): SettingRequest[] {
   const groups: { name: string; value: string[] }[] = [];
   for (const word of words) {
     const [name = "", ...rest] = word.split("=");
@@ -144,7 +144,7 @@ export function parseAssignments(words: string[]): Wish[] {
       throw new Failure("invalid", `Give a value for ${name}.`, {
         hint: `'dspi get ${name}' shows the present one.`,
       });
-    return targets.map((target) => wishFor(target, value.join(" ")));
+    return targets.map((target) => requestFor(target, value.join(" ")));
   });
 }
 

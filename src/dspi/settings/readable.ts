@@ -7,7 +7,7 @@ import type { Field, Value, Values } from "../protocol/settings/fields.ts";
 import { hasGain, hasQ } from "../protocol/settings/limits.ts";
 import { PARAMETERS, type Parameter } from "../protocol/settings/parameters.ts";
 import { settingNamed } from "../protocol/settings/setting-names.ts";
-import { DAC_MUTE, isWire } from "../protocol/settings/wiring.ts";
+import { DAC_MUTE, isWiring } from "../protocol/settings/wiring.ts";
 
 type Simple = Value | number[];
 export type Readable = Simple | Record<string, Simple>;
@@ -39,7 +39,8 @@ function readableBand({ type, freq, q, gain, qp, bypass }: Band): Record<string,
 export function readable(name: string, values: Values, chip?: Chip): Readable {
   const parameter = parameterNamed(name) as Parameter;
   if (parameter === PARAMETERS.band) return readableBand(values as Band);
-  if (isWire(parameter) && parameter !== DAC_MUTE) return parameter.meanings[Number(values.value)] ?? "unset";
+  if (isWiring(parameter) && parameter !== DAC_MUTE)
+    return parameter.meanings[Number(values.value)] ?? "unset";
   const fields = Object.fromEntries(
     parameter.fields.map((field) => [field.name, readableField(field, values[field.name] as Value, chip)]),
   );

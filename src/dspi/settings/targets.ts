@@ -4,16 +4,16 @@ import { RP2350, range } from "../protocol/chips.ts";
 import type { Field } from "../protocol/settings/fields.ts";
 import { PARAMETERS, type Parameter } from "../protocol/settings/parameters.ts";
 import { nameOnChip, settingsByName } from "../protocol/settings/setting-names.ts";
-import { isWire } from "../protocol/settings/wiring.ts";
+import { isWiring } from "../protocol/settings/wiring.ts";
 import { parameterNamed } from "./readable.ts";
 
 /** A setting or one field of it. For `get`, `setting` may also be the start of several names. */
-export interface Target {
+export interface SettingTarget {
   setting: string;
   field?: string | undefined;
 }
 
-const ALL = [...settingsByName(RP2350)].filter(([, { parameter }]) => !isWire(parameter));
+const ALL = [...settingsByName(RP2350)].filter(([, { parameter }]) => !isWiring(parameter));
 const FIELD_ALIASES: Record<string, string> = { fc: "freq", frequency: "freq" };
 
 /** `1,2` or `3-6`, or nothing if it is neither. */
@@ -33,19 +33,19 @@ export function fieldOf(parameter: Parameter, word: string): Field | undefined {
   return parameter.fields.find(({ name }) => name === (FIELD_ALIASES[word] ?? word) && name !== "value");
 }
 
-function targetOf(name: string): Target | undefined {
+function targetOf(name: string): SettingTarget | undefined {
   const onLargest = nameOnChip(name, RP2350);
   if (ALL.some(([whole]) => whole === onLargest || whole.startsWith(`${onLargest}.`)))
     return { setting: name };
   const [, setting = "", field = ""] = /^(.*)\.([^.]*)$/.exec(name) ?? [];
   const parameter = parameterNamed(setting);
-  return parameter && !isWire(parameter) && fieldOf(parameter, field)
+  return parameter && !isWiring(parameter) && fieldOf(parameter, field)
     ? { setting, field: FIELD_ALIASES[field] ?? field }
     : undefined;
 }
 
 /** `output.1,2.gain` names two settings. `preamp` and `band.N` are short for those of inputs 1 and 2. */
-export function findTargets(typed: string): Target[] | undefined {
+export function findTargets(typed: string): SettingTarget[] | undefined {
   const parts = typed
     .toLowerCase()
     .replaceAll("_", "-")
@@ -81,7 +81,7 @@ export function unknownSetting(typed: string): Failure {
   });
 }
 
-export function targetsOf(typed: string): Target[] {
+export function targetsOf(typed: string): SettingTarget[] {
   const targets = findTargets(typed);
   if (targets) return targets;
   throw unknownSetting(typed);

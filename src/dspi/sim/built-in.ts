@@ -1,6 +1,6 @@
 // `--port sim`: a simulated device inside the owner.
 import { Failure } from "../../core/failure.ts";
-import type { OpenWire } from "../link/byte-stream.ts";
+import type { OpenStream } from "../link/byte-stream.ts";
 import { RP2040, RP2350 } from "../protocol/chips.ts";
 import { parseFault } from "./faults.ts";
 import { Simulator, type SimulatorOptions } from "./simulator.ts";
@@ -24,7 +24,7 @@ export function builtInSimulator(words: string[], baud: number, stateFile: strin
   return new Simulator(Object.assign({ baud, faults, stateFile }, ...words.map((word) => WORDS.get(word))));
 }
 
-export function wireTo(simulator: Simulator): OpenWire {
+export function streamTo(simulator: Simulator): OpenStream {
   const { uart } = simulator;
   let pluggedInAt = 0;
   return async (listener) => {

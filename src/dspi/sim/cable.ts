@@ -1,12 +1,12 @@
 import { spawnSync } from "node:child_process";
-import type { Wire } from "../link/byte-stream.ts";
+import type { ByteStream } from "../link/byte-stream.ts";
 import { offerPseudoTerminal } from "../link/serial/pseudo-terminal.ts";
 import { decodeUartConfig } from "../protocol/settings/uart-config.ts";
 import type { Simulator } from "./simulator.ts";
 
 /** Puts a simulator's UART on a pseudo-terminal. Unplugging removes the terminal, as a USB adapter would go. */
 export class Cable {
-  private wire: Wire | undefined;
+  private wire: ByteStream | undefined;
   private lastChange: Promise<void> = Promise.resolve();
   private replug: NodeJS.Timeout | undefined;
 

@@ -26,7 +26,11 @@ function slotIndex(text: string): number {
   throw new Failure("invalid", `"${text}" is not a slot from 1 to ${SLOT_COUNT}.`);
 }
 
-export async function obey(line: string, { core, faults, uart }: Simulator, cable?: Cable): Promise<void> {
+export async function runControl(
+  line: string,
+  { core, faults, uart }: Simulator,
+  cable?: Cable,
+): Promise<void> {
   const [order = "", argument = "", ...rest] = line.trim().split(/\s+/);
   const now = performance.now();
   if (order === "fault") faults.add(parseFault(argument));

@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import { type Chip, range } from "../protocol/chips.ts";
 import { type Dialect, decodeName } from "../protocol/frames.ts";
-import { NOTIFY_VERSION, NotifyEvent, SOURCES, type Source } from "../protocol/notifications.ts";
+import { type ChangeSource, NOTIFY_VERSION, NotifyEvent, SOURCES } from "../protocol/notifications.ts";
 import { PARAMETERS } from "../protocol/settings/parameters.ts";
 import { type Board, isSourceEnabled } from "../protocol/settings/pin-rules.ts";
 import { recordIn } from "../protocol/settings/settings.ts";
@@ -129,7 +129,7 @@ export class Core extends EventEmitter<CoreEvents> {
   }
 
   /** Changes live bytes, and announces it if any differ. */
-  store(offset: number, bytes: Buffer, source: Source): void {
+  store(offset: number, bytes: Buffer, source: ChangeSource): void {
     if (bytes.compare(this.memory.live, offset, offset + bytes.length) === 0) return;
     bytes.copy(this.memory.live, offset);
     const head = [offset & 0xff, offset >> 8, bytes.length, 0, SOURCES.indexOf(source), 0, 0, 0];
@@ -258,7 +258,7 @@ export class Core extends EventEmitter<CoreEvents> {
     return { sectors: isDamaged ? 0 : 1 };
   }
 
-  private invalidate(source: Source): void {
+  private invalidate(source: ChangeSource): void {
     this.notify(NotifyEvent.BULK_INVALIDATED, [SOURCES.indexOf(source), 0, 0, 0]);
   }
 

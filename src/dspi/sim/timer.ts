@@ -5,7 +5,7 @@ const SLEEP_ERROR_MS = 0.1;
 const neverSignalled = new Int32Array(new SharedArrayBuffer(4));
 
 /** A timer good to microseconds, since a whole exchange takes about two of Node's timer ticks. */
-export class Alarm {
+export class PreciseTimer {
   private timer: NodeJS.Timeout | undefined;
   private immediate: NodeJS.Immediate | undefined;
 

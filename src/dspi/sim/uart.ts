@@ -14,7 +14,7 @@ import type { Core } from "./core.ts";
 import type { Faults, Strikes } from "./faults.ts";
 import { respond } from "./firmware/firmware.ts";
 import { Receiver } from "./receiver.ts";
-import { Alarm } from "./timer.ts";
+import { PreciseTimer } from "./timer.ts";
 
 export const QUEUED_NOTIFICATIONS = 31;
 /** A long frame reaches the host in pieces of about this size, as through a USB adapter. */
@@ -38,7 +38,7 @@ interface UartEvents {
  */
 export class SimulatedUart extends EventEmitter<UartEvents> {
   private readonly receiver: Receiver;
-  private readonly alarm = new Alarm(() => this.run());
+  private readonly alarm = new PreciseTimer(() => this.run());
   private readonly outgoing: { at: number; bytes: Buffer }[] = [];
   private readonly notifications: Buffer[] = [];
   /** The main loop's own time. It parses nothing before this. */

@@ -3,7 +3,7 @@ import type { Define } from "../../cli/program.ts";
 import { Failure } from "../../core/failure.ts";
 import { plural, printable, withoutPasswords } from "../../core/text.ts";
 import { imageId, newWriter, thisCamera } from "../local/camera.ts";
-import { type Check, examine } from "../maintenance/doctor.ts";
+import { type Check, runChecks } from "../maintenance/doctor.ts";
 import { loadFilter } from "../photos/filter.ts";
 import { futureQueue } from "../queue/fleet.ts";
 import { findServer, hasPrivateRedis } from "../queue/redis/private-server.ts";
@@ -11,7 +11,7 @@ import { tryQueue } from "../queue/redis/trial.ts";
 import { ranSupervised } from "../stores/directory/supervisor.ts";
 import { openStore } from "../stores/open.ts";
 import { size } from "./shared/format.ts";
-import { type SiteOptions, withSite } from "./shared/local-camera.ts";
+import { type LocalCameraOptions, withLocalCamera } from "./shared/local-camera.ts";
 import { folderOf, openQueue, storeOf } from "./shared/options.ts";
 
 const COLOURS = { ok: "green", warning: "yellow", failed: "red" } as const;
@@ -22,14 +22,14 @@ function line(paint: Paint, { name, status, detail, hint }: Check): string {
 }
 
 export const define: Define = (command, io) => {
-  withSite(command)
+  withLocalCamera(command)
     .description(
       "Check the photo folder (what is skipped or unreadable), Redis (writing, version, persistence, eviction), the store (write, read, remove), free space and the clock, and say what to do about each fault.",
     )
     .example("optocam doctor ~/photos --to /mnt/nas/photos", "Check a camera before scheduling it")
-    .action(async (given: string | undefined, options: SiteOptions) => {
+    .action(async (given: string | undefined, options: LocalCameraOptions) => {
       if (await ranSupervised(options.to)) return;
-      const found = await examine({
+      const found = await runChecks({
         folder: folderOf(given),
         filter: await loadFilter(options),
         size,

@@ -5,7 +5,7 @@ import { goneChecker } from "../local/camera.ts";
 import type { Member } from "../queue/fleet.ts";
 import { addBacklogs, backlogOf, STUCK_MS } from "../queue/health.ts";
 import { lockTimes } from "../queue/locks.ts";
-import { type Filter, type PendingEntry, pendingEntries } from "../queue/pending.ts";
+import { type PendingEntry, type PendingFilter, pendingEntries } from "../queue/pending.ts";
 import { type FleetOptions, forEachCamera, labelOf, openFleet, withFleet } from "./shared/cameras.ts";
 import { span } from "./shared/format.ts";
 import { printListing } from "./shared/listing.ts";
@@ -42,7 +42,7 @@ function diagnose(entry: PendingEntry, isGone: boolean, lockMs: number) {
   };
 }
 
-async function* entriesOf(cameras: Member[], filter: Filter, mends: Map<string, number>) {
+async function* entriesOf(cameras: Member[], filter: PendingFilter, mends: Map<string, number>) {
   const isGone = goneChecker();
   for (const member of cameras) {
     for await (const page of pendingEntries(member, filter)) {

@@ -10,10 +10,10 @@ import { type Photo, scan } from "../photos/scan.ts";
 import { serverOf } from "../queue/health.ts";
 import { ranSupervised } from "../stores/directory/supervisor.ts";
 import { size } from "./shared/format.ts";
-import { openSite, type SiteOptions, withSite } from "./shared/local-camera.ts";
+import { type LocalCameraOptions, openLocalCamera, withLocalCamera } from "./shared/local-camera.ts";
 import { byteSize } from "./shared/options.ts";
 
-interface Options extends SiteOptions {
+interface Options extends LocalCameraOptions {
   keep: number;
   olderThan?: number;
   minFree?: number;
@@ -22,7 +22,7 @@ interface Options extends SiteOptions {
 }
 
 export const define: Define = (command, io) => {
-  withSite(command)
+  withLocalCamera(command)
     .description(
       "Free the card, oldest photo first. A photo is deleted only if every limit allows it, and only after it and its stored copy have both been hashed just then. Without --yes, this only lists.",
     )
@@ -40,7 +40,7 @@ export const define: Define = (command, io) => {
     .example("optocam prune --older-than 30d --min-free 2G --yes --quiet", "From cron: keep 2 GB free")
     .action(async (given: string | undefined, options: Options) => {
       if (await ranSupervised(options.to)) return;
-      const { folder, filter, store, queue } = await openSite(given, options, io, "read");
+      const { folder, filter, store, queue } = await openLocalCamera(given, options, io, "read");
       checkStoreIsElsewhere(folder, store, options.sameDisk ?? false);
       const policy = { keep: options.keep, olderThanMs: options.olderThan, minFreeBytes: options.minFree };
       const { now } = await serverOf(queue);

@@ -2,7 +2,7 @@ import type { Define } from "../../cli/program.ts";
 import { duration } from "../../cli/values.ts";
 import { Failure } from "../../core/failure.ts";
 import { printable } from "../../core/text.ts";
-import { askAgain } from "../queue/catalog.ts";
+import { requeueImage } from "../queue/catalog.ts";
 import { type FleetOptions, withFleet } from "./shared/cameras.ts";
 import { openImage } from "./shared/stored-image.ts";
 
@@ -32,7 +32,8 @@ export const define: Define = (command, io) => {
         );
       }
       const entryId =
-        member.camera && (await askAgain(member, { imageId: image.id, camera: member.camera.id, cacheMs }));
+        member.camera &&
+        (await requeueImage(member, { imageId: image.id, camera: member.camera.id, cacheMs }));
       if (!entryId) {
         throw new Failure("invalid", `${image.id} is known only from the store, so no camera can send it.`, {
           hint: "Use: optocam get",

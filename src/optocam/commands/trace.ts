@@ -1,7 +1,7 @@
 import type { Define } from "../../cli/program.ts";
 import { traceLine } from "../../core/trace.ts";
 import type { Member } from "../queue/fleet.ts";
-import { storyOf } from "../queue/history.ts";
+import { historyOf } from "../queue/history.ts";
 import { type FleetOptions, openFleet, pickImage, withFleet } from "./shared/cameras.ts";
 import { isoTime } from "./shared/format.ts";
 
@@ -15,7 +15,7 @@ export const define: Define = (command, io) => {
     .action(async (image: string, options: FleetOptions) => {
       const { cameras, redis } = await openFleet(options, io);
       const find = (member: Member, imageId: string) =>
-        storyOf(member, imageId).then((steps) => (steps.length > 0 ? steps : undefined));
+        historyOf(member, imageId).then((steps) => (steps.length > 0 ? steps : undefined));
       const { imageId: image_id, found } = await pickImage(cameras, image, find, {
         what: "photo",
         see: "optocam ls",

@@ -4,18 +4,18 @@ import type { Define } from "../../cli/program.ts";
 import { unlessStopped } from "../../cli/signals.ts";
 import { Failure } from "../../core/failure.ts";
 import { plural, printable } from "../../core/text.ts";
-import { type Finding, Verification } from "../maintenance/verify.ts";
+import { Verification, type VerifyFinding } from "../maintenance/verify.ts";
 import { Readiness } from "../photos/finished.ts";
 import { members } from "../queue/fleet.ts";
 import { ranSupervised } from "../stores/directory/supervisor.ts";
 import { fitted } from "./shared/listing.ts";
-import { openSite, type SiteOptions, withSite } from "./shared/local-camera.ts";
+import { type LocalCameraOptions, openLocalCamera, withLocalCamera } from "./shared/local-camera.ts";
 import { withSettle } from "./shared/options.ts";
 
 const MOST_ROWS = 100;
 
 export const define: Define = (command, io) => {
-  withSettle(withSite(command))
+  withSettle(withLocalCamera(command))
     .description(
       "Read every photo in the folder and every stored copy, and compare them with each other and with the index. Nothing in the folder or the store is ever replaced.",
     )
@@ -26,10 +26,13 @@ export const define: Define = (command, io) => {
     .example("optocam verify ~/photos --to /mnt/nas/photos", "Check that every photo is stored intact")
     .example("optocam verify --repair", "Mend what can be mended")
     .action(
-      async (given: string | undefined, options: SiteOptions & { repair?: boolean; settle: number }) => {
+      async (
+        given: string | undefined,
+        options: LocalCameraOptions & { repair?: boolean; settle: number },
+      ) => {
         if (await ranSupervised(options.to)) return;
         const { repair = false } = options;
-        const site = await openSite(given, options, io, repair ? "write" : "read");
+        const site = await openLocalCamera(given, options, io, repair ? "write" : "read");
         const show = await io.progress("Verifying");
         const readiness = new Readiness(site.folder, options.settle);
         const namesakes = (repair ? await members({ ...site.queue, stream: options.stream }) : []).filter(
@@ -48,7 +51,8 @@ export const define: Define = (command, io) => {
         const { checked, archived, waiting, findings } = verification;
         const { dated, undated } = verification.dates;
         const left = findings.filter(({ repaired }) => !repaired);
-        const count = (kind: Finding["kind"]) => findings.filter((finding) => finding.kind === kind).length;
+        const count = (kind: VerifyFinding["kind"]) =>
+          findings.filter((finding) => finding.kind === kind).length;
         const counts = {
           missing: count("missing"),
           corrupt: count("corrupt"),

@@ -6,7 +6,7 @@ import { withoutPasswords } from "../../core/text.ts";
 import { traceLine } from "../../core/trace.ts";
 import type { Log } from "../worker/job.ts";
 import { workUntil } from "../worker/work.ts";
-import { type WorkerOptions, withWorker, workplaceOf } from "./shared/worker-options.ts";
+import { type WorkerOptions, withWorker, workerContextOf } from "./shared/worker-options.ts";
 
 interface Options extends WorkerOptions {
   rescan: number;
@@ -45,7 +45,7 @@ export const define: Define = (command, io) => {
     )
     .action(async (given: string | undefined, options: Options) => {
       const stop = stopSignal();
-      const place = await workplaceOf(given, options, io, logTo(io));
+      const place = await workerContextOf(given, options, io, logTo(io));
       if (options.metrics) await (await import("./metrics/server.ts")).serveMetrics(options.metrics, place);
       await workUntil(stop, place, options.rescan);
       const { uploaded, failed, dead, bytes } = place.tally;

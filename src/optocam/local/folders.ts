@@ -1,6 +1,6 @@
 // The folders that this machine syncs, and when each last had nothing left to send.
 import { existsSync, statSync, utimesSync } from "node:fs";
-import type { Filter } from "../photos/filter.ts";
+import type { PhotoFilter } from "../photos/filter.ts";
 import { scan } from "../photos/scan.ts";
 import { inState, shortHash, statePath, writeState } from "./state.ts";
 
@@ -21,7 +21,7 @@ export function noteFolder(folder: string): void {
 }
 
 /** How long the oldest photo that may not be stored yet has waited. Needs neither Redis nor the store. */
-export function waitedMs(folder: string, filter?: Filter): number {
+export function waitedMs(folder: string, filter?: PhotoFilter): number {
   const caughtUp = statSync(statePath(fileOf(folder)), { throwIfNoEntry: false })?.mtimeMs ?? 0;
   const now = Date.now();
   let oldest = now;

@@ -29,7 +29,7 @@ function isSessionOurs(): boolean {
 }
 
 /** Lets the camera's own program go first. */
-export function standBack(nice: number): void {
+export function lowerPriority(nice: number): void {
   // Linux keeps a priority for each thread, and derives their disk priority from it.
   const threads = unless(["ENOENT"], () => readdirSync("/proc/self/task").map(Number)) ?? [0];
   for (const thread of threads)

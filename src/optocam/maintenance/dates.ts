@@ -1,5 +1,5 @@
 // Gives stored copies the dates of their photos. Early releases left each with the date of its upload.
-import { Changed, readPhoto } from "../photos/reading.ts";
+import { FileChanged, readPhoto } from "../photos/reading.ts";
 import type { Photo } from "../photos/scan.ts";
 import type { Image, StoredObject } from "../queue/catalog.ts";
 import type { StallGuard } from "../stores/stall.ts";
@@ -39,7 +39,7 @@ export class DateRepair {
     const wasNeverDated = object !== undefined && object.taken_at === undefined;
     if (found.mtimeMs !== undefined && found.mtimeMs < takenAt && !wasNeverDated) return;
     const content = photo && (await readPhoto(photo));
-    if (content && content.sha256 !== sha256) throw new Changed();
+    if (content && content.sha256 !== sha256) throw new FileChanged();
     const isSet = await guard.run((transfer) => store.setDate(key, takenAt, transfer, content));
     content?.recycle();
     this[isSet ? "dated" : "undated"]++;

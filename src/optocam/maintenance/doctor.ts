@@ -1,7 +1,7 @@
 import { Failure } from "../../core/failure.ts";
 import { plural } from "../../core/text.ts";
 import { freeBytes } from "../local/state.ts";
-import type { Filter } from "../photos/filter.ts";
+import type { PhotoFilter } from "../photos/filter.ts";
 import { reasonUnreadable } from "../photos/reading.ts";
 import { pathBelow, resolveFolder, scan, UNREADABLE_HINT } from "../photos/scan.ts";
 import { serverOf } from "../queue/health.ts";
@@ -31,9 +31,9 @@ const EARLIEST = Date.UTC(2026, 0);
 const ok = (detail: string): Verdict => ({ status: "ok", detail });
 const warning = (detail: string, hint: string): Verdict => ({ status: "warning", detail, hint });
 
-export interface Patient {
+export interface DoctorInput {
   folder: string;
-  filter: Filter;
+  filter: PhotoFilter;
   isRedisPrivate: boolean;
   /** Undefined where a private Redis has yet to be made. */
   connect(): Promise<Queue | undefined>;
@@ -62,7 +62,7 @@ async function check(name: string, look: () => Verdict[] | Promise<Verdict[]>): 
 }
 
 /** Runs every check, whichever others fail. */
-export async function examine({ size, ...patient }: Patient): Promise<Check[]> {
+export async function runChecks({ size, ...patient }: DoctorInput): Promise<Check[]> {
   let folder: string | undefined;
   let directory: string | undefined;
   let newestMs = 0;

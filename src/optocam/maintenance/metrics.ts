@@ -1,10 +1,10 @@
 import { Counter, Gauge, type Metric, Registry } from "prom-client";
 import { BUCKETS, ERROR_CAUSES, type Histogram } from "../queue/counters.ts";
-import { type Reading, unreadableCount } from "../queue/health.ts";
+import { type CameraHealth, unreadableCount } from "../queue/health.ts";
 
-type Series = [name: string, help: string, value: (reading: Reading) => number | undefined];
+type Series = [name: string, help: string, value: (reading: CameraHealth) => number | undefined];
 
-const stat = (name: string) => (reading: Reading) => Number(reading.stats[name] ?? 0);
+const stat = (name: string) => (reading: CameraHealth) => Number(reading.stats[name] ?? 0);
 const seconds = (ms: number | undefined) => (ms === undefined ? undefined : ms / 1000);
 
 const GAUGES: Series[] = [
@@ -36,10 +36,10 @@ const HISTOGRAMS: [Histogram, name: string, help: string][] = [
   ["latency", "end_to_end_latency_seconds", "From a photo's appearing in the folder to its commit."],
 ];
 
-const labelsOf = ({ camera }: Reading) => ({ camera: camera?.name ?? "", camera_id: camera?.id ?? "" });
+const labelsOf = ({ camera }: CameraHealth) => ({ camera: camera?.name ?? "", camera_id: camera?.id ?? "" });
 
 /** prom-client's own histogram cannot be set to counts kept elsewhere, so this gives it the samples. */
-function storedHistogram(readings: Reading[], histogram: Histogram, name: string, help: string): Metric {
+function storedHistogram(readings: CameraHealth[], histogram: Histogram, name: string, help: string): Metric {
   const values = readings.flatMap((reading) => {
     const labels = labelsOf(reading);
     const sample = (part: string, value: number, le?: number | string) => ({
@@ -65,7 +65,7 @@ function storedHistogram(readings: Reading[], histogram: Histogram, name: string
 export const METRICS_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
 
 /** Without readings, says only that Redis is down: a queue that cannot be read is not an empty one. */
-export function metricsText(readings: Reading[] | undefined): Promise<string> {
+export function metricsText(readings: CameraHealth[] | undefined): Promise<string> {
   const registry = new Registry();
   const about = (name: string, help: string, ...more: string[]) => ({
     name: `optocam_${name}`,

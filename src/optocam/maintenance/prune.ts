@@ -6,12 +6,12 @@ import { unless } from "../../core/errno.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
 import { freeBytes } from "../local/state.ts";
 import { isSidecarName } from "../photos/file-types.ts";
-import { Changed, hashPhoto } from "../photos/reading.ts";
+import { FileChanged, hashPhoto } from "../photos/reading.ts";
 import { inPages, isWithin, type Photo, photoAt } from "../photos/scan.ts";
 import { findObjects, forgetFiles, keysOfFiles } from "../queue/catalog.ts";
 import type { Queue } from "../queue/redis/script.ts";
 import { Stalled, StallGuard } from "../stores/stall.ts";
-import { hashStored, Refusal, type Store, StoreFault, type Transfer } from "../stores/store.ts";
+import { hashStored, PhotoRefused, type Store, StoreFault, type Transfer } from "../stores/store.ts";
 import { asideName, deleteIf } from "./set-aside.ts";
 
 export interface Policy {
@@ -143,7 +143,8 @@ async function probeApart(store: Store, guard: StallGuard): Promise<boolean> {
     if (store.directory) await guard.run((transfer) => store.sweep(() => false, transfer));
     return true;
   } catch (error) {
-    if (error instanceof Stalled || !(error instanceof StoreFault || error instanceof Refusal)) throw error;
+    if (error instanceof Stalled || !(error instanceof StoreFault || error instanceof PhotoRefused))
+      throw error;
     return false;
   }
 }
@@ -156,7 +157,7 @@ async function outlivesPhoto(store: Store, { photo, key }: Candidate, transfer: 
     // Some servers refuse every name that begins with a dot.
     store
       .stat(renamed, transfer)
-      .catch((error) => (error instanceof Refusal ? undefined : Promise.reject(error))),
+      .catch((error) => (error instanceof PhotoRefused ? undefined : Promise.reject(error))),
   ]);
   return Boolean(isThere) && !follower;
 }
@@ -177,7 +178,7 @@ export async function deleteStored(
     if (!stored) return `${key} is not in the store`;
     if (stored.sha256 !== (await hashPhoto(photo))) return `it differs from ${key} in the store`;
     if (store.directory && isSameFile(photo.path, join(store.directory, key))) return SAME_FILE;
-    if (photoAt(photo.path)?.fingerprint !== photo.fingerprint) throw new Changed();
+    if (photoAt(photo.path)?.fingerprint !== photo.fingerprint) throw new FileChanged();
     stop.throwIfAborted();
     const isDeleted = await deleteIf(photo, isApart, () =>
       guard.run((transfer) => outlivesPhoto(store, { photo, key }, transfer)),

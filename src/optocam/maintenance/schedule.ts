@@ -2,7 +2,7 @@
 import { Failure } from "../../core/failure.ts";
 import { shellWord } from "../../core/text.ts";
 
-export interface Plan {
+export interface Schedule {
   command: string[];
   environment: [name: string, value: string][];
   everyMinutes: number;
@@ -17,7 +17,7 @@ function cronTimes(minutes: number): string {
   });
 }
 
-export function cronLine({ command, environment, everyMinutes }: Plan): string {
+export function cronLine({ command, environment, everyMinutes }: Schedule): string {
   const words = [
     ...environment.map(([name, value]) => `${name}=${shellWord(value)}`),
     ...command.map(shellWord),
@@ -35,7 +35,7 @@ function unitWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? escaped : `"${escaped.replace(/["\\]/g, "\\$&")}"`;
 }
 
-function service({ command, environment }: Plan, lines: string[]): string {
+function service({ command, environment }: Schedule, lines: string[]): string {
   return [
     "[Unit]",
     "Description=Move photos to the central store",
@@ -52,7 +52,7 @@ function service({ command, environment }: Plan, lines: string[]): string {
   ].join("\n");
 }
 
-export const workUnits = (plan: Plan) => ({
+export const workUnits = (plan: Schedule) => ({
   "optocam-work.service": service(plan, [
     "Restart=always",
     "RestartSec=10",
@@ -62,7 +62,7 @@ export const workUnits = (plan: Plan) => ({
   ]),
 });
 
-export const syncUnits = (plan: Plan) => ({
+export const syncUnits = (plan: Schedule) => ({
   "optocam-sync.service": service(plan, [
     "Type=oneshot",
     "# An outage (2) or a sync under way (6) is routine.",

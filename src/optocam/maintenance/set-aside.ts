@@ -2,7 +2,7 @@
 import { lstatSync, readdirSync, renameSync, unlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { errorCode, unless } from "../../core/errno.ts";
-import { Changed } from "../photos/reading.ts";
+import { FileChanged } from "../photos/reading.ts";
 import { type Photo, photoAt } from "../photos/scan.ts";
 
 const ASIDE = ".optocam-prune.";
@@ -47,7 +47,7 @@ export async function deleteIf(
   try {
     if (!(await isSafe())) return false;
     const now = photoAt(aside);
-    if (now?.size !== photo.size || now.mtimeMs !== photo.mtimeMs) throw new Changed();
+    if (now?.size !== photo.size || now.mtimeMs !== photo.mtimeMs) throw new FileChanged();
     unlinkSync(aside);
     unsettled.delete(aside);
     return true;

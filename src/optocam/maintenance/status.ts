@@ -1,10 +1,10 @@
 // What `status` reports, worked out from each camera's health.
 import { plural } from "../../core/text.ts";
-import { addBacklogs, type Concern, type Reading, unreadableCount } from "../queue/health.ts";
+import { addBacklogs, type CameraHealth, type RedisWarning, unreadableCount } from "../queue/health.ts";
 
 export const CHART_MINUTES = 30;
 
-export function totalsOf(readings: Reading[]) {
+export function totalsOf(readings: CameraHealth[]) {
   const latest = (times: (number | undefined)[]) =>
     times.reduce((a, b) => (b !== undefined && b > (a ?? 0) ? b : a), undefined);
   const now = latest(readings.map((reading) => reading.now)) ?? Date.now();
@@ -36,8 +36,8 @@ export type Totals = ReturnType<typeof totalsOf>;
 export function faultsOf(
   { dead, backlog, unreadable, firstUnreadable }: Totals,
   warnAfterMs: number,
-): Concern[] {
-  const faults: Concern[] = [];
+): RedisWarning[] {
+  const faults: RedisWarning[] = [];
   if (dead > 0) {
     faults.push({
       message: `${plural(dead, "dead letter needs", "dead letters need")} a decision.`,
@@ -58,7 +58,7 @@ export function faultsOf(
 }
 
 /** What may pass by itself. */
-export function warningsOf(readings: Reading[], { backlog }: Totals): Concern[] {
+export function warningsOf(readings: CameraHealth[], { backlog }: Totals): RedisWarning[] {
   const troubles = readings.flatMap(({ camera, trouble }) =>
     trouble ? [{ message: `${camera?.name}: ${trouble}`, hint: "On the camera: optocam doctor" }] : [],
   );

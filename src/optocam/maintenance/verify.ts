@@ -2,9 +2,9 @@
 import pMap from "p-map";
 import { messageOf } from "../../core/failure.ts";
 import { type Camera, imageId } from "../local/camera.ts";
-import type { Filter } from "../photos/filter.ts";
+import type { PhotoFilter } from "../photos/filter.ts";
 import type { Readiness } from "../photos/finished.ts";
-import { Changed, hashPhoto, readPhoto, Unreadable } from "../photos/reading.ts";
+import { FileChanged, hashPhoto, readPhoto, Unreadable } from "../photos/reading.ts";
 import { inPages, type Photo, scan } from "../photos/scan.ts";
 import {
   findImages,
@@ -24,7 +24,7 @@ import { StallGuard } from "../stores/stall.ts";
 import {
   Archived,
   hashStored,
-  Refusal,
+  PhotoRefused,
   type Store,
   type StoredDetails,
   StoreFault,
@@ -32,7 +32,7 @@ import {
 import { placeBesideKnown } from "../worker/store-photo.ts";
 import { DateRepair } from "./dates.ts";
 
-export interface Finding {
+export interface VerifyFinding {
   kind: "missing" | "corrupt" | "unindexed" | "unreadable";
   /** A key in the store, or a path in the folder. */
   name: string;
@@ -47,7 +47,7 @@ interface Verifying {
   store: Store;
   camera: Camera;
   folder: string;
-  filter: Filter;
+  filter: PhotoFilter;
   readiness: Readiness;
   repair: boolean;
   onChecked(count: number): void;
@@ -70,14 +70,14 @@ const SEVERAL = { concurrency: 8 };
 const FEW = { concurrency: 4 };
 
 export class Verification {
-  readonly findings: Finding[] = [];
+  readonly findings: VerifyFinding[] = [];
   checked = 0;
   waiting = 0;
   /** Copies that could not be read without restoring them. */
   private readonly archivedKeys = new Set<string>();
   readonly dates: DateRepair;
   /** Recorded keys whose content is not what was stored. */
-  private readonly faulty = new Map<string, Finding>();
+  private readonly faulty = new Map<string, VerifyFinding>();
   /** Recorded keys that the store would not give, so that nothing is known of their content. */
   private readonly unread = new Set<string>();
   private readonly guard: StallGuard;
@@ -117,7 +117,7 @@ export class Verification {
     this.parts.onChecked(++this.checked);
   }
 
-  private find(kind: Finding["kind"], name: string, reason: string, repaired = false): Finding {
+  private find(kind: VerifyFinding["kind"], name: string, reason: string, repaired = false): VerifyFinding {
     const finding = { kind, name, reason, repaired };
     this.findings.push(finding);
     return finding;
@@ -201,8 +201,12 @@ export class Verification {
     try {
       return await step();
     } catch (error) {
-      if (error instanceof Changed) this.waiting++;
-      else if (error instanceof Unreadable || error instanceof Refusal || (await this.isPhotosFault(error)))
+      if (error instanceof FileChanged) this.waiting++;
+      else if (
+        error instanceof Unreadable ||
+        error instanceof PhotoRefused ||
+        (await this.isPhotosFault(error))
+      )
         this.find("unreadable", name, messageOf(error));
       else throw error;
       return undefined;
@@ -252,7 +256,7 @@ export class Verification {
   ): Promise<string> {
     const { store, camera } = this.parts;
     const content = await readPhoto(photo);
-    if (content.sha256 !== sha256) throw new Changed();
+    if (content.sha256 !== sha256) throw new FileChanged();
     const { key, written } = intact
       ? { key: intact, written: false }
       : await this.guard.run((transfer) => placeBesideKnown(store, wanted, content, transfer, known));

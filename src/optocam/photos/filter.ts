@@ -6,14 +6,14 @@ export interface FilterOptions {
 }
 
 /** Both take a path below the photo folder. A folder's ends in a slash. */
-export interface Filter {
+export interface PhotoFilter {
   includes(relative: string): boolean;
   excludes(relative: string): boolean;
 }
 
-export const NO_FILTER: Filter = { includes: () => false, excludes: () => false };
+export const NO_FILTER: PhotoFilter = { includes: () => false, excludes: () => false };
 
-export async function loadFilter({ include = [], exclude = [] }: FilterOptions): Promise<Filter> {
+export async function loadFilter({ include = [], exclude = [] }: FilterOptions): Promise<PhotoFilter> {
   if (include.length + exclude.length === 0) return NO_FILTER;
   const { default: ignore } = await import("ignore");
   const matcher = (patterns: string[]) => {

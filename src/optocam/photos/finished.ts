@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { errorCode } from "../../core/errno.ts";
 import { readState, shortHash, writeState } from "../local/state.ts";
 import { isVideoName } from "./file-types.ts";
-import { Changed, lookAt } from "./reading.ts";
+import { FileChanged, lookAt } from "./reading.ts";
 import type { Photo } from "./scan.ts";
 import { isOpenForWriting } from "./writers.ts";
 
@@ -31,7 +31,7 @@ export class Readiness {
       if (lookAt(photo, { mayBeGrowing: true }) === "whole") return true;
     } catch (error) {
       // An unreadable file goes on, so that its upload can fail with the reason.
-      return !(error instanceof Changed);
+      return !(error instanceof FileChanged);
     }
     const isStill = isOld || (age < 0 && this.stillFor(photo) >= this.settleMs);
     return isStill && !(isVideoName(photo.path) && isOpenForWriting(photo.path));

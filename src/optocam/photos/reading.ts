@@ -17,7 +17,7 @@ const readAt = promisify(read);
 const readInto = promisify(readv);
 
 /** The file is no longer the one that was looked at. */
-export class Changed extends Failure {
+export class FileChanged extends Failure {
   constructor() {
     super("failed", "it changed while it was read");
   }
@@ -31,11 +31,11 @@ export class Unreadable extends Failure {
 
 function explain(error: unknown): unknown {
   if (error instanceof Failure) return error;
-  return ["ENOENT", "ELOOP"].includes(errorCode(error) ?? "") ? new Changed() : new Unreadable(error);
+  return ["ENOENT", "ELOOP"].includes(errorCode(error) ?? "") ? new FileChanged() : new Unreadable(error);
 }
 
 function checkStill(fd: number, photo: Photo): void {
-  if (!photo.isStill(fstatSync(fd))) throw new Changed();
+  if (!photo.isStill(fstatSync(fd))) throw new FileChanged();
 }
 
 function openPhoto({ path }: Photo): number {
@@ -63,7 +63,7 @@ function bytesOfFile(fd: number, size: number, head: Buffer = window.subarray(0,
           position >= start && position <= end && end > 0 ? window.length : Math.max(4096, length);
         start = position;
         held = window.subarray(0, readSync(fd, window, 0, wanted, position));
-        if (start + held.length < needed) throw new Changed();
+        if (start + held.length < needed) throw new FileChanged();
       }
       return held.subarray(position - start);
     },
@@ -107,7 +107,7 @@ async function* streamed(photo: Photo): AsyncGenerator<Buffer> {
       const { bytesRead } = await readAt(fd, slab, 0, Math.min(SLAB_BYTES, photo.size - at), at);
       // Before each chunk, so that a store never receives the whole of a file that changed.
       checkStill(fd, photo);
-      if (bytesRead === 0) throw new Changed();
+      if (bytesRead === 0) throw new FileChanged();
       at += bytesRead;
       yield slab.subarray(0, bytesRead);
     }
@@ -168,7 +168,7 @@ export async function readPhoto(photo: Photo, onHashed?: () => void): Promise<Re
   const [head] = kept;
   const fd = openPhoto(photo);
   try {
-    if (head && (await readInto(fd, kept, 0)).bytesRead !== size) throw new Changed();
+    if (head && (await readInto(fd, kept, 0)).bytesRead !== size) throw new FileChanged();
     reading.isDamaged = judge(fd, photo, false, head) === "short";
   } catch (error) {
     throw explain(error);

@@ -12,7 +12,7 @@ import { basename, join } from "node:path";
 import { errorCode } from "../../core/errno.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
 import { isPictureOrVideoName, isSidecarName, isSystemFolderName } from "./file-types.ts";
-import { type Filter, NO_FILTER } from "./filter.ts";
+import { NO_FILTER, type PhotoFilter } from "./filter.ts";
 import { contentSample } from "./sample.ts";
 
 /** A folder that holds this file is a store, and no scan enters it. */
@@ -91,7 +91,7 @@ export function resolveFolder(folder: string): string {
 }
 
 export interface ScanOptions {
-  filter?: Filter | undefined;
+  filter?: PhotoFilter | undefined;
   /** Something that may be or hold a photo could not be looked at. */
   onProblem(path: string, reason: string): void;
   /** A file or a whole subfolder is left where it is. Names that begin with a dot are not reported. */
@@ -102,14 +102,14 @@ export interface ScanOptions {
 const EXCLUDED = "it matches --exclude";
 const OTHER_TYPE = "it is no picture, video or sidecar; --include sends it";
 
-const isWantedType = (filter: Filter, name: string, relative: string) =>
+const isWantedType = (filter: PhotoFilter, name: string, relative: string) =>
   isMediaName(name) || filter.includes(relative);
 
 /** Whether a scan takes a regular file of this name. */
-export const isWanted = (filter: Filter, name: string, relative: string) =>
+export const isWanted = (filter: PhotoFilter, name: string, relative: string) =>
   isWantedType(filter, name, relative) && !filter.excludes(relative);
 
-function reasonToSkip(stats: Stats, filter: Filter, name: string, relative: string): string | undefined {
+function reasonToSkip(stats: Stats, filter: PhotoFilter, name: string, relative: string): string | undefined {
   if (filter.excludes(stats.isDirectory() ? `${relative}/` : relative)) return EXCLUDED;
   if (stats.isFile()) return isWantedType(filter, name, relative) ? undefined : OTHER_TYPE;
   if (stats.isSymbolicLink()) return "it is a link; sync or enqueue what it points to";

@@ -1,6 +1,6 @@
 // The record of what has arrived: the index of images, and each store's files and objects.
 
-import { type Arrival, RECORD } from "./commit.ts";
+import { RECORD, type StoredRecord } from "./commit.ts";
 import { ADD, GUARD, HASH_PAGE, HISTORY } from "./entries.ts";
 import { keyOf } from "./keys.ts";
 import { type Cursor, type Page, pages, type Queue, script } from "./redis/script.ts";
@@ -103,7 +103,7 @@ export async function forgetFiles(queue: Queue, paths: string[]): Promise<void> 
 }
 
 /** The cache time that the camera's worker last ran with, and the name of its store. */
-export const habitsOf = script<object, { cacheMs: number; store?: string }>(
+export const workerDefaults = script<object, { cacheMs: number; store?: string }>(
   [],
   `
   return {
@@ -114,7 +114,7 @@ export const habitsOf = script<object, { cacheMs: number; store?: string }>(
 
 export interface Repair {
   imageId: string;
-  arrival: Arrival;
+  arrival: StoredRecord;
   /** The key of the corrupt copy that this one stands in for. */
   replaces?: string | undefined;
 }
@@ -140,7 +140,7 @@ export const recordRepairs = script<{ repairs: Repair[]; storeId: string; store:
 );
 
 /** Puts an image's current version in line again. Gives the entry's ID. */
-export const askAgain = script<{ imageId: string; camera: string; cacheMs: number }, string | false>(
+export const requeueImage = script<{ imageId: string; camera: string; cacheMs: number }, string | false>(
   [ADD, HISTORY],
   `
   local image = decode(call('HGET', K.index, A.imageId))

@@ -1,12 +1,12 @@
 // How entries come into a worker's hands, and stay there.
-import { ADD, ENTRY, type Entry, GUARD, HISTORY, REMOVE, STREAM } from "./entries.ts";
+import { ADD, ENTRY, GUARD, HISTORY, REMOVE, STREAM, type StreamEntry } from "./entries.ts";
 import { lua, script } from "./redis/script.ts";
 
 export type Lane = "fast" | "slow";
 
 export const LONGEST_BACKOFF_MS = 3600_000;
 
-export interface Appetite {
+export interface ClaimRequest {
   consumer: string;
   /** Unset: both. */
   lane: Lane | undefined;
@@ -15,7 +15,7 @@ export interface Appetite {
 }
 
 interface Claimed {
-  entries: Entry[];
+  entries: StreamEntry[];
   /** The appetite ran out before the work did. */
   hasMore: boolean;
   now: number;
@@ -33,7 +33,7 @@ const TAKE = lua(
   end`,
 );
 
-interface Claim extends Appetite {
+interface Claim extends ClaimRequest {
   jumps: number;
   newerThan: number;
   /** A takeover is under way, which may find what an entry has given way to. */
@@ -106,7 +106,7 @@ export const claim = script<Claim, Claimed & { awaitsPass: boolean }>(
   return {entries = entries, hasMore = not hasRoom(), awaitsPass = awaitsPass, now = now}`,
 );
 
-interface Takeover extends Appetite {
+interface Takeover extends ClaimRequest {
   cursor: string | undefined;
   minIdleMs: number;
   /** Consumers whose process is known to have ended. */

@@ -4,7 +4,7 @@ import { GUARD, HISTORY, REQUEUE, STREAM, VERSIONS } from "./entries.ts";
 import { lua, script } from "./redis/script.ts";
 
 /** A photo that is durable in the store. */
-export interface Arrival {
+export interface StoredRecord {
   key: string;
   sha256: string;
   size: number;
@@ -20,8 +20,8 @@ export interface Arrival {
   forgotten?: boolean;
 }
 
-export type Ending =
-  | ({ kind: "stored" } & Arrival)
+export type EntryResult =
+  | ({ kind: "stored" } & StoredRecord)
   /** There is nothing to send. */
   | { kind: "cleared"; reason: string }
   /**
@@ -32,7 +32,7 @@ export type Ending =
   | { kind: "failed"; reason: string; delayMs: number; failedAlone: boolean }
   | { kind: "dead"; reason: string; path?: string | undefined; fingerprint?: string | undefined };
 
-export interface Settlement {
+export interface EntryCommit {
   id: string;
   image_id: string | undefined;
   path: string | undefined;
@@ -40,7 +40,7 @@ export interface Settlement {
   retries: number;
   /** For the history, on Redis's clock. */
   times: { claimed: number; locked?: number; stored?: number };
-  ending: Ending;
+  ending: EntryResult;
 }
 
 /** Increments for the `stats` hash. */
@@ -108,13 +108,13 @@ const COUNT = lua(
 
 interface Batch {
   consumer: string;
-  items: Settlement[];
+  items: EntryCommit[];
   counts: Counts;
   notify: boolean;
 }
 
 /** Commits a batch. An entry that has passed to another consumer is left to it; gives their IDs. */
-export const settle = script<Batch, string[]>(
+export const commitEntries = script<Batch, string[]>(
   [GUARD, RECORD, REQUEUE, HISTORY, COUNT],
   `
   local hasDead = call('EXISTS', K.dead, K.shunned) > 0
@@ -193,7 +193,7 @@ export const settle = script<Batch, string[]>(
 );
 
 /** Announces a worker. Gives how much longer the store has asked to be left alone. */
-export const arrive = script<
+export const registerWorker = script<
   { consumer: string; storeId: string; store: string; cacheMs: number },
   { pauseMs: number }
 >(
@@ -220,7 +220,7 @@ interface Farewell {
 }
 
 /** Deleting a consumer discards its pending entries, so only one that has none is deleted. */
-export const leave = script<Farewell, { backlog: number; dead: number }>(
+export const unregisterWorker = script<Farewell, { backlog: number; dead: number }>(
   [GUARD, STREAM, COUNT],
   `
   call('HDEL', K.workers, A.consumer)

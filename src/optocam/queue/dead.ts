@@ -1,4 +1,4 @@
-import { ADD, type Fields, HASH_PAGE, HISTORY } from "./entries.ts";
+import { ADD, type EntryFields, HASH_PAGE, HISTORY } from "./entries.ts";
 import { type Cursor, list, type Page, pages, type Queue, script } from "./redis/script.ts";
 
 export interface DeadLetter {
@@ -8,7 +8,7 @@ export interface DeadLetter {
   retry_count: number;
   consumer: string;
   died_at: number;
-  fields: Fields;
+  fields: EntryFields;
 }
 
 const page = script<Cursor, Page<DeadLetter>>([HASH_PAGE], "return hashPage(K.dead)");

@@ -1,5 +1,5 @@
 import type { Photo } from "../photos/scan.ts";
-import { ADD, type Fields, GUARD } from "./entries.ts";
+import { ADD, type EntryFields, GUARD } from "./entries.ts";
 import { type Queue, script } from "./redis/script.ts";
 
 const unknownAmong = script<{ files: [path: string, fingerprint: string][] }, string>(
@@ -34,10 +34,10 @@ export const noteArrivedPages = script<{ folder: string; digests: string }, fals
 );
 
 /** `shunned` is dead or dropped, and `full` found no room under the backlog limit. */
-export type Admission = "queued" | "in-line" | "arrived" | "shunned" | "full";
+export type EnqueueResult = "queued" | "in-line" | "arrived" | "shunned" | "full";
 
 /** Safe to repeat: a file that is in line, or that arrived since it was looked up, is not added again. */
-export const enqueue = script<{ entries: Fields[]; maxBacklog: number }, Admission[]>(
+export const enqueue = script<{ entries: EntryFields[]; maxBacklog: number }, EnqueueResult[]>(
   [GUARD, ADD],
   `
   local last, room = lastDelivered(), A.maxBacklog - call('XLEN', K.stream)

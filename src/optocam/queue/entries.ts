@@ -2,7 +2,7 @@
 import { lua } from "./redis/script.ts";
 
 /** An entry's own fields. Any program may have written them, so none is trusted. */
-export interface Fields {
+export interface EntryFields {
   image_id?: string;
   path?: string;
   timestamp?: string;
@@ -18,9 +18,9 @@ export interface Fields {
   again?: string;
 }
 
-export interface Entry {
+export interface StreamEntry {
   id: string;
-  fields: Fields;
+  fields: EntryFields;
   version: number;
   retries: number;
   /** Why it last failed or had to wait. */

@@ -114,7 +114,7 @@ const vitals = script<object, Vitals>(
 export type Health = Vitals & { backlog: Backlog };
 
 /** A stream that only other programs have used has no camera. */
-export type Reading = Health & { camera?: Camera | undefined };
+export type CameraHealth = Health & { camera?: Camera | undefined };
 
 /** Files that a scan could not look at, and queued ones that could not be read. */
 export const unreadableCount = ({ backlog, unreadableReports = {} }: Health) =>
@@ -134,19 +134,19 @@ const info = script<object, { now: number; text: string }>(
   return {now = now, text = type(text) == 'string' and text or ''}`,
 );
 
-export interface Concern {
+export interface RedisWarning {
   message: string;
   hint: string;
 }
 
-const NO_APPEND_FILE: Concern = {
+const NO_APPEND_FILE: RedisWarning = {
   message:
     "Redis keeps no append-only file, so a restart loses dead letters, history and entries from other programs.",
   hint: "Set 'appendonly yes'.",
 };
 
 /** The only reason for which the private server goes without its file. */
-const DISK_FULL: Concern = {
+const DISK_FULL: RedisWarning = {
   message:
     "The private Redis's disk is nearly full, so it runs in memory, and a restart loses new dead letters and history.",
   hint: "Free some space, and it saves its data again by itself. See: optocam prune",
@@ -158,7 +158,7 @@ export async function serverOf(queue: Queue, { isPrivate = false } = {}) {
   const fact = (name: string) => new RegExp(`^${name}:(.*)$`, "m").exec(text)?.[1]?.trim();
   const policy = fact("maxmemory_policy");
   const limit = Number(fact("maxmemory") ?? 0);
-  const concerns: (Concern | false)[] = [
+  const concerns: (RedisWarning | false)[] = [
     !text && {
       message: "This Redis user may not run INFO, so its settings are unknown.",
       hint: "Allow it +info.",

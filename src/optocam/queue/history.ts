@@ -1,6 +1,6 @@
 // One photo's story, from the bounded history and from where it is now.
 import { findImages } from "./catalog.ts";
-import type { Settlement } from "./commit.ts";
+import type { EntryCommit } from "./commit.ts";
 import { ENTRY } from "./entries.ts";
 import { type Cursor, list, type Page, pages, type Queue, script } from "./redis/script.ts";
 
@@ -18,7 +18,7 @@ export interface Step {
 
 /** To keep the history cheap, one record holds a whole attempt. */
 type Attempt = Step & {
-  times?: Settlement["times"];
+  times?: EntryCommit["times"];
   acknowledged?: boolean;
   superseded?: boolean;
   /** When a consumer that left no record of its own last touched the entry. */
@@ -77,7 +77,7 @@ function stepsOf({ times, acknowledged, superseded, heldAt, ...step }: Attempt):
   ];
 }
 
-export async function storyOf(queue: Queue, imageId: string): Promise<Step[]> {
+export async function historyOf(queue: Queue, imageId: string): Promise<Step[]> {
   const steps = list(await records(queue, { imageId })).flatMap(stepsOf);
   for await (const page of pages((cursor) => inLine(queue, { imageId, cursor }))) steps.push(...page);
   const image = (await findImages(queue, [imageId])).get(imageId);

@@ -1,5 +1,5 @@
 /** One camera's stream and its consumer group. */
-export interface Line {
+export interface StreamAddress {
   stream: string;
   group: string;
   /** The store whose records the `files` and `objects` keys hold. */
@@ -12,7 +12,7 @@ const tagged = (stream: string) => (/\{[^}]+\}/.test(stream) ? stream : `{${stre
 export const PER_STORE = ["files", "objects", "pages", "pause"];
 
 /** docs/optocam-internals.md says what each key holds. */
-export function keyOf({ stream, storeId }: Line, name: string): string {
+export function keyOf({ stream, storeId }: StreamAddress, name: string): string {
   if (name === "stream") return stream;
   const isPerStore = PER_STORE.includes(name);
   return `${tagged(stream)}:${name}${isPerStore ? `:${storeId ?? "none"}` : ""}`;
@@ -20,4 +20,4 @@ export function keyOf({ stream, storeId }: Line, name: string): string {
 
 export const lockKey = (imageId: string) => `lock:${imageId}`;
 
-export const cacheKey = (line: Line, imageId: string) => `${keyOf(line, "cache")}:${imageId}`;
+export const cacheKey = (line: StreamAddress, imageId: string) => `${keyOf(line, "cache")}:${imageId}`;

@@ -1,7 +1,7 @@
 // `lock:<image_id>` keys. They share no hash tag with the stream, so they have scripts of their own.
 
 import { lockKey } from "./keys.ts";
-import type { Connection } from "./redis/connection.ts";
+import type { RedisConnection } from "./redis/connection.ts";
 
 const LOCK_MS = 30_000;
 
@@ -25,7 +25,7 @@ end
 return {}`;
 
 async function onLocks(
-  redis: Connection,
+  redis: RedisConnection,
   lua: string,
   imageIds: string[],
   args: string[],
@@ -37,7 +37,7 @@ async function onLocks(
 
 /** Takes or renews locks. For each, gives "" if it is ours and otherwise its holder's token. */
 export async function lock(
-  redis: Connection,
+  redis: RedisConnection,
   imageIds: string[],
   token: string,
   isGone: (token: string) => boolean,
@@ -53,7 +53,7 @@ export async function lock(
   return holders;
 }
 
-export async function unlock(redis: Connection, imageIds: string[], token: string): Promise<void> {
+export async function unlock(redis: RedisConnection, imageIds: string[], token: string): Promise<void> {
   await onLocks(redis, RELEASE, imageIds, [token]);
 }
 
@@ -63,10 +63,10 @@ for i, key in ipairs(KEYS) do times[i] = tostring(redis.call('PTTL', key)) end
 return times`;
 
 /** How long each lock has left in milliseconds: -2 if it is free, -1 if it never expires. */
-export const lockTimes = async (redis: Connection, imageIds: string[]) =>
+export const lockTimes = async (redis: RedisConnection, imageIds: string[]) =>
   (await onLocks(redis, TIMES, imageIds, [])).map(Number);
 
 /** For an operator only: a worker never removes a lock that is not its own. */
-export async function breakLocks(redis: Connection, imageIds: string[]): Promise<void> {
+export async function breakLocks(redis: RedisConnection, imageIds: string[]): Promise<void> {
   await onLocks(redis, "redis.call('DEL', unpack(KEYS)) return {}", imageIds, []);
 }

@@ -3,7 +3,7 @@ import { ENTRY, HISTORY, REQUEUE, STREAM } from "./entries.ts";
 import { ALIVE_MS } from "./health.ts";
 import { type Cursor, list, lua, type Page, pages, type Queue, script } from "./redis/script.ts";
 
-export interface Filter {
+export interface PendingFilter {
   minIdleMs: number;
   /** A consumer's name, or how it begins up to a dash. */
   consumer?: string | undefined;
@@ -54,9 +54,9 @@ const MATCHING = lua(
   end`,
 );
 
-const pendingPage = script<Filter & Cursor, Page<PendingEntry>>([MATCHING], "return matching()");
+const pendingPage = script<PendingFilter & Cursor, Page<PendingEntry>>([MATCHING], "return matching()");
 
-const reclaimPage = script<Filter & Cursor, Page<PendingEntry>>(
+const reclaimPage = script<PendingFilter & Cursor, Page<PendingEntry>>(
   [MATCHING, REQUEUE, HISTORY],
   `
   return matching(function(item, body)
@@ -69,10 +69,10 @@ const reclaimPage = script<Filter & Cursor, Page<PendingEntry>>(
   end)`,
 );
 
-export const pendingEntries = (queue: Queue, filter: Filter) =>
+export const pendingEntries = (queue: Queue, filter: PendingFilter) =>
   pages((cursor) => pendingPage(queue, { ...filter, cursor }));
 
-export const reclaimEntries = (queue: Queue, filter: Filter) =>
+export const reclaimEntries = (queue: Queue, filter: PendingFilter) =>
   pages((cursor) => reclaimPage(queue, { ...filter, cursor }));
 
 /** Deleting a consumer discards its pending entries, so the check and the deletion are one step. */

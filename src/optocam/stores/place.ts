@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { type Content, Refusal, type Store, type Transfer } from "./store.ts";
+import { type Content, PhotoRefused, type Store, type Transfer } from "./store.ts";
 
 const LONGEST_NAME_BYTES = 255;
 
@@ -30,7 +30,7 @@ export async function place(
     const result = await store.put(key, content, transfer);
     if (result !== "different") return { key, written: result === "stored" };
   }
-  throw new Refusal("names-taken", `Every name for ${wanted} holds other content.`, {
+  throw new PhotoRefused("names-taken", `Every name for ${wanted} holds other content.`, {
     hint: "The store may be altering what it is given. Run 'optocam doctor'.",
   });
 }

@@ -54,7 +54,7 @@ export interface Recorded extends StoredFile {
 }
 
 /** Something about a working store that its owner should know. */
-export interface Concern {
+export interface StoreWarning {
   message: string;
   hint: string;
 }
@@ -64,7 +64,7 @@ export const TEMP_FOLDER = ".optocam-tmp";
 
 /**
  * A write-once place for photos. A key is `<camera name>/<path>`, with no empty, `.` or `..` part.
- * Operations fail with a `StoreFault` or a `Refusal`.
+ * Operations fail with a `StoreFault` or a `PhotoRefused`.
  */
 export interface Store {
   /** Names this store in Redis keys: letters and digits, the same from every machine. */
@@ -95,7 +95,7 @@ export interface Store {
   /** Writes, reads back and removes a temporary file, by default a small one. It must not show in the photo folder. */
   probe(transfer: Transfer, size?: number): Promise<void>;
   /** For `doctor`: a probe that may try a refused login again, and finds out what the store lacks. */
-  examine(transfer: Transfer, size: number): Promise<Concern[]>;
+  examine(transfer: Transfer, size: number): Promise<StoreWarning[]>;
   close(): void;
 }
 
@@ -145,7 +145,7 @@ export class StoreFault extends Failure {
  * The store works but will not take this photo. If the same `code` comes back for photo after photo,
  * the worker blames the store and shows `hint`, which should name the setting to change.
  */
-export class Refusal extends Failure {
+export class PhotoRefused extends Failure {
   /** A limit that the store's owner can raise, as `hint` says. */
   readonly isLimit: boolean;
   /** The photo's name is known to be the cause, however many others are refused too. */
@@ -165,7 +165,7 @@ export class Refusal extends Failure {
 }
 
 /** The file is there, but must be restored before it can be read. `stat` still describes it. */
-export class Archived extends Refusal {
+export class Archived extends PhotoRefused {
   constructor(key: string) {
     super("archived", `${key} is archived in the store, and cannot be read`, {
       hint: "Restore it first, as with: aws s3api restore-object",

@@ -1,18 +1,18 @@
 import { randomBytes } from "node:crypto";
 import { isGone } from "../local/camera.ts";
 import { heartbeat, LONGEST_BACKOFF_MS } from "../queue/claim.ts";
-import { type Counts, type Ending, type Settlement, settle } from "../queue/commit.ts";
+import { type Counts, commitEntries, type EntryCommit, type EntryResult } from "../queue/commit.ts";
 import { count, type ErrorCause, observe } from "../queue/counters.ts";
-import type { Entry } from "../queue/entries.ts";
+import type { StreamEntry } from "../queue/entries.ts";
 import { lock, unlock } from "../queue/locks.ts";
 import { list, type Queue } from "../queue/redis/script.ts";
 import {
   imageOf,
   type Job,
-  type Level,
   type Log,
+  type LogLevel,
+  type RunTotals,
   redisTime,
-  type Tally,
   type Upload,
   type WorkerSettings,
 } from "./job.ts";
@@ -22,7 +22,7 @@ const BACKOFF_FACTOR = 4;
 const LARGEST_BATCH = 1000;
 
 /** The entries and locks that one consumer holds, from their claim until their ending is committed. */
-export class Holdings {
+export class ClaimedEntries {
   /** Entries that have left the stream through this consumer. */
   removed = 0;
   private readonly jobs = new Map<string, Job>();
@@ -38,7 +38,7 @@ export class Holdings {
     private readonly queue: Queue,
     readonly consumer: string,
     private readonly settings: WorkerSettings,
-    private readonly tally: Tally,
+    private readonly tally: RunTotals,
     private readonly log: Log,
   ) {
     this.token = `${randomBytes(8).toString("hex")}:${consumer}`;
@@ -61,7 +61,7 @@ export class Holdings {
   }
 
   /** Undefined if the entry is already here, having been taken from us and come back. */
-  add(entry: Entry, redisNow: number): Job | undefined {
+  add(entry: StreamEntry, redisNow: number): Job | undefined {
     if (this.jobs.has(entry.id)) return undefined;
     const job = { entry, times: { claimed: redisNow }, clockOffset: redisNow - performance.now(), faults: 0 };
     this.jobs.set(entry.id, job);
@@ -99,7 +99,7 @@ export class Holdings {
     }
   }
 
-  end(job: Job, ending: Ending, cause?: ErrorCause): void {
+  end(job: Job, ending: EntryResult, cause?: ErrorCause): void {
     if (!this.has(job)) return;
     job.ending = ending;
     this.weigh(job, -1);
@@ -152,7 +152,12 @@ export class Holdings {
     const images = batch.filter((job) => job.hasTurn).map(imageOf);
     const sentAt = performance.now();
     const [lost] = await Promise.all([
-      settle(queue, { consumer, items, counts: this.takeCounts(), notify: settings.notify !== undefined }),
+      commitEntries(queue, {
+        consumer,
+        items,
+        counts: this.takeCounts(),
+        notify: settings.notify !== undefined,
+      }),
       unlock(queue.redis, images, token),
     ]);
     pace.committed(batch.length, performance.now() - sentAt);
@@ -219,7 +224,7 @@ export class Holdings {
     tally.progress.movedAt = performance.now();
   }
 
-  private report(level: Level, event: string, { entry }: Job, fields?: object): void {
+  private report(level: LogLevel, event: string, { entry }: Job, fields?: object): void {
     const { consumer, settings } = this;
     if (level === "step" && !settings.trace) return;
     const image_id = entry.fields.image_id || `entry:${entry.id}`;
@@ -227,7 +232,7 @@ export class Holdings {
   }
 }
 
-function settlementOf({ entry: { id, fields, version, retries }, times, ending }: Job): Settlement {
+function settlementOf({ entry: { id, fields, version, retries }, times, ending }: Job): EntryCommit {
   return {
     id,
     image_id: fields.image_id,
@@ -235,6 +240,6 @@ function settlementOf({ entry: { id, fields, version, retries }, times, ending }
     version,
     retries,
     times,
-    ending: ending as Ending,
+    ending: ending as EntryResult,
   };
 }

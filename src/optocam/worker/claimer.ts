@@ -1,6 +1,6 @@
 import { isGone } from "../local/camera.ts";
-import { type Appetite, claim, takeOver } from "../queue/claim.ts";
-import type { Entry } from "../queue/entries.ts";
+import { type ClaimRequest, claim, takeOver } from "../queue/claim.ts";
+import type { StreamEntry } from "../queue/entries.ts";
 import { consumers } from "../queue/fleet.ts";
 import { list, type Queue } from "../queue/redis/script.ts";
 import type { Log, WorkerSettings } from "./job.ts";
@@ -9,10 +9,10 @@ import type { Log, WorkerSettings } from "./job.ts";
 const JUMPS = 4;
 const PASS_EVERY_MS = 2000;
 
-export type Room = Pick<Appetite, "count" | "bytes">;
+export type Capacity = Pick<ClaimRequest, "count" | "bytes">;
 
-export interface Catch {
-  entries: Entry[];
+export interface ClaimResult {
+  entries: StreamEntry[];
   now: number;
 }
 
@@ -53,7 +53,7 @@ export class Claimer {
     if (performance.now() >= this.nextPassAt) this.pass ??= { examined: 0 };
   }
 
-  async claim(room: Room, newerThan: number): Promise<Catch> {
+  async claim(room: Capacity, newerThan: number): Promise<ClaimResult> {
     const { consumer, settings } = this;
     this.mayHaveMore = this.mayHaveFresh = false;
     const found = await claim(this.queue, {
@@ -69,7 +69,7 @@ export class Claimer {
     return { entries: list(found.entries), now: found.now };
   }
 
-  async takeOver(room: Room): Promise<Catch> {
+  async takeOver(room: Capacity): Promise<ClaimResult> {
     const { queue, consumer, settings, pass = { examined: 0 } } = this;
     const { lane, minIdleMs, folder, camera } = settings;
     pass.gone ??= (await consumers(queue)).filter((name) => isGone(camera, name));

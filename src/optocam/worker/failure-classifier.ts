@@ -1,5 +1,5 @@
 import { plural } from "../../core/text.ts";
-import { Refusal, StoreFault } from "../stores/store.ts";
+import { PhotoRefused, StoreFault } from "../stores/store.ts";
 import type { Upload } from "./job.ts";
 
 /** This many photos refused alike, with none taken meanwhile, is the store's fault. */
@@ -11,11 +11,11 @@ const STRIKES = 3;
 
 interface Suspect {
   job: Upload;
-  refusal: Refusal;
+  refusal: PhotoRefused;
 }
 
 /** Decides whether refused photos or the store are at fault, by what happens to other photos. */
-export class Blame {
+export class FailureClassifier {
   private readonly suspects: Suspect[] = [];
   private passedAt = Number.NEGATIVE_INFINITY;
   /** When the latest to start of the photos that passed did so. */
@@ -23,7 +23,7 @@ export class Blame {
   /** Photos that met a fault which may be theirs, such as a 500. */
   private readonly troubled = new Map<Upload, { since: number; strikes: number }>();
 
-  constructor(private readonly charge: (job: Upload, refusal: Refusal, failedAlone: boolean) => void) {}
+  constructor(private readonly charge: (job: Upload, refusal: PhotoRefused, failedAlone: boolean) => void) {}
 
   private get hasPassed(): boolean {
     return Number.isFinite(this.passedAt);
@@ -53,7 +53,7 @@ export class Blame {
 
   convict(job: Upload, { message }: StoreFault): void {
     this.troubled.delete(job);
-    this.charge(job, new Refusal("fault", message), true);
+    this.charge(job, new PhotoRefused("fault", message), true);
   }
 
   passed(passer: Upload): void {
@@ -63,7 +63,7 @@ export class Blame {
     for (const { job, refusal } of this.suspects.splice(0)) this.charge(job, refusal, true);
   }
 
-  refused(job: Upload, refusal: Refusal): void {
+  refused(job: Upload, refusal: PhotoRefused): void {
     job.isSuspect = true;
     if (refusal.isCertain || job.entry.failedAlone || this.passedAt >= (job.startedAt ?? 0))
       this.charge(job, refusal, true);

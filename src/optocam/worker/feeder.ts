@@ -4,7 +4,7 @@ import type { Readiness } from "../photos/finished.ts";
 import { digestOf, stablePages } from "../photos/pages.ts";
 import type { Photo } from "../photos/scan.ts";
 import { arrivedPages, enqueue, notArrived, noteArrivedPages } from "../queue/enqueue.ts";
-import type { Fields } from "../queue/entries.ts";
+import type { EntryFields } from "../queue/entries.ts";
 import type { Queue } from "../queue/redis/script.ts";
 import type { Log } from "./job.ts";
 import { Uplink } from "./uplink.ts";
@@ -51,7 +51,7 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
   const arrived: string[] = [];
   const uplink = new Uplink();
   let hasWarned = false;
-  const fieldsOf = (photo: Photo): Fields => ({
+  const fieldsOf = (photo: Photo): EntryFields => ({
     image_id: imageId(camera, photo.relative),
     path: photo.path,
     timestamp: String(Math.floor(photo.mtimeMs)),

@@ -2,11 +2,11 @@ import { existsSync } from "node:fs";
 import type { Photo, ScanOptions } from "../photos/scan.ts";
 import { reportUnreadable } from "../queue/unreadable.ts";
 import { type Fed, type Feeding, feed } from "./feeder.ts";
-import type { Tally } from "./job.ts";
+import type { RunTotals } from "./job.ts";
 import type { Scanner } from "./scanner.ts";
 
 interface Parts extends Omit<Feeding, "onOffered" | "onInLine" | "watchRoom" | "isWholeFolder"> {
-  tally: Tally;
+  tally: RunTotals;
   isEndless: boolean;
   /** Aborts when the session takes no more work. */
   signal: AbortSignal;

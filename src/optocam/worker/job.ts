@@ -3,8 +3,8 @@ import type { Camera } from "../local/camera.ts";
 import type { Photo } from "../photos/scan.ts";
 import type { CacheSettings } from "../queue/cache.ts";
 import type { Lane } from "../queue/claim.ts";
-import type { Ending, Settlement } from "../queue/commit.ts";
-import type { Entry } from "../queue/entries.ts";
+import type { EntryCommit, EntryResult } from "../queue/commit.ts";
+import type { StreamEntry } from "../queue/entries.ts";
 
 export interface WorkerSettings {
   camera: Camera;
@@ -27,14 +27,14 @@ export interface WorkerSettings {
 }
 
 /** `step` shows only under `--trace`; `warning` needs a person. */
-export type Level = "step" | "info" | "warning";
+export type LogLevel = "step" | "info" | "warning";
 
-export type Log = (level: Level, event: string, fields?: TraceFields) => void;
+export type Log = (level: LogLevel, event: string, fields?: TraceFields) => void;
 
 /** An entry in this worker's hands. */
 export interface Job {
-  entry: Entry;
-  times: Settlement["times"];
+  entry: StreamEntry;
+  times: EntryCommit["times"];
   /** Redis's clock less our monotonic one. */
   clockOffset: number;
   /** Set once the entry has proved to name a file that may be sent. */
@@ -46,7 +46,7 @@ export interface Job {
   faults: number;
   /** The store failed it in a way that the photo may have caused. */
   isSuspect?: boolean;
-  ending?: Ending;
+  ending?: EntryResult;
 }
 
 export type Upload = Job & { photo: Photo };
@@ -56,7 +56,7 @@ export const imageOf = (job: Job) => job.entry.fields.image_id ?? "";
 export const redisTime = (job: Job) => Math.round(performance.now() + job.clockOffset);
 
 /** What a run has done so far. */
-export class Tally {
+export class RunTotals {
   queued = 0;
   uploaded = 0;
   /** The store held these already. */

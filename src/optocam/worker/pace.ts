@@ -1,4 +1,4 @@
-import type { Room } from "./claimer.ts";
+import type { Capacity } from "./claimer.ts";
 
 const MIB = 1024 * 1024;
 /** Bounds the memory that transfers hold. */
@@ -70,7 +70,7 @@ export class Pace {
   }
 
   /** What to claim on top of `load`. Waiting for half the room keeps batches large, unless a lane is starved. */
-  roomBeside(load: Room, isStarved: boolean): Room {
+  roomBeside(load: Capacity, isStarved: boolean): Capacity {
     const recent = this.current.photos + (this.previous?.photos ?? FIRST.claimed);
     // Entries in hand pass at the store's speed, so a round made of them alone would say nothing of Redis.
     const count = Math.min(this.round.allowed, this.committable ?? MOST_CLAIMED, this.concurrency + recent);

@@ -1,4 +1,4 @@
-import { Changed, readPhoto, Unreadable } from "../photos/reading.ts";
+import { FileChanged, readPhoto, Unreadable } from "../photos/reading.ts";
 import { type CacheSettings, cachePhoto } from "../queue/cache.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
 import type { Queue } from "../queue/redis/script.ts";
@@ -32,7 +32,7 @@ export async function cachePreviews(
       content.recycle();
     } catch (error) {
       const isRefusal = error instanceof RedisFault && error.reply !== undefined;
-      if (!(isRefusal || error instanceof Changed || error instanceof Unreadable)) throw error;
+      if (!(isRefusal || error instanceof FileChanged || error instanceof Unreadable)) throw error;
       log("info", "not_cached", { image_id: imageId, reason: error.message });
     }
   }

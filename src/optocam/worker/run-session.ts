@@ -5,21 +5,21 @@ import { isGone, newWriter } from "../local/camera.ts";
 import { Readiness } from "../photos/finished.ts";
 import { objects } from "../queue/catalog.ts";
 import { LONGEST_BACKOFF_MS } from "../queue/claim.ts";
-import { arrive, type Counts, leave } from "../queue/commit.ts";
+import { type Counts, registerWorker, unregisterWorker } from "../queue/commit.ts";
 import { join } from "../queue/fleet.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
 import type { Queue } from "../queue/redis/script.ts";
 import { StallGuard } from "../stores/stall.ts";
 import { type Recorded, type Store, StoreFault, type StoreOptions } from "../stores/store.ts";
 import { feed } from "./feeder.ts";
-import type { Job, Log, Tally, WorkerSettings } from "./job.ts";
+import type { Job, Log, RunTotals, WorkerSettings } from "./job.ts";
 import type { Scanner } from "./scanner.ts";
-import { Session } from "./session.ts";
+import { WorkerSession } from "./session.ts";
 import { throttle } from "./throttle.ts";
 
-export interface Workplace {
+export interface WorkerContext {
   settings: WorkerSettings;
-  tally: Tally;
+  tally: RunTotals;
   scanner: Scanner;
   log: Log;
   connect(): Promise<Queue>;
@@ -30,14 +30,14 @@ export interface Workplace {
 
 const farewell = (queue: Queue, consumer: string, counts: Counts, fault: unknown) =>
   fault instanceof StoreFault
-    ? leave(queue, {
+    ? unregisterWorker(queue, {
         consumer,
         counts: { ...counts, errors_store: (counts.errors_store ?? 0) + 1 },
         trouble: fault.message,
         pauseMs: fault.retryAfterMs ? Math.ceil(Math.min(fault.retryAfterMs, LONGEST_BACKOFF_MS)) : undefined,
         isWell: false,
       })
-    : leave(queue, { consumer, counts, isWell: fault === undefined });
+    : unregisterWorker(queue, { consumer, counts, isWell: fault === undefined });
 
 /** How many stored photos are looked for in a store that has no marker. */
 const SAMPLE = 9;
@@ -53,7 +53,7 @@ async function someRecorded(queue: Queue): Promise<Recorded[]> {
 }
 
 /** Caching and notifying, loaded only when an option or an entry asks for them. */
-function extras(queue: Queue, { settings, log }: Workplace) {
+function extras(queue: Queue, { settings, log }: WorkerContext) {
   let last: Promise<void> = Promise.resolve();
   return (batch: Job[] | "start"): Promise<void> => {
     const jobs = batch === "start" ? [] : batch;
@@ -73,7 +73,11 @@ function extras(queue: Queue, { settings, log }: Workplace) {
 }
 
 /** Runs one session, which `begin` feeds. Gives what is left in the queue. */
-export async function shift(place: Workplace, isEndless: boolean, begin: (session: Session) => void) {
+export async function runSession(
+  place: WorkerContext,
+  isEndless: boolean,
+  begin: (session: WorkerSession) => void,
+) {
   const { settings, tally, log } = place;
   const { camera, folder } = settings;
   const writer = newWriter(camera);
@@ -106,9 +110,9 @@ export async function shift(place: Workplace, isEndless: boolean, begin: (sessio
     const afterCommit = extras(queue, place);
     const greeting = { consumer, storeId: store.id, store: store.label, cacheMs: settings.cache.ttlMs };
     const parts = { settings, queue, store, guard, consumer, readiness, tally, log, isEndless };
-    const session = new Session({ ...parts, throttled, afterCommit });
+    const session = new WorkerSession({ ...parts, throttled, afterCommit });
     // The answer is back before the first claim and lock are.
-    session.start(arrive(queue, greeting).then(({ pauseMs }) => session.transfers.pauseFor(pauseMs)));
+    session.start(registerWorker(queue, greeting).then(({ pauseMs }) => session.transfers.pauseFor(pauseMs)));
     log("info", "started", { consumer, redis: queue.redis.label, stream: queue.stream, store: store.label });
     const sweep = () => guard.run((transfer) => store.sweep((name) => isGone(camera, name), transfer));
 

@@ -1,4 +1,4 @@
-import type { Filter } from "../photos/filter.ts";
+import type { PhotoFilter } from "../photos/filter.ts";
 import { type Photo, type ScanOptions, scan } from "../photos/scan.ts";
 import type { Log } from "./job.ts";
 
@@ -12,7 +12,7 @@ export class Scanner {
 
   constructor(
     readonly folder: string,
-    readonly filter: Filter,
+    readonly filter: PhotoFilter,
     private readonly log: Log,
   ) {}
 

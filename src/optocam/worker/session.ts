@@ -6,13 +6,13 @@ import { RedisFault } from "../queue/redis/connection.ts";
 import type { Queue } from "../queue/redis/script.ts";
 import { Stalled, type StallGuard } from "../stores/stall.ts";
 import type { Content, Store } from "../stores/store.ts";
-import { Holdings } from "./claimed-entries.ts";
-import { type Catch, Claimer, type Room } from "./claimer.ts";
+import { ClaimedEntries } from "./claimed-entries.ts";
+import { type Capacity, Claimer, type ClaimResult } from "./claimer.ts";
 import { Intake } from "./intake.ts";
-import type { Job, Log, Tally, Upload, WorkerSettings } from "./job.ts";
+import type { Job, Log, RunTotals, Upload, WorkerSettings } from "./job.ts";
 import { Pace } from "./pace.ts";
 import { Transfers } from "./transfers.ts";
-import { CHANGED, photoBehind, STILL_WRITING, vet } from "./validate-entry.ts";
+import { CHANGED, photoBehind, STILL_WRITING, validateEntry } from "./validate-entry.ts";
 
 const TICK_MS = 50;
 const POLL_MS = 500;
@@ -29,7 +29,7 @@ export interface SessionParts {
   guard: StallGuard;
   consumer: string;
   readiness: Readiness;
-  tally: Tally;
+  tally: RunTotals;
   log: Log;
   isEndless: boolean;
   throttled(content: Content): Content;
@@ -42,8 +42,8 @@ type Activity = "claim" | "takeover" | "commit" | "beat";
 class Stopped extends Error {}
 
 /** One consumer's life on one connection. Claiming, locking, sending and committing all overlap. */
-export class Session {
-  readonly holdings: Holdings;
+export class WorkerSession {
+  readonly holdings: ClaimedEntries;
   readonly transfers: Transfers;
   readonly intake: Intake;
   private readonly claimer: Claimer;
@@ -61,7 +61,7 @@ export class Session {
   constructor(private readonly parts: SessionParts) {
     const { queue, consumer, settings, tally, log, isEndless } = parts;
     this.pace = new Pace(settings.concurrency, settings.bytesPerSecond);
-    this.holdings = new Holdings(queue, consumer, settings, tally, log);
+    this.holdings = new ClaimedEntries(queue, consumer, settings, tally, log);
     this.claimer = new Claimer(queue, consumer, settings, isEndless, log);
     const { holdings, pace } = this;
     this.transfers = new Transfers({
@@ -217,19 +217,19 @@ export class Session {
     }
   }
 
-  private async claim(room: Room): Promise<void> {
+  private async claim(room: Capacity): Promise<void> {
     const sentAt = performance.now();
     const found = await this.claimer.claim(room, this.transfers.lanes.newest);
     this.pace.claimed(found.entries.length, performance.now() - sentAt);
     this.admit(found);
   }
 
-  private admit({ entries, now }: Catch): void {
+  private admit({ entries, now }: ClaimResult): void {
     const { holdings, parts } = this;
     const uploads: Upload[] = [];
     for (const job of entries.flatMap((entry) => holdings.add(entry, now) ?? [])) {
       try {
-        const found = vet(job.entry.fields, parts.settings, parts.readiness);
+        const found = validateEntry(job.entry.fields, parts.settings, parts.readiness);
         if ("kind" in found) holdings.end(job, found, found.kind === "dead" ? "bad_entry" : undefined);
         else if ((job.entry.fields.fingerprint ?? found.fingerprint) === found.fingerprint) {
           uploads.push(Object.assign(job, { photo: found }));

@@ -1,7 +1,7 @@
 // Asks the index before the store, so that a photo whose bytes are there already crosses the link no more.
 import { findImages, findObjects, isForgotten, type StoredObject } from "../queue/catalog.ts";
-import type { Arrival } from "../queue/commit.ts";
-import type { Entry } from "../queue/entries.ts";
+import type { StoredRecord } from "../queue/commit.ts";
+import type { StreamEntry } from "../queue/entries.ts";
 import type { Queue } from "../queue/redis/script.ts";
 import { candidateKeys, place } from "../stores/place.ts";
 import type { Content, Store, Transfer } from "../stores/store.ts";
@@ -19,11 +19,11 @@ export function placeBesideKnown(
 }
 
 export async function storePhoto(
-  { queue, store, entry }: { queue: Queue; store: Store; entry: Entry },
+  { queue, store, entry }: { queue: Queue; store: Store; entry: StreamEntry },
   wanted: string,
   content: Content,
   transfer: Transfer,
-): Promise<Pick<Arrival, "key" | "written" | "forgotten">> {
+): Promise<Pick<StoredRecord, "key" | "written" | "forgotten">> {
   const { image_id = "", fingerprint, again } = entry.fields;
   // A new photo needs no look-up. Another program's entry may name a stored file by a new ID.
   if (!entry.isIndexed && fingerprint && !again) return place(store, wanted, content, transfer);

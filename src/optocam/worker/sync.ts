@@ -4,8 +4,8 @@ import { noteCaughtUp } from "../local/folders.ts";
 import { count } from "../queue/counters.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
 import type { Fed } from "./feeder.ts";
-import { shift, type Workplace } from "./run-session.ts";
-import type { Session } from "./session.ts";
+import { runSession, type WorkerContext } from "./run-session.ts";
+import type { WorkerSession } from "./session.ts";
 
 /** A Redis that restarts, fails over or is flushed under a sync gets this long after the last progress. */
 const REJOIN_MS = 4000;
@@ -14,16 +14,16 @@ const REJOIN_MS = 4000;
  * Scans, takes over and drains. `deadline` ends the transfers but lets the scan finish, so that what is
  * left is counted; `stop` ends both.
  */
-export async function syncOnce(place: Workplace, stop: AbortSignal, deadline: AbortSignal) {
+export async function syncOnce(place: WorkerContext, stop: AbortSignal, deadline: AbortSignal) {
   const { settings, tally, log } = place;
   // File times come from a coarser clock than ours.
   const began = new Date(Date.now() - 50);
   const ended = Promise.race([aborted(stop), aborted(deadline)]);
-  let session: Session | undefined;
+  let session: WorkerSession | undefined;
   for (;;) {
     let feeding: Promise<Fed | undefined> | undefined;
     try {
-      const left = await shift(place, false, (begun) => {
+      const left = await runSession(place, false, (begun) => {
         session = begun;
         feeding = begun.intake.feedFolder(place.scanner, { signal: stop });
         void ended.then(() => begun.stop());

@@ -1,10 +1,10 @@
-import { Changed, KEPT_BYTES, readPhoto, Unreadable } from "../photos/reading.ts";
+import { FileChanged, KEPT_BYTES, readPhoto, Unreadable } from "../photos/reading.ts";
 import type { Queue } from "../queue/redis/script.ts";
 import { STALL_MS, Stalled, type StallGuard } from "../stores/stall.ts";
-import { type Content, Refusal, type Store, StoreFault } from "../stores/store.ts";
-import type { Holdings } from "./claimed-entries.ts";
-import { Blame } from "./failure-classifier.ts";
-import { type Log, redisTime, type Tally, type Upload, type WorkerSettings } from "./job.ts";
+import { type Content, PhotoRefused, type Store, StoreFault } from "../stores/store.ts";
+import type { ClaimedEntries } from "./claimed-entries.ts";
+import { FailureClassifier } from "./failure-classifier.ts";
+import { type Log, type RunTotals, redisTime, type Upload, type WorkerSettings } from "./job.ts";
 import { Lanes } from "./lanes.ts";
 import type { Pace } from "./pace.ts";
 import { storePhoto } from "./store-photo.ts";
@@ -21,9 +21,9 @@ interface Parts {
   queue: Queue;
   store: Store;
   guard: StallGuard;
-  holdings: Holdings;
+  holdings: ClaimedEntries;
   pace: Pace;
-  tally: Tally;
+  tally: RunTotals;
   log: Log;
   throttled(content: Content): Content;
   onChanged(job: Upload): void;
@@ -37,7 +37,7 @@ interface Parts {
 export class Transfers {
   readonly lanes = new Lanes();
   readonly running = new Set<Upload>();
-  readonly blame: Blame;
+  readonly blame: FailureClassifier;
   hasUsedStore = false;
   private readonly sending = new Set<Upload>();
   /** Each gives up on a photo that is being read. */
@@ -53,7 +53,7 @@ export class Transfers {
   private cutOffBy: Error | undefined;
 
   constructor(private readonly parts: Parts) {
-    this.blame = new Blame((job, { message, hint, isLimit }, alone) =>
+    this.blame = new FailureClassifier((job, { message, hint, isLimit }, alone) =>
       parts.holdings.charge(job, isLimit ? `${message} ${hint}` : message, "refused", alone),
     );
   }
@@ -109,9 +109,9 @@ export class Transfers {
     try {
       await this.upload(job);
     } catch (error) {
-      if (error instanceof Changed) this.parts.onChanged(job);
+      if (error instanceof FileChanged) this.parts.onChanged(job);
       else if (error instanceof Unreadable) holdings.charge(job, error.message, "unreadable");
-      else if (error instanceof Refusal) this.blame.refused(job, error);
+      else if (error instanceof PhotoRefused) this.blame.refused(job, error);
       else if (error instanceof StoreFault) await this.faulted(job, error);
       else throw error;
     } finally {

@@ -7,18 +7,18 @@ import { grantedName } from "../local/grants.ts";
 import type { Readiness } from "../photos/finished.ts";
 import { Unreadable } from "../photos/reading.ts";
 import { isMediaName, isWithin, type Photo, pathBelow, photoAt } from "../photos/scan.ts";
-import type { Ending } from "../queue/commit.ts";
-import { type Fields, LONGEST_FIELD } from "../queue/entries.ts";
+import type { EntryResult } from "../queue/commit.ts";
+import { type EntryFields, LONGEST_FIELD } from "../queue/entries.ts";
 import type { Job, WorkerSettings } from "./job.ts";
 
-export const STILL_WRITING: Ending = { kind: "waiting", reason: "the file is still being written" };
-export const CHANGED: Ending = { kind: "cleared", reason: "the file changed after it was queued" };
+export const STILL_WRITING: EntryResult = { kind: "waiting", reason: "the file is still being written" };
+export const CHANGED: EntryResult = { kind: "cleared", reason: "the file changed after it was queued" };
 
-const dead = (reason: string): Ending => ({ kind: "dead", reason });
+const dead = (reason: string): EntryResult => ({ kind: "dead", reason });
 
 const OUTSIDE = dead("its path is outside the photo folder");
 
-function flawIn(fields: Fields): string | undefined {
+function flawIn(fields: EntryFields): string | undefined {
   for (const name of ["image_id", "path", "timestamp"] as const) {
     const value = fields[name];
     if (!value) return `it has no ${name}`;
@@ -31,11 +31,11 @@ function flawIn(fields: Fields): string | undefined {
 }
 
 /** Gives the file that an entry names, or how the entry ends without one. May throw `Unreadable`. */
-export function vet(
-  fields: Fields,
+export function validateEntry(
+  fields: EntryFields,
   { camera, folder }: WorkerSettings,
   readiness: Readiness,
-): Photo | Ending {
+): Photo | EntryResult {
   const flaw = flawIn(fields);
   if (flaw) return dead(`malformed entry: ${flaw}`);
   if (fields.camera && fields.camera !== camera.id) return dead("it was queued for another camera");

@@ -4,8 +4,8 @@ import { messageOf } from "../../core/failure.ts";
 import { Readiness } from "../photos/finished.ts";
 import { isWanted, photoAt } from "../photos/scan.ts";
 import type { Fed } from "./feeder.ts";
-import type { Workplace } from "./run-session.ts";
-import type { Session } from "./session.ts";
+import type { WorkerContext } from "./run-session.ts";
+import type { WorkerSession } from "./session.ts";
 
 /** Lets the writes of one photo make one look. */
 const GATHER_MS = 20;
@@ -28,8 +28,8 @@ export class FolderWatch {
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly place: Workplace,
-    private readonly session: Session,
+    private readonly place: WorkerContext,
+    private readonly session: WorkerSession,
     private readonly rescanMs: number,
   ) {
     this.readiness = new Readiness(place.settings.folder, place.settings.settleMs);

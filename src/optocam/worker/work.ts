@@ -2,8 +2,8 @@ import pRetry from "p-retry";
 import { Failure } from "../../core/failure.ts";
 import { count } from "../queue/counters.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
-import { shift, type Workplace } from "./run-session.ts";
-import type { Session } from "./session.ts";
+import { runSession, type WorkerContext } from "./run-session.ts";
+import type { WorkerSession } from "./session.ts";
 import { FolderWatch } from "./watch.ts";
 
 const BACKOFF = { retries: Number.POSITIVE_INFINITY, minTimeout: 200, maxTimeout: 15_000, randomize: true };
@@ -14,9 +14,9 @@ const isOutage = (error: unknown): error is Failure =>
   error instanceof Failure && error.outcome === "unreachable";
 
 /** Runs one session after another, through any outage, until `stop`. */
-export async function workUntil(stop: AbortSignal, place: Workplace, rescanMs: number): Promise<void> {
+export async function workUntil(stop: AbortSignal, place: WorkerContext, rescanMs: number): Promise<void> {
   const { tally, log } = place;
-  let session: Session | undefined;
+  let session: WorkerSession | undefined;
   let lastReason: string | undefined;
   stop.addEventListener("abort", () => session?.stop());
 
@@ -24,7 +24,7 @@ export async function workUntil(stop: AbortSignal, place: Workplace, rescanMs: n
     const began = performance.now();
     const before = tally.uploaded;
     try {
-      await shift(place, true, (begun) => {
+      await runSession(place, true, (begun) => {
         session = begun;
         if (stop.aborted) begun.stop();
         else new FolderWatch(place, begun, rescanMs).start();

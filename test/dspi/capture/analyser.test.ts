@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { latencyOf } from "../../../src/dspi/capture/analyse/analyser.ts";
-import { Summary } from "../../../src/dspi/capture/analyse/summary.ts";
+import { TrafficSummary } from "../../../src/dspi/capture/analyse/summary.ts";
 import { describeFrame } from "../../../src/dspi/capture/render/describe.ts";
 import { observationJson } from "../../../src/dspi/capture/render/render.ts";
-import type { Lane } from "../../../src/dspi/capture/traffic.ts";
+import type { TrafficChannel } from "../../../src/dspi/capture/traffic.ts";
 import { allCommands } from "../../../src/dspi/protocol/commands/catalog.ts";
 import { encodeNotification, encodeReply, encodeRequest } from "../../../src/dspi/protocol/frames.ts";
 import { PARAMETERS } from "../../../src/dspi/protocol/settings/parameters.ts";
@@ -19,13 +19,13 @@ const OK = frame("set-ok");
 const flipped = (bytes: Buffer, at: number) =>
   Buffer.from(bytes.map((byte, index) => (index === at ? byte ^ 1 : byte)));
 
-type Step = [time: number, lane: Lane, bytes: Buffer];
+type Step = [time: number, lane: TrafficChannel, bytes: Buffer];
 
 function play(steps: Step[]) {
   const result = analyser();
   for (const [time, lane, bytes] of steps) result.sink.bytes(lane, bytes, time);
   result.sink.end(10_000);
-  const summary = new Summary();
+  const summary = new TrafficSummary();
   for (const seen of result.seen) summary.add(seen);
   return { ...result, cause: summary.toJSON().cause };
 }
@@ -98,7 +98,7 @@ it("gives out every byte once and can print it, whatever comes", () => {
     known.map((bytes) => bytes.subarray(0, 6)),
     fc.uint8Array().map(Buffer.from),
   );
-  const step = fc.tuple(fc.nat(300), fc.constantFrom<Lane>("tx", "rx", "a", "b", "both"), piece);
+  const step = fc.tuple(fc.nat(300), fc.constantFrom<TrafficChannel>("tx", "rx", "a", "b", "both"), piece);
   const property = fc.property(fc.array(step, { maxLength: 30 }), (steps) => {
     const timeOf = (index: number) => steps.slice(0, index + 1).reduce((sum, [pause]) => sum + pause, 0);
     const { seen } = play(steps.map(([, lane, bytes], index) => [timeOf(index), lane, bytes]));

@@ -5,7 +5,7 @@ import { expect, it, onTestFinished, vi } from "vitest";
 import { attachedTo } from "../../../src/dspi/commands/shared/reconnect.ts";
 import { offerPseudoTerminal } from "../../../src/dspi/link/serial/pseudo-terminal.ts";
 import { OwnerClient } from "../../../src/dspi/owner/client/client.ts";
-import { Connection } from "../../../src/dspi/owner/client/connection.ts";
+import { OwnerConnection } from "../../../src/dspi/owner/client/connection.ts";
 import { resolvePort } from "../../../src/dspi/owner/port.ts";
 import { ROOT, type Running } from "../../support/sandbox.ts";
 import { DIALECTS, dspiSandbox, frame, rig } from "../rig.ts";
@@ -67,7 +67,7 @@ it("has the last reply when it is stopped the moment that a job ends", async () 
   const port = await resolvePort(sandbox.env.DSPI_PORT);
   const client = new OwnerClient({ port: port.name, baud: 0, anyBaud: true, linger: 30_000, wait: 30_000 });
   for (let round = 0; round < 10; round++) {
-    const tap = (await Connection.find(port))!;
+    const tap = (await OwnerConnection.find(port))!;
     let received = "";
     tap.onFeed = (item: any) => {
       if (item.direction === "rx") received += item.hex;

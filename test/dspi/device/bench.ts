@@ -1,5 +1,5 @@
 import { changeSettings } from "../../../src/dspi/device/settings/change.ts";
-import type { Wish } from "../../../src/dspi/device/settings/requests.ts";
+import type { SettingRequest } from "../../../src/dspi/device/settings/requests.ts";
 import { type PastChange, undoLastChange } from "../../../src/dspi/device/settings/undo.ts";
 import { applySlot } from "../../../src/dspi/device/slots/apply-slot.ts";
 import { readFields } from "../../../src/dspi/protocol/settings/fields.ts";
@@ -40,11 +40,11 @@ export async function bench(options: SimulatorOptions) {
     job,
     // A bulk read copies the first preamp into the first 20 bytes.
     settings: () => sim.memory.live.toString("hex", 20),
-    set: (line: string, ...more: Wish[]) =>
+    set: (line: string, ...more: SettingRequest[]) =>
       job(() =>
         changeSettings(
           sim.device,
-          { wishes: [...parseAssignments(line.split(" ")), ...more], label: line },
+          { requests: [...parseAssignments(line.split(" ")), ...more], label: line },
           log,
         ),
       ),

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { Connection } from "../../../src/dspi/owner/client/connection.ts";
+import { OwnerConnection } from "../../../src/dspi/owner/client/connection.ts";
 import { resolvePort } from "../../../src/dspi/owner/port.ts";
 import { isAlive, rig } from "../rig.ts";
 
@@ -10,7 +10,7 @@ async function connected() {
   await bench.dspi("status");
   vi.stubEnv("DSPI_LOCK_DIR", bench.sandbox.env.DSPI_LOCK_DIR);
   onTestFinished(() => void vi.unstubAllEnvs());
-  const connection = (await Connection.find(await resolvePort(bench.port)))!;
+  const connection = (await OwnerConnection.find(await resolvePort(bench.port)))!;
   const apply = (id: string) =>
     connection
       .ask({

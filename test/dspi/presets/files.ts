@@ -1,4 +1,4 @@
-import { type ReadOptions, readPreset } from "../../../src/dspi/presets/read-preset.ts";
+import { type PresetReadOptions, readPreset } from "../../../src/dspi/presets/read-preset.ts";
 import { Sandbox } from "../../support/sandbox.ts";
 
 /** Ten bands in the style of AutoEq, with boosts before cuts. */
@@ -41,7 +41,7 @@ export const peaks = (count: number) =>
 /** Reads presets from text, through files in a folder of the test's own. */
 export function reader() {
   const sandbox = new Sandbox();
-  const read = (content: string | Uint8Array, options?: ReadOptions) =>
+  const read = (content: string | Uint8Array, options?: PresetReadOptions) =>
     readPreset(sandbox.write("p.txt", content), options);
   const bands = async (content: string | Uint8Array) =>
     (await read(content)).banks[0].bands.map(({ where: _, ...band }) => band);

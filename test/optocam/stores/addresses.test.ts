@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { parseAddress } from "../../../src/optocam/queue/redis/address.ts";
 import { encodePath } from "../../../src/optocam/stores/http/client.ts";
 import { retryAfterMs } from "../../../src/optocam/stores/http/faults.ts";
-import { type Fields, xmlReader } from "../../../src/optocam/stores/http/xml.ts";
+import { type XmlFields, xmlReader } from "../../../src/optocam/stores/http/xml.ts";
 import { s3Settings } from "../../../src/optocam/stores/s3/settings.ts";
 import { s3Server } from "../../support/store-servers.ts";
 import { Rig } from "../rig.ts";
@@ -147,7 +147,7 @@ it("reads a listing the same wherever it is split", async () => {
     '<d:m xmlns:d="DAV:"><d:r><d:h>写&amp;真</d:h><x:c/></d:r><r><h><![CDATA[<]]></h></r><n>1</n></d:m>',
   );
   for (let at = 0; at <= xml.length; at++) {
-    const items: Fields[] = [];
+    const items: XmlFields[] = [];
     const reader = xmlReader("r", (item) => items.push(item));
     await reader.write(xml.subarray(0, at));
     await reader.write(xml.subarray(at));

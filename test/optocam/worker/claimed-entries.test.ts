@@ -2,8 +2,8 @@ import { expect, it } from "vitest";
 import { claim } from "../../../src/optocam/queue/claim.ts";
 import { join } from "../../../src/optocam/queue/fleet.ts";
 import { connect } from "../../../src/optocam/queue/redis/connection.ts";
-import { Holdings } from "../../../src/optocam/worker/claimed-entries.ts";
-import { Tally, type WorkerSettings } from "../../../src/optocam/worker/job.ts";
+import { ClaimedEntries } from "../../../src/optocam/worker/claimed-entries.ts";
+import { RunTotals, type WorkerSettings } from "../../../src/optocam/worker/job.ts";
 import { GROUP, QUEUE, Rig } from "../rig.ts";
 
 it("renews an entry that has only just reached it, which may have been seconds on the way", async () => {
@@ -16,7 +16,7 @@ it("renews an entry that has only just reached it, which may have been seconds o
   const appetite = { consumer: "w", lane: undefined, count: 1, bytes: 1 };
   const { entries, now } = await claim(queue, { ...appetite, jumps: 0, newerThan: 0, isPassing: false });
   await rig.db.call("XCLAIM", [QUEUE, GROUP, "w", 0, id, "IDLE", 60_000, "JUSTID"]);
-  const holdings = new Holdings(queue, "w", { camera } as WorkerSettings, new Tally(), () => {});
+  const holdings = new ClaimedEntries(queue, "w", { camera } as WorkerSettings, new RunTotals(), () => {});
   holdings.add(entries[0]!, now);
   await holdings.keepFresh(new Set());
   expect(await rig.db.xpending(QUEUE, GROUP, "IDLE", 60_000, "-", "+", 1)).toEqual([]);

@@ -1,9 +1,9 @@
 // The worker against a real directory store, behind which each test injects what a remote one can answer.
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { Output } from "../../../src/cli/output.ts";
-import { workplaceOf } from "../../../src/optocam/commands/shared/worker-options.ts";
+import { workerContextOf } from "../../../src/optocam/commands/shared/worker-options.ts";
 import { StallGuard } from "../../../src/optocam/stores/stall.ts";
-import { Refusal, type Store, StoreFault } from "../../../src/optocam/stores/store.ts";
+import { PhotoRefused, type Store, StoreFault } from "../../../src/optocam/stores/store.ts";
 import { syncOnce } from "../../../src/optocam/worker/sync.ts";
 import { GROUP, QUEUE, Rig } from "../rig.ts";
 
@@ -34,7 +34,7 @@ async function syncWith(
       nice: 0,
     },
   };
-  const place = await workplaceOf(rig.folder, options, new Output("optocam"), () => {});
+  const place = await workerContextOf(rig.folder, options, new Output("optocam"), () => {});
   const { openStore } = place;
   place.openStore = async (writer) => {
     const store = await openStore(writer);
@@ -86,7 +86,7 @@ describe("whose fault", () => {
     expect(onPut).toHaveBeenCalledOnce();
   });
 
-  it.each([new Refusal("403", "no"), new StoreFault("500", { maybePhoto: true })])(
+  it.each([new PhotoRefused("403", "no"), new StoreFault("500", { maybePhoto: true })])(
     "a photo that meets '$message' while others pass is charged alone",
     async (error) => {
       const rig = await Rig.withRedis();
@@ -100,14 +100,14 @@ describe("whose fault", () => {
   it("the same refusal for photo after photo is the store's, and names the setting", async () => {
     const rig = await Rig.withRedis();
     rig.photos(50);
-    const tooLarge = new Refusal("413", "Too large.", { hint: "Raise client_max_body_size." });
+    const tooLarge = new PhotoRefused("413", "Too large.", { hint: "Raise client_max_body_size." });
     const { error } = await syncWith(rig, () => raise(tooLarge));
     expect(error).toMatchObject({ outcome: "unreachable", hint: tooLarge.hint });
     expect(new Set(await retryCounts(rig))).toEqual(new Set([0]));
   });
 
   it.each([
-    { error: new Refusal("EFBIG", "Too large."), bad: 70 },
+    { error: new PhotoRefused("EFBIG", "Too large."), bad: 70 },
     { error: new StoreFault("500", { maybePhoto: true }), bad: 12 },
   ])(
     "a run of photos that meet '$error.message' does not keep back those behind it",

@@ -2,16 +2,16 @@ import { READS } from "../../protocol/commands/operations.ts";
 import { Status } from "../../protocol/commands/status.ts";
 import { codeOf, FrameType } from "../../protocol/frames.ts";
 import { FrameParser, type PieceKind } from "../../protocol/parser.ts";
-import type { GapFinding, Lane, TrafficSink, Way } from "../traffic.ts";
-import type { Finding } from "./findings.ts";
+import type { GapFinding, TrafficChannel, TrafficDirection, TrafficSink } from "../traffic.ts";
+import type { TrafficFinding } from "./findings.ts";
 import { LaneReader, wayOf } from "./lane.ts";
 import { Outstanding, type Sent } from "./pairing.ts";
 
 /** A frame or a run of damage. A `no_reply` has no bytes of its own. */
 export interface Observation extends Sent {
   kind: PieceKind | "no_reply";
-  direction: Way;
-  finding: Finding | undefined;
+  direction: TrafficDirection;
+  finding: TrafficFinding | undefined;
   /** The request that this answers, overlaps or misses the reply to. */
   request: Sent | undefined;
 }
@@ -28,7 +28,7 @@ const REPLY_PAUSE_MS = 500;
 /** One USB adapter can hand over its bytes this much later than another. */
 const ADAPTER_SKEW_MS = 50;
 const MOST_EARLY_REPLIES = 64;
-const OPPOSITE: Partial<Record<Lane, Lane>> = { a: "b", b: "a", ">": "<", "<": ">" };
+const OPPOSITE: Partial<Record<TrafficChannel, TrafficChannel>> = { a: "b", b: "a", ">": "<", "<": ">" };
 
 function holdsBothWays(bytes: Buffer): boolean {
   const kinds = new Set<PieceKind>();
@@ -36,7 +36,7 @@ function holdsBothWays(bytes: Buffer): boolean {
   return kinds.has("request") && kinds.has("reply");
 }
 
-function statusFinding({ bytes, request }: Observation): Finding | undefined {
+function statusFinding({ bytes, request }: Observation): TrafficFinding | undefined {
   if (bytes[2] === Status.OK) return undefined;
   if (bytes[2] === Status.CRC_ERROR) return "damaged_request";
   // Refusing the probe is how flat firmware makes itself known.
@@ -60,7 +60,7 @@ export class Analyser implements TrafficSink {
 
   constructor(private readonly sink: ObservationSink) {}
 
-  bytes(name: Lane, bytes: Buffer, time?: number, id?: string): void {
+  bytes(name: TrafficChannel, bytes: Buffer, time?: number, id?: string): void {
     this.seesBothWays ||= name !== "both" || (this.firstKind === undefined && holdsBothWays(bytes));
     const lane = this.lane(name);
     if (time !== undefined) this.passTime(time, lane.way === "tx");
@@ -101,7 +101,7 @@ export class Analyser implements TrafficSink {
     while (this.earlyReplies.length > 0) this.releaseEarlyReply();
   }
 
-  private lane(name: Lane): LaneReader {
+  private lane(name: TrafficChannel): LaneReader {
     for (const lane of this.lanes) if (lane.name === name) return lane;
     const lane = new LaneReader(name, (from, kind, bytes) => this.take(from, kind, bytes));
     this.lanes.push(lane);
@@ -127,10 +127,10 @@ export class Analyser implements TrafficSink {
 
   private learnWays(lane: LaneReader, sendsRequests: boolean): void {
     lane.way = sendsRequests ? "tx" : "rx";
-    this.lane(OPPOSITE[lane.name] as Lane).way = sendsRequests ? "rx" : "tx";
+    this.lane(OPPOSITE[lane.name] as TrafficChannel).way = sendsRequests ? "rx" : "tx";
   }
 
-  private takeDamage(seen: Observation, finding: Finding | undefined): void {
+  private takeDamage(seen: Observation, finding: TrafficFinding | undefined): void {
     seen.finding = finding;
     if (seen.direction === "rx" && wayOf(seen.bytes) === "rx" && seen.bytes[1] !== FrameType.NOTIFY)
       seen.request = this.outstanding.takeOldest();

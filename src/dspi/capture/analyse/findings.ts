@@ -14,8 +14,8 @@ export const FINDINGS = {
   refused: "the device refused the request",
 } as const;
 
-export type Finding = keyof typeof FINDINGS;
-export type FindingCounts = Partial<Record<Finding, number>>;
+export type TrafficFinding = keyof typeof FINDINGS;
+export type FindingCounts = Partial<Record<TrafficFinding, number>>;
 
 const CAUSES = {
   race: "A race: requests were sent before earlier ones were answered, and a reply does not say whose it is. Send one at a time, as 'dspi serve' does.",

@@ -1,10 +1,10 @@
 import { FrameType, SYNC } from "../../protocol/frames.ts";
 import { announcedSize, FrameParser, type PieceKind } from "../../protocol/parser.ts";
-import type { Lane, Way } from "../traffic.ts";
-import type { Finding } from "./findings.ts";
+import type { TrafficChannel, TrafficDirection } from "../traffic.ts";
+import type { TrafficFinding } from "./findings.ts";
 
 /** The way that a frame of this type travels, if the bytes begin like one. */
-export function wayOf(bytes: Buffer): Way | undefined {
+export function wayOf(bytes: Buffer): TrafficDirection | undefined {
   if (bytes[0] !== SYNC) return undefined;
   const type = bytes[1];
   if (type === FrameType.GET || type === FrameType.SET) return "tx";
@@ -15,7 +15,7 @@ export function wayOf(bytes: Buffer): Way | undefined {
 
 /** Cuts one lane's bytes into pieces, and remembers when they came and which way they go. */
 export class LaneReader {
-  way: Way | undefined;
+  way: TrafficDirection | undefined;
   time: number | undefined;
   id: string | undefined;
   private readonly parser: FrameParser;
@@ -24,7 +24,7 @@ export class LaneReader {
   private isAtGap = false;
 
   constructor(
-    readonly name: Lane,
+    readonly name: TrafficChannel,
     onPiece: (lane: LaneReader, kind: PieceKind, bytes: Buffer) => void,
   ) {
     if (name === "tx" || name === "rx") this.way = name;
@@ -54,7 +54,7 @@ export class LaneReader {
   }
 
   /** What is wrong with the damaged piece that was just given out. */
-  damageIn(kind: PieceKind, bytes: Buffer): Finding | undefined {
+  damageIn(kind: PieceKind, bytes: Buffer): TrafficFinding | undefined {
     if (this.isAtGap) return undefined;
     const way = wayOf(bytes);
     const size = way ? announcedSize(bytes, 0) : -1;

@@ -4,13 +4,13 @@ import { plural } from "../../../core/text.ts";
 import { commandName } from "../../protocol/commands/catalog.ts";
 import { codeOf, FrameType } from "../../protocol/frames.ts";
 import { latencyOf, type Observation } from "./analyser.ts";
-import { diagnose, FINDINGS, type Finding, type FindingCounts } from "./findings.ts";
+import { diagnose, FINDINGS, type FindingCounts, type TrafficFinding } from "./findings.ts";
 
 const SET_BIT = 0x10000;
 const COMMANDS_LISTED = 5;
 
 /** Totals over all the traffic, whatever was shown of it. */
-export class Summary {
+export class TrafficSummary {
   /** Reads and writes that the owner dropped, and frames left unprinted, because the reader was slow. */
   missed = 0;
   bytes = 0;
@@ -33,7 +33,7 @@ export class Summary {
     if (latency !== undefined) this.microseconds.record(Math.max(1, Math.round(latency * 1000)));
   }
 
-  count(finding: Finding): void {
+  count(finding: TrafficFinding): void {
     this.findings[finding] = (this.findings[finding] ?? 0) + 1;
   }
 
@@ -67,7 +67,7 @@ export class Summary {
       plural(notifications, "notification"),
     ];
     const busiest = Object.entries(commands).map(([name, count]) => `${name} ${count}`);
-    const found = (Object.keys(FINDINGS) as Finding[]).filter((finding) => this.findings[finding]);
+    const found = (Object.keys(FINDINGS) as TrafficFinding[]).filter((finding) => this.findings[finding]);
     return [
       paint.bold(`${totals.join(", ")} in ${plural(bytes, "byte")}.`),
       requests > 0 && `Most sent: ${busiest.slice(0, COMMANDS_LISTED).join(", ")}`,

@@ -1,6 +1,6 @@
 // Lines of hex: plain, from xxd, hexdump -C, od -tx1 or socat -x, or from our own trace.
 
-import type { Lane, TrafficSink } from "../traffic.ts";
+import type { TrafficChannel, TrafficSink } from "../traffic.ts";
 import { isProse, readHex, whyNotHex } from "./hex.ts";
 import { BadLine, type LineReader } from "./lines.ts";
 
@@ -29,7 +29,7 @@ export class HexReader implements LineReader {
   /** The lines that were passed over as titles or remarks. */
   readonly skipped = { count: 0, first: 0 };
   private digits = "";
-  private lane: Lane = "both";
+  private lane: TrafficChannel = "both";
   private time: number | undefined;
   /** The bytes that socat's last heading announced and that have yet to come. */
   private socatOwes = 0;
@@ -47,7 +47,7 @@ export class HexReader implements LineReader {
     const rest = unstamped.slice(label?.[0].length).replace(COMMENT, "");
     const digits = readHex(rest);
     if (typeof digits === "string") {
-      if (label) this.turnTo(label[1]?.toLowerCase() as Lane);
+      if (label) this.turnTo(label[1]?.toLowerCase() as TrafficChannel);
       this.digits += digits;
     } else if (isProse(rest)) {
       this.skipped.count++;
@@ -76,7 +76,7 @@ export class HexReader implements LineReader {
     this.sink.end();
   }
 
-  private turnTo(lane: Lane, time?: number): void {
+  private turnTo(lane: TrafficChannel, time?: number): void {
     this.pause();
     this.lane = lane;
     this.time = time;
@@ -86,7 +86,7 @@ export class HexReader implements LineReader {
     const heading = SOCAT_HEADING.exec(text);
     if (heading) {
       const [, arrow, date, fraction = "", length] = heading;
-      this.turnTo(arrow as Lane, date ? validTime(socatTime(date, fraction)) : undefined);
+      this.turnTo(arrow as TrafficChannel, date ? validTime(socatTime(date, fraction)) : undefined);
       this.socatOwes = Number(length);
       return true;
     }

@@ -16,7 +16,7 @@ export interface Input {
   chunks: AsyncIterable<Buffer> | Iterable<Buffer>;
 }
 
-export interface ReadOptions {
+export interface TrafficReadOptions {
   format?: Format | undefined;
   /** Runs after each chunk. Reading stops if it gives false. */
   afterChunk?: () => Promise<boolean>;
@@ -85,7 +85,7 @@ function explained(error: unknown, name: string): unknown {
 export async function readTraffic(
   { name, chunks }: Input,
   sink: TrafficSink,
-  { format, afterChunk }: ReadOptions = {},
+  { format, afterChunk }: TrafficReadOptions = {},
 ): Promise<Reader["skipped"]> {
   let start = Buffer.alloc(0);
   let reader: Reader | undefined;

@@ -9,14 +9,14 @@ import { decodePlatform } from "../../protocol/platform.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import { FLAT_BAND_FIELDS, fromPayload, type Setting, settingOf } from "../../protocol/settings/settings.ts";
 import { decodeUartConfig } from "../../protocol/settings/uart-config.ts";
-import { type Argument, changesAt, namedValues } from "./setting-values.ts";
+import { changesAt, type FrameArgument, namedValues } from "./setting-values.ts";
 
-type Layout = [operations: Operation[], size: number, read: (payload: Buffer) => Argument[]];
+type Layout = [operations: Operation[], size: number, read: (payload: Buffer) => FrameArgument[]];
 
 const isOneOf = (code: number, operations: Operation[]) =>
   operations.some(({ flat, paged }) => code === flat || code === paged);
 
-const slotAt = (name: string, bytes: Buffer, at: number): Argument => [name, bytes.readUInt8(at) + 1];
+const slotAt = (name: string, bytes: Buffer, at: number): FrameArgument => [name, bytes.readUInt8(at) + 1];
 
 const SLOT_COMMANDS = [READS.slotName, WRITES.nameSlot, WRITES.loadSlot, WRITES.saveSlot, WRITES.deleteSlot];
 
@@ -54,12 +54,16 @@ const LAYOUTS: Layout[] = [
   ],
 ];
 
-function payloadArguments(code: number, payload: Buffer): Argument[] {
+function payloadArguments(code: number, payload: Buffer): FrameArgument[] {
   const layout = LAYOUTS.find(([operations, size]) => isOneOf(code, operations) && payload.length >= size);
   return layout?.[2](payload) ?? (payload.length > 0 ? [["bytes", payload.length]] : []);
 }
 
-function settingArguments(setting: Setting, { type, code, value }: Request, payload: Buffer): Argument[] {
+function settingArguments(
+  setting: Setting,
+  { type, code, value }: Request,
+  payload: Buffer,
+): FrameArgument[] {
   const { parameter } = setting;
   const dialect = code === parameter.paged ? "paged" : "flat";
   if (dialect === "paged" || type === "set" || parameter !== PARAMETERS.band)
@@ -78,12 +82,12 @@ const flatStatusName = ({ code, value }: Request) =>
         .replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`)
     : undefined;
 
-export function requestArguments(request: Request): Argument[] {
+export function requestArguments(request: Request): FrameArgument[] {
   const { code, value, length, payload } = request;
   const setting = settingOf(request);
   if (setting) return settingArguments(setting, request, payload);
   const selector = flatStatusName(request);
-  const target: Argument[] = isOneOf(code, SLOT_COMMANDS)
+  const target: FrameArgument[] = isOneOf(code, SLOT_COMMANDS)
     ? [["slot", value + 1]]
     : selector
       ? [["selector", selector]]
@@ -91,11 +95,11 @@ export function requestArguments(request: Request): Argument[] {
         ? []
         : [["value", value]];
   const isPrefix = isOneOf(code, [READS.bulk]) && request.type === "get" && length > 0;
-  return [...target, ...(isPrefix ? [["length", length] as Argument] : payloadArguments(code, payload))];
+  return [...target, ...(isPrefix ? [["length", length] as FrameArgument] : payloadArguments(code, payload))];
 }
 
 /** A reply's payload means nothing without its request. */
-export function replyArguments(payload: Buffer, request: Request | undefined): Argument[] {
+export function replyArguments(payload: Buffer, request: Request | undefined): FrameArgument[] {
   if (!request || payload.length === 0) return payloadArguments(-1, payload);
   const setting = settingOf(request);
   if (setting) return settingArguments(setting, request, payload);
@@ -156,7 +160,7 @@ const EVENT_FIELDS: Record<number, Place[]> = {
   [NotifyEvent.DEVICE_NAME]: [["source", 1]],
 };
 
-function eventContent({ event, body }: Notification, chip: Chip | undefined): Argument[] {
+function eventContent({ event, body }: Notification, chip: Chip | undefined): FrameArgument[] {
   if (event === NotifyEvent.INPUT_SOURCE_NAME || event === NotifyEvent.DEVICE_NAME)
     return [["name", decodeName(body.subarray(4))]];
   if (event !== NotifyEvent.PARAM_CHANGED) return [];
@@ -172,9 +176,9 @@ function eventContent({ event, body }: Notification, chip: Chip | undefined): Ar
 }
 
 /** Who made the change is `by`, because `source` is the name of a setting. */
-export function notificationArguments(notification: Notification, chip?: Chip): Argument[] {
+export function notificationArguments(notification: Notification, chip?: Chip): FrameArgument[] {
   const { event, body } = notification;
-  const fields = (EVENT_FIELDS[event] ?? []).flatMap(([name, at, size = 1]): Argument[] => {
+  const fields = (EVENT_FIELDS[event] ?? []).flatMap(([name, at, size = 1]): FrameArgument[] => {
     if (at + size > body.length) return [];
     const value = body.readUIntLE(at, size);
     return [

@@ -6,13 +6,13 @@ import { decodeNotification } from "../../protocol/notifications.ts";
 import { announcedSize } from "../../protocol/parser.ts";
 import { wayOf } from "../analyse/lane.ts";
 import { eventName, notificationArguments, replyArguments, requestArguments } from "./arguments.ts";
-import type { Argument } from "./setting-values.ts";
+import type { FrameArgument } from "./setting-values.ts";
 
 export interface Meaning {
   /** For a reply, the name of its request. */
   command: string | undefined;
   status?: string;
-  arguments: Argument[];
+  arguments: FrameArgument[];
 }
 
 export const nameOf = (request: Buffer) => commandName(decodeRequest(request));
@@ -36,17 +36,17 @@ export function meaningOf(frame: Buffer, requestFrame?: Buffer): Meaning {
   };
 }
 
-function valueText([, value, unit]: Argument): string {
+function valueText([, value, unit]: FrameArgument): string {
   if (typeof value === "boolean") return value ? "on" : "off";
   if (typeof value === "string") return /^[\w.,-]+$/.test(value) ? value : jsonLine(value);
   return `${value}${unit?.replace(" ", "_") ?? ""}`;
 }
 
 /** Such as `slot=2 name=vocal`. It is safe to print. */
-export const argumentsText = (list: Argument[]) =>
+export const argumentsText = (list: FrameArgument[]) =>
   list.map((argument) => `${argument[0]}=${valueText(argument)}`).join(" ");
 
-export const argumentsObject = (list: Argument[]) =>
+export const argumentsObject = (list: FrameArgument[]) =>
   Object.fromEntries(list.map(([name, value]) => [name, value]));
 
 /**

@@ -1,6 +1,6 @@
 import type { Output } from "../../../cli/output.ts";
 import { Analyser } from "../analyse/analyser.ts";
-import { type GapFinding, type Lane, preciseNow, type TrafficSink } from "../traffic.ts";
+import { type GapFinding, preciseNow, type TrafficChannel, type TrafficSink } from "../traffic.ts";
 import type { Report } from "./report.ts";
 
 const BEAT_MS = 100;
@@ -32,7 +32,7 @@ export class LiveView implements TrafficSink {
     (this.stdout as { _handle?: { setBlocking(blocks: boolean): void } })._handle?.setBlocking(false);
   }
 
-  bytes(lane: Lane, bytes: Buffer, time = preciseNow(), id?: string): void {
+  bytes(lane: TrafficChannel, bytes: Buffer, time = preciseNow(), id?: string): void {
     if (this.hasEnded || this.report.isComplete) return;
     this.clockOffset = time - performance.now();
     this.silentBeats = 0;

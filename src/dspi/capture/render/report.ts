@@ -8,7 +8,7 @@ import { jsonLine, plural } from "../../../core/text.ts";
 import { allCommands, commandName } from "../../protocol/commands/catalog.ts";
 import { NotifyEvent } from "../../protocol/notifications.ts";
 import type { Observation, ObservationSink } from "../analyse/analyser.ts";
-import { Summary } from "../analyse/summary.ts";
+import { TrafficSummary } from "../analyse/summary.ts";
 import { type GapFinding, preciseIso } from "../traffic.ts";
 import { commandIn, observationJson, observationText } from "./render.ts";
 
@@ -57,7 +57,7 @@ export const withReportOptions = (command: ToolCommand) =>
 
 /** Filters and prints observations. Lines gather until `flush`, so that many leave in one write. */
 export class Report implements ObservationSink {
-  readonly summary = new Summary();
+  readonly summary = new TrafficSummary();
   /** While true, lines are counted as missed and not printed. */
   isBehind = false;
   private shown = 0;

@@ -4,7 +4,7 @@ import { type Field, readField, type Value } from "../../protocol/settings/field
 import { type Setting, settingName, settingsOf } from "../../protocol/settings/settings.ts";
 
 /** Named values in the order that they are shown. A unit is for people only. */
-export type Argument = [name: string, value: Value, unit?: string | undefined];
+export type FrameArgument = [name: string, value: Value, unit?: string | undefined];
 
 function shownValue(field: Field, record: Buffer): Value {
   const value = readField(field, record);
@@ -16,7 +16,13 @@ function shownValue(field: Field, record: Buffer): Value {
 const WIDTHS: Partial<Record<Field["type"], number>> = { f32: 4, u16: 2 };
 
 /** The fields that lie wholly within bytes `from` to `to` of a setting's record. */
-function valuesIn(setting: Setting, record: Buffer, from = 0, to = record.length, chip?: Chip): Argument[] {
+function valuesIn(
+  setting: Setting,
+  record: Buffer,
+  from = 0,
+  to = record.length,
+  chip?: Chip,
+): FrameArgument[] {
   const { fields } = setting.parameter;
   return fields
     .filter(({ at, type }) => at >= from && at + (WIDTHS[type] ?? 1) <= to)
@@ -28,7 +34,7 @@ function valuesIn(setting: Setting, record: Buffer, from = 0, to = record.length
 }
 
 /** As `valuesIn`, with the setting named first unless its one value has done that. */
-export function namedValues(...args: Parameters<typeof valuesIn>): Argument[] {
+export function namedValues(...args: Parameters<typeof valuesIn>): FrameArgument[] {
   const [setting, , , , chip] = args;
   const values = valuesIn(...args);
   const isNamed = setting.parameter.fields.length === 1 && values.length === 1;
@@ -38,7 +44,7 @@ export function namedValues(...args: Parameters<typeof valuesIn>): Argument[] {
 const SETTINGS = new Map<Chip, { setting: Setting; start: number; end: number }[]>();
 
 /** What it means that `bytes` were written at `offset` in the bulk block. Each name is a whole path. */
-export function changesAt(offset: number, bytes: Buffer, chip?: Chip): Argument[] {
+export function changesAt(offset: number, bytes: Buffer, chip?: Chip): FrameArgument[] {
   // Both chips lay the block out alike, and the larger has every row.
   const layout = chip ?? RP2350;
   const places =
@@ -55,7 +61,7 @@ export function changesAt(offset: number, bytes: Buffer, chip?: Chip): Argument[
       bytes.copy(record, Math.max(0, offset - start), Math.max(0, start - offset));
       const prefix = setting.parameter.fields.length === 1 ? "" : `${settingName(setting, chip)}.`;
       return valuesIn(setting, record, offset - start, offset + bytes.length - start, chip).map(
-        ([name, ...rest]): Argument => [prefix + name, ...rest],
+        ([name, ...rest]): FrameArgument => [prefix + name, ...rest],
       );
     });
 }

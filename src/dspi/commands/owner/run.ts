@@ -4,7 +4,7 @@ import type { Output } from "../../../cli/output.ts";
 import { aborted, stopSignal } from "../../../cli/signals.ts";
 import { Failure } from "../../../core/failure.ts";
 import { printable } from "../../../core/text.ts";
-import { Connection } from "../../owner/client/connection.ts";
+import { OwnerConnection } from "../../owner/client/connection.ts";
 import { type Port, resolvePort } from "../../owner/port.ts";
 import { connectorFor } from "../../owner/server/connector.ts";
 import { runForOwner } from "../../owner/server/election.ts";
@@ -25,7 +25,7 @@ async function takeOffice(
   port: Port,
   { baud, linger, queue, onDemand }: Options,
 ): Promise<Owner> {
-  if (!onDemand) await (await Connection.find(port))?.stopOwner({ onlyIfIdle: true });
+  if (!onDemand) await (await OwnerConnection.find(port))?.stopOwner({ onlyIfIdle: true });
   const office = await runForOwner(port);
   if (!office) {
     const hint = "'dspi owner status' shows it, and 'dspi owner stop' ends it.";

@@ -4,8 +4,8 @@ import { facts, table } from "../../../cli/table.ts";
 import { Failure } from "../../../core/failure.ts";
 import { printable } from "../../../core/text.ts";
 import { WIRE_FAULTS, type WireFault } from "../../link/link.ts";
-import { describeHolder, findHolder } from "../../link/serial/port-users.ts";
-import { Connection } from "../../owner/client/connection.ts";
+import { describePortUser, findPortUser } from "../../link/serial/port-users.ts";
+import { OwnerConnection } from "../../owner/client/connection.ts";
 import { type Port, resolvePort } from "../../owner/port.ts";
 import type { OwnerStatus } from "../../owner/server/owner.ts";
 
@@ -45,23 +45,23 @@ function render(paint: Paint, status: OwnerStatus): string {
 
 export async function showOwner(io: Output, options: { port?: string }): Promise<void> {
   const port = await portIfPresent(options.port);
-  const connection = port && (await Connection.find(port));
-  const holder = port?.kind === "serial" ? findHolder(port.name) : undefined;
+  const connection = port && (await OwnerConnection.find(port));
+  const holder = port?.kind === "serial" ? findPortUser(port.name) : undefined;
   if (!connection) {
-    const held = holder ? ` The port is held by ${printable(describeHolder(holder))}.` : "";
+    const held = holder ? ` The port is held by ${printable(describePortUser(holder))}.` : "";
     return io.result({ running: false, holder }, () => `No owner is running.${held}`);
   }
   const status = await connection.ask<OwnerStatus>({ type: "status" });
   const other =
     holder && holder.pid !== status.pid
-      ? `\n\nThe port is held by ${printable(describeHolder(holder))}.`
+      ? `\n\nThe port is held by ${printable(describePortUser(holder))}.`
       : "";
   return io.result({ running: true, holder, ...status }, (paint) => render(paint, status) + other);
 }
 
 export async function stopOwner(io: Output, options: { port?: string }): Promise<void> {
   const port = await portIfPresent(options.port);
-  const connection = port && (await Connection.find(port));
+  const connection = port && (await OwnerConnection.find(port));
   await connection?.stopOwner({ onlyIfIdle: false });
   const pid = connection?.hello.pid;
   await io.result({ stopped: pid !== undefined, pid }, () =>

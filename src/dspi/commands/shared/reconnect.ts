@@ -3,7 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Output } from "../../../cli/output.ts";
 import { aborted, stopSignal } from "../../../cli/signals.ts";
 import { Failure } from "../../../core/failure.ts";
-import type { Connection } from "../../owner/client/connection.ts";
+import type { OwnerConnection } from "../../owner/client/connection.ts";
 import { type Port, resolvePort } from "../../owner/port.ts";
 
 const LOOK_FOR_MOVE_MS = 300;
@@ -31,7 +31,7 @@ export function lossOf(what: string) {
  * `onUnplugged` is called at each look that finds the node gone or replaced.
  */
 export function attachedTo(
-  connection: Connection,
+  connection: OwnerConnection,
   port: Port,
   name: string | undefined,
   onUnplugged = () => {},

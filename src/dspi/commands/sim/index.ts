@@ -9,7 +9,7 @@ import { CaptureWriter } from "../../capture/capture-file.ts";
 import { RP2040, RP2350 } from "../../protocol/chips.ts";
 import type { Dialect } from "../../protocol/frames.ts";
 import { Cable } from "../../sim/cable.ts";
-import { ORDERS, obey } from "../../sim/controls.ts";
+import { ORDERS, runControl } from "../../sim/controls.ts";
 import { FAULT_KINDS, parseFault } from "../../sim/faults.ts";
 import { Simulator } from "../../sim/simulator.ts";
 import { baudRate } from "../shared/device-options.ts";
@@ -113,7 +113,7 @@ export const define: Define = (command, io) =>
       // Reading a terminal from the background would suspend the process.
       if (!process.stdin.isTTY || isInForeground()) {
         createInterface(process.stdin).on("line", (line) => {
-          obey(line, simulator, cable).catch((error) => io.warn(messageOf(error)));
+          runControl(line, simulator, cable).catch((error) => io.warn(messageOf(error)));
         });
       }
       await aborted(stop);

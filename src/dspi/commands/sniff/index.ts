@@ -19,21 +19,21 @@ interface Options extends ReportOptions, OwnerSettings {
   duration?: number;
 }
 
-export interface Listening {
+export interface SniffContext {
   io: Output;
   options: ClientSettings;
   sink: TrafficSink;
   signal: AbortSignal;
 }
 
-export interface Source {
+export interface TrafficSource {
   /** Says that sniff is ready. */
   greeting: string;
   /** Resolves once the signal has aborted and everything is closed. */
   finished: Promise<unknown>;
 }
 
-async function listen({ proxy, tap }: Options, listening: Listening): Promise<Source> {
+async function listen({ proxy, tap }: Options, listening: SniffContext): Promise<TrafficSource> {
   if (proxy) return (await import("./proxy.ts")).proxy(listening, proxy);
   if (tap) return (await import("./tap.ts")).tapAdapters(listening, tap);
   return (await import("./owner.ts")).tapOwner(listening);

@@ -1,21 +1,21 @@
 // Listening to the owner's traffic.
 import { Failure } from "../../../core/failure.ts";
 import { shellWord } from "../../../core/text.ts";
-import { describeHolder, findHolder } from "../../link/serial/port-users.ts";
+import { describePortUser, findPortUser } from "../../link/serial/port-users.ts";
 import { OwnerClient } from "../../owner/client/client.ts";
 import { type Port, resolvePort } from "../../owner/port.ts";
 import { type Attachment, attachedTo, follow } from "../shared/reconnect.ts";
-import type { Listening, Source } from "./index.ts";
+import type { SniffContext, TrafficSource } from "./index.ts";
 
 const LOOK_FOR_HOLDER_MS = 2000;
 
 /** A failure, if a program other than the owner has the port. Its traffic would never reach our tap. */
 function heldElsewhere(port: Port, ownerPid: number): Failure | undefined {
-  const holder = port.kind === "serial" ? findHolder(port.name) : undefined;
+  const holder = port.kind === "serial" ? findPortUser(port.name) : undefined;
   if (!holder || holder.pid === ownerPid) return undefined;
   return new Failure(
     "busy",
-    `${describeHolder(holder)} holds ${port.name}, so its traffic cannot be tapped.`,
+    `${describePortUser(holder)} holds ${port.name}, so its traffic cannot be tapped.`,
     {
       hint: `Stop it, run 'dspi sniff --port ${shellWord(port.name)} --proxy /tmp/dspi-proxy', and start it again on /tmp/dspi-proxy.`,
       fields: { holder },
@@ -23,7 +23,7 @@ function heldElsewhere(port: Port, ownerPid: number): Failure | undefined {
   );
 }
 
-export async function tapOwner({ io, options, sink, signal }: Listening): Promise<Source> {
+export async function tapOwner({ io, options, sink, signal }: SniffContext): Promise<TrafficSource> {
   const client = new OwnerClient({ ...options, anyBaud: true });
   const noteUnplug = () => sink.gap(0, undefined, "disconnected");
   const attach = async (): Promise<Attachment> => {

@@ -4,16 +4,16 @@ import { preciseNow } from "../../capture/traffic.ts";
 import type { LinkObserver } from "../../link/link.ts";
 import { offerPseudoTerminal } from "../../link/serial/pseudo-terminal.ts";
 import { UartLink } from "../../link/uart-link.ts";
-import { Connection } from "../../owner/client/connection.ts";
+import { OwnerConnection } from "../../owner/client/connection.ts";
 import { type Port, resolvePort } from "../../owner/port.ts";
 import { connectorFor } from "../../owner/server/connector.ts";
 import { type Attachment, follow, lossOf } from "../shared/reconnect.ts";
-import type { Listening, Source } from "./index.ts";
+import type { SniffContext, TrafficSource } from "./index.ts";
 
 /** Takes the port from an owner that is only lingering. */
 async function vacate(name: string | undefined): Promise<Port> {
   const port = await resolvePort(name);
-  const owner = await Connection.find(port);
+  const owner = await OwnerConnection.find(port);
   if (!owner || (await owner.stopOwner({ onlyIfIdle: true }))) return port;
   owner.close();
   throw new Failure(
@@ -25,7 +25,10 @@ async function vacate(name: string | undefined): Promise<Port> {
   );
 }
 
-export async function proxy({ io, options, sink, signal }: Listening, path: string): Promise<Source> {
+export async function proxy(
+  { io, options, sink, signal }: SniffContext,
+  path: string,
+): Promise<TrafficSource> {
   const device = await vacate(options.port);
   if ((await resolvePort(path).catch(() => undefined))?.key === device.key)
     throw new Failure("invalid", `${path} is the device itself.`, { hint: "Give --proxy a new path." });

@@ -1,28 +1,28 @@
 // Listening on adapters that are clipped to the two wires.
 import { Failure } from "../../../core/failure.ts";
 import { preciseNow } from "../../capture/traffic.ts";
-import { loadSerialWire } from "../../link/serial/serial-module.ts";
+import { loadSerialStream } from "../../link/serial/serial-module.ts";
 import { resolvePort } from "../../owner/port.ts";
 import { type Attachment, follow, lossOf } from "../shared/reconnect.ts";
-import type { Listening, Source } from "./index.ts";
+import type { SniffContext, TrafficSource } from "./index.ts";
 
 export async function tapAdapters(
-  { io, options, sink, signal }: Listening,
+  { io, options, sink, signal }: SniffContext,
   paths: string[],
-): Promise<Source> {
+): Promise<TrafficSource> {
   const ports = await Promise.all(paths.map(resolvePort));
   if (ports.length > 2 || ports[0]?.key === ports[1]?.key || ports.some(({ kind }) => kind !== "serial"))
     throw new Failure("invalid", "--tap takes two different serial ports, one for each wire, or one alone.", {
       hint: "Such as: dspi sniff --tap /dev/ttyUSB0 /dev/ttyUSB1",
     });
-  const { openSerialWire } = await loadSerialWire();
+  const { openSerialStream } = await loadSerialStream();
   const followed: Promise<void>[] = [];
   for (const [index, path] of paths.entries()) {
     const lane = paths.length === 1 ? "both" : index === 0 ? "a" : "b";
     const attach = async (): Promise<Attachment> => {
       const { promise, resolve } = lossOf(path);
       const data = (bytes: Buffer) => sink.bytes(lane, bytes, preciseNow());
-      const wire = await openSerialWire((await resolvePort(path)).name, options.baud, {
+      const wire = await openSerialStream((await resolvePort(path)).name, options.baud, {
         data,
         lost: resolve,
       });

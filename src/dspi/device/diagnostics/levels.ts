@@ -3,7 +3,7 @@ import { FLAT_STATUS, READS, WRITES, writeCall } from "../../protocol/commands/o
 import { isFixedPoint } from "../../protocol/filters/fixed-point.ts";
 import type { Device } from "../device.ts";
 
-export interface Level {
+export interface ChannelLevel {
   /** Such as `input.1`. */
   channel: string;
   /** Below full scale, or null for silence. */
@@ -15,7 +15,7 @@ export interface Level {
 }
 
 export interface Levels {
-  channels: Level[];
+  channels: ChannelLevel[];
   /** The load of each processor core. */
   cpu_percent: number[];
 }
@@ -31,7 +31,7 @@ export async function readLevels(device: Device): Promise<Levels> {
   const fullScale = isFixedPoint(chip) ? RP2040_FULL_SCALE : FULL_SCALE;
   const end = 2 * (inputs + outputs);
   const reply = await device.read(READS.levels, device.dialect === "flat" ? FLAT_STATUS.levels : 0, end + 7);
-  const level = (channel: string, index: number): Level => {
+  const level = (channel: string, index: number): ChannelLevel => {
     const peak = reply.readUInt16LE(2 * index);
     const peak_db = peak > 0 ? Math.round(200 * Math.log10(peak / fullScale)) / 10 + 0 : null;
     const isFlagged = ((reply.readUInt32LE(end + 2) >> index) & 1) === 1;

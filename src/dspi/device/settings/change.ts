@@ -4,26 +4,26 @@ import type { Chip } from "../../protocol/chips.ts";
 import type { Values } from "../../protocol/settings/fields.ts";
 import { nameOnChip, settingsByName } from "../../protocol/settings/setting-names.ts";
 import { channelName, channelOf, isInFormat, settingName } from "../../protocol/settings/settings.ts";
-import { isWire } from "../../protocol/settings/wiring.ts";
+import { isWiring } from "../../protocol/settings/wiring.ts";
 import type { Device } from "../device.ts";
 import { findOccupied, readDirectory } from "../slots/directory.ts";
 import { refuseLostHighPass } from "./high-passes.ts";
-import { afterChanges, type Entry, isAmong, LiveState, numberIn, valuesOf } from "./live-state.ts";
+import { afterChanges, isAmong, LiveState, numberIn, type SettingValue, valuesOf } from "./live-state.ts";
 import { onChip } from "./other-chip.ts";
 import { type Difference, differencesIn, planFor } from "./plan.ts";
 import { type Adjustment, nearestPlayable, refuseUnplayable } from "./playable.ts";
 import { readCurves, readRemarks } from "./remarks.ts";
-import { lacks, resolveWishes, type Wish } from "./requests.ts";
+import { lacks, resolveRequests, type SettingRequest } from "./requests.ts";
 import { carryOutUndoably, leftBehind, type UndoLog } from "./undo.ts";
 
 export interface Change {
-  wishes: Wish[];
+  requests: SettingRequest[];
   /** What `undo` will call it. */
   label: string;
   dryRun?: boolean | undefined;
   /** The name that the file was found by. A slot of that name makes the request ambiguous. */
   unlessSlot?: string | undefined;
-  /** The wishes were not written with these outputs in mind, so they may not take a high-pass band away. */
+  /** The requests were not written with these outputs in mind, so they may not take a high-pass band away. */
   keepsHighPasses?: boolean;
   /** The chip that the file was written for, where it shows that. */
   fromChip?: Chip["name"] | undefined;
@@ -31,12 +31,12 @@ export interface Change {
   fit?: boolean | undefined;
 }
 
-export interface Reading {
+export interface SettingReading {
   setting: string;
   values: Values;
 }
 
-export interface Changed {
+export interface ChangeResult {
   changes: Difference[];
   attempts: number;
   /** The parts of a file that this device does not have. */
@@ -44,7 +44,7 @@ export interface Changed {
   /** The channels that the change is for, by this device's numbers. */
   channels: string[];
   /** The levels and bands of the channels that could clip, as they end up. */
-  readings: Reading[];
+  readings: SettingReading[];
   adjustments: Adjustment[];
   /** What will keep the change from being heard. */
   notes: string[];
@@ -60,24 +60,28 @@ async function refuseIfSlot(device: Device, name: string): Promise<void> {
 }
 
 /** `entries`, with every level that would lie above its ceiling brought down to it. */
-function under(ceilings: Entry[], entries: Entry[], live: LiveState): Entry[] {
+function under(ceilings: SettingValue[], entries: SettingValue[], live: LiveState): SettingValue[] {
   const binding = ceilings.filter(
     (ceiling) => numberIn(afterChanges(entries, live.get(ceiling))) > numberIn(ceiling),
   );
   return [...binding, ...entries.filter((entry) => !isAmong(binding, entry))];
 }
 
-const readingOf = (entry: Entry, chip: Chip): Reading => ({
+const readingOf = (entry: SettingValue, chip: Chip): SettingReading => ({
   setting: settingName(entry, chip),
   values: valuesOf(entry),
 });
 
-export async function changeSettings(device: Device, change: Change, undoLog?: UndoLog): Promise<Changed> {
+export async function changeSettings(
+  device: Device,
+  change: Change,
+  undoLog?: UndoLog,
+): Promise<ChangeResult> {
   if (change.unlessSlot) await refuseIfSlot(device, change.unlessSlot);
   const live = await LiveState.of(device);
   const { chip } = live;
-  const wishes = onChip(change.wishes, change.fromChip, chip);
-  const { wanted, ceilings, lacking, placeOf } = await resolveWishes(live, wishes);
+  const requests = onChip(change.requests, change.fromChip, chip);
+  const { wanted, ceilings, lacking, placeOf } = await resolveRequests(live, requests);
   if (change.keepsHighPasses) await refuseLostHighPass(live, wanted);
   const { earlier, mayLift } = await leftBehind(live, wanted, ceilings, undoLog);
   const asked = under(ceilings, mayLift ? [...wanted, ...earlier] : wanted, live);
@@ -85,7 +89,7 @@ export async function changeSettings(device: Device, change: Change, undoLog?: U
     ? await nearestPlayable(live, asked)
     : { entries: asked, adjustments: [] };
   const plan = await planFor(live, entries);
-  await refuseUnplayable(live, plan.changes, wishes.some(({ where }) => where) ? placeOf : undefined);
+  await refuseUnplayable(live, plan.changes, requests.some(({ where }) => where) ? placeOf : undefined);
   // All reading comes before the writes, so that their read-back is the last that we ask of the device.
   const curves = await readCurves(live, wanted, plan.changes);
   const notes = await readRemarks(live, wanted, plan.changes);
@@ -118,7 +122,7 @@ export const compareSettings = (device: Device, change: Change, undoLog?: UndoLo
 /** The settings that have these names, or whose names begin with them. With no names, all of them. */
 export async function readSettings(device: Device, { names }: { names: string[] }) {
   const live = await LiveState.of(device);
-  const all = [...settingsByName(live.chip)].filter(([, { parameter }]) => !isWire(parameter));
+  const all = [...settingsByName(live.chip)].filter(([, { parameter }]) => !isWiring(parameter));
   const chosen = (names.length > 0 ? names : [""]).flatMap((typed) => {
     const name = nameOnChip(typed, live.chip);
     const found = all.filter(([whole]) => !name || whole === name || whole.startsWith(`${name}.`));

@@ -5,26 +5,26 @@ import type { Band } from "../../protocol/filters/response.ts";
 import { isHighPass } from "../../protocol/settings/limits.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import { addressesOf, settingName } from "../../protocol/settings/settings.ts";
-import { afterChanges, type Entry, type LiveState, valuesOf } from "./live-state.ts";
+import { afterChanges, type LiveState, type SettingValue, valuesOf } from "./live-state.ts";
 
 const { band } = PARAMETERS;
 
-function cornerOf(entry: Entry): number {
+function cornerOf(entry: SettingValue): number {
   const { type, bypass, freq } = valuesOf(entry) as Band;
   return isHighPass(type) && !bypass ? freq : 0;
 }
 
 /** Refuses to replace such a band, unless the output keeps a high-pass that is at most an octave lower. */
-export async function refuseLostHighPass(live: LiveState, wanted: Entry[]): Promise<void> {
+export async function refuseLostHighPass(live: LiveState, wanted: SettingValue[]): Promise<void> {
   const { chip } = live;
-  const final = (entry: Entry) => afterChanges(wanted, entry);
+  const final = (entry: SettingValue) => afterChanges(wanted, entry);
   const replaced = wanted
     .filter(({ parameter, address }) => parameter === band && address >> 8 >= chip.inputs)
     .filter(({ address }) => (address & 0xff) < FIRST_CROSSOVER_BAND)
     .map((entry) => live.get(entry));
   for (const old of replaced) {
     const corner = cornerOf(old);
-    const standsIn = (entry: Entry) => cornerOf(final(entry)) >= corner / 2;
+    const standsIn = (entry: SettingValue) => cornerOf(final(entry)) >= corner / 2;
     if (standsIn(old)) continue;
     const ofOutput = addressesOf(band, chip).filter((address) => address >> 8 === old.address >> 8);
     if ((await live.read(ofOutput.map((address) => ({ parameter: band, address })))).some(standsIn)) continue;

@@ -7,27 +7,27 @@ import { TUBES } from "../../protocol/settings/tubes.ts";
 import {
   afterChanges,
   among,
-  type Entry,
   isAmong,
   isSame,
   type LiveState,
   numberIn,
+  type SettingValue,
   withValues,
 } from "./live-state.ts";
 
 const { tubeType, limiterGroup } = PARAMETERS;
 
 /** A new type brings its voicing. A voicing that departs from its type makes the type `custom`. */
-async function tubeTies(live: LiveState, wanted: Entry[]): Promise<Entry[]> {
+async function tubeTies(live: LiveState, wanted: SettingValue[]): Promise<SettingValue[]> {
   const parameters = [tubeType, ...TUBE_VOICING];
   if (!wanted.some(({ parameter }) => parameters.includes(parameter))) return [];
   const [held, ...voicing] = (await live.read(
     parameters.map((parameter) => ({ parameter, address: 0 })),
-  )) as [Entry, ...Entry[]];
+  )) as [SettingValue, ...SettingValue[]];
   const type = afterChanges(wanted, held);
   const [, ...stock] = (!isSame(type, held) && TUBES[numberIn(type)]) || [];
   const brought = voicing.map((entry, at) => withValues(entry, { value: stock[at] ?? numberIn(entry) }));
-  const departs = brought.some((entry) => among(wanted, entry).some((wish) => !isSame(wish, entry)));
+  const departs = brought.some((entry) => among(wanted, entry).some((request) => !isSame(request, entry)));
   return [
     departs ? withValues(type, { value: 0 }) : type,
     ...brought.map((entry) => afterChanges(wanted, entry)),
@@ -35,14 +35,14 @@ async function tubeTies(live: LiveState, wanted: Entry[]): Promise<Entry[]> {
 }
 
 /** What is wanted of one limiter in a group goes for all of them. Where nothing is, the group keeps what it has. */
-async function limiterTies(live: LiveState, wanted: Entry[]): Promise<Entry[]> {
+async function limiterTies(live: LiveState, wanted: SettingValue[]): Promise<SettingValue[]> {
   if (!wanted.some(({ parameter }) => parameter === limiterGroup || SHARED_BY_LIMITERS.includes(parameter)))
     return [];
   const held = await live.read(
     range(live.chip.outputs).map((address) => ({ parameter: limiterGroup, address })),
   );
-  const groupOf = (entry: Entry) => numberIn(afterChanges(wanted, entry));
-  const ties: Entry[] = [];
+  const groupOf = (entry: SettingValue) => numberIn(afterChanges(wanted, entry));
+  const ties: SettingValue[] = [];
   for (const group of new Set(held.map(groupOf).filter(Boolean))) {
     const members = held.filter((entry) => groupOf(entry) === group);
     const leader = Math.max(
@@ -51,7 +51,9 @@ async function limiterTies(live: LiveState, wanted: Entry[]): Promise<Entry[]> {
     );
     for (const parameter of SHARED_BY_LIMITERS) {
       const shared = await live.read(members.map(({ address }) => ({ parameter, address })));
-      const [model = shared[leader] as Entry, ...others] = shared.flatMap((entry) => among(wanted, entry));
+      const [model = shared[leader] as SettingValue, ...others] = shared.flatMap((entry) =>
+        among(wanted, entry),
+      );
       const rival = others.find((other) => !isSame(other, model));
       if (rival) {
         const names = [model, rival].map((entry) => settingName(entry, live.chip));
@@ -69,7 +71,7 @@ async function limiterTies(live: LiveState, wanted: Entry[]): Promise<Entry[]> {
   return ties;
 }
 
-export async function withTies(live: LiveState, wanted: Entry[]): Promise<Entry[]> {
+export async function withLinkedSettings(live: LiveState, wanted: SettingValue[]): Promise<SettingValue[]> {
   const ties = [...(await tubeTies(live, wanted)), ...(await limiterTies(live, wanted))];
   return [...wanted.filter((entry) => !isAmong(ties, entry)), ...ties];
 }

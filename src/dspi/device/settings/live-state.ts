@@ -15,12 +15,12 @@ import {
   type Setting,
   settingsOf,
 } from "../../protocol/settings/settings.ts";
-import { isWire } from "../../protocol/settings/wiring.ts";
+import { isWiring } from "../../protocol/settings/wiring.ts";
 import type { Device } from "../device.ts";
 import { readSampleRate } from "../diagnostics/status.ts";
 
 /** A setting with a value. */
-export interface Entry extends Setting {
+export interface SettingValue extends Setting {
   record: Buffer;
 }
 
@@ -40,22 +40,22 @@ export const among = <Some extends Setting>(entries: Some[], setting: Setting) =
   entries.filter((entry) => offsetOf(entry) === offsetOf(setting));
 export const isAmong = (entries: Setting[], setting: Setting) => among(entries, setting).length > 0;
 /** What `held` will be once `changes` are made. */
-export const afterChanges = (changes: Entry[], held: Entry) => among(changes, held)[0] ?? held;
+export const afterChanges = (changes: SettingValue[], held: SettingValue) => among(changes, held)[0] ?? held;
 const endOf = (setting: Setting) => offsetOf(setting) + setting.parameter.size;
 
-export const valuesOf = ({ parameter, record }: Entry): Values => readFields(parameter.fields, record);
-export const numberIn = (entry: Entry) => Number(valuesOf(entry).value);
+export const valuesOf = ({ parameter, record }: SettingValue): Values => readFields(parameter.fields, record);
+export const numberIn = (entry: SettingValue) => Number(valuesOf(entry).value);
 
-export const isSame = (one: Entry, other: Entry) =>
+export const isSame = (one: SettingValue, other: SettingValue) =>
   one.record.equals(other.record) || JSON.stringify(valuesOf(one)) === JSON.stringify(valuesOf(other));
 
-export function isFactoryDefault(entry: Entry): boolean {
+export function isFactoryDefault(entry: SettingValue): boolean {
   const values = valuesOf(entry);
   return entry.parameter.fields.every(({ name, initial }) => values[name] === initial);
 }
 
 /** The same setting with these fields changed. */
-export function withValues(entry: Entry, values: Values): Entry {
+export function withValues(entry: SettingValue, values: Values): SettingValue {
   const record = Buffer.from(entry.record);
   for (const field of entry.parameter.fields) {
     const value = values[field.name];
@@ -64,7 +64,7 @@ export function withValues(entry: Entry, values: Values): Entry {
   return entryOf(entry, record);
 }
 
-export function entryOf({ parameter, address }: Setting, bytes: Buffer): Entry {
+export function entryOf({ parameter, address }: Setting, bytes: Buffer): SettingValue {
   const record = Buffer.from(bytes);
   // The firmware keeps a stale `qp` in other types of band, and only some of its reads show it.
   if (parameter === PARAMETERS.band && record[0] !== LINKWITZ_TRANSFORM) record.fill(0, 2, 4);
@@ -72,7 +72,7 @@ export function entryOf({ parameter, address }: Setting, bytes: Buffer): Entry {
 }
 
 /** Every setting that a whole bulk block holds. */
-export const entriesIn = (bulk: Buffer, chip: Chip): Entry[] =>
+export const entriesIn = (bulk: Buffer, chip: Chip): SettingValue[] =>
   settingsOf(chip)
     .filter((setting) => isInFormat(setting, bulk.readUInt8(0)))
     .map((setting) => entryOf(setting, recordIn(bulk, setting)));
@@ -96,7 +96,7 @@ function bestPrefix(device: Device, settings: Setting[]): number {
     const saving = singlesMs - exchangeMs(endOf(setting));
     if (saving > bestSaving) [best, bestSaving] = [endOf(setting), saving];
   }
-  return Math.max(best, ...settings.filter(({ parameter }) => isWire(parameter)).map(endOf));
+  return Math.max(best, ...settings.filter(({ parameter }) => isWiring(parameter)).map(endOf));
 }
 
 /** Reads one setting with its own GETs. */
@@ -104,7 +104,7 @@ export async function readSetting(
   { dialect, session }: Device,
   setting: Setting,
   timeoutMs?: number,
-): Promise<Entry> {
+): Promise<SettingValue> {
   const replies: Buffer[] = [];
   for (const call of getCalls(dialect, setting)) replies.push(await session.ask(call, timeoutMs));
   return entryOf(setting, recordFrom(dialect, setting, replies));
@@ -112,7 +112,7 @@ export async function readSetting(
 
 /** What one job has read of the device's settings. */
 export class LiveState {
-  private readonly entries = new Map<number, Entry>();
+  private readonly entries = new Map<number, SettingValue>();
   private knownFormat: number | undefined;
   private knownSampleRate: number | undefined;
 
@@ -137,7 +137,7 @@ export class LiveState {
   }
 
   /** Reads those of `settings` that it has not read yet. */
-  async read(settings: Setting[]): Promise<Entry[]> {
+  async read(settings: Setting[]): Promise<SettingValue[]> {
     const { device } = this;
     const distinct = new Map(settings.map((setting) => [offsetOf(setting), setting]));
     const unread = [...distinct.values()].filter((setting) => !this.find(setting));
@@ -152,17 +152,17 @@ export class LiveState {
     return settings.map((setting) => this.get(setting));
   }
 
-  remember(entry: Entry): void {
+  remember(entry: SettingValue): void {
     this.entries.set(offsetOf(entry), entry);
   }
 
-  find(setting: Setting): Entry | undefined {
+  find(setting: Setting): SettingValue | undefined {
     return this.entries.get(offsetOf(setting));
   }
 
   /** A setting that has been read. */
-  get(setting: Setting): Entry {
-    return this.find(setting) as Entry;
+  get(setting: Setting): SettingValue {
+    return this.find(setting) as SettingValue;
   }
 
   /** A state that has read nothing, to see what the device holds now. */
@@ -171,12 +171,12 @@ export class LiveState {
   }
 
   /** Whether the device still has `change` in place of the value that was read here. It takes one request. */
-  async stillDiffers(change: Entry): Promise<boolean> {
+  async stillDiffers(change: SettingValue): Promise<boolean> {
     const { device } = this;
     const calls = getCalls(device.dialect, change);
     if (calls.length === 1) return isSame(change, await readSetting(device, change));
     // Flat firmware gives a band one field at a time, so ask for a field that has changed.
-    const fieldsOf = ({ record }: Entry) =>
+    const fieldsOf = ({ record }: SettingValue) =>
       FLAT_BAND_FIELDS.map(({ at, size }) => record.subarray(at, at + size));
     const [before, after] = [fieldsOf(this.get(change)), fieldsOf(change)];
     const index = after.findIndex((field, at) => !field.equals(before[at] as Buffer));

@@ -1,7 +1,7 @@
 // A preset from the other chip. The subwoofer's PDM output is the last on both, so its number differs.
 import { type Chip, RP2040, RP2350 } from "../../protocol/chips.ts";
 import { settingNamed } from "../../protocol/settings/setting-names.ts";
-import type { Wish } from "./requests.ts";
+import type { SettingRequest } from "./requests.ts";
 
 /** The number of the output in a setting's name. */
 const OUTPUT = /(?<=^output\.|^route\.\d+\.)\d+/;
@@ -28,16 +28,20 @@ function swapPdmBits(mask: number): number {
   return Boolean(mask & small) === Boolean(mask & large) ? mask : mask ^ small ^ large;
 }
 
-/** The wishes of a file that was written for the chip called `from`, as they apply to `chip`. */
-export function onChip(wishes: Wish[], from: Chip["name"] | undefined, chip: Chip): Wish[] {
-  if (from === undefined || from === chip.name) return wishes;
+/** The requests of a file that was written for the chip called `from`, as they apply to `chip`. */
+export function onChip(
+  requests: SettingRequest[],
+  from: Chip["name"] | undefined,
+  chip: Chip,
+): SettingRequest[] {
+  if (from === undefined || from === chip.name) return requests;
   const source = from === RP2040.name ? RP2040 : RP2350;
-  return wishes.flatMap((wish) => {
+  return requests.flatMap((request) => {
     // The Consoles pad their lists to the larger chip's length.
-    if (wish.setting.startsWith("io.") && !settingNamed(wish.setting, source)) return [];
-    const { value } = wish.values;
-    const isMask = settingNamed(wish.setting, chip)?.parameter.fields[0]?.bits === "output";
-    const values = isMask && Number.isInteger(value) ? { value: swapPdmBits(Number(value)) } : wish.values;
-    return { ...wish, setting: swapPdm(wish.setting), values, nameInFile: wish.setting };
+    if (request.setting.startsWith("io.") && !settingNamed(request.setting, source)) return [];
+    const { value } = request.values;
+    const isMask = settingNamed(request.setting, chip)?.parameter.fields[0]?.bits === "output";
+    const values = isMask && Number.isInteger(value) ? { value: swapPdmBits(Number(value)) } : request.values;
+    return { ...request, setting: swapPdm(request.setting), values, nameInFile: request.setting };
   });
 }

@@ -13,23 +13,23 @@ import {
 import {
   afterChanges,
   among,
-  type Entry,
   isAmong,
   isSame,
   type LiveState,
   numberIn,
+  type SettingValue,
   valuesOf,
   withValues,
 } from "./live-state.ts";
 import { bandIn, frequenciesFor, isOn } from "./loudness.ts";
 
-export interface Plan {
+export interface WritePlan {
   /** What differs, as it will be in the end. */
-  changes: Entry[];
+  changes: SettingValue[];
   /** Each stage is written in order, and read back before the next begins. */
-  stages: Entry[][];
+  stages: SettingValue[][];
   /** Every setting that is wanted, written on the way or relied on, as it will be in the end. */
-  result: Entry[];
+  result: SettingValue[];
 }
 
 export interface Difference {
@@ -48,7 +48,7 @@ const TOLERATED_OVERSHOOT_DB = 1;
 const channelOf = ({ address }: Setting) => address >> 8;
 
 /** The outputs whose crossover, routing or wiring this changes. A low-pass or high-pass band counts as a crossover. */
-function outputsAtRisk(live: LiveState, change: Entry): number[] {
+function outputsAtRisk(live: LiveState, change: SettingValue): number[] {
   if (change.parameter.role === "wiring") return range(live.chip.outputs);
   if (change.parameter === route) return [change.address & 0xff];
   const output = channelOf(change) - live.chip.inputs;
@@ -60,7 +60,7 @@ function outputsAtRisk(live: LiveState, change: Entry): number[] {
 }
 
 /** Orders one channel's bands, cuts first. `peaks` is the bank's highest gain before and after each write. */
-function orderBands(live: LiveState, changes: Entry[], channel: number) {
+function orderBands(live: LiveState, changes: SettingValue[], channel: number) {
   const bank = bandsOfChannel(channel).flatMap((setting) => live.find(setting) ?? []);
   const frequencies = frequenciesFor([...bank, ...changes]);
   const steps = changes
@@ -80,7 +80,12 @@ function orderBands(live: LiveState, changes: Entry[], channel: number) {
 }
 
 /** Where no order of writes is quiet enough, the channel's level to hold meanwhile. */
-async function dipFor(live: LiveState, channel: number, peaks: number[], changes: Entry[]): Promise<Entry[]> {
+async function dipFor(
+  live: LiveState,
+  channel: number,
+  peaks: number[],
+  changes: SettingValue[],
+): Promise<SettingValue[]> {
   const level = levelOfChannel(channel, live.chip);
   const change = among(changes, level)[0];
   const shift = change ? numberIn(change) - numberIn(live.get(level)) : 0;
@@ -93,8 +98,12 @@ async function dipFor(live: LiveState, channel: number, peaks: number[], changes
 }
 
 /** Writing an output's delay also sets its channel's, so a channel delay that is to differ must follow it. */
-function channelDelaysToWrite(live: LiveState, wanted: Entry[], changes: Entry[]): Entry[] {
-  const isAbove = (entry: Entry, { parameter, address }: Entry) =>
+function channelDelaysToWrite(
+  live: LiveState,
+  wanted: SettingValue[],
+  changes: SettingValue[],
+): SettingValue[] {
+  const isAbove = (entry: SettingValue, { parameter, address }: SettingValue) =>
     parameter === outputDelay && address + live.chip.inputs === entry.address;
   return wanted.filter(
     (entry) =>
@@ -104,13 +113,13 @@ function channelDelaysToWrite(live: LiveState, wanted: Entry[], changes: Entry[]
 }
 
 /** An effect goes off before its parameters change, and on after. */
-function turn(change: Entry): number {
+function turn(change: SettingValue): number {
   const { role } = change.parameter;
   if (role === "bypass") return isOn(change) ? -1 : 1;
   return role === "effect" ? (isOn(change) ? 1 : -1) : 0;
 }
 
-export async function planFor(live: LiveState, wanted: Entry[]): Promise<Plan> {
+export async function planFor(live: LiveState, wanted: SettingValue[]): Promise<WritePlan> {
   await live.read(wanted);
   const changes = wanted.filter((entry) => !isSame(entry, live.get(entry)));
   const of = (...roles: Role[]) => changes.filter(({ parameter }) => roles.includes(parameter.role));
@@ -133,8 +142,8 @@ export async function planFor(live: LiveState, wanted: Entry[]): Promise<Plan> {
       ? wanted.filter(({ parameter }) => parameter.role === "name")
       : of("name");
 
-  const bands: Entry[] = [];
-  const dips: Entry[] = [];
+  const bands: SettingValue[] = [];
+  const dips: SettingValue[] = [];
   for (const channel of new Set(of("filter").map(channelOf))) {
     const inChannel = of("filter").filter((change) => channelOf(change) === channel);
     const { ordered, peaks } = orderBands(live, inChannel, channel);
@@ -144,7 +153,7 @@ export async function planFor(live: LiveState, wanted: Entry[]): Promise<Plan> {
   }
 
   const levels = of("level").filter((level) => !isAmong(dips, level));
-  const isCut = (level: Entry) => numberIn(level) < numberIn(live.get(level));
+  const isCut = (level: SettingValue) => numberIn(level) < numberIn(live.get(level));
   // A write to one limiter reaches its whole group, so a limiter leaves its group first and joins the next last.
   const leaving = of("limiter-group")
     .filter((group) => isOn(live.get(group)))
@@ -175,7 +184,7 @@ export async function planFor(live: LiveState, wanted: Entry[]): Promise<Plan> {
   return { changes, stages, result: [...wanted, ...reliedOn.map(final)] };
 }
 
-export const differencesIn = (live: LiveState, { changes }: Plan): Difference[] =>
+export const differencesIn = (live: LiveState, { changes }: WritePlan): Difference[] =>
   changes.map((change) => ({
     setting: settingName(change, live.chip),
     from: valuesOf(live.get(change)),

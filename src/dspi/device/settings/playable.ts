@@ -22,11 +22,11 @@ import {
 } from "../../protocol/settings/settings.ts";
 import {
   afterChanges,
-  type Entry,
   isAmong,
   isSame,
   type LiveState,
   numberIn,
+  type SettingValue,
   valuesOf,
   withValues,
 } from "./live-state.ts";
@@ -39,14 +39,14 @@ const SWEEP = sweep(240, 10);
 const toTenths = (db: number) => Math.round(db * 10) / 10;
 
 /** The longest that a delay setting can play, in ms. An input's delay is never played. */
-async function delayLimit(live: LiveState, entry: Entry): Promise<number> {
+async function delayLimit(live: LiveState, entry: SettingValue): Promise<number> {
   const output = (channelOf(entry, live.chip) ?? 0) - live.chip.inputs;
   if (entry.parameter.role !== "delay" || output < 0 || numberIn(entry) === 0)
     return Number.POSITIVE_INFINITY;
   return longestDelayMs(live.chip, output, await live.sampleRate());
 }
 
-async function problemWith(live: LiveState, change: Entry): Promise<string | undefined> {
+async function problemWith(live: LiveState, change: SettingValue): Promise<string | undefined> {
   const longest = await delayLimit(live, change);
   if (numberIn(change) > longest)
     return `${numberIn(change)} ms is above this output's limit of ${longest} ms, and would play as no delay`;
@@ -66,7 +66,7 @@ interface Peak {
 }
 
 /** The peaks of the inputs and of `outputs`, each at the worst point of its chain of filters. */
-function peaksOf(live: LiveState, outputs: number[], changes: Entry[]): Peak[] {
+function peaksOf(live: LiveState, outputs: number[], changes: SettingValue[]): Peak[] {
   const { chip } = live;
   const get = (setting: Setting) => afterChanges(changes, live.get(setting));
   // Crossovers that have not been read count as flat, which can only overstate a peak.
@@ -106,9 +106,9 @@ function peaksOf(live: LiveState, outputs: number[], changes: Entry[]): Peak[] {
 }
 
 /** The worst peak at which samples would wrap once `changes` are made. One that they do not raise is let pass. */
-async function overloadAfter(live: LiveState, changes: Entry[]): Promise<Peak | undefined> {
+async function overloadAfter(live: LiveState, changes: SettingValue[]): Promise<Peak | undefined> {
   const { chip } = live;
-  const isBeforeVolume = ({ parameter }: Entry) =>
+  const isBeforeVolume = ({ parameter }: SettingValue) =>
     parameter === eqBypass || (parameter.scope !== "device" && parameter.role !== "mute");
   if (
     !isFixedPoint(chip) ||
@@ -128,7 +128,7 @@ async function overloadAfter(live: LiveState, changes: Entry[]): Promise<Peak | 
   const overloads = () => {
     const before = peaksOf(
       live,
-      outputs.filter((output) => isOn(switches[output] as Entry)),
+      outputs.filter((output) => isOn(switches[output] as SettingValue)),
       [],
     );
     return peaksOf(live, outputs, changes)
@@ -145,7 +145,7 @@ async function overloadAfter(live: LiveState, changes: Entry[]): Promise<Peak | 
 /** `placeOf` gives a setting's line in a file, where it comes from one. */
 export async function refuseUnplayable(
   live: LiveState,
-  changes: Entry[],
+  changes: SettingValue[],
   placeOf?: (setting: Setting) => string | undefined,
 ): Promise<void> {
   const refusal = (message: string, cure: string) =>
@@ -182,14 +182,17 @@ export interface Adjustment {
 }
 
 /** `wanted`, with delays and preamps brought down to what the device can play. */
-export async function nearestPlayable(live: LiveState, wanted: Entry[]) {
-  const lowered: Entry[] = [];
+export async function nearestPlayable(live: LiveState, wanted: SettingValue[]) {
+  const lowered: SettingValue[] = [];
   for (const entry of wanted) {
     const isPreamp = isFixedPoint(live.chip) && entry.parameter === preamp;
     const limit = isPreamp ? HIGHEST_PREAMP_DB : await delayLimit(live, entry);
     if (numberIn(entry) > limit) lowered.push(withValues(entry, { value: limit }));
   }
-  const merged = (entries: Entry[]) => [...wanted.filter((entry) => !isAmong(entries, entry)), ...entries];
+  const merged = (entries: SettingValue[]) => [
+    ...wanted.filter((entry) => !isAmong(entries, entry)),
+    ...entries,
+  ];
   const overload = await overloadAfter(
     live,
     merged(lowered).filter((entry) => !isSame(entry, live.get(entry))),

@@ -10,12 +10,19 @@ import {
   type Setting,
   settingName,
 } from "../../protocol/settings/settings.ts";
-import { afterChanges, type Entry, isAmong, type LiveState, numberIn, valuesOf } from "./live-state.ts";
+import {
+  afterChanges,
+  isAmong,
+  type LiveState,
+  numberIn,
+  type SettingValue,
+  valuesOf,
+} from "./live-state.ts";
 import { isOn, mayBeLouder } from "./loudness.ts";
 
 const { eqBypass, outputEnabled, outputDelay } = PARAMETERS;
 
-const channelsOf = (live: LiveState, entries: Entry[]) => [
+const channelsOf = (live: LiveState, entries: SettingValue[]) => [
   ...new Set(entries.flatMap((entry) => channelOf(entry, live.chip) ?? [])),
 ];
 
@@ -23,7 +30,11 @@ const channelsOf = (live: LiveState, entries: Entry[]) => [
  * The level and bands of each channel that could now clip, as they will be: those that a change may make louder,
  * and those whose bands are all `wanted`, which cost no further reads.
  */
-export async function readCurves(live: LiveState, wanted: Entry[], changes: Entry[]): Promise<Entry[]> {
+export async function readCurves(
+  live: LiveState,
+  wanted: SettingValue[],
+  changes: SettingValue[],
+): Promise<SettingValue[]> {
   const { chip } = live;
   const bands = wanted.filter(({ parameter }) => parameter.role === "filter");
   const raised = changes
@@ -43,7 +54,11 @@ export async function readCurves(live: LiveState, wanted: Entry[], changes: Entr
 }
 
 /** What will keep the filters among `wanted` from being heard, and delays that a faster source would cancel. */
-export async function readRemarks(live: LiveState, wanted: Entry[], changes: Entry[]): Promise<string[]> {
+export async function readRemarks(
+  live: LiveState,
+  wanted: SettingValue[],
+  changes: SettingValue[],
+): Promise<string[]> {
   const { chip } = live;
   const final = async (...settings: Setting[]) =>
     (await live.read(settings)).map((held) => afterChanges(changes, held));

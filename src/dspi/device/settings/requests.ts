@@ -14,11 +14,11 @@ import {
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import { nameOnChip, settingNamed } from "../../protocol/settings/setting-names.ts";
 import { isInFormat, type Setting } from "../../protocol/settings/settings.ts";
-import { DAC_MUTE, isWire } from "../../protocol/settings/wiring.ts";
-import { withTies } from "./linked-settings.ts";
-import { type Entry, type LiveState, numberIn, offsetOf, valuesOf, withValues } from "./live-state.ts";
+import { DAC_MUTE, isWiring } from "../../protocol/settings/wiring.ts";
+import { withLinkedSettings } from "./linked-settings.ts";
+import { type LiveState, numberIn, offsetOf, type SettingValue, valuesOf, withValues } from "./live-state.ts";
 
-export interface Wish {
+export interface SettingRequest {
   /** Such as `input.1.band.3`. */
   setting: string;
   /** The fields to change. The others stay as they are. A delay can have `samples`, which add to its `value`. */
@@ -35,7 +35,7 @@ export interface Wish {
 
 const { band, outputDelay, channelDelay, outputEnabled } = PARAMETERS;
 
-function refusal({ setting, where }: Wish, problem: string, hint?: string): Failure {
+function refusal({ setting, where }: SettingRequest, problem: string, hint?: string): Failure {
   return new Failure("invalid", `${where ?? setting}: ${problem}.`, {
     hint: hint ?? (where ? "Correct the file. Nothing was changed." : "'dspi get --list' shows the ranges."),
   });
@@ -44,7 +44,7 @@ function refusal({ setting, where }: Wish, problem: string, hint?: string): Fail
 export const lacks = (name: string, { name: chip, inputs, outputs }: Chip) =>
   `this device has no ${name} (an ${chip} has ${inputs} inputs and ${outputs} outputs)`;
 
-const lacksWish = ({ setting, nameInFile = setting }: Wish, chip: Chip) =>
+const lacksRequested = ({ setting, nameInFile = setting }: SettingRequest, chip: Chip) =>
   nameInFile === setting
     ? lacks(nameOnChip(setting, chip), chip)
     : `the file's ${nameInFile} is on an S/PDIF output that an ${chip.name} lacks`;
@@ -58,75 +58,79 @@ function bandAfter(old: Band, values: Values): Band {
 }
 
 /** The firmware stores a DAC mute that is off as all zeros, and drops one that has no hold time. */
-function dacMuteAfter(entry: Entry, wish: Wish): Entry {
-  const wanted = withValues(entry, wish.values);
+function dacMuteAfter(entry: SettingValue, request: SettingRequest): SettingValue {
+  const wanted = withValues(entry, request.values);
   const { enabled, holdMs } = valuesOf(wanted);
   if (!enabled) return { ...entry, record: Buffer.alloc(entry.record.length) };
-  if (holdMs === 0) throw refusal(wish, "a DAC mute that is on needs a holdMs of 1 or more");
+  if (holdMs === 0) throw refusal(request, "a DAC mute that is on needs a holdMs of 1 or more");
   return wanted;
 }
 
 class Checker {
   constructor(private readonly live: LiveState) {}
 
-  /** Gives the record that the wish makes of `entry`. A value that the device holds already is never refused. */
-  async grant(entry: Entry, wish: Wish): Promise<Entry> {
+  /** Gives the record that the request makes of `entry`. A value that the device holds already is never refused. */
+  async grant(entry: SettingValue, request: SettingRequest): Promise<SettingValue> {
     const old = valuesOf(entry);
-    if (isWire(entry.parameter) && typeof wish.values.value === "string")
-      throw refusal(wish, "the device has no such pin, mode or rate");
-    if (entry.parameter === band) return this.grantBand(entry, old as Band, wish);
-    if (wish.values.samples !== undefined) return this.grant(entry, await this.inMilliseconds(wish));
+    if (isWiring(entry.parameter) && typeof request.values.value === "string")
+      throw refusal(request, "the device has no such pin, mode or rate");
+    if (entry.parameter === band) return this.grantBand(entry, old as Band, request);
+    if (request.values.samples !== undefined) return this.grant(entry, await this.inMilliseconds(request));
     for (const field of entry.parameter.fields) {
-      const value = wish.values[field.name];
+      const value = request.values[field.name];
       const problem =
         value === undefined || value === old[field.name] ? undefined : fieldProblem(field, value);
-      if (problem) throw refusal(wish, problem);
+      if (problem) throw refusal(request, problem);
     }
-    const value = Number(wish.values.value);
+    const value = Number(request.values.value);
     if (value === old.value) return entry;
-    if (entry.parameter === DAC_MUTE) return dacMuteAfter(entry, wish);
+    if (entry.parameter === DAC_MUTE) return dacMuteAfter(entry, request);
     // These two are stored more coarsely than they are sent.
     if (entry.parameter === PARAMETERS.volume)
       return withValues(entry, { value: Math.round(value * 256) / 256 });
     if (entry.parameter === PARAMETERS.crossfeedPairs)
       return withValues(entry, { value: value & ((1 << (this.live.chip.outputs >> 1)) - 1) });
-    return withValues(entry, wish.values);
+    return withValues(entry, request.values);
   }
 
-  private async grantBand(entry: Entry, old: Band, wish: Wish): Promise<Entry> {
-    const { fp, ...values } = wish.values;
+  private async grantBand(entry: SettingValue, old: Band, request: SettingRequest): Promise<SettingValue> {
+    const { fp, ...values } = request.values;
     const wanted = bandAfter(old, fp === undefined ? values : { ...values, gain: fp });
     // One field holds a gain in dB or a target in Hz, and neither may pass for the other. Files hold it raw.
     if (fp !== undefined && wanted.type !== LINKWITZ_TRANSFORM)
-      throw refusal(wish, "only a Linkwitz transform has an fp");
-    if (!wish.where && values.gain && wanted.type !== 0 && !hasGain(wanted.type))
-      throw refusal(wish, "this type of band has no gain");
+      throw refusal(request, "only a Linkwitz transform has an fp");
+    if (!request.where && values.gain && wanted.type !== 0 && !hasGain(wanted.type))
+      throw refusal(request, "this type of band has no gain");
     if (JSON.stringify(wanted) === JSON.stringify(old)) return entry;
-    if (wanted.type === 0 && wish.values.type === undefined && wish.values.bypass === undefined)
+    if (wanted.type === 0 && request.values.type === undefined && request.values.bypass === undefined)
       throw refusal(
-        wish,
+        request,
         "the band is flat, so that would do nothing",
         "Give it a type too, such as: peak 1kHz -3dB q=1.4",
       );
     const shape = bandShapeProblem(wanted, (entry.address & 0xff) >= FIRST_CROSSOVER_BAND);
-    if (shape) throw refusal(wish, shape);
+    if (shape) throw refusal(request, shape);
     // Few bands come near the limit, so the sample rate is seldom worth a read.
     const problem =
       bandRangeProblem(wanted, SLOWEST_SAMPLE_RATE) && bandRangeProblem(wanted, await this.live.sampleRate());
     if (problem)
-      throw refusal(wish, problem, wish.where && "--fit makes the nearest setting that the device can hold.");
+      throw refusal(
+        request,
+        problem,
+        request.where && "--fit makes the nearest setting that the device can hold.",
+      );
     return withValues(entry, { ...wanted, qp: wanted.type === LINKWITZ_TRANSFORM ? wanted.qp : 0 });
   }
 
   /** Rounded up, since the firmware drops any part of a sample. */
-  private async inMilliseconds(wish: Wish): Promise<Wish> {
-    const { samples, value = 0 } = wish.values;
+  private async inMilliseconds(request: SettingRequest): Promise<SettingRequest> {
+    const { samples, value = 0 } = request.values;
     const ms = Number(value) + (Number(samples) * 1000) / (await this.live.sampleRate());
-    return { ...wish, values: { value: Math.ceil(ms * 1e4 - 1e-6) / 1e4 + 0 } };
+    return { ...request, values: { value: Math.ceil(ms * 1e4 - 1e-6) / 1e4 + 0 } };
   }
 }
 
-async function checkClashes(live: LiveState, wanted: Map<number, Entry>): Promise<void> {
+async function checkClashes(live: LiveState, wanted: Map<number, SettingValue>): Promise<void> {
   const switches = range(live.chip.outputs).map((address) => ({ parameter: outputEnabled, address }));
   const turnedOn = switches.filter((output) => {
     const entry = wanted.get(offsetOf(output));
@@ -146,41 +150,41 @@ async function checkClashes(live: LiveState, wanted: Map<number, Entry>): Promis
   }
 }
 
-/** Checks every wish against the device. `ceilings` are the `onlyLower` ones. */
-export async function resolveWishes(live: LiveState, wishes: Wish[]) {
+/** Checks every request against the device. `ceilings` are the `onlyLower` ones. */
+export async function resolveRequests(live: LiveState, requests: SettingRequest[]) {
   const { chip } = live;
   const lacking = new Set<string>();
-  const found: { wish: Wish; setting: Setting }[] = [];
-  for (const wish of wishes) {
-    const setting = settingNamed(wish.setting, chip);
+  const found: { request: SettingRequest; setting: Setting }[] = [];
+  for (const request of requests) {
+    const setting = settingNamed(request.setting, chip);
     if (setting && (!setting.parameter.since || isInFormat(setting, await live.format())))
-      found.push({ wish, setting });
-    else if (wish.part) lacking.add(wish.part);
-    else if (setting) throw refusal(wish, "this firmware is too old to have it", "Update the firmware.");
-    else throw refusal(wish, lacksWish(wish, chip), "'dspi get' shows what it has.");
+      found.push({ request, setting });
+    else if (request.part) lacking.add(request.part);
+    else if (setting) throw refusal(request, "this firmware is too old to have it", "Update the firmware.");
+    else throw refusal(request, lacksRequested(request, chip), "'dspi get' shows what it has.");
   }
   // Writing an output's delay changes its channel's too, which must be known to be taken back.
   const followers = found
     .filter(({ setting }) => setting.parameter === outputDelay)
-    .map(({ wish, setting }) => ({
-      wish,
+    .map(({ request, setting }) => ({
+      request,
       setting: { parameter: channelDelay, address: chip.inputs + setting.address },
     }));
   const all = [...followers, ...found];
   await live.read(all.map(({ setting }) => setting));
   const checker = new Checker(live);
-  const wanted = new Map<number, Entry>();
-  const ceilings: Entry[] = [];
-  for (const { wish, setting } of all) {
-    const entry = await checker.grant(wanted.get(offsetOf(setting)) ?? live.get(setting), wish);
-    if (wish.onlyLower) ceilings.push(entry);
+  const wanted = new Map<number, SettingValue>();
+  const ceilings: SettingValue[] = [];
+  for (const { request, setting } of all) {
+    const entry = await checker.grant(wanted.get(offsetOf(setting)) ?? live.get(setting), request);
+    if (request.onlyLower) ceilings.push(entry);
     else wanted.set(offsetOf(setting), entry);
   }
   await checkClashes(live, wanted);
-  const places = new Map(all.map(({ wish, setting }) => [offsetOf(setting), wish.where]));
+  const places = new Map(all.map(({ request, setting }) => [offsetOf(setting), request.where]));
   return {
     placeOf: (setting: Setting) => places.get(offsetOf(setting)),
-    wanted: await withTies(live, [...wanted.values()]),
+    wanted: await withLinkedSettings(live, [...wanted.values()]),
     ceilings,
     lacking: [...lacking],
   };

@@ -2,16 +2,16 @@
 import { Failure } from "../../../core/failure.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import { settingName } from "../../protocol/settings/settings.ts";
-import { type Entry, isSame, type LiveState, withValues } from "./live-state.ts";
+import { isSame, type LiveState, type SettingValue, withValues } from "./live-state.ts";
 import { isOn, mayBeLouder } from "./loudness.ts";
-import { MUTE, type Plan, planFor } from "./plan.ts";
+import { MUTE, planFor, type WritePlan } from "./plan.ts";
 import { StateLost, Writer } from "./writer.ts";
 
 /** What a change that stopped midway has left on the device. */
 interface Remains {
-  changed: Entry[];
+  changed: SettingValue[];
   /** Written, and not read back. */
-  unknown: Entry[];
+  unknown: SettingValue[];
 }
 
 function remainsOf(live: LiveState, writers: Writer[]): Remains {
@@ -25,7 +25,7 @@ function remainsOf(live: LiveState, writers: Writer[]): Remains {
 }
 
 function uncertain(summary: string, hint: string, live: LiveState, { changed, unknown }: Remains): Failure {
-  const names = (entries: Entry[]) => entries.map((entry) => settingName(entry, live.chip));
+  const names = (entries: SettingValue[]) => entries.map((entry) => settingName(entry, live.chip));
   const mutes = [...changed, ...unknown]
     .filter(({ parameter }) => parameter.role === "mute")
     .filter((mute) => !isOn(live.get(mute)));
@@ -46,7 +46,7 @@ function uncertain(summary: string, hint: string, live: LiveState, { changed, un
 }
 
 /** Every setting that a plan writes or changes, as it was before. */
-export const touchedBy = (live: LiveState, { changes, stages }: Plan): Entry[] => [
+export const touchedBy = (live: LiveState, { changes, stages }: WritePlan): SettingValue[] => [
   ...new Set([...changes, ...stages.flat()].map((entry) => live.get(entry))),
 ];
 
@@ -58,7 +58,7 @@ export const touchedBy = (live: LiveState, { changes, stages }: Plan): Entry[] =
 async function silenceAfterLoss(live: LiveState, loss: StateLost, forward: Writer, writers: Writer[]) {
   const now = live.afresh();
   const sent = [...forward.sent.values()].map(({ entry }) => entry);
-  const stands = (entry: Entry) => isSame(entry, now.get(entry)) && !isSame(entry, live.get(entry));
+  const stands = (entry: SettingValue) => isSame(entry, now.get(entry)) && !isSame(entry, live.get(entry));
   await now.read(sent);
   const loud = sent.filter((entry) => stands(entry) && mayBeLouder(live.get(entry), entry));
   const quieter = loud
@@ -81,7 +81,12 @@ async function silenceAfterLoss(live: LiveState, loss: StateLost, forward: Write
   return uncertain(loss.message, hint, live, { changed, unknown: [] }).with(loss.fields);
 }
 
-async function takeBack(live: LiveState, plan: Plan, cause: Failure, writers: Writer[]): Promise<Failure> {
+async function takeBack(
+  live: LiveState,
+  plan: WritePlan,
+  cause: Failure,
+  writers: Writer[],
+): Promise<Failure> {
   const now = live.afresh();
   const backPlan = await planFor(now, touchedBy(live, plan));
   // The way back may mute or lower more than the way there did.
@@ -96,7 +101,7 @@ async function takeBack(live: LiveState, plan: Plan, cause: Failure, writers: Wr
 }
 
 /** Gives the most tries that a write needed. Any failure but `uncertain` leaves nothing of the change behind. */
-export async function carryOut(live: LiveState, plan: Plan): Promise<number> {
+export async function carryOut(live: LiveState, plan: WritePlan): Promise<number> {
   const { session } = live.device;
   const changedBefore = session.mayHaveChanged;
   const forward = new Writer(live, plan);

@@ -8,15 +8,15 @@ import { readSerial } from "../diagnostics/status.ts";
 import {
   afterChanges,
   among,
-  type Entry,
   entryOf,
   isAmong,
   isSame,
   LiveState,
   numberIn,
+  type SettingValue,
 } from "./live-state.ts";
 import { mayBeLouderTogether } from "./loudness.ts";
-import { differencesIn, MASTER_VOLUME, type Plan, planFor, VOLUME } from "./plan.ts";
+import { differencesIn, MASTER_VOLUME, planFor, VOLUME, type WritePlan } from "./plan.ts";
 import { refuseUnplayable } from "./playable.ts";
 import { carryOut, touchedBy } from "./transaction.ts";
 
@@ -45,7 +45,7 @@ export interface UndoLog {
 const KEPT_CHANGES = 10;
 const VOLUMES = [VOLUME, MASTER_VOLUME];
 
-export const hex = ({ record }: Entry) => record.toString("hex");
+export const hex = ({ record }: SettingValue) => record.toString("hex");
 
 /** A platform is read anew whenever the device may be another one, so a serial can be kept as long as it is. */
 const serials = new WeakMap<Platform, string>();
@@ -57,7 +57,7 @@ async function serialOf(device: Device): Promise<string> {
   return serial;
 }
 
-export async function circumstances(live: LiveState, changes: Entry[] = []) {
+export async function circumstances(live: LiveState, changes: SettingValue[] = []) {
   const volumes = (await live.read(VOLUMES)).map((now) => numberIn(afterChanges(changes, now)));
   return {
     serial: await serialOf(live.device),
@@ -67,7 +67,7 @@ export async function circumstances(live: LiveState, changes: Entry[] = []) {
 }
 
 /** `before` as it was, each with the values that `written` gives it. */
-const stepsOf = (live: LiveState, before: Entry[], written: Entry[]): PastChange["settings"] =>
+const stepsOf = (live: LiveState, before: SettingValue[], written: SettingValue[]): PastChange["settings"] =>
   before.map((entry) => ({
     name: settingName(entry, live.chip),
     before: hex(entry),
@@ -77,7 +77,7 @@ const stepsOf = (live: LiveState, before: Entry[], written: Entry[]): PastChange
 /** Logs `during` first, so that a change that is cut short can be taken back, even if the owner dies. */
 async function carryOutLogged(
   live: LiveState,
-  plan: Plan,
+  plan: WritePlan,
   log: UndoLog,
   history: Record<"before" | "during" | "after", PastChange[]>,
 ): Promise<number> {
@@ -92,7 +92,7 @@ async function carryOutLogged(
 
 export async function carryOutUndoably(
   live: LiveState,
-  plan: Plan,
+  plan: WritePlan,
   label: string,
   log?: UndoLog,
 ): Promise<number> {
@@ -125,7 +125,12 @@ export const recall = (live: LiveState, { settings }: PastChange) =>
  * The mutes and lowered levels that a change left when it was cut short, as they were before it.
  * They may be lifted only if `wanted` and `ceilings` cover everything that the change was setting.
  */
-export async function leftBehind(live: LiveState, wanted: Entry[], ceilings: Entry[], log?: UndoLog) {
+export async function leftBehind(
+  live: LiveState,
+  wanted: SettingValue[],
+  ceilings: SettingValue[],
+  log?: UndoLog,
+) {
   const none = { earlier: [], mayLift: false };
   const last = log?.read().at(-1);
   if (!last?.passing?.length) return none;

@@ -6,17 +6,17 @@ import { Failure } from "../../../core/failure.ts";
 import { isLostReply, MAX_ATTEMPTS, Refused } from "../../link/session.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import { channelOf, setCall, settingName } from "../../protocol/settings/settings.ts";
-import { DAC_MUTE, isWire } from "../../protocol/settings/wiring.ts";
-import { type Entry, isFactoryDefault, isSame, type LiveState, offsetOf } from "./live-state.ts";
+import { DAC_MUTE, isWiring } from "../../protocol/settings/wiring.ts";
+import { isFactoryDefault, isSame, type LiveState, offsetOf, type SettingValue } from "./live-state.ts";
 import { holdsBack, mayBeLouder } from "./loudness.ts";
-import type { Plan } from "./plan.ts";
+import type { WritePlan } from "./plan.ts";
 
 const BACKOFF_MS = 10;
 /** The input source and the wiring change only once the audio has faded and the outputs have restarted. */
 const DEFERRED_MS = 1000;
 const POLL_MS = 25;
 
-const isDeferred = ({ parameter: { role } }: Entry) => role === "source" || role === "wiring";
+const isDeferred = ({ parameter: { role } }: SettingValue) => role === "source" || role === "wiring";
 
 /** A setting no longer has the value that this job read or wrote. */
 export class StateLost extends Failure {
@@ -36,14 +36,14 @@ export class Writer {
   /** The most tries that a write has needed. */
   attempts = 1;
   /** The last value sent for each setting, and whether it has been read back. */
-  readonly sent = new Map<number, { entry: Entry; isConfirmed: boolean }>();
+  readonly sent = new Map<number, { entry: SettingValue; isConfirmed: boolean }>();
   /** The values that each setting of the plan may have by now. The first is the one that we know of. */
-  private readonly expected = new Map<number, [Entry, ...Entry[]]>();
+  private readonly expected = new Map<number, [SettingValue, ...SettingValue[]]>();
   private lostRepliesSeen = 0;
 
   constructor(
     private readonly live: LiveState,
-    private readonly plan: Plan,
+    private readonly plan: WritePlan,
   ) {
     // The firmware ties some settings together, so one may reach its final value before it is written.
     for (const entry of plan.result) this.expected.set(offsetOf(entry), [live.get(entry), entry]);
@@ -67,7 +67,7 @@ export class Writer {
   }
 
   /** Throws `StateLost` unless every other setting of the plan is as expected. */
-  async checkAllBut(excepted: Entry[]): Promise<void> {
+  async checkAllBut(excepted: SettingValue[]): Promise<void> {
     const offsets = new Set(excepted.map(offsetOf));
     await this.check(this.known().filter((entry) => !offsets.has(offsetOf(entry))));
     this.lostRepliesSeen = this.live.device.session.lostReplies;
@@ -78,19 +78,19 @@ export class Writer {
     if (this.live.device.session.lostReplies > this.lostRepliesSeen) await this.checkAllBut([]);
   }
 
-  private known(): Entry[] {
+  private known(): SettingValue[] {
     return [...this.expected.values()].map(([entry]) => entry);
   }
 
-  private async check(entries: Entry[]): Promise<void> {
+  private async check(entries: SettingValue[]): Promise<void> {
     const now = await this.live.afresh().read(entries);
     const lost = now.find((held) => !this.expected.get(offsetOf(held))?.some((entry) => isSame(entry, held)));
     if (lost) throw new StateLost(settingName(lost, this.live.chip));
   }
 
   /** The first loud write waits for all protections to be checked, and each further one for the nearest. */
-  private async writeInOrder(entries: Entry[]): Promise<void> {
-    let protections: Entry[] | undefined;
+  private async writeInOrder(entries: SettingValue[]): Promise<void> {
+    let protections: SettingValue[] | undefined;
     for (const entry of entries) {
       const [before = entry] = this.expected.get(offsetOf(entry)) ?? [];
       if (this.plan.result.length > 1 && mayBeLouder(before, entry)) {
@@ -103,7 +103,7 @@ export class Writer {
   }
 
   /** The levels and mutes of the entry's channel and of the whole device, or failing those any one protection. */
-  private nearest(protections: Entry[], entry: Entry): Entry[] {
+  private nearest(protections: SettingValue[], entry: SettingValue): SettingValue[] {
     const { chip } = this.live;
     const near = protections.filter(
       (protection) =>
@@ -114,10 +114,10 @@ export class Writer {
   }
 
   /** Later writes may depend on this one, so after a lost reply it is read back before they go out. */
-  private async write(entry: Entry): Promise<void> {
+  private async write(entry: SettingValue): Promise<void> {
     const { dialect, session } = this.live.device;
     const { parameter, record } = entry;
-    const calls = isWire(parameter) ? parameter.calls(dialect, record) : [setCall(dialect, entry, record)];
+    const calls = isWiring(parameter) ? parameter.calls(dialect, record) : [setCall(dialect, entry, record)];
     for (let attempt = 1; ; attempt++) {
       await this.checkAfterLostReply();
       this.attempts = Math.max(this.attempts, attempt);
@@ -127,7 +127,7 @@ export class Writer {
         return;
       } catch (error) {
         // A later write of this stage may free the pin, and the stage is then tried again.
-        if (error instanceof Refused && isWire(parameter)) return;
+        if (error instanceof Refused && isWiring(parameter)) return;
         if (!isLostReply(error)) throw error;
         if ((await this.readBack([entry])).length === 0) return;
         if (attempt === MAX_ATTEMPTS) throw error;
@@ -135,7 +135,7 @@ export class Writer {
     }
   }
 
-  private noteSent(entry: Entry): void {
+  private noteSent(entry: SettingValue): void {
     const offset = offsetOf(entry);
     this.sent.set(offset, { entry, isConfirmed: false });
     this.expected.set(offset, [...(this.expected.get(offset) ?? [entry]), entry]);
@@ -144,11 +144,11 @@ export class Writer {
   }
 
   /** Gives those of `entries` that the device does not hold. `others` are read along, and must be there. */
-  private async readBack(entries: Entry[], others: Entry[] = []): Promise<Entry[]> {
+  private async readBack(entries: SettingValue[], others: SettingValue[] = []): Promise<SettingValue[]> {
     for (const deadline = uptimeMs() + DEFERRED_MS; ; await delay(POLL_MS)) {
       const now = this.live.afresh();
       await now.read([...others, ...entries]);
-      const isMissing = (entry: Entry) => !isSame(entry, now.get(entry));
+      const isMissing = (entry: SettingValue) => !isSame(entry, now.get(entry));
       for (const entry of entries.filter((entry) => !isMissing(entry))) {
         this.sent.set(offsetOf(entry), { entry, isConfirmed: true });
         this.expected.set(offsetOf(entry), [entry]);
@@ -167,14 +167,14 @@ export class Writer {
    */
   private async checkOnceMore(): Promise<void> {
     const { live, plan } = this;
-    const changes = plan.changes.filter(({ parameter }) => !isWire(parameter));
+    const changes = plan.changes.filter(({ parameter }) => !isWiring(parameter));
     const witness = changes.find((change) => !isFactoryDefault(change)) ?? changes[0];
     const wasOneRequest = plan.result.length === 1 && witness?.parameter !== PARAMETERS.band;
     if (witness && !wasOneRequest && !(await live.stillDiffers(witness)))
       throw new StateLost(settingName(witness, live.chip));
   }
 
-  private notTaken(entries: Entry[]): Failure {
+  private notTaken(entries: SettingValue[]): Failure {
     const names = entries.map((entry) => settingName(entry, this.live.chip));
     const more = names.length > 3 ? ` and ${names.length - 3} more` : "";
     return new Failure("failed", `The device did not take ${names.slice(0, 3).join(", ")}${more}.`, {

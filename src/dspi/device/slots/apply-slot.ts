@@ -4,7 +4,7 @@ import { uptimeMs } from "../../../core/clock.ts";
 import { READS } from "../../protocol/commands/operations.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import type { Device } from "../device.ts";
-import { type Entry, isSame, LiveState, numberIn, readSetting } from "../settings/live-state.ts";
+import { isSame, LiveState, numberIn, readSetting, type SettingValue } from "../settings/live-state.ts";
 import { MASTER_VOLUME, VOLUME } from "../settings/plan.ts";
 import type { UndoLog } from "../settings/undo.ts";
 import { StateLost } from "../settings/writer.ts";
@@ -50,7 +50,7 @@ async function readHoldMs(device: Device): Promise<number> {
  * A slot's source goes live after the slot, and nothing tells whether one is still to come. It is waited for
  * where that can take long, or can reset the volume. Gives the source.
  */
-async function awaitSource(device: Device, before: Entry, holdMs: number): Promise<Entry> {
+async function awaitSource(device: Device, before: SettingValue, holdMs: number): Promise<SettingValue> {
   if (holdMs === 0 && numberIn(before) === USB) return before;
   for (const deadline = uptimeMs() + FADE_MS + holdMs; ; await delay(POLL_MS)) {
     const isLastLook = uptimeMs() > deadline;
@@ -63,7 +63,7 @@ export async function applyFoundSlot(device: Device, found: FoundSlot, log?: Und
   const { directory } = found;
   const { slot, name } = found.slot;
   const index = slot - 1;
-  const volumes: Entry[] = [];
+  const volumes: SettingValue[] = [];
   if (!found.volumes) {
     volumes.push(await readSetting(device, VOLUME));
     if (directory.masterVolumeInPresets) volumes.push(await readSetting(device, MASTER_VOLUME));

@@ -8,7 +8,7 @@ import { type Operation, READS, readCall, WRITES, writeCall } from "../../protoc
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import { setCall } from "../../protocol/settings/settings.ts";
 import type { Device } from "../device.ts";
-import { type Entry, isSame, readSetting, withValues } from "../settings/live-state.ts";
+import { isSame, readSetting, type SettingValue, withValues } from "../settings/live-state.ts";
 
 /** The audio fades out before a load: 200 ms at most, and the flash write follows. */
 export const FADE_MS = 250;
@@ -71,7 +71,7 @@ async function load(device: Device, index: number, isLoaded: () => Promise<boole
 }
 
 /** Writes a setting that cannot be heard, so it does not count as a change to the device. */
-async function writeInaudible(device: Device, entry: Entry): Promise<void> {
+async function writeInaudible(device: Device, entry: SettingValue): Promise<void> {
   const { session } = device;
   const changedBefore = session.mayHaveChanged;
   try {

@@ -3,10 +3,10 @@ import { Failure } from "../../../core/failure.ts";
 import { settingName } from "../../protocol/settings/settings.ts";
 import {
   among,
-  type Entry,
   type LiveState,
   numberIn,
   readSetting,
+  type SettingValue,
   withValues,
 } from "../settings/live-state.ts";
 import { isOn } from "../settings/loudness.ts";
@@ -19,7 +19,7 @@ export interface Muting {
   /** What the undo log calls it, should it be cut short. */
   label: string;
   /** Volumes that may be no higher than this when the mute is lifted. */
-  ceilings: Entry[];
+  ceilings: SettingValue[];
   log: UndoLog | undefined;
 }
 
@@ -32,12 +32,12 @@ export function cutShort(log: UndoLog | undefined): PastChange | undefined {
 }
 
 /** Those of `ceilings` that lie below what `live` has read. */
-const binding = (live: LiveState, ceilings: Entry[]) =>
+const binding = (live: LiveState, ceilings: SettingValue[]) =>
   ceilings.filter((ceiling) => numberIn(ceiling) < numberIn(live.get(ceiling)));
 
 /** The mute and volumes to go back to. If an earlier command left the device muted, they are those that it found. */
 async function stateToRestore(live: LiveState, { ceilings, log }: Muting) {
-  const [mute] = (await live.read([MUTE])) as [Entry];
+  const [mute] = (await live.read([MUTE])) as [SettingValue];
   const last = cutShort(log);
   const isLeftMuted = isOn(mute) && last && last.serial === (await circumstances(live)).serial;
   const [earlierMute = mute, ...earlier] = isLeftMuted ? recall(live, last).map(({ before }) => before) : [];
@@ -49,7 +49,7 @@ async function stateToRestore(live: LiveState, { ceilings, log }: Muting) {
   };
 }
 
-function leftMuted(cause: Failure, live: LiveState, ceilings: Entry[]): Failure {
+function leftMuted(cause: Failure, live: LiveState, ceilings: SettingValue[]): Failure {
   const volumes = ceilings.map((entry) => `${settingName(entry, live.chip)} ${numberIn(entry)} `).join("");
   return new Failure("uncertain", `${cause.message} To protect the speakers, the device is left muted.`, {
     hint: `Once it answers again, repeat the command, which lifts the mute. Or: dspi set ${volumes}mute off`,

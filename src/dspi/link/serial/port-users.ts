@@ -4,7 +4,7 @@ import { errorCode, unless } from "../../../core/errno.ts";
 import { Failure } from "../../../core/failure.ts";
 import { lockedBy } from "./lock-file.ts";
 
-export interface Holder {
+export interface PortUser {
   pid: number;
   /** The program's name. Its arguments are left out, since they may hold secrets. */
   program: string;
@@ -80,7 +80,7 @@ export function expectLookForHolder(): void {
 }
 
 /** Another process that holds `device`, which must be a real path. Other users' open files show only to root. */
-export function findHolder(device: string): Holder | undefined {
+export function findPortUser(device: string): PortUser | undefined {
   const isOther = (pid: number) => pid !== process.pid;
   const opener = openedBy(device).find(isOther);
   const locker =
@@ -90,10 +90,10 @@ export function findHolder(device: string): Holder | undefined {
   return { pid, program: programOf(pid), how: locker === undefined ? "has open" : "has locked" };
 }
 
-export const describeHolder = ({ program, pid }: Holder) => `${program} (process ${pid})`;
+export const describePortUser = ({ program, pid }: PortUser) => `${program} (process ${pid})`;
 
-export function busyPort(device: string, holder?: Holder): Failure {
-  const who = holder ? describeHolder(holder) : "Another program";
+export function busyPort(device: string, holder?: PortUser): Failure {
+  const who = holder ? describePortUser(holder) : "Another program";
   const message = holder?.how === "has open" ? `${who} has ${device} open.` : `${who} has locked ${device}.`;
   const hint = "Close that program, or let it run through 'dspi sniff --proxy' to watch what it sends.";
   return new Failure("busy", message, { hint, fields: { holder } });

@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { errorCode, unless } from "../../../core/errno.ts";
 import { Failure } from "../../../core/failure.ts";
-import type { Wire, WireListener } from "../byte-stream.ts";
+import type { ByteStream, StreamListener } from "../byte-stream.ts";
 
 const NO_ENTRY = ["ENOENT", "ENOTDIR", "EACCES"];
 /** As on a real line, bytes that nobody reads are lost in the end. */
@@ -21,7 +21,7 @@ function isTaken(path: string): boolean {
 }
 
 /** Makes a pseudo-terminal that other programs can open at `link`. The wire is its far end. */
-export async function offerPseudoTerminal(link: string, listener: WireListener): Promise<Wire> {
+export async function offerPseudoTerminal(link: string, listener: StreamListener): Promise<ByteStream> {
   const path = resolve(link);
   if (isTaken(path)) {
     throw new Failure("invalid", `${path} exists, and is not a link that an earlier run left behind.`, {

@@ -11,7 +11,7 @@ export const brokenSerialModule = (what: string) =>
     fields: { reason: "serial_module" },
   });
 
-export const loadSerialWire = () =>
+export const loadSerialStream = () =>
   import("./serial-stream.ts").catch((error) =>
     Promise.reject(brokenSerialModule(`cannot be loaded (${messageOf(error).trim().split("\n")[0]})`)),
   );

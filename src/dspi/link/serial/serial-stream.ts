@@ -2,9 +2,9 @@ import { readSync, writeSync } from "node:fs";
 import { autoDetect, type DarwinPortBinding, type LinuxPortBinding } from "@serialport/bindings-cpp";
 import { errorCode } from "../../../core/errno.ts";
 import { Failure, messageOf } from "../../../core/failure.ts";
-import { byteMsAt, type Wire, type WireListener } from "../byte-stream.ts";
+import { type ByteStream, byteMsAt, type StreamListener } from "../byte-stream.ts";
 import { writeLockFile } from "./lock-file.ts";
-import { busyPort, findHolder } from "./port-users.ts";
+import { busyPort, findPortUser } from "./port-users.ts";
 
 type Port = LinuxPortBinding | DarwinPortBinding;
 
@@ -14,7 +14,7 @@ const isMomentary = (error: unknown) => errorCode(error) === "EAGAIN" || errorCo
  * serialport opens, sets up, locks and polls the port. The reads and writes are our own: its versions go
  * through the thread pool, which triples the cost of an exchange, and its read spins on a hung-up port.
  */
-class SerialWire implements Wire {
+class SerialWire implements ByteStream {
   private readonly scratch = Buffer.allocUnsafe(16_384);
   private isLive = true;
 
@@ -22,7 +22,7 @@ class SerialWire implements Wire {
     private readonly port: Port,
     private readonly fd: number,
     readonly byteMs: number,
-    private readonly listener: WireListener,
+    private readonly listener: StreamListener,
     private readonly unlock: () => void,
   ) {
     port.poller.once("readable", this.read);
@@ -79,10 +79,14 @@ class SerialWire implements Wire {
 }
 
 /** Locks and opens a serial port by its real path, unless another program has it. */
-export async function openSerialWire(device: string, baud: number, listener: WireListener): Promise<Wire> {
+export async function openSerialStream(
+  device: string,
+  baud: number,
+  listener: StreamListener,
+): Promise<ByteStream> {
   let unlock = () => {};
   try {
-    const holder = findHolder(device);
+    const holder = findPortUser(device);
     if (holder) throw busyPort(device, holder);
     unlock = writeLockFile(device);
     const port = (await autoDetect().open({ path: device, baudRate: baud })) as Port;

@@ -14,7 +14,7 @@ import {
   type Request,
 } from "../../protocol/frames.ts";
 import { disconnected, type Expectation, type Link, type LinkObserver, NoReply } from "../link.ts";
-import { describeHolder, findHolder } from "../serial/port-users.ts";
+import { describePortUser, findPortUser } from "../serial/port-users.ts";
 import { transferDeadline, withDeadline } from "./deadlines.ts";
 import { type AttachedDspi, bytesOf, type ControlSetup, noUsbPermission, type UsbDevice } from "./devices.ts";
 import { NOTIFY_TIMEOUT_MS, readNotifications } from "./notifications.ts";
@@ -174,10 +174,10 @@ function whyNotOpened(error: unknown, node: string | undefined): Failure {
       hint: "Plug it in again.",
     });
   }
-  const holder = node ? findHolder(node) : undefined;
+  const holder = node ? findPortUser(node) : undefined;
   return new Failure(
     "busy",
-    `${holder ? describeHolder(holder) : "Another program"} holds the DSPi's control interface.`,
+    `${holder ? describePortUser(holder) : "Another program"} holds the DSPi's control interface.`,
     {
       hint: "Close DSPi Console, DSPi Terminal or the web console's browser tab. Only one program can use USB at a time.",
       fields: { holder },

@@ -4,7 +4,7 @@ import { Failure } from "../../../core/failure.ts";
 import type { JobInput, JobKind, JobResult } from "../jobs.ts";
 import type { JobMessage, Priority } from "../messages.ts";
 import { type Port, resolvePort } from "../port.ts";
-import { type AskOptions, Connection, OwnerLost } from "./connection.ts";
+import { type AskOptions, OwnerConnection, OwnerLost } from "./connection.ts";
 import type { OwnerSettings } from "./spawn.ts";
 
 const FIND_OWNER_MS = 12_000;
@@ -33,8 +33,8 @@ export interface RunOptions extends AskOptions {
 
 /** Runs jobs through the port's owner, and starts or replaces that owner where it has to. */
 export class OwnerClient {
-  private current: { connection: Connection; port: Port; checkedAt: number } | undefined;
-  private connecting: Promise<Connection> | undefined;
+  private current: { connection: OwnerConnection; port: Port; checkedAt: number } | undefined;
+  private connecting: Promise<OwnerConnection> | undefined;
 
   constructor(private readonly settings: ClientSettings) {}
 
@@ -72,7 +72,7 @@ export class OwnerClient {
   }
 
   /** The open connection, or a new one. */
-  connect(): Promise<Connection> {
+  connect(): Promise<OwnerConnection> {
     const { current } = this;
     if (current?.connection.isOpen && uptimeMs() - current.checkedAt < RECHECK_PORT_MS)
       return Promise.resolve(current.connection);
@@ -93,7 +93,7 @@ export class OwnerClient {
   }
 
   /** After a replug a stable path can lead to another node, and the old node to another device. */
-  private async reconnect(): Promise<Connection> {
+  private async reconnect(): Promise<OwnerConnection> {
     const { current } = this;
     if (current?.connection.isOpen) {
       const port =
@@ -109,12 +109,12 @@ export class OwnerClient {
     return this.current.connection;
   }
 
-  private async findOrStart(): Promise<{ connection: Connection; port: Port }> {
+  private async findOrStart(): Promise<{ connection: OwnerConnection; port: Port }> {
     let spawnAt = 0;
     let limitMs = FIND_OWNER_MS;
     for (const began = uptimeMs(); ; ) {
       const port = await resolvePort(this.settings.port);
-      const connection = await Connection.find(port);
+      const connection = await OwnerConnection.find(port);
       if (connection && this.suits(connection)) return { connection, port };
       // Checked only after a look, since a slow start may have used up the time and still have succeeded.
       if (uptimeMs() - began > limitMs) {
@@ -134,11 +134,11 @@ export class OwnerClient {
     });
   }
 
-  private suits({ hello }: Connection): boolean {
+  private suits({ hello }: OwnerConnection): boolean {
     return hello.version === VERSION && (hello.baud === this.settings.baud || this.settings.anyBaud === true);
   }
 
-  private async replace(connection: Connection): Promise<void> {
+  private async replace(connection: OwnerConnection): Promise<void> {
     if (await connection.stopOwner({ onlyIfIdle: true })) return;
     connection.close();
     const { version, baud, pid, isService } = connection.hello;

@@ -11,7 +11,7 @@ import {
   unpackFailure,
 } from "../messages.ts";
 import type { Port } from "../port.ts";
-import { dial, pidOf, socketsFor } from "../socket-path.ts";
+import { connectSocket, pidOf, socketsFor } from "../socket-path.ts";
 
 const SILENCE_LIMIT_MS = 5 * HEARTBEAT_MS;
 
@@ -50,7 +50,7 @@ interface Waiting extends AskOptions {
 }
 
 /** One connection to a running owner. */
-export class Connection {
+export class OwnerConnection {
   hello!: Hello;
   isOpen = true;
   /** Answers to questions that already had one. There should be none. */
@@ -95,11 +95,11 @@ export class Connection {
   }
 
   /** Connects to the port's owner, if it has one. */
-  static async find(port: Port): Promise<Connection | undefined> {
+  static async find(port: Port): Promise<OwnerConnection | undefined> {
     for (const path of socketsFor(port, "sock")) {
-      const socket = await dial(path);
+      const socket = await connectSocket(path);
       if (typeof socket !== "object") continue;
-      const connection = new Connection(socket, path);
+      const connection = new OwnerConnection(socket, path);
       try {
         connection.hello = await connection.expect<Hello>(0, {});
         return connection;

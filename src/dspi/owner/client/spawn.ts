@@ -5,8 +5,8 @@ import { Failure } from "../../../core/failure.ts";
 import { brokenSerialModule } from "../../link/serial/serial-module.ts";
 import { unpackFailure } from "../messages.ts";
 import type { Port } from "../port.ts";
-import { living, runForOwner } from "../server/election.ts";
-import { dial, socketsFor } from "../socket-path.ts";
+import { liveSockets, runForOwner } from "../server/election.ts";
+import { connectSocket, socketsFor } from "../socket-path.ts";
 
 const STARTER_MS = 10_000;
 const CRASH_SIGNALS = ["SIGSEGV", "SIGILL", "SIGBUS", "SIGABRT", "SIGFPE", "SIGTRAP"];
@@ -61,7 +61,7 @@ async function spawnOwner(port: Port, { baud, linger }: OwnerSettings, limitMs: 
 export async function startOwner(port: Port, settings: OwnerSettings, limitMs: number): Promise<boolean> {
   const role = { ...port, key: `${port.key}+start` };
   for (const path of socketsFor(role, "sock")) {
-    const starter = await dial(path);
+    const starter = await connectSocket(path);
     if (typeof starter !== "object") continue;
     // It hangs up when it is done.
     return new Promise<boolean>((resolve) =>
@@ -75,7 +75,7 @@ export async function startOwner(port: Port, settings: OwnerSettings, limitMs: n
   const waiting: Socket[] = [];
   try {
     office?.open((socket) => waiting.push(socket.on("error", () => {})));
-    if (office && (await living(port, "sock")).length === 0) await spawnOwner(port, settings, limitMs);
+    if (office && (await liveSockets(port, "sock")).length === 0) await spawnOwner(port, settings, limitMs);
     return true;
   } finally {
     office?.resign();

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { stateFolder } from "../../../core/settings.ts";
 import type { Link, LinkObserver } from "../../link/link.ts";
-import { loadSerialWire } from "../../link/serial/serial-module.ts";
+import { loadSerialStream } from "../../link/serial/serial-module.ts";
 import { UartLink } from "../../link/uart-link.ts";
 import type { Port } from "../port.ts";
 
@@ -12,14 +12,14 @@ export async function connectorFor(port: Port, ownerBaud: number): Promise<OpenL
   switch (port.kind) {
     case "serial": {
       (await import("../../link/serial/port-users.ts")).expectLookForHolder();
-      const { openSerialWire } = await loadSerialWire();
+      const { openSerialStream } = await loadSerialStream();
       return (observer, baud) =>
-        UartLink.open((listener) => openSerialWire(port.name, baud, listener), observer);
+        UartLink.open((listener) => openSerialStream(port.name, baud, listener), observer);
     }
     case "tcp": {
-      const { openTcpWire } = await import("../../link/tcp-stream.ts");
+      const { openTcpStream } = await import("../../link/tcp-stream.ts");
       return (observer, baud) =>
-        UartLink.open((listener) => openTcpWire(port.host, port.tcpPort, baud, listener), observer);
+        UartLink.open((listener) => openTcpStream(port.host, port.tcpPort, baud, listener), observer);
     }
     case "usb": {
       const [{ openUsbLink }, { findUsbDevice }] = await Promise.all([
@@ -29,7 +29,7 @@ export async function connectorFor(port: Port, ownerBaud: number): Promise<OpenL
       return async (observer) => openUsbLink(await findUsbDevice(port.serial), observer);
     }
     case "sim": {
-      const { builtInSimulator, wireTo } = await import("../../sim/built-in.ts");
+      const { builtInSimulator, streamTo } = await import("../../sim/built-in.ts");
       const stateFile = join(
         stateFolder("dspi"),
         "sim",
@@ -44,7 +44,7 @@ export async function connectorFor(port: Port, ownerBaud: number): Promise<OpenL
         const device = new SimulatedUsbDevice(simulator);
         return (observer) => openUsbLink({ device }, observer);
       }
-      const openWire = wireTo(simulator);
+      const openWire = streamTo(simulator);
       return (observer) => UartLink.open(openWire, observer);
     }
   }

@@ -1,5 +1,5 @@
 /** Chores that wait, in order, until the next request is on the wire. They then overlap the device's time. */
-export class Paperwork {
+export class DeferredTasks {
   private chores: (() => void)[] = [];
 
   add(chore: () => void): void {

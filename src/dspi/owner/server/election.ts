@@ -8,7 +8,7 @@ import { unless } from "../../../core/errno.ts";
 import { Failure, messageOf } from "../../../core/failure.ts";
 import { lockFolder, shareWith, voidLockOf } from "../../link/serial/lock-file.ts";
 import type { Port } from "../port.ts";
-import { dial, pidOf, type SocketRole, socketPrefix, socketsFor } from "../socket-path.ts";
+import { connectSocket, pidOf, type SocketRole, socketPrefix, socketsFor } from "../socket-path.ts";
 
 const RECHECK_MS = 5;
 const GIVE_UP_MS = 5000;
@@ -19,7 +19,7 @@ const TOUCH_EVERY_MS = 3_600_000;
 const LONGEST_SOCKET_PATH = process.platform === "linux" ? 107 : 103;
 
 /** The right to own a port. */
-export interface Office {
+export interface PortOwnership {
   /** Starts taking clients. */
   open(onClient: (socket: Socket) => void): void;
   /** Takes no more clients, and still keeps successors waiting. */
@@ -35,9 +35,9 @@ function clearAway(port: Port, deadSocket: string): void {
 }
 
 /** Other processes' living sockets. Dead ones are cleared away where that is allowed. */
-export async function living(port: Port, role: SocketRole, own?: string): Promise<string[]> {
+export async function liveSockets(port: Port, role: SocketRole, own?: string): Promise<string[]> {
   const others = socketsFor(port, role).filter((path) => path !== own);
-  const answers = await Promise.all(others.map(dial));
+  const answers = await Promise.all(others.map(connectSocket));
   return others.filter((path, index) => {
     const answer = answers[index];
     if (answer === "ECONNREFUSED") clearAway(port, path);
@@ -46,7 +46,7 @@ export async function living(port: Port, role: SocketRole, own?: string): Promis
   });
 }
 
-async function stand(port: Port, base: string): Promise<Office> {
+async function stand(port: Port, base: string): Promise<PortOwnership> {
   if (Buffer.byteLength(`${base}.claim`) > LONGEST_SOCKET_PATH) throw new Error("the path is too long");
   let onClient: (socket: Socket) => void = (socket) => socket.destroy();
   const server = createServer((socket) => onClient(socket));
@@ -83,7 +83,7 @@ async function stand(port: Port, base: string): Promise<Office> {
  * Each contender shows its claim and then looks for others, and wins only if it sees none. Of any two, at
  * least one sees the other, so both cannot win; the one with the higher name withdraws, so one does.
  */
-export async function runForOwner(port: Port): Promise<Office | undefined> {
+export async function runForOwner(port: Port): Promise<PortOwnership | undefined> {
   const base = join(
     lockFolder(),
     `${socketPrefix(port)}${process.pid}-${Math.random().toString(36).slice(2, 7)}`,
@@ -99,7 +99,10 @@ export async function runForOwner(port: Port): Promise<Office | undefined> {
     );
   });
   for (const deadline = uptimeMs() + GIVE_UP_MS; uptimeMs() < deadline; await delay(RECHECK_MS)) {
-    const [rivals, owners] = await Promise.all([living(port, "claim", claim), living(port, "sock")]);
+    const [rivals, owners] = await Promise.all([
+      liveSockets(port, "claim", claim),
+      liveSockets(port, "sock"),
+    ]);
     if (rivals.length === 0) return office;
     if (owners.length > 0 || rivals.some((rival) => rival < claim)) break;
   }

@@ -16,8 +16,8 @@ import {
 import type { Port } from "../port.ts";
 import { Caller } from "./caller.ts";
 import type { OpenLink } from "./connector.ts";
-import { Paperwork } from "./deferred-tasks.ts";
-import type { Office } from "./election.ts";
+import { DeferredTasks } from "./deferred-tasks.ts";
+import type { PortOwnership } from "./election.ts";
 import { JobQueue, type Ticket } from "./queue.ts";
 import { Runner } from "./runner.ts";
 import { Statistics } from "./statistics.ts";
@@ -64,7 +64,7 @@ export class Owner {
   private readonly callers = new Set<Caller>();
   private readonly statistics = new Statistics();
   private readonly traceLog = new TraceLog();
-  private readonly paperwork = new Paperwork();
+  private readonly paperwork = new DeferredTasks();
   private beginStopping!: () => void;
   private isStopping = false;
   private lingerMs: number;
@@ -73,7 +73,7 @@ export class Owner {
 
   constructor(
     private readonly port: Port,
-    private readonly office: Office,
+    private readonly office: PortOwnership,
     openLink: OpenLink,
     private readonly options: OwnerOptions,
   ) {

@@ -6,14 +6,14 @@ import { apoChannel, consoleSection } from "../../settings/channels.ts";
 import { BadText, FrequencyReader, NUMBER, parseNumber } from "../../settings/numbers.ts";
 import { badFile, type PlacedBand, quoted } from "../preset.ts";
 import { type LineStyle, parseFilter } from "./filter-line.ts";
-import { type Line, LONGEST_LINE, linesOf } from "./lines.ts";
+import { LONGEST_LINE, linesOf, type TextLine } from "./lines.ts";
 import { looksLikeSetting, type Place } from "./looks-like-setting.ts";
 
 /** A file's text, and the way to the files that it includes. */
-export interface Source {
+export interface SourceFile {
   name: string;
   text: string;
-  include(path: string, where: string): Source;
+  include(path: string, where: string): SourceFile;
 }
 
 type Effect =
@@ -47,7 +47,7 @@ const CHANNEL_TITLE = /^\W*(?:(?:channel )?(l|r)(?:eft|ight)?(?: channel| speake
 const BIQUADS = /^biquad ?\d|^[ab][012] ?=/;
 
 class Reader {
-  private readonly lines: Line[];
+  private readonly lines: TextLine[];
   private readonly style: LineStyle;
   private readonly hasSections: boolean;
   private readonly namesChannels: boolean;
@@ -59,7 +59,7 @@ class Reader {
   private isInCompoundFilters = false;
 
   constructor(
-    private readonly source: Source,
+    private readonly source: SourceFile,
     private readonly file: FilterFile,
     private channels: string[] | undefined,
   ) {
@@ -98,7 +98,7 @@ class Reader {
     this.hasBands = "band" in effect || (this.hasBands && !selects);
   }
 
-  private interpret({ text: whole, raw }: Line, where: string): Effect | undefined {
+  private interpret({ text: whole, raw }: TextLine, where: string): Effect | undefined {
     if (REW_HEADER.test(whole)) return this.rewHeader();
     this.isInCompoundFilters = whole.startsWith("compound");
     if (/^(#|\/\/|notes ?:)/.test(whole) || raw.startsWith(";")) return undefined;
@@ -207,7 +207,7 @@ class Reader {
   }
 }
 
-export function readFilterFile(source: Source): FilterFile {
+export function readFilterFile(source: SourceFile): FilterFile {
   const file: FilterFile = { isConsole: false, headers: new Map(), statements: [] };
   new Reader(source, file, undefined).read();
   return file;

@@ -3,7 +3,7 @@ import { Failure } from "../../../core/failure.ts";
 import { hasGain, MAX_GAIN_DB, MIN_GAIN_DB } from "../../protocol/settings/limits.ts";
 import { chipWith, isOutput, levelOf, STEREO_INPUTS } from "../../settings/channels.ts";
 import { badFile, emptyPreset, type Preset } from "../preset.ts";
-import { readFilterFile, type Source, type Statement } from "./filter-file.ts";
+import { readFilterFile, type SourceFile, type Statement } from "./filter-file.ts";
 
 function total(statements: Statement[], kind: "preamp" | "delay" | "delay-samples") {
   const terms = statements.flatMap((statement) => (statement.kind === kind ? statement : []));
@@ -58,7 +58,7 @@ function addChannel(preset: Preset, channel: string, statements: Statement[], is
 }
 
 /** `chosen` is where a file that names no channel goes. */
-export function readFilterPreset(source: Source, chosen?: string[]): Preset {
+export function readFilterPreset(source: SourceFile, chosen?: string[]): Preset {
   const { isConsole, headers, statements } = readFilterFile(source);
   if (statements.every(({ kind }) => kind === "select")) {
     throw new Failure("invalid", `${source.name} has no setting in it.`, {

@@ -3,7 +3,7 @@ import { plainText } from "../../settings/numbers.ts";
 import { badFile } from "../preset.ts";
 import { RewTable } from "./rew-table.ts";
 
-export interface Line {
+export interface TextLine {
   number: number;
   /** With plain signs and single spaces, in lower case. A row of REW's table reads as a `filter:` line. */
   text: string;
@@ -15,7 +15,7 @@ export interface Line {
 export const LONGEST_LINE = 1000;
 const MAX_LINES = 50_000;
 
-export function linesOf(name: string, content: string): Line[] {
+export function linesOf(name: string, content: string): TextLine[] {
   const all = content.split(/\r{0,2}\n|[\r\u0085\u2028\u2029]/, MAX_LINES + 1);
   if (all.length > MAX_LINES)
     throw badFile(name, `a preset has at most ${MAX_LINES} lines`, "Check that this is the right file.");

@@ -1,7 +1,7 @@
 // Reading a `.dspipreset`. A key that is missing or null is never written.
 import * as v from "valibot";
 import { messageOf } from "../../../core/failure.ts";
-import type { Wish } from "../../device/settings/requests.ts";
+import type { SettingRequest } from "../../device/settings/requests.ts";
 import { CHIPS, RP2040, RP2350 } from "../../protocol/chips.ts";
 import { LINKWITZ_TRANSFORM } from "../../protocol/filters/filter-types.ts";
 import { FLAT_BAND } from "../../protocol/filters/response.ts";
@@ -123,8 +123,8 @@ function channelOf(
   return `${place.isOutput ? "output" : "input"}.${place.index + 1}`;
 }
 
-/** A wish for those of `fields` that the file gives. Their types are checked against the parameter table later. */
-function wish(setting: string, fields: Block, where: string, part: string): Wish[] {
+/** A request for those of `fields` that the file gives. Their types are checked against the parameter table later. */
+function request(setting: string, fields: Block, where: string, part: string): SettingRequest[] {
   const given = Object.entries(fields).filter(([, value]) => value !== undefined && value !== null);
   if (given.some(([, value]) => typeof value === "object"))
     throw badFile(where, "this must be a single value");
@@ -136,7 +136,7 @@ function wish(setting: string, fields: Block, where: string, part: string): Wish
 function addChannel(preset: Preset, channel: string, entry: Channel, where: string): void {
   const isOutput = namesOutput(channel);
   const set = (name: string, key: keyof Channel, value = entry[key]) =>
-    preset.settings.push(...wish(`${channel}.${name}`, { value }, `${where}.${key}`, channel));
+    preset.settings.push(...request(`${channel}.${name}`, { value }, `${where}.${key}`, channel));
   set("name", "name");
   if (isOutput) {
     set("gain", "gainDb");
@@ -145,7 +145,7 @@ function addChannel(preset: Preset, channel: string, entry: Channel, where: stri
     set("delay", "delayMs", entry.outputDelayMs ?? entry.delayMs);
     for (const [key, name] of Object.entries(LIMITER_KEYS))
       preset.limiters.push(
-        ...wish(
+        ...request(
           `${channel}.${name}`,
           { value: entry.limiter?.[key] },
           `${where}.limiter.${key}`,
@@ -203,13 +203,13 @@ function chipOf(meta: unknown, channels: Map<string, { entry: Channel }>, routed
   return stated?.name ?? chipWith([...outputs, ...routedOutputs.map((output) => output + 1)], fifth ?? "");
 }
 
-function wiringIn(io: Block, name: string): Wish[] {
+function wiringIn(io: Block, name: string): SettingRequest[] {
   return WIRING.flatMap((wire) => {
     const where = `${name}, io.${wire.key}`;
     const given =
       wire.index === undefined ? io[wire.key] : (io[wire.key] as unknown[] | undefined)?.[wire.index];
     if (given === undefined || given === null) return [];
-    if (wire === DAC_MUTE) return wish(wire.name, given as Block, where, wire.name);
+    if (wire === DAC_MUTE) return request(wire.name, given as Block, where, wire.name);
     // A meaning that this table lacks is refused only if the wiring is asked for.
     const byte = wire.meanings.indexOf(given as number);
     return [
@@ -230,19 +230,19 @@ export function readDocument(name: string, text: string): Preset {
     for (const [key, entry] of Object.entries(keys)) {
       const { setting, field } = placeOf(entry);
       const value = (document[blockName] as Block | undefined)?.[key];
-      const wishes = wish(
+      const requests = request(
         setting,
         { [field]: value },
         `${name}, ${blockName}.${key}`,
         // A device that lacks a whole effect is said to lack that, and not each of its settings.
         parameterNamed(blockName)?.since ? blockName : setting,
       );
-      (setting.endsWith("volume") ? preset.volumes : preset.settings).push(...wishes);
+      (setting.endsWith("volume") ? preset.volumes : preset.settings).push(...requests);
     }
   }
   for (const [at, value] of document.global?.inputPreampsDb.entries() ?? [])
     preset.settings.push(
-      ...wish(
+      ...request(
         `input.${at + 1}.preamp`,
         { value },
         `${name}, global.inputPreampsDb[${at}]`,
@@ -259,7 +259,7 @@ export function readDocument(name: string, text: string): Preset {
   for (const [at, { input, output, enabled, invert, gainDb: gain }] of document.matrix.entries()) {
     const setting = `route.${input + 1}.${output + 1}`;
     preset.settings.push(
-      ...wish(
+      ...request(
         setting,
         { enabled, invert, gain },
         `${name}, matrix[${at}]`,

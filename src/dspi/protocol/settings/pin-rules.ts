@@ -2,7 +2,7 @@
 import { type Chip, range } from "../chips.ts";
 import { PARAMETERS } from "./parameters.ts";
 import type { UartConfig } from "./uart-config.ts";
-import { DAC_MUTE, type Wire, wiringOf } from "./wiring.ts";
+import { DAC_MUTE, type WiringParameter, wiringOf } from "./wiring.ts";
 
 export interface Board {
   chip: Chip;
@@ -11,7 +11,7 @@ export interface Board {
   uart?: UartConfig;
 }
 
-export interface Refusal {
+export interface PinRefusal {
   /** `running`: the pin's own output must be switched off first. */
   kind: "bad-pin" | "pin-taken" | "running" | "unsupported" | "bad-value";
   reason: string;
@@ -74,7 +74,7 @@ function claims(board: Board, { clocks = false, i2sInputs = false } = {}): Claim
   ];
 }
 
-function checkPins(board: Board, pins: number[], taken = claims(board), except = ""): Refusal | undefined {
+function checkPins(board: Board, pins: number[], taken = claims(board), except = ""): PinRefusal | undefined {
   const bad = pins.find((pin) => !isUsablePin(pin, board.chip));
   if (bad !== undefined) return { kind: "bad-pin", reason: `GPIO ${bad} cannot be used on this board` };
   const claim = taken.find(([pin, user]) => pins.includes(pin) && user !== except);
@@ -91,10 +91,10 @@ export function isSourceEnabled(board: Board, source: number): boolean {
   return source < SPDIF_2 || ((spdifEnabled >> (source - SPDIF_2 + 1)) & 1) === 1;
 }
 
-const running = (what: string): Refusal => ({ kind: "running", reason: `${what} must be off first` });
-const inUse = (what: string): Refusal => ({ kind: "pin-taken", reason: `${what} is the source in use` });
+const running = (what: string): PinRefusal => ({ kind: "running", reason: `${what} must be off first` });
+const inUse = (what: string): PinRefusal => ({ kind: "pin-taken", reason: `${what} is the source in use` });
 
-function checkClockPair(board: Board, pin: number, otherPair?: number): Refusal | undefined {
+function checkClockPair(board: Board, pin: number, otherPair?: number): PinRefusal | undefined {
   const other = otherPair === undefined ? [] : [otherPair, otherPair + 1];
   const taken = [...claims(board), ...other.map((held): Claim => [held, "the other I2S clocks"])];
   return checkPins(board, [pin, pin + 1], taken);
@@ -107,7 +107,7 @@ const checkI2sInput = (board: Board, pin: number, pair: number) =>
 const checkAdatInput = (board: Board, pin: number) =>
   pin === wiringIn(board).one("adatPin") ? undefined : checkPins(board, [pin]);
 
-function checkDacMute(board: Board, record: Buffer): Refusal | undefined {
+function checkDacMute(board: Board, record: Buffer): PinRefusal | undefined {
   if (!record[0]) return undefined;
   const [pin, holdMs, releaseMs] = [record.readUInt8(2), record.readUInt16LE(4), record.readUInt16LE(6)];
   if (record.readUInt8(1) > 1 || holdMs < 1 || Math.max(holdMs, releaseMs) > LONGEST_DAC_MUTE_MS)
@@ -115,7 +115,11 @@ function checkDacMute(board: Board, record: Buffer): Refusal | undefined {
   return pin === NO_PIN ? undefined : checkPins(board, [pin], claims(board), "the DAC mute");
 }
 
-function checkChange(board: Board, { key, index = 0 }: Wire, value: number): Refusal | undefined {
+function checkChange(
+  board: Board,
+  { key, index = 0 }: WiringParameter,
+  value: number,
+): PinRefusal | undefined {
   const { all, one, isSplit, source, hasI2sOutput, spdifPins, spdifEnabled } = wiringIn(board);
   const { chip, bulk } = board;
   const isSlave = one("i2sClockMode") === 1;
@@ -180,7 +184,7 @@ function checkChange(board: Board, { key, index = 0 }: Wire, value: number): Ref
 }
 
 /** Why the firmware would refuse to store `record`, which is in the bulk block's form, if it would. */
-export function wiringRefusal(board: Board, wire: Wire, record: Buffer): Refusal | undefined {
+export function wiringRefusal(board: Board, wire: WiringParameter, record: Buffer): PinRefusal | undefined {
   if (wire === DAC_MUTE) return checkDacMute(board, record);
   const value = wire.meanings[record.readUInt8(0)];
   if (value === undefined) return { kind: "bad-value", reason: `${wire.name} has no such value` };

@@ -4,7 +4,7 @@ import { type Call, writeCall } from "../commands/operations.ts";
 import type { Dialect } from "../frames.ts";
 import type { Parameter } from "./parameters.ts";
 
-export interface Wire extends Parameter {
+export interface WiringParameter extends Parameter {
   /** Its place in the `io` block of a `.dspipreset`. */
   key: string;
   index?: number | undefined;
@@ -15,14 +15,14 @@ export interface Wire extends Parameter {
 }
 
 interface Shape {
-  meanings?: Wire["meanings"];
+  meanings?: WiringParameter["meanings"];
   index?: number;
   /** The address in its SET, where that is not `index`. */
   address?: number;
   needsRp2350?: boolean;
   /** The number that its SET carries for a byte of the bulk block. */
   sent?: (byte: number) => number;
-  calls?: Wire["calls"];
+  calls?: WiringParameter["calls"];
 }
 
 /** The first bulk format that has all of the wiring where this table puts it. */
@@ -33,7 +33,7 @@ const SWITCH = { meanings: [false, true] };
 const MODE = { meanings: [0, 1] };
 const RATES = [44_100, 48_000, 96_000];
 /** In later additions to the bulk block, 0 means "absent", so each value is stored plus one. */
-const plusOne = (meanings: Wire["meanings"]): Shape => ({
+const plusOne = (meanings: WiringParameter["meanings"]): Shape => ({
   meanings: [undefined, ...meanings],
   sent: (byte) => byte - 1,
 });
@@ -52,7 +52,7 @@ function wire(
   offset: number,
   initial: number,
   shape: Shape = {},
-): Wire {
+): WiringParameter {
   const { meanings = GPIOS, index, address = index ?? 0, needsRp2350, sent = (byte) => byte } = shape;
   return {
     name: `io.${key}${index === undefined ? "" : `.${index + 1}`}`,
@@ -75,7 +75,7 @@ function wire(
 
 const RP2350_ONLY = { needsRp2350: true };
 
-export const DAC_MUTE: Wire = {
+export const DAC_MUTE: WiringParameter = {
   ...wire("dacHwMute", 0xea, 0x0440, 4764, 0),
   size: 16,
   fields: [
@@ -89,7 +89,7 @@ export const DAC_MUTE: Wire = {
 };
 
 /** Clock pins come before the output types that start those clocks. */
-export const WIRING: readonly Wire[] = [
+export const WIRING: readonly WiringParameter[] = [
   wire("i2sBckPin", 0xc2, 0x0c10, 4636, 14),
   wire("i2sBckPinSlave", 0xc2, 0x0c10, 4641, 26, { address: 1 }),
   wire("i2sClockPinMode", 0xfe, 0x0c11, 4640, 1, plusOne([0, 1])),
@@ -138,7 +138,7 @@ export const WIRING: readonly Wire[] = [
   DAC_MUTE,
 ];
 
-export const isWire = (parameter: Parameter): parameter is Wire => "calls" in parameter;
+export const isWiring = (parameter: Parameter): parameter is WiringParameter => "calls" in parameter;
 
 export const wiringOf = (chip: Chip) =>
   WIRING.filter(({ needsRp2350 }) => !needsRp2350 || chip.name === "RP2350");

@@ -5,7 +5,7 @@ import { clamp } from "../../protocol/clamp.ts";
 import { Status } from "../../protocol/commands/status.ts";
 import { LINKWITZ_TRANSFORM } from "../../protocol/filters/filter-types.ts";
 import type { Request } from "../../protocol/frames.ts";
-import type { Source } from "../../protocol/notifications.ts";
+import type { ChangeSource } from "../../protocol/notifications.ts";
 import { PARAMETERS, type Parameter } from "../../protocol/settings/parameters.ts";
 import { isSourceEnabled } from "../../protocol/settings/pin-rules.ts";
 import {
@@ -55,7 +55,7 @@ function tidy(core: Core, { parameter, address }: Setting, record: Buffer): numb
   return clashes ? Status.STATE : Status.OK;
 }
 
-function write(core: Core, setting: Setting, payload: Buffer, source: Source, now: number): number {
+function write(core: Core, setting: Setting, payload: Buffer, source: ChangeSource, now: number): number {
   const { parameter, address } = setting;
   const isFlat = core.model.dialect === "flat";
   const isName = parameter === PARAMETERS.channelName;
@@ -84,7 +84,7 @@ export function answerParameter(
   core: Core,
   setting: Setting,
   request: Request,
-  source: Source,
+  source: ChangeSource,
   now: number,
 ): Answer {
   const isFlat = core.model.dialect === "flat";

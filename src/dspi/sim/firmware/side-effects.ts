@@ -1,6 +1,6 @@
 // What else the simulated firmware changes when one setting has been written.
 import { range } from "../../protocol/chips.ts";
-import type { Source } from "../../protocol/notifications.ts";
+import type { ChangeSource } from "../../protocol/notifications.ts";
 import {
   PARAMETERS,
   type Parameter,
@@ -17,7 +17,7 @@ export function storeSideEffects(
   core: Core,
   { parameter, address }: Setting,
   isChange: boolean,
-  source: Source,
+  source: ChangeSource,
 ): void {
   const { inputs, outputs } = core.model.chip;
   const held = (what: Parameter, at: number) => recordIn(core.memory.live, { parameter: what, address: at });

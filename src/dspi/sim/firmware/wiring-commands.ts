@@ -2,14 +2,14 @@
 
 import { Status } from "../../protocol/commands/status.ts";
 import type { Request } from "../../protocol/frames.ts";
-import { NO_PIN, type Refusal, wiringIn, wiringRefusal } from "../../protocol/settings/pin-rules.ts";
-import { DAC_MUTE, WIRING, type Wire, wiringOf } from "../../protocol/settings/wiring.ts";
+import { NO_PIN, type PinRefusal, wiringIn, wiringRefusal } from "../../protocol/settings/pin-rules.ts";
+import { DAC_MUTE, WIRING, type WiringParameter, wiringOf } from "../../protocol/settings/wiring.ts";
 import type { Core } from "../core.ts";
 import { factoryBlock, SAMPLE_RATE } from "../memory.ts";
 import type { Answer } from "./parameter-commands.ts";
 
 /** Flat firmware reports these in a byte of payload, and paged firmware as the frame's status. */
-const RESULTS: Record<Refusal["kind"] | "ok" | "bad-address", { flat: number; paged: number }> = {
+const RESULTS: Record<PinRefusal["kind"] | "ok" | "bad-address", { flat: number; paged: number }> = {
   ok: { flat: 0, paged: Status.OK },
   "bad-pin": { flat: 1, paged: Status.PIN_INVALID },
   "pin-taken": { flat: 2, paged: Status.PIN_IN_USE },
@@ -26,29 +26,30 @@ const SPDIF_INPUTS = 4;
 /** Flat firmware has these settings' address in the low byte of wValue, and the others' in the high byte. */
 const ADDRESS_FIRST = ["outputPins", "outputSlotTypes"];
 
-const isPin = ({ key }: Wire) => /Pin(s|Slave|4)?$/.test(key);
-const bytesOf = ({ meanings }: Wire) => [...meanings.keys()].filter((byte) => meanings[byte] !== undefined);
+const isPin = ({ key }: WiringParameter) => /Pin(s|Slave|4)?$/.test(key);
+const bytesOf = ({ meanings }: WiringParameter) =>
+  [...meanings.keys()].filter((byte) => meanings[byte] !== undefined);
 /** The paged SET has the address and the value apart, so requests of both dialects are compared with it. */
-const pagedSet = (wire: Wire, byte: number) => wire.calls("paged", Buffer.of(byte))[0] as Request;
+const pagedSet = (wire: WiringParameter, byte: number) => wire.calls("paged", Buffer.of(byte))[0] as Request;
 
 /** The wire at this address among those that share the first one's command. */
-const wireAt = (core: Core, { paged }: Wire, address: number) =>
+const wireAt = (core: Core, { paged }: WiringParameter, address: number) =>
   wiringOf(core.model.chip).find((wire) => wire.paged === paged && pagedSet(wire, 1).value === address);
 
-function change(core: Core, wire: Wire, byte: number): Result {
+function change(core: Core, wire: WiringParameter, byte: number): Result {
   const refusal = wiringRefusal(core.board, wire, Buffer.of(byte));
   if (!refusal) core.renamingChannels(() => core.store(wire.offset(0), Buffer.of(byte), "uart"));
   return refusal?.kind ?? "ok";
 }
 
-function switchSpdif(core: Core, wire: Wire, input: number, isOn: boolean): Result {
+function switchSpdif(core: Core, wire: WiringParameter, input: number, isOn: boolean): Result {
   if (input === 0 && isOn) return "ok";
   if (input === 0 || input >= SPDIF_INPUTS) return "bad-address";
   const others = wiringIn(core.board).spdifEnabled & ~(1 << input);
   return change(core, wire, wire.meanings.indexOf((others | (Number(isOn) << input)) >> 1));
 }
 
-function write(core: Core, command: Wire, address: number, payload: Buffer): Result {
+function write(core: Core, command: WiringParameter, address: number, payload: Buffer): Result {
   const { dialect, chip } = core.model;
   if (command.key === SPDIF_SWITCHES) return switchSpdif(core, command, address, payload[0] !== 0);
   const wire = wireAt(core, command, address);

@@ -6,12 +6,12 @@ import { goneChecker } from "../../local/camera.ts";
 import { METRICS_TYPE, metricsText } from "../../maintenance/metrics.ts";
 import { lookUp } from "../../queue/fleet.ts";
 import { healthOf } from "../../queue/health.ts";
-import type { Workplace } from "../../worker/run-session.ts";
+import type { WorkerContext } from "../../worker/run-session.ts";
 
 /** Serves this camera's metrics only, so that a fleet's workers do not all repeat each other. */
 export async function serveMetrics(
   { host, port }: ListenAddress,
-  { connect, settings, log }: Workplace,
+  { connect, settings, log }: WorkerContext,
 ): Promise<void> {
   const { camera } = settings;
   async function read() {

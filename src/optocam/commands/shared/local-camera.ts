@@ -18,13 +18,14 @@ import {
   withStore,
 } from "./options.ts";
 
-export type SiteOptions = RedisOptions & StoreFlags;
+export type LocalCameraOptions = RedisOptions & StoreFlags;
 
-export const withSite = (command: ToolCommand) => withRedis(withCameraName(withStore(withFolder(command))));
+export const withLocalCamera = (command: ToolCommand) =>
+  withRedis(withCameraName(withStore(withFolder(command))));
 
-export async function openSite(
+export async function openLocalCamera(
   given: string | undefined,
-  options: SiteOptions,
+  options: LocalCameraOptions,
   io: Output,
   access: "read" | "write",
 ) {

@@ -1,11 +1,11 @@
 import type { Output } from "../../../cli/output.ts";
-import type { Tally } from "../../worker/job.ts";
+import type { RunTotals } from "../../worker/job.ts";
 import { size, span } from "./format.ts";
 
 const BAR_CELLS = 20;
 
 export function progressLine(
-  { photos, bytes, photosDone, bytesDone }: Tally["progress"],
+  { photos, bytes, photosDone, bytesDone }: RunTotals["progress"],
   elapsedMs: number,
 ): string {
   const total = Math.max(bytes, bytesDone);
@@ -20,7 +20,7 @@ export function progressLine(
 }
 
 /** Keeps a progress bar on the terminal until the result is printed. */
-export async function showProgress(io: Output, { progress }: Tally): Promise<void> {
+export async function showProgress(io: Output, { progress }: RunTotals): Promise<void> {
   const began = performance.now();
   const show = await io.progress("Scanning");
   setInterval(

@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import type { Output } from "../../../cli/output.ts";
 import { Failure } from "../../../core/failure.ts";
-import { findImages, habitsOf } from "../../queue/catalog.ts";
+import { findImages, workerDefaults } from "../../queue/catalog.ts";
 import type { Member } from "../../queue/fleet.ts";
 import { findByKey, type StoredPhoto } from "../../queue/stored-photos.ts";
 import { type FleetOptions, forEachCamera, openFleet, pickImage } from "./cameras.ts";
@@ -47,6 +47,6 @@ export async function openImage(
       hint: "If the camera still has it, run there: optocam enqueue --again FILE",
     });
   }
-  const habits = await habitsOf(member, {});
+  const habits = await workerDefaults(member, {});
   return { member, image, cacheMs: Math.round(options.cacheTtl ?? habits.cacheMs), lastStore: habits.store };
 }

@@ -5,13 +5,13 @@ import { duration, wholeNumber } from "../../../cli/values.ts";
 import { Failure } from "../../../core/failure.ts";
 import { isGone, thisCamera } from "../../local/camera.ts";
 import { noteFolder } from "../../local/folders.ts";
-import { standBack } from "../../local/priority.ts";
+import { lowerPriority } from "../../local/priority.ts";
 import { loadFilter } from "../../photos/filter.ts";
 import { resolveFolder } from "../../photos/scan.ts";
 import type { Lane } from "../../queue/claim.ts";
 import { openStore } from "../../stores/open.ts";
-import { type Log, Tally } from "../../worker/job.ts";
-import type { Workplace } from "../../worker/run-session.ts";
+import { type Log, RunTotals } from "../../worker/job.ts";
+import type { WorkerContext } from "../../worker/run-session.ts";
 import { Scanner } from "../../worker/scanner.ts";
 import * as shared from "./options.ts";
 
@@ -82,18 +82,18 @@ function notifyUrl(text: string | undefined): URL | undefined {
   });
 }
 
-export async function workplaceOf(
+export async function workerContextOf(
   given: string | undefined,
   options: WorkerOptions,
   io: Output,
   log: Log,
-): Promise<Workplace> {
+): Promise<WorkerContext> {
   const to = shared.storeOf(options);
   const notify = notifyUrl(options.notify);
   const folder = resolveFolder(shared.folderOf(given));
   // Threads that wait in fsync use no processor, and each transfer needs one. Read at the pool's first use.
   process.env.UV_THREADPOOL_SIZE ??= String(options.concurrency + 2);
-  standBack(options.nice);
+  lowerPriority(options.nice);
   const camera = await thisCamera(options.camera);
   noteFolder(folder);
   let access: "new" | "write" = options.newStore ? "new" : "write";
@@ -107,7 +107,7 @@ export async function workplaceOf(
       settleMs: options.settle,
       cache: { ttlMs: Math.round(options.cacheTtl ?? 0), budgetBytes: options.cacheSize },
     },
-    tally: new Tally(),
+    tally: new RunTotals(),
     scanner: new Scanner(folder, await loadFilter(options), log),
     log,
     owed: {},

@@ -6,7 +6,7 @@ import { duration, timerDuration } from "../../../cli/values.ts";
 import { Failure } from "../../../core/failure.ts";
 import { printable } from "../../../core/text.ts";
 import { faultsOf, totalsOf, warningsOf } from "../../maintenance/status.ts";
-import { type Reading, serverOf } from "../../queue/health.ts";
+import { type CameraHealth, serverOf } from "../../queue/health.ts";
 import { type FleetOptions, openFleet, readFleet, withFleet } from "../shared/cameras.ts";
 import { isoTime } from "../shared/format.ts";
 
@@ -35,7 +35,7 @@ async function readStatus(options: Options, io: Output) {
 
 export type Status = Awaited<ReturnType<typeof readStatus>>;
 
-function figuresOf(readings: Reading[]) {
+function figuresOf(readings: CameraHealth[]) {
   const { backlog, workers, dead, unreadable, storedAt } = totalsOf(readings);
   const { photos, bytes, pending, stuck, oldestMs } = backlog;
   return {

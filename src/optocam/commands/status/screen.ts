@@ -3,7 +3,7 @@ import type { Paint } from "../../../cli/output.ts";
 import { facts, table } from "../../../cli/table.ts";
 import { plural, printable } from "../../../core/text.ts";
 import { CHART_MINUTES } from "../../maintenance/status.ts";
-import type { Reading } from "../../queue/health.ts";
+import type { CameraHealth } from "../../queue/health.ts";
 import { labelOf } from "../shared/cameras.ts";
 import { size, span } from "../shared/format.ts";
 import type { Status } from "./index.ts";
@@ -14,7 +14,7 @@ const MOST_WARNINGS = 10;
 const ago = (now: number, time: number | undefined) =>
   time === undefined ? "never" : `${span(now - time)} ago`;
 
-function cameraRows(paint: Paint, readings: Reading[]): string {
+function cameraRows(paint: Paint, readings: CameraHealth[]): string {
   const worstFirst = readings.toSorted((a, b) => b.dead - a.dead || b.backlog.oldestMs - a.backlog.oldestMs);
   const rows = (readings.length > MOST_ROWS ? worstFirst.slice(0, MOST_ROWS) : readings).map((reading) => {
     const { backlog, now } = reading;

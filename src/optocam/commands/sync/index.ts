@@ -6,13 +6,13 @@ import { Failure } from "../../../core/failure.ts";
 import { plural, printable } from "../../../core/text.ts";
 import { waitedMs } from "../../local/folders.ts";
 import { withLock } from "../../local/lock.ts";
-import { standBack } from "../../local/priority.ts";
+import { lowerPriority } from "../../local/priority.ts";
 import { UNREADABLE_HINT } from "../../photos/scan.ts";
 import { ranSupervised } from "../../stores/directory/supervisor.ts";
 import type { Log } from "../../worker/job.ts";
-import type { Workplace } from "../../worker/run-session.ts";
+import type { WorkerContext } from "../../worker/run-session.ts";
 import { syncOnce } from "../../worker/sync.ts";
-import { type WorkerOptions, withWorker, workplaceOf } from "../shared/worker-options.ts";
+import { type WorkerOptions, withWorker, workerContextOf } from "../shared/worker-options.ts";
 
 interface Options extends WorkerOptions {
   dryRun?: boolean;
@@ -37,7 +37,7 @@ const logTo =
       );
   };
 
-function countsOf({ tally, scanner: { skipped, unreadable } }: Workplace) {
+function countsOf({ tally, scanner: { skipped, unreadable } }: WorkerContext) {
   const { queued, uploaded, already_stored, failed, dead, damaged, bytes } = tally;
   const ms = Math.round(performance.now());
   return { queued, uploaded, already_stored, skipped, failed: failed + unreadable, dead, damaged, bytes, ms };
@@ -85,9 +85,9 @@ export const define: Define = (command, io) => {
       "From cron, with the store set in ~/.config/optocam/env",
     )
     .action(async (given: string | undefined, options: Options) => {
-      if (await ranSupervised(options.to, () => standBack(options.nice))) return;
+      if (await ranSupervised(options.to, () => lowerPriority(options.nice))) return;
       if (options.dryRun) return (await import("./dry-run.ts")).dryRun(given, options, io);
-      const place = await workplaceOf(given, options, io, logTo(io));
+      const place = await workerContextOf(given, options, io, logTo(io));
       const { tally, settings, scanner } = place;
       const stop = stopSignal();
       const deadline = new AbortController();

@@ -9,7 +9,7 @@ export interface Host {
   port: number;
 }
 
-export interface Login {
+export interface RedisCredentials {
   username: string;
   password: string;
 }
@@ -19,14 +19,14 @@ interface Servers {
   label: string;
   hosts: [Host, ...Host[]];
   db: number;
-  login: Login;
+  login: RedisCredentials;
   tls: SecureContextOptions | undefined;
 }
 
 export type Address =
   | { kind: "socket"; label: string; path: string }
   | (Servers & { kind: "server" | "cluster" })
-  | (Servers & { kind: "sentinel"; name: string; sentinelLogin: Login });
+  | (Servers & { kind: "sentinel"; name: string; sentinelLogin: RedisCredentials });
 
 const FORM = /^redis(s?)(?:\+(sentinel|cluster))?:\/\/(?:(.*)@)?([^/@]+)((?:\/[^/@?#]*)*)$/is;
 const HOST = /^(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::(\d{1,5}))?$/i;

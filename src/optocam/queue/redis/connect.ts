@@ -21,7 +21,7 @@ const OPTIONS = {
   disconnectTimeout: 0,
 } satisfies RedisOptions;
 
-export interface Dialled {
+export interface ConnectedClient {
   client: Redis | Cluster;
   /** Why the connection closed. ioredis says so only in an event. */
   cause(): unknown;
@@ -41,7 +41,7 @@ function throwMostTelling({ errors }: AggregateError): never {
   throw errors.find((error) => !error.syscall) ?? errors[0];
 }
 
-async function ready(client: Redis | Cluster, signal: AbortSignal): Promise<Dialled> {
+async function ready(client: Redis | Cluster, signal: AbortSignal): Promise<ConnectedClient> {
   let cause: unknown;
   const note = (error: unknown) => {
     cause ??= (error as { lastNodeError?: unknown }).lastNodeError ?? error;
@@ -103,11 +103,11 @@ async function viaSentinel(address: Watched, sentinel: Host, signal: AbortSignal
 }
 
 /** Asks all at once, so that a silent Sentinel costs no time, and waits out an election. */
-async function primaryOf(address: Watched, signal: AbortSignal): Promise<Dialled> {
-  let winner: Dialled | undefined;
+async function primaryOf(address: Watched, signal: AbortSignal): Promise<ConnectedClient> {
+  let winner: ConnectedClient | undefined;
   const found = new AbortController();
   const searching = AbortSignal.any([signal, found.signal]);
-  const ask = async (sentinel: Host): Promise<Dialled> => {
+  const ask = async (sentinel: Host): Promise<ConnectedClient> => {
     for (let waitingFor: NoPrimary | undefined; ; await sleep(ELECTION_LOOK_MS)) {
       try {
         const primary = await viaSentinel(address, sentinel, searching);
@@ -124,7 +124,7 @@ async function primaryOf(address: Watched, signal: AbortSignal): Promise<Dialled
   return Promise.any(address.hosts.map(ask)).catch(throwMostTelling);
 }
 
-function cluster(address: Remote, signal: AbortSignal): Promise<Dialled> {
+function cluster(address: Remote, signal: AbortSignal): Promise<ConnectedClient> {
   // Nodes announce themselves by IP address, so their certificates are held to the name that was given.
   const { tls } = route(address, address.hosts[0]);
   const client = new Cluster(address.hosts, {
@@ -153,7 +153,7 @@ function cluster(address: Remote, signal: AbortSignal): Promise<Dialled> {
   );
 }
 
-export async function dial(address: Address): Promise<Dialled> {
+export async function connectClient(address: Address): Promise<ConnectedClient> {
   const deadline = new AbortController();
   const timer = setTimeout(
     () => deadline.abort(new Error(`no answer within ${SILENCE_MS / 1000} s`)),

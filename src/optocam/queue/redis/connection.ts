@@ -1,19 +1,19 @@
 import { createHash } from "node:crypto";
 import { Failure, messageOf } from "../../../core/failure.ts";
 import { parseAddress } from "./address.ts";
-import { dial, isReply } from "./connect.ts";
+import { connectClient, isReply } from "./connect.ts";
 
-export type Argument = string | number | Buffer;
+export type RedisArgument = string | number | Buffer;
 
 /** One link to Redis. It never sends a command twice, and every failure is a `RedisFault`. */
-export interface Connection {
+export interface RedisConnection {
   /** For messages and reports. Holds no password. */
   readonly label: string;
   /** Whether keys with different hash tags must go in separate commands. */
   readonly isCluster: boolean;
-  call<T>(command: string, ...args: Argument[]): Promise<T>;
-  callBuffer(command: string, ...args: Argument[]): Promise<Buffer | null>;
-  evaluate<T>(lua: string, keys: string[], args: Argument[]): Promise<T>;
+  call<T>(command: string, ...args: RedisArgument[]): Promise<T>;
+  callBuffer(command: string, ...args: RedisArgument[]): Promise<Buffer | null>;
+  evaluate<T>(lua: string, keys: string[], args: RedisArgument[]): Promise<T>;
   close(): void;
 }
 
@@ -94,10 +94,12 @@ function fault(label: string, error: unknown): RedisFault {
   return new RedisFault(`Cannot use Redis at ${label}: ${text}`, hint);
 }
 
-export async function connect(text: string): Promise<Connection> {
+export async function connect(text: string): Promise<RedisConnection> {
   const address = parseAddress(text);
   const { label } = address;
-  const { client, cause } = await dial(address).catch((error) => Promise.reject(fault(label, error)));
+  const { client, cause } = await connectClient(address).catch((error) =>
+    Promise.reject(fault(label, error)),
+  );
   const explain = (error: Error): never => {
     throw fault(label, isReply(error) ? error : (cause() ?? error));
   };
@@ -107,11 +109,11 @@ export async function connect(text: string): Promise<Connection> {
   return {
     label,
     isCluster: address.kind === "cluster",
-    call: <T>(command: string, ...args: Argument[]) =>
+    call: <T>(command: string, ...args: RedisArgument[]) =>
       client.call(command, args).catch(explain) as Promise<T>,
     callBuffer: (command, ...args) =>
       client.callBuffer(command, args).catch(explain) as Promise<Buffer | null>,
-    evaluate<T>(lua: string, keys: string[], args: Argument[]) {
+    evaluate<T>(lua: string, keys: string[], args: RedisArgument[]) {
       const send = (command: string, script: string) =>
         client.call(command, [script, keys.length, ...keys, ...args]) as Promise<T>;
       const isNew = !scripts.has(lua);

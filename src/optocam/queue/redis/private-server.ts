@@ -14,7 +14,7 @@ import {
   statePath,
   writeState,
 } from "../../local/state.ts";
-import { type Connection, connect, RedisFault } from "./connection.ts";
+import { connect, type RedisConnection, RedisFault } from "./connection.ts";
 
 /** sun_path holds 104 bytes on macOS and 108 on Linux. */
 const LONGEST_SOCKET_BYTES = 100;
@@ -53,7 +53,7 @@ export function findServer(): string {
 }
 
 /** Waits for a server that is starting. Undefined if it exits first. */
-async function whenReady(): Promise<Connection | undefined> {
+async function whenReady(): Promise<RedisConnection | undefined> {
   for (const deadline = performance.now() + WAIT_MS / 2; privatePid(); await sleep(5)) {
     try {
       return await connect(privateSocket());
@@ -64,7 +64,7 @@ async function whenReady(): Promise<Connection | undefined> {
   return undefined;
 }
 
-async function launch(): Promise<Connection | undefined> {
+async function launch(): Promise<RedisConnection | undefined> {
   const { spawn } = await import("node:child_process");
   const settings = {
     port: "0",
@@ -117,7 +117,7 @@ function setDataAside(): void {
   renameSync(dataFolder(), `${dataFolder()}.damaged`);
 }
 
-async function start(onRepair: (what: string) => void): Promise<Connection> {
+async function start(onRepair: (what: string) => void): Promise<RedisConnection> {
   // A server whose socket was deleted, as by a cleaner of /tmp, can never be reached again.
   if (privatePid() && !existsSync(privateSocket())) await stopPrivate();
   let connection = (await whenReady()) ?? (await launch());
@@ -144,7 +144,7 @@ export const noPrivateRedis = () =>
     "Name the Redis with --redis, or run 'optocam sync' first.",
   );
 
-async function reach(onRepair: (what: string) => void): Promise<Connection> {
+async function reach(onRepair: (what: string) => void): Promise<RedisConnection> {
   const began = performance.now();
   try {
     return await connect(privateSocket());
@@ -156,7 +156,10 @@ async function reach(onRepair: (what: string) => void): Promise<Connection> {
 }
 
 /** Connects to the private server, restarting it if need be. Only with `create` is a first one made. */
-export async function connectPrivate(create: boolean, onRepair: (what: string) => void): Promise<Connection> {
+export async function connectPrivate(
+  create: boolean,
+  onRepair: (what: string) => void,
+): Promise<RedisConnection> {
   if (!create && !hasPrivateRedis()) throw noPrivateRedis();
   const connection = await reach(onRepair);
   // Redis exits when it cannot append, and a full card is just when sync and prune must work.

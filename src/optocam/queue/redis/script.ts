@@ -1,9 +1,9 @@
-import { keyOf, type Line } from "../keys.ts";
-import type { Connection } from "./connection.ts";
+import { keyOf, type StreamAddress } from "../keys.ts";
+import type { RedisConnection } from "./connection.ts";
 
 /** A stream, and the link to the Redis that holds it. */
-export interface Queue extends Line {
-  redis: Connection;
+export interface Queue extends StreamAddress {
+  redis: RedisConnection;
   /** Set for a camera that has joined. It changes when Redis loses the stream. */
   epoch?: string;
   /** The photo folders that were on record as holding something unreadable when the camera joined. */

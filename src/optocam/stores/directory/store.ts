@@ -9,18 +9,18 @@ import { identify, notTheStore, readMarker } from "../marker.ts";
 import { checkOutsideFolder } from "../outside-folder.ts";
 import { Stalled, StallGuard } from "../stall.ts";
 import {
-  type Concern,
   type Content,
   contentOf,
   hashStored,
   isSameDate,
+  PhotoRefused,
   type PutResult,
-  Refusal,
   type Store,
   type StoredDetails,
   type StoredFile,
   StoreFault,
   type StoreOptions,
+  type StoreWarning,
   TEMP_FOLDER,
   type Transfer,
 } from "../store.ts";
@@ -36,7 +36,7 @@ import {
   withFile,
 } from "./disk.ts";
 import { isOnRemoteMount } from "./mounts.ts";
-import { Filler } from "./synced-writer.ts";
+import { SyncedWriter } from "./synced-writer.ts";
 
 /** Errors that one name or size can cause on a sound disk. */
 const REFUSALS = ["EFBIG", "EISDIR", "EACCES", "EPERM", "EXDEV"];
@@ -80,7 +80,7 @@ class DirectoryStore implements Store {
     readonly label: string,
     readonly directory: string,
     private readonly options: StoreOptions,
-    private readonly filler: Filler,
+    private readonly filler: SyncedWriter,
   ) {
     this.prefix = join(directory, "/");
     this.temps = join(directory, options.camera, TEMP_FOLDER);
@@ -191,9 +191,9 @@ class DirectoryStore implements Store {
     await this.examine(transfer, size);
   }
 
-  examine(transfer: Transfer, size: number): Promise<Concern[]> {
+  examine(transfer: Transfer, size: number): Promise<StoreWarning[]> {
     const content = { ...contentOf(randomBytes(size)), mtimeMs: Date.UTC(2001, 0) };
-    const concerns: Concern[] = [];
+    const concerns: StoreWarning[] = [];
     return this.guarded(transfer, async () => {
       await this.withTemp(content, transfer, async (temp) => {
         const key = temp.slice(this.prefix.length);
@@ -293,7 +293,7 @@ class DirectoryStore implements Store {
     const code = errorCode(error) ?? "";
     const isCertain = BAD_NAMES.includes(code);
     if (!isCertain && !REFUSALS.includes(code)) return error;
-    return new Refusal(code, `The store refused ${what}: ${messageOf(error).split(",")[0]}`, {
+    return new PhotoRefused(code, `The store refused ${what}: ${messageOf(error).split(",")[0]}`, {
       hint: `Check the permissions below ${this.label}, and the names and sizes that its file system allows.`,
       isCertain,
     });
@@ -324,7 +324,7 @@ export function openDirectory(to: string, options: StoreOptions): Promise<Store>
       const root = await disk.realpath(path);
       await checkApart(root, options);
       const id = await identify(path, root, options.access);
-      return new DirectoryStore(id, path, root, options, new Filler(mayBeRemote));
+      return new DirectoryStore(id, path, root, options, new SyncedWriter(mayBeRemote));
     } catch (error) {
       throw storeFault(error, path);
     }

@@ -12,7 +12,7 @@ const LONGEST_BURST_MS = 4000;
  * Writes and syncs files in bursts of about a second. The kernel takes a write at once and does the work
  * in fsync, which shows no progress, so one fsync for a whole photo makes a slow mount look frozen.
  */
-export class Filler {
+export class SyncedWriter {
   private burstBytes: number;
   /** What even the smallest burst takes. */
   private latencyMs = 0;

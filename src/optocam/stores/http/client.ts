@@ -17,7 +17,7 @@ const IDLE_MS = 30_000;
 /** Node's 250 ms for each of a host's addresses is less than a poor link's round trip. */
 const ADDRESS_MS = 2000;
 
-export interface Request {
+export interface HttpRequest {
   method: string;
   /** Already percent-encoded. */
   path: string;
@@ -27,7 +27,7 @@ export interface Request {
   sink?: ((headers: IncomingHttpHeaders) => ((chunk: Buffer) => unknown) | undefined) | undefined;
 }
 
-export interface Reply {
+export interface HttpReply {
   ok: boolean;
   status: number;
   statusText: string;
@@ -71,7 +71,7 @@ export class HttpClient {
   ) {}
 
   /** Every request of ours is safe to repeat, so one that meets a connection already closed goes again. */
-  async send(request: Request, transfer: Transfer): Promise<Reply> {
+  async send(request: HttpRequest, transfer: Transfer): Promise<HttpReply> {
     for (let attempt = 0; ; attempt++) {
       transfer.signal.throwIfAborted();
       try {
@@ -89,7 +89,7 @@ export class HttpClient {
     this.agent?.destroy();
   }
 
-  private open({ method, path, body, headers }: Request, asksFirst: boolean): ClientRequest {
+  private open({ method, path, body, headers }: HttpRequest, asksFirst: boolean): ClientRequest {
     const protocol =
       this.origin.protocol === "https:"
         ? process.getBuiltinModule("node:https")
@@ -112,7 +112,7 @@ export class HttpClient {
     });
   }
 
-  private async exchange(request: Request, { signal, onProgress }: Transfer): Promise<Reply> {
+  private async exchange(request: HttpRequest, { signal, onProgress }: Transfer): Promise<HttpReply> {
     const { body, sink } = request;
     const asksFirst = this.asksFirst && (body?.size ?? 0) >= ASK_FIRST_BYTES;
     const outgoing = this.open(request, asksFirst);

@@ -1,8 +1,8 @@
 // Whose fault a failed request is.
 import { errorCode } from "../../../core/errno.ts";
 import { messageOf } from "../../../core/failure.ts";
-import { Refusal, StoreFault } from "../store.ts";
-import type { Reply } from "./client.ts";
+import { PhotoRefused, StoreFault } from "../store.ts";
+import type { HttpReply } from "./client.ts";
 
 const NOTHING_LOST = "Nothing is lost; the photos wait in their folder.";
 
@@ -35,7 +35,7 @@ export const notFromStore = (label: string, expected: string) =>
   });
 
 /** A date is measured against the server's own, since a camera's clock may be days out. */
-export function retryAfterMs({ headers }: Pick<Reply, "headers">): number | undefined {
+export function retryAfterMs({ headers }: Pick<HttpReply, "headers">): number | undefined {
   const text = headers["retry-after"]?.trim() ?? "";
   const now = Date.parse(headers.date ?? "") || Date.now();
   const ms = /^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - now;
@@ -70,13 +70,17 @@ function blameFor(status: number): Verdict["blame"] {
 }
 
 /** Redirects are never followed, so credentials go only where the user sent them. */
-function redirectHint({ status, headers }: Reply): string | undefined {
+function redirectHint({ status, headers }: HttpReply): string | undefined {
   if (status < 300 || status >= 400) return undefined;
   const target = headers.location?.replace(/[?#].*/, "").replace(/\/\/[^/]*@/, "//");
   return `It redirects to ${target?.slice(0, 200) ?? "another place"}. If you trust that, use the store's address there.`;
 }
 
-export function replyFault(label: string, reply: Reply, { what, detail, explanation, ...verdict }: Verdict) {
+export function replyFault(
+  label: string,
+  reply: HttpReply,
+  { what, detail, explanation, ...verdict }: Verdict,
+) {
   const { status, statusText } = reply;
   const said = explanation ? `: ${explanation.slice(0, 300).replace(/[.\s]+$/, "")}` : "";
   const message = `The store ${label} answered ${status} ${(detail ?? statusText).slice(0, 200)} to ${what}${said}.`;
@@ -84,7 +88,7 @@ export function replyFault(label: string, reply: Reply, { what, detail, explanat
   const wait = retryAfterMs(reply);
   const blame = wait ? "store" : (verdict.blame ?? blameFor(status));
   const isLimit = status === 413 || detail === "EntityTooLarge";
-  if (blame === "photo") return new Refusal(String(status), message, { hint, isLimit, status });
+  if (blame === "photo") return new PhotoRefused(String(status), message, { hint, isLimit, status });
   return new StoreFault(message, {
     hint,
     status,

@@ -1,7 +1,7 @@
 // Servers lock out an address that fails to log in too often: Nextcloud after ten times in half an hour.
 import { readState, removeState, shortHash, writeState } from "../../local/state.ts";
 import { StoreFault } from "../store.ts";
-import type { Reply, Request } from "./client.ts";
+import type { HttpReply, HttpRequest } from "./client.ts";
 
 const WAIT_MS = 30 * 60_000;
 
@@ -11,7 +11,7 @@ interface Refused {
   hint: string;
 }
 
-function loginHint({ headers }: Reply): string {
+function loginHint({ headers }: HttpReply): string {
   const offered = headers["www-authenticate"];
   return offered && !/\bbasic\b/i.test(offered)
     ? `optocam logs in with Basic authentication, and the server offers only ${offered.split(" ")[0]}. Allow Basic over HTTPS.`
@@ -19,7 +19,7 @@ function loginHint({ headers }: Reply): string {
 }
 
 /** Tries credentials with one request, and remembers a refusal from one run to the next. */
-export class Login {
+export class LoginGuard {
   private readonly memory: string;
   /** Enough of a hash to notice a change, and too little to confirm a guess. */
   private readonly credentials: string;
@@ -40,7 +40,7 @@ export class Login {
     this.ignoresMemory = true;
   }
 
-  async send(request: Request, ask: (request: Request) => Promise<Reply>): Promise<Reply> {
+  async send(request: HttpRequest, ask: (request: HttpRequest) => Promise<HttpReply>): Promise<HttpReply> {
     while (this.trial) await this.trial;
     let endTrial = () => {};
     if (!this.isAccepted) {
@@ -60,7 +60,7 @@ export class Login {
     };
     try {
       // A sink is asked for as soon as a good answer begins, so no request waits for another's body.
-      const sink: Request["sink"] = (headers) => {
+      const sink: HttpRequest["sink"] = (headers) => {
         accept();
         return request.sink?.(headers);
       };
@@ -80,7 +80,7 @@ export class Login {
     if (isRecent && refused.credentials === this.credentials) throw this.fault(refused);
   }
 
-  private refused(reply: Reply): StoreFault {
+  private refused(reply: HttpReply): StoreFault {
     const refused = { credentials: this.credentials, at: Date.now(), hint: loginHint(reply) };
     this.isAccepted = this.ignoresMemory = false;
     writeState(this.memory, refused);

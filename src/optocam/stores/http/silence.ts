@@ -24,21 +24,21 @@ function unsentBytes(socket: Socket | null): string | undefined {
   return new RegExp(`:${local} \\w+:${remote} \\w+ (\\w+):`, "i").exec(last.table)?.[1];
 }
 
-export interface Upload {
+export interface RequestBody {
   sent: number;
   socket(): Socket | null;
 }
 
 /** Finds signs of life for the uploads to one server that have not been answered yet. */
 export class SilenceWatch {
-  private readonly uploads = new Set<Upload>();
+  private readonly uploads = new Set<RequestBody>();
   private pinging: Promise<boolean> | undefined;
 
   /** `ping` tells whether the server answers on another connection. */
   constructor(private readonly ping: () => Promise<boolean>) {}
 
   /** Gives the way to stop. */
-  watch(upload: Upload, onLife: () => void): () => void {
+  watch(upload: RequestBody, onLife: () => void): () => void {
     let before = "";
     let silentLooks = 0;
     const look = async () => {

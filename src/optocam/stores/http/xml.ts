@@ -1,19 +1,19 @@
 import { StringDecoder } from "node:string_decoder";
 import sax from "sax";
-import type { Reply, Request } from "./client.ts";
+import type { HttpReply, HttpRequest } from "./client.ts";
 import { notFromStore } from "./faults.ts";
 
 /** The text of each element, by its name without a namespace prefix. An empty element gives "". */
-export type Fields = Record<string, string | undefined>;
+export type XmlFields = Record<string, string | undefined>;
 
 class BadXml extends Error {}
 
 /** Reads XML as it arrives, in flat memory. Each `item` element goes to `take`; `end` gives the rest. */
-export function xmlReader(item: string, take: (fields: Fields) => unknown) {
+export function xmlReader(item: string, take: (fields: XmlFields) => unknown) {
   const parser = sax.parser(true);
   const decoder = new StringDecoder();
-  const outside: Fields = Object.create(null);
-  const ready: Fields[] = [];
+  const outside: XmlFields = Object.create(null);
+  const ready: XmlFields[] = [];
   let fields = outside;
   let text = "";
   const local = (name: string) => name.slice(name.indexOf(":") + 1);
@@ -39,7 +39,7 @@ export function xmlReader(item: string, take: (fields: Fields) => unknown) {
       parser.write(decoder.write(chunk));
       for (const found of ready.splice(0)) await take(found);
     },
-    end(): Fields {
+    end(): XmlFields {
       parser.close();
       return outside;
     },
@@ -50,9 +50,9 @@ export function xmlReader(item: string, take: (fields: Fields) => unknown) {
 export async function readXml(
   label: string,
   item: string,
-  take: (fields: Fields) => unknown,
-  ask: (sink: Request["sink"]) => Promise<Reply>,
-): Promise<{ reply: Reply; rest: Fields }> {
+  take: (fields: XmlFields) => unknown,
+  ask: (sink: HttpRequest["sink"]) => Promise<HttpReply>,
+): Promise<{ reply: HttpReply; rest: XmlFields }> {
   const reader = xmlReader(item, take);
   try {
     return { reply: await ask(() => reader.write), rest: reader.end() };
@@ -62,7 +62,7 @@ export async function readXml(
 }
 
 /** The fields of a short answer. Error pages are often not XML at all. */
-export async function fieldsOf(body: Buffer): Promise<Fields> {
+export async function fieldsOf(body: Buffer): Promise<XmlFields> {
   const reader = xmlReader("", () => {});
   return reader
     .write(body)

@@ -2,23 +2,23 @@
 import { createHash, randomBytes } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import { readState, shortHash, writeState } from "../../local/state.ts";
-import type { HttpClient, Request } from "../http/client.ts";
+import type { HttpClient, HttpRequest } from "../http/client.ts";
 import { notFromStore } from "../http/faults.ts";
 import { checkOutsideFolder } from "../outside-folder.ts";
 import {
   Archived,
-  type Concern,
   type Content,
   contentOf,
   hashStored,
+  PhotoRefused,
   type PutResult,
   type Recorded,
-  Refusal,
   type Store,
   type StoredDetails,
   type StoredFile,
   StoreFault,
   type StoreOptions,
+  type StoreWarning,
   TEMP_FOLDER,
   type Transfer,
 } from "../store.ts";
@@ -41,8 +41,8 @@ function idOf(address: string, access: StoreOptions["access"]): string {
 const looksLikeFile = (headers: IncomingHttpHeaders) =>
   Boolean(headers.etag ?? headers["last-modified"]) && !/html/i.test(headers["content-type"] ?? "");
 
-const mayBeName = (error: unknown): error is StoreFault | Refusal =>
-  error instanceof Refusal
+const mayBeName = (error: unknown): error is StoreFault | PhotoRefused =>
+  error instanceof PhotoRefused
     ? !error.isLimit && NAME_STATUSES.includes(error.status ?? 0)
     : error instanceof StoreFault && error.maybePhoto && error.status === 500;
 
@@ -90,7 +90,7 @@ export abstract class RemoteStore implements Store {
   /** False if there is no such file. */
   protected abstract get(
     key: string,
-    asked: Pick<Request, "sink" | "headers">,
+    asked: Pick<HttpRequest, "sink" | "headers">,
     transfer: Transfer,
   ): Promise<boolean>;
   /** A file's size from an answer in the protocol's own XML, which no login page gives. */
@@ -105,7 +105,7 @@ export abstract class RemoteStore implements Store {
   protected abstract hasMarker(transfer: Transfer): Promise<boolean>;
   protected abstract makeMarker(transfer: Transfer): Promise<void>;
   /** What the owner of a working store should know. */
-  protected abstract concerns(transfer: Transfer): Promise<Concern[]>;
+  protected abstract concerns(transfer: Transfer): Promise<StoreWarning[]>;
 
   protected get temps(): string {
     return this.ownKey(TEMP_FOLDER.slice(1));
@@ -137,7 +137,7 @@ export abstract class RemoteStore implements Store {
       return (await this.compare(key, content, transfer)) ?? "different";
     } catch (error) {
       // A refusal counts against a photo, so it must be the store's own.
-      if (error instanceof Refusal) await this.checkMarker(transfer, 0);
+      if (error instanceof PhotoRefused) await this.checkMarker(transfer, 0);
       throw error;
     } finally {
       this.putting--;
@@ -157,7 +157,7 @@ export abstract class RemoteStore implements Store {
 
   async opens(key: string, transfer: Transfer): Promise<boolean> {
     let isFile = false;
-    const sink: Request["sink"] = (headers) => {
+    const sink: HttpRequest["sink"] = (headers) => {
       isFile = looksLikeFile(headers) || headers["content-range"] !== undefined;
       return () => {};
     };
@@ -190,7 +190,7 @@ export abstract class RemoteStore implements Store {
     });
   }
 
-  async examine(transfer: Transfer, size: number): Promise<Concern[]> {
+  async examine(transfer: Transfer, size: number): Promise<StoreWarning[]> {
     await this.probe(transfer, size);
     return this.concerns(transfer);
   }
@@ -203,7 +203,7 @@ export abstract class RemoteStore implements Store {
   protected async compare(key: string, { size, sha256 }: Content, transfer: Transfer) {
     const hash = createHash("sha256");
     let isRead = false;
-    const sink: Request["sink"] = (headers) => {
+    const sink: HttpRequest["sink"] = (headers) => {
       isRead = Number(headers["content-length"] ?? size) === size;
       return isRead ? (chunk) => hash.update(chunk) : undefined;
     };
@@ -222,7 +222,7 @@ export abstract class RemoteStore implements Store {
       if (!mayBeName(first) || !(await control().catch(() => false))) throw first;
       return step().catch((again) => {
         if (!mayBeName(again) || again.status !== first.status) throw again;
-        throw new Refusal("name", `${again.message} It takes other names.`, {
+        throw new PhotoRefused("name", `${again.message} It takes other names.`, {
           hint: "Rename the photo, or see the server's rules for names and extensions.",
           isCertain: true,
         });
@@ -237,10 +237,10 @@ export abstract class RemoteStore implements Store {
     });
   }
 
-  private async download(key: string, sink: NonNullable<Request["sink"]>, transfer: Transfer) {
+  private async download(key: string, sink: NonNullable<HttpRequest["sink"]>, transfer: Transfer) {
     let headers: IncomingHttpHeaders = {};
     let bytes = 0;
-    const counting: Request["sink"] = (given) => {
+    const counting: HttpRequest["sink"] = (given) => {
       headers = given;
       const take = sink(given);
       if (!take) return undefined;

@@ -2,7 +2,7 @@
 import { type ParsedUrlQueryInput, stringify } from "node:querystring";
 import aws4 from "aws4";
 import { pemFrom } from "../../local/pem.ts";
-import { encodePath, HttpClient, type Reply, type Request } from "../http/client.ts";
+import { encodePath, HttpClient, type HttpReply, type HttpRequest } from "../http/client.ts";
 import { replyFault, type Verdict } from "../http/faults.ts";
 import { fieldsOf } from "../http/xml.ts";
 import type { Content, Transfer } from "../store.ts";
@@ -36,13 +36,13 @@ const VERDICTS: [code: RegExp, Verdict["blame"], hint: string][] = [
   ],
 ];
 
-export interface S3Request extends Omit<Request, "path"> {
+export interface S3Request extends Omit<HttpRequest, "path"> {
   /** Below the store's prefix. Without one, the request is to the bucket. */
   key?: string;
   query?: ParsedUrlQueryInput;
 }
 
-export interface S3Reply extends Reply {
+export interface S3Reply extends HttpReply {
   /** Its ETag is the MD5 of what was sent, which no login page knows. An encrypting server gives another. */
   namesBody: boolean;
 }
@@ -51,7 +51,7 @@ export interface S3Reply extends Reply {
 export const md5Of = (content: Content, transfer: Transfer) =>
   content.digest("md5", () => transfer.onProgress(0));
 
-export const isEtagOf = (md5: Buffer, { headers }: Reply) =>
+export const isEtagOf = (md5: Buffer, { headers }: HttpReply) =>
   headers.etag?.toLowerCase().includes(md5.toString("hex")) ?? false;
 
 export class S3Client {
@@ -84,7 +84,7 @@ export class S3Client {
     return { ...reply, namesBody: md5 !== undefined && isEtagOf(md5, reply) };
   }
 
-  async fault(reply: Reply, what: string, overruling?: Verdict["blame"]) {
+  async fault(reply: HttpReply, what: string, overruling?: Verdict["blame"]) {
     const { Code = "", Message, Region = reply.headers["x-amz-bucket-region"] } = await fieldsOf(reply.body);
     const [, blame, hint] = VERDICTS.find(([pattern]) => pattern.test(Code)) ?? [];
     const isElsewhere = Region && Region !== this.settings.region && reply.status !== 404;
@@ -104,14 +104,14 @@ export class S3Client {
     });
   }
 
-  private signed(request: Request, at: number): Request {
+  private signed(request: HttpRequest, at: number): HttpRequest {
     const { url, region, credentials } = this.settings;
     const date = new Date(at).toISOString().replace(/[:-]|\.\d+/g, "");
     const { method, path, headers } = request;
     const signed = aws4.sign(
       { service: "s3", host: url.host, region, method, path, headers: { ...headers, "x-amz-date": date } },
       credentials,
-    ) as Pick<Request, "path" | "headers">;
+    ) as Pick<HttpRequest, "path" | "headers">;
     return { ...request, ...signed };
   }
 }

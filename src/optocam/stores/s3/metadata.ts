@@ -1,6 +1,6 @@
 // What an object carries beside its bytes.
 import { lookup } from "mrmime";
-import type { Reply } from "../http/client.ts";
+import type { HttpReply } from "../http/client.ts";
 import type { Content, StoredDetails } from "../store.ts";
 
 /** In seconds, as rclone writes and reads it. */
@@ -15,7 +15,7 @@ export const metadataOf = (key: string, { sha256, mtimeMs }: Content): Record<st
   ...(mtimeMs !== undefined && dateHeader(mtimeMs)),
 });
 
-export function detailsOf({ headers }: Reply): StoredDetails {
+export function detailsOf({ headers }: HttpReply): StoredDetails {
   const seconds = Number(headers[MTIME]);
   return {
     size: Number(headers["content-length"]),
@@ -25,7 +25,7 @@ export function detailsOf({ headers }: Reply): StoredDetails {
 }
 
 /** The headers that a copy with new metadata would otherwise lose. */
-export const keptHeaders = ({ headers }: Reply): Record<string, string> =>
+export const keptHeaders = ({ headers }: HttpReply): Record<string, string> =>
   Object.fromEntries(
     Object.entries(headers)
       .filter(([name]) =>
@@ -37,7 +37,7 @@ export const keptHeaders = ({ headers }: Reply): Record<string, string> =>
   );
 
 /** Unset where the bucket keeps no versions. */
-export function versionOf({ headers }: Reply): string | undefined {
+export function versionOf({ headers }: HttpReply): string | undefined {
   const version = headers["x-amz-version-id"]?.toString();
   return version === "null" ? undefined : version || undefined;
 }

@@ -1,5 +1,5 @@
 // The requests that carry a file too large for one PUT.
-import type { Reply } from "../http/client.ts";
+import type { HttpReply } from "../http/client.ts";
 import { fieldsOf } from "../http/xml.ts";
 import { type Content, contentOf, type Transfer } from "../store.ts";
 import type { S3Client } from "./client.ts";
@@ -53,7 +53,7 @@ export class MultipartUpload {
   }
 
   /** Asks for the parts to be joined under the key. Until then nothing shows there. */
-  complete(condition: Record<string, string>, transfer: Transfer): Promise<Reply> {
+  complete(condition: Record<string, string>, transfer: Transfer): Promise<HttpReply> {
     const { client, key, uploadId } = this;
     const parts = this.etags.map(
       (etag, at) => `<Part><PartNumber>${at + 1}</PartNumber><ETag>${etag}</ETag></Part>`,

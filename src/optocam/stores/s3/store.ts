@@ -1,12 +1,11 @@
 import { type ParsedUrlQueryInput, unescape as percentDecode } from "node:querystring";
 import { setTimeout as sleep } from "node:timers/promises";
-import { encodePath, type Reply, type Request } from "../http/client.ts";
+import { encodePath, type HttpReply, type HttpRequest } from "../http/client.ts";
 import { notFromStore } from "../http/faults.ts";
-import { type Fields, fieldsOf, readXml } from "../http/xml.ts";
+import { fieldsOf, readXml, type XmlFields } from "../http/xml.ts";
 import { RemoteStore } from "../remote/store.ts";
 import {
   Archived,
-  type Concern,
   type Content,
   contentOf,
   isSameDate,
@@ -14,6 +13,7 @@ import {
   type StoredDetails,
   type StoredFile,
   type StoreOptions,
+  type StoreWarning,
   type Transfer,
 } from "../store.ts";
 import { isEtagOf, md5Of, S3Client } from "./client.ts";
@@ -65,7 +65,7 @@ class S3Store extends RemoteStore {
     return reply.ok && isSameDate((await this.stat(key, transfer))?.mtimeMs, mtimeMs);
   }
 
-  protected async concerns(): Promise<Concern[]> {
+  protected async concerns(): Promise<StoreWarning[]> {
     const message =
       "The bucket keeps versions, and these keys may not delete one, so temporary files stay on the bill.";
     return this.keepsDeleted
@@ -114,7 +114,7 @@ class S3Store extends RemoteStore {
     await this.delete(key, transfer);
   }
 
-  protected async get(key: string, asked: Pick<Request, "sink" | "headers">, transfer: Transfer) {
+  protected async get(key: string, asked: Pick<HttpRequest, "sink" | "headers">, transfer: Transfer) {
     const reply = await this.client.send({ ...asked, method: "GET", key }, transfer);
     const { Code } = reply.ok ? { Code: "" } : await fieldsOf(reply.body);
     if (reply.ok || Code === "NoSuchKey") return reply.ok;
@@ -160,7 +160,7 @@ class S3Store extends RemoteStore {
   private async page(asked: { prefix: string } & ParsedUrlQueryInput, transfer: Transfer) {
     const query = { "list-type": 2, "encoding-type": "url", ...asked };
     // Whether the server encoded the keys may be said only after them.
-    const items: Fields[] = [];
+    const items: XmlFields[] = [];
     const { reply, rest } = await readXml(
       this.label,
       "Contents",
@@ -176,7 +176,7 @@ class S3Store extends RemoteStore {
     return { files, isLast: rest.IsTruncated !== "true", next: rest.NextContinuationToken };
   }
 
-  private async head(key: string, transfer: Transfer): Promise<Reply | undefined> {
+  private async head(key: string, transfer: Transfer): Promise<HttpReply | undefined> {
     const reply = await this.client.send({ method: "HEAD", key }, transfer);
     if (reply.status === 404) return undefined;
     if (!reply.ok) throw await this.client.fault(reply, `HEAD ${key}`);
@@ -305,7 +305,7 @@ class S3Store extends RemoteStore {
   }
 
   /** False if the name is taken. These writes can fail after their 200 has been sent, so the body decides. */
-  private async hasWritten(reply: Reply, result: string, what: string): Promise<boolean> {
+  private async hasWritten(reply: HttpReply, result: string, what: string): Promise<boolean> {
     if (isTaken(reply)) return false;
     if ((await fieldsOf(reply.body))[result] === undefined) throw await this.client.fault(reply, what);
     return true;
@@ -313,9 +313,9 @@ class S3Store extends RemoteStore {
 }
 
 /** MinIO once answered 304. */
-const isTaken = ({ status }: Reply) => status === 412 || status === 304;
+const isTaken = ({ status }: HttpReply) => status === 412 || status === 304;
 
-const refusesCondition = async ({ status, body }: Reply) =>
+const refusesCondition = async ({ status, body }: HttpReply) =>
   status === 501 ||
   /^(NotImplemented|InvalidArgument|InvalidRequest)$/.test((await fieldsOf(body)).Code ?? "");
 

@@ -3,10 +3,10 @@ import { posix } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pemFrom } from "../../local/pem.ts";
-import { encodePath, HttpClient, type Reply, type Request } from "../http/client.ts";
+import { encodePath, HttpClient, type HttpReply, type HttpRequest } from "../http/client.ts";
 import { notFromStore, replyFault, type Verdict } from "../http/faults.ts";
-import type { Login } from "../http/login.ts";
-import { type Fields, readXml } from "../http/xml.ts";
+import type { LoginGuard } from "../http/login.ts";
+import { readXml, type XmlFields } from "../http/xml.ts";
 import { contentOf, type StoredFile, type Transfer } from "../store.ts";
 
 const OWN_NAME = /^[._]optocam-(tmp|store|test)/;
@@ -44,7 +44,7 @@ export class WebDavClient {
   constructor(
     readonly label: string,
     private readonly root: URL,
-    readonly login: Login,
+    readonly login: LoginGuard,
     private readonly camera: string,
   ) {
     this.http = new HttpClient(root, label, pemFrom("OPTOCAM_TO_CA"));
@@ -84,8 +84,8 @@ export class WebDavClient {
   }
 
   /** The properties of the file or folder that has this name. */
-  async describe(key: string, transfer: Transfer): Promise<Fields | undefined> {
-    const found: Fields[] = [];
+  async describe(key: string, transfer: Transfer): Promise<XmlFields | undefined> {
+    const found: XmlFields[] = [];
     const { reply } = await readXml(
       this.label,
       "response",
@@ -102,7 +102,7 @@ export class WebDavClient {
     return posix.join(this.root.pathname, encodePath(key));
   }
 
-  async send(method: string, key: string, transfer: Transfer, more: Partial<Request> = {}) {
+  async send(method: string, key: string, transfer: Transfer, more: Partial<HttpRequest> = {}) {
     const request = {
       ...more,
       method,
@@ -116,9 +116,9 @@ export class WebDavClient {
     }
   }
 
-  async move(temp: string, key: string, transfer: Transfer, overwrite = "F"): Promise<Reply> {
+  async move(temp: string, key: string, transfer: Transfer, overwrite = "F"): Promise<HttpReply> {
     const { origins } = this;
-    let first: Reply | undefined;
+    let first: HttpReply | undefined;
     for (const origin of origins) {
       const headers = { destination: origin + this.pathOf(key), overwrite };
       const reply = await this.send("MOVE", temp, transfer, { headers });
@@ -127,11 +127,11 @@ export class WebDavClient {
       if (reply.ok || reply.status === 412) this.origins = [...new Set([origin, ...origins])];
       return reply;
     }
-    return first as Reply;
+    return first as HttpReply;
   }
 
   /** Runs `step` once the folder of `key` exists. Servers report a folder that has since gone in four ways. */
-  async inFolder(key: string, transfer: Transfer, step: () => Promise<Reply>): Promise<Reply> {
+  async inFolder(key: string, transfer: Transfer, step: () => Promise<HttpReply>): Promise<HttpReply> {
     const folder = posix.dirname(key);
     await this.makeFolder(folder, transfer);
     const reply = await step();
@@ -167,7 +167,7 @@ export class WebDavClient {
     });
   }
 
-  fault(reply: Reply, method: string, key: string, what = `${method} ${key}`) {
+  fault(reply: HttpReply, method: string, key: string, what = `${method} ${key}`) {
     const verdict: Verdict = { what };
     if (method === "MOVE" && reply.status === 502) verdict.hint = PROXY_HINT;
     else if ([403, 404, 405, 409, 501].includes(reply.status)) {

@@ -1,10 +1,9 @@
 import { unescape as percentDecode } from "node:querystring";
 import { Failure } from "../../../core/failure.ts";
-import type { Request } from "../http/client.ts";
-import { Login } from "../http/login.ts";
+import type { HttpRequest } from "../http/client.ts";
+import { LoginGuard } from "../http/login.ts";
 import { RemoteStore } from "../remote/store.ts";
 import {
-  type Concern,
   type Content,
   contentOf,
   isSameDate,
@@ -13,6 +12,7 @@ import {
   type StoredFile,
   StoreFault,
   type StoreOptions,
+  type StoreWarning,
   type Transfer,
   withDate,
 } from "../store.ts";
@@ -85,13 +85,13 @@ class WebDavStore extends RemoteStore {
     await Promise.all([super.flush(transfer), this.removingTest]);
   }
 
-  override examine(transfer: Transfer, size: number): Promise<Concern[]> {
+  override examine(transfer: Transfer, size: number): Promise<StoreWarning[]> {
     this.client.login.tryAgain();
     return super.examine(transfer, size);
   }
 
-  protected async concerns(transfer: Transfer): Promise<Concern[]> {
-    const concerns: Concern[] = [];
+  protected async concerns(transfer: Transfer): Promise<StoreWarning[]> {
+    const concerns: StoreWarning[] = [];
     if (!(await this.honoursOverwrite(transfer))) {
       concerns.push({
         message:
@@ -154,7 +154,7 @@ class WebDavStore extends RemoteStore {
     if (!reply.ok && ![404, 423].includes(reply.status)) throw this.client.fault(reply, "DELETE", key);
   }
 
-  protected async get(key: string, asked: Pick<Request, "sink" | "headers">, transfer: Transfer) {
+  protected async get(key: string, asked: Pick<HttpRequest, "sink" | "headers">, transfer: Transfer) {
     const headers = { "accept-encoding": "identity", "cache-control": "no-cache", ...asked.headers };
     const reply = await this.client.send("GET", key, transfer, { ...asked, headers });
     const isFolder = reply.status === 405 || reply.headers.location?.endsWith("/");
@@ -259,5 +259,8 @@ export function openWebDav(to: string, options: StoreOptions): Store {
   const label = `${url.protocol}//${url.username && `${url.username}@`}${url.host}${path}`;
   const login: Record<string, string> = url.username ? { authorization: `Basic ${basic}` } : {};
   const root = new URL(`${url.origin}${path}/`);
-  return new WebDavStore(new WebDavClient(label, root, new Login(label, login), options.camera), options);
+  return new WebDavStore(
+    new WebDavClient(label, root, new LoginGuard(label, login), options.camera),
+    options,
+  );
 }

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { obey } from "../../../../src/dspi/sim/controls.ts";
+import { runControl } from "../../../../src/dspi/sim/controls.ts";
 import type { SimulatorOptions } from "../../../../src/dspi/sim/simulator.ts";
 import { SimulatedUsbDevice } from "../../../../src/dspi/sim/usb.ts";
 import type { Sandbox } from "../../../support/sandbox.ts";
@@ -53,7 +53,7 @@ export async function usbRig(options: SimulatorOptions = {}) {
   await usbBus(box.sandbox, devices);
   const order = async (line: string) => {
     if (line === "plug" || line === "unplug") device.pluggedInAt = line === "plug" ? 0 : Infinity;
-    else await obey(line, watched.simulator);
+    else await runControl(line, watched.simulator);
   };
   return { ...watched, ...box, device, devices, order };
 }

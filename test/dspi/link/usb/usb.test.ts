@@ -4,7 +4,7 @@ import { describe, expect, it, vi } from "vitest";
 import { openUsbLink } from "../../../../src/dspi/link/usb/usb-link.ts";
 import { CHIPS } from "../../../../src/dspi/protocol/chips.ts";
 import { Cable } from "../../../../src/dspi/sim/cable.ts";
-import { obey } from "../../../../src/dspi/sim/controls.ts";
+import { runControl } from "../../../../src/dspi/sim/controls.ts";
 import { SimulatedUsbDevice } from "../../../../src/dspi/sim/usb.ts";
 import { DIALECTS, watchedSimulator } from "../../rig.ts";
 import { linkContract } from "../contract.ts";
@@ -107,7 +107,7 @@ describe.each(DIALECTS)("notifications over USB on %s firmware", (dialect) => {
     const device = new SimulatedUsbDevice(simulator);
     const read = vi.spyOn(device, "transferIn");
     const heard: number[] = [];
-    for (const volume of [-1, -2, -3]) await obey(`volume ${volume}`, simulator);
+    for (const volume of [-1, -2, -3]) await runControl(`volume ${volume}`, simulator);
     const ignore = () => {};
     const notification = (packet: Buffer) => heard.push(packet.readFloatLE(12));
     const link = await openUsbLink(
@@ -116,7 +116,7 @@ describe.each(DIALECTS)("notifications over USB on %s firmware", (dialect) => {
     );
     expect(read.mock.settledResults.filter(({ type }) => type === "fulfilled")).toEqual([]);
     await expect.poll(() => read.mock.calls.length).toBeGreaterThan(6);
-    await obey("volume -9", simulator);
+    await runControl("volume -9", simulator);
     await expect.poll(() => heard).toEqual([-9]);
     await link.close();
   });

@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { openSync, readFileSync } from "node:fs";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { disk } from "../../../../src/optocam/stores/directory/disk.ts";
-import { Filler } from "../../../../src/optocam/stores/directory/synced-writer.ts";
+import { SyncedWriter } from "../../../../src/optocam/stores/directory/synced-writer.ts";
 import { STALL_MS } from "../../../../src/optocam/stores/stall.ts";
 import { contentOf } from "../../../../src/optocam/stores/store.ts";
 import { Sandbox } from "../../../support/sandbox.ts";
@@ -28,7 +28,7 @@ function mount({ mostPerWrite = Infinity, latencyMs = 40 } = {}) {
     link.now += ms;
     link.unsynced = 0;
   });
-  const filler = new Filler(true);
+  const filler = new SyncedWriter(true);
   const content = { ...contentOf(photo), inMemory: [photo.subarray(0, 999_999), photo.subarray(999_999)] };
   /** Gives how long each fsync took. */
   return async (bytesPerSecond: number) => {
