@@ -1,8 +1,9 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ToolCommand } from "../src/cli/command.ts";
-import { commandTree, type Tool, VERSION } from "../src/cli/program.ts";
+import { commandTree, type Tool } from "../src/cli/program.ts";
 import { OUTCOMES } from "../src/core/failure.ts";
+import { VERSION } from "../src/core/version.ts";
 
 const changelog = readFileSync(join(import.meta.dirname, "../CHANGELOG.md"), "utf8");
 const releaseDate = changelog.match(/\d{4}-\d\d-\d\d/)?.[0];

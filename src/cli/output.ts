@@ -1,16 +1,10 @@
 import type { ChalkInstance } from "chalk";
 import type { Ora } from "ora";
 import { Failure, OUTCOMES } from "../core/failure.ts";
+import { type Paint, PLAIN } from "../core/paint.ts";
 import { jsonLine, printable, withoutPasswords } from "../core/text.ts";
 import { type TraceFields, traceLine } from "../core/trace.ts";
 import { StandardStream } from "./streams.ts";
-
-/** The styles that we use. Off a terminal each leaves its text as it is. */
-const STYLES = ["bold", "dim", "inverse", "red", "green", "yellow", "blue", "magenta", "cyan"] as const;
-export type Style = (typeof STYLES)[number];
-export type Paint = Record<Style, (text: string) => string>;
-
-export const PLAIN = Object.fromEntries(STYLES.map((style) => [style, (text: string) => text])) as Paint;
 
 /** Renders a result for people. Foreign text in it must have been through `printable`. */
 export type Render = (paint: Paint) => string | Promise<string>;

@@ -1,11 +1,9 @@
 import { CommanderError } from "commander";
-import manifest from "../../package.json" with { type: "json" };
 import { Failure } from "../core/failure.ts";
 import { loadSettings } from "../core/settings.ts";
+import { VERSION } from "../core/version.ts";
 import { ToolCommand } from "./command.ts";
 import { Output } from "./output.ts";
-
-export const VERSION: string = manifest.version;
 
 /** What a subcommand's file exports: it adds the arguments, options, examples and action. */
 export type Define = (command: ToolCommand, io: Output, tool: Tool) => void;

@@ -1,5 +1,5 @@
 import Table from "cli-table3";
-import type { Paint } from "./output.ts";
+import type { Paint } from "../core/paint.ts";
 
 const BORDERS =
   "top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid";

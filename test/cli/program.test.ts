@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { commandTree, VERSION } from "../../src/cli/program.ts";
+import { commandTree } from "../../src/cli/program.ts";
+import { VERSION } from "../../src/core/version.ts";
 import { dspi } from "../../src/dspi/commands/index.ts";
 import { optocam } from "../../src/optocam/commands/index.ts";
 import { dspiSandbox } from "../dspi/rig.ts";

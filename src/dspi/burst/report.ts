@@ -1,6 +1,6 @@
-import type { Paint } from "../../cli/output.ts";
 import { table } from "../../cli/table.ts";
 import type { Outcome } from "../../core/failure.ts";
+import type { Paint } from "../../core/paint.ts";
 import type { BurstSummary } from "./tally.ts";
 
 const BAR_WIDTH = 40;

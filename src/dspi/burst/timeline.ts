@@ -1,4 +1,4 @@
-import type { Paint } from "../../cli/output.ts";
+import type { Paint } from "../../core/paint.ts";
 import { plural, printable } from "../../core/text.ts";
 import type { RaceEvent } from "../device/diagnostics/race.ts";
 import { Status, statusName } from "../protocol/commands/status.ts";

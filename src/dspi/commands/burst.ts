@@ -1,9 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { InvalidArgumentError, Option } from "commander";
-import type { Output, Paint } from "../../cli/output.ts";
+import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { wholeNumber } from "../../cli/values.ts";
 import { Failure } from "../../core/failure.ts";
+import type { Paint } from "../../core/paint.ts";
 import { plural } from "../../core/text.ts";
 import { burstDevice } from "../burst/burst.ts";
 import { RequestLog } from "../burst/log.ts";

@@ -1,7 +1,7 @@
-import type { Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { wrap } from "../../cli/wrap.ts";
 import { Failure } from "../../core/failure.ts";
+import type { Paint } from "../../core/paint.ts";
 import { plural, printable } from "../../core/text.ts";
 import { runChecks } from "../doctor/examine.ts";
 import type { Finding } from "../doctor/finding.ts";

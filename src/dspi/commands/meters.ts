@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
-import type { Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { timerDuration, wholeNumber } from "../../cli/values.ts";
+import type { Paint } from "../../core/paint.ts";
 import type { ChannelLevel, Levels } from "../device/diagnostics/levels.ts";
 import { clamp } from "../protocol/clamp.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";

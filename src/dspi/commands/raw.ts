@@ -1,7 +1,8 @@
 import { InvalidArgumentError, Option } from "commander";
-import type { Output, Paint } from "../../cli/output.ts";
+import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { Failure } from "../../core/failure.ts";
+import type { Paint } from "../../core/paint.ts";
 import { readHex, whyNotHex } from "../capture/read/hex.ts";
 import { argumentsObject, describeFrame, meaningOf } from "../capture/render/describe.ts";
 import { hexRows } from "../capture/render/render.ts";

@@ -1,8 +1,9 @@
-import type { Output, Paint } from "../../cli/output.ts";
+import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { table } from "../../cli/table.ts";
 import { wholeNumber } from "../../cli/values.ts";
 import { Failure } from "../../core/failure.ts";
+import type { Paint } from "../../core/paint.ts";
 import { plural, printable } from "../../core/text.ts";
 import { compareWithCapture } from "../capture/analyse/compare.ts";
 import { fileInput } from "../capture/read/input.ts";

@@ -1,7 +1,7 @@
-import type { Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { facts } from "../../cli/table.ts";
 import { wholeNumber } from "../../cli/values.ts";
+import type { Paint } from "../../core/paint.ts";
 import type { UartState } from "../device/uart-setup.ts";
 import { MAX_BAUD, MIN_BAUD, type UartConfig } from "../protocol/settings/uart-config.ts";
 import { DEFAULT_BAUD, type JobOptions, withJobOptions } from "./shared/device-options.ts";

@@ -1,7 +1,8 @@
-import type { Output, Paint } from "../../cli/output.ts";
+import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { timerDuration, wholeNumber } from "../../cli/values.ts";
 import { Failure } from "../../core/failure.ts";
+import type { Paint } from "../../core/paint.ts";
 import { plural } from "../../core/text.ts";
 import { eventName, notificationArguments } from "../capture/render/arguments.ts";
 import { argumentsObject, argumentsText } from "../capture/render/describe.ts";

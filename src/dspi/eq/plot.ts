@@ -1,6 +1,6 @@
 // Frequency responses, drawn in Braille dots or as SVG.
 
-import type { Paint, Style } from "../../cli/output.ts";
+import type { Paint, Style } from "../../core/paint.ts";
 import { range } from "../protocol/chips.ts";
 import { clamp } from "../protocol/clamp.ts";
 import { sweep } from "../protocol/filters/response.ts";

@@ -1,6 +1,6 @@
-import type { Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { Failure } from "../../core/failure.ts";
+import type { Paint } from "../../core/paint.ts";
 import { plural, printable, withoutPasswords } from "../../core/text.ts";
 import { imageId, newWriter, thisCamera } from "../local/camera.ts";
 import { type Check, runChecks } from "../maintenance/doctor.ts";

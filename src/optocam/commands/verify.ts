@@ -1,8 +1,8 @@
 import { withSmallHeap } from "../../cli/heap.ts";
-import type { Paint } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { unlessStopped } from "../../cli/signals.ts";
 import { Failure } from "../../core/failure.ts";
+import type { Paint } from "../../core/paint.ts";
 import { plural, printable } from "../../core/text.ts";
 import { Verification, type VerifyFinding } from "../maintenance/verify.ts";
 import { Readiness } from "../photos/finished.ts";

@@ -1,7 +1,7 @@
 // What people really type.
 import { mkdirSync } from "node:fs";
 import { expect, it } from "vitest";
-import { PLAIN } from "../../../src/cli/output.ts";
+import { PLAIN } from "../../../src/core/paint.ts";
 import { fitted } from "../../../src/optocam/commands/shared/listing.ts";
 import { contents, Rig } from "../rig.ts";
 

@@ -1,5 +1,5 @@
 import { createHistogram } from "node:perf_hooks";
-import type { Paint } from "../../../cli/output.ts";
+import type { Paint } from "../../../core/paint.ts";
 import { plural } from "../../../core/text.ts";
 import { commandName } from "../../protocol/commands/catalog.ts";
 import { codeOf, FrameType } from "../../protocol/frames.ts";

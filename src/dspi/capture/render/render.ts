@@ -1,5 +1,5 @@
 // An observation as a line of JSON, or as text for people.
-import type { Paint, Style } from "../../../cli/output.ts";
+import type { Paint, Style } from "../../../core/paint.ts";
 import { plural, printable } from "../../../core/text.ts";
 import { latencyOf, type Observation } from "../analyse/analyser.ts";
 import { FINDINGS } from "../analyse/findings.ts";

@@ -1,9 +1,10 @@
 // What sniff and decode share: the filters, the lines and the summary.
 import { InvalidArgumentError } from "commander";
 import type { ToolCommand } from "../../../cli/command.ts";
-import type { Output, Paint } from "../../../cli/output.ts";
+import type { Output } from "../../../cli/output.ts";
 import { wholeNumber } from "../../../cli/values.ts";
 import { Failure } from "../../../core/failure.ts";
+import type { Paint } from "../../../core/paint.ts";
 import { jsonLine, plural } from "../../../core/text.ts";
 import { allCommands, commandName } from "../../protocol/commands/catalog.ts";
 import { NotifyEvent } from "../../protocol/notifications.ts";

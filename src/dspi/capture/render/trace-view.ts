@@ -1,5 +1,5 @@
 // A past request, for people.
-import type { Paint } from "../../../cli/output.ts";
+import type { Paint } from "../../../core/paint.ts";
 import { plural, printable } from "../../../core/text.ts";
 import type { Comparison } from "../analyse/compare.ts";
 import { overviewOf, type PastJob, stagesOf, type TraceEvent } from "../read/past-requests.ts";

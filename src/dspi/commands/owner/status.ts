@@ -1,7 +1,8 @@
 import prettyMs from "pretty-ms";
-import type { Output, Paint } from "../../../cli/output.ts";
+import type { Output } from "../../../cli/output.ts";
 import { facts, table } from "../../../cli/table.ts";
 import { Failure } from "../../../core/failure.ts";
+import type { Paint } from "../../../core/paint.ts";
 import { printable } from "../../../core/text.ts";
 import { WIRE_FAULTS, type WireFault } from "../../link/link.ts";
 import { describePortUser, findPortUser } from "../../link/serial/port-users.ts";

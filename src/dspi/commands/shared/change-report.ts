@@ -1,5 +1,5 @@
 // What has changed, or would, for people to read.
-import type { Paint } from "../../../cli/output.ts";
+import type { Paint } from "../../../core/paint.ts";
 import { plural, printable } from "../../../core/text.ts";
 import type { FileApplied } from "../../presets/apply-file.ts";
 import { describeChannels } from "../../settings/channels.ts";

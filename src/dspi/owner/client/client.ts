@@ -1,6 +1,6 @@
-import { VERSION } from "../../../cli/program.ts";
 import { uptimeMs } from "../../../core/clock.ts";
 import { Failure } from "../../../core/failure.ts";
+import { VERSION } from "../../../core/version.ts";
 import type { JobInput, JobKind, JobResult } from "../jobs.ts";
 import type { JobMessage, Priority } from "../messages.ts";
 import { type Port, resolvePort } from "../port.ts";

@@ -1,8 +1,8 @@
 import type { Socket } from "node:net";
-import { VERSION } from "../../../cli/program.ts";
 import { uptimeMs } from "../../../core/clock.ts";
 import { Failure } from "../../../core/failure.ts";
 import { type TraceFields, traceLine } from "../../../core/trace.ts";
+import { VERSION } from "../../../core/version.ts";
 import type { Dialect } from "../../protocol/frames.ts";
 import { JOBS } from "../jobs.ts";
 import {

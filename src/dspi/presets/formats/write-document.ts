@@ -1,5 +1,5 @@
 // Writing the live state as a `.dspipreset`.
-import { VERSION } from "../../../cli/program.ts";
+import { VERSION } from "../../../core/version.ts";
 import type { DeviceStatus } from "../../device/diagnostics/status.ts";
 import { entryOf, valuesOf } from "../../device/settings/live-state.ts";
 import type { Snapshot } from "../../device/settings/snapshot.ts";

@@ -1,7 +1,8 @@
 import { inSmallHeap } from "../../../cli/heap.ts";
-import { type Output, type Paint, PLAIN } from "../../../cli/output.ts";
+import type { Output } from "../../../cli/output.ts";
 import { type Cell, table } from "../../../cli/table.ts";
 import { Failure, OUTCOMES } from "../../../core/failure.ts";
+import { type Paint, PLAIN } from "../../../core/paint.ts";
 import { jsonLine, printable } from "../../../core/text.ts";
 
 interface Listing<T> {

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Output, Paint } from "../../../cli/output.ts";
+import type { Output } from "../../../cli/output.ts";
 import type { Define } from "../../../cli/program.ts";
 import { stopSignal } from "../../../cli/signals.ts";
 import { duration, timerDuration } from "../../../cli/values.ts";
 import { Failure } from "../../../core/failure.ts";
+import type { Paint } from "../../../core/paint.ts";
 import { printable } from "../../../core/text.ts";
 import { faultsOf, totalsOf, warningsOf } from "../../maintenance/status.ts";
 import { type CameraHealth, serverOf } from "../../queue/health.ts";

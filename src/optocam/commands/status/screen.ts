@@ -1,6 +1,6 @@
 import sparkly from "sparkly";
-import type { Paint } from "../../../cli/output.ts";
 import { facts, table } from "../../../cli/table.ts";
+import type { Paint } from "../../../core/paint.ts";
 import { plural, printable } from "../../../core/text.ts";
 import { CHART_MINUTES } from "../../maintenance/status.ts";
 import type { CameraHealth } from "../../queue/health.ts";
