@@ -1,6 +1,6 @@
 import { basename, extname } from "node:path";
 import { Failure } from "../../core/failure.ts";
-import { folded } from "../protocol/chips.ts";
+import { normalisedName } from "../protocol/chips.ts";
 import { type BurstTotals, clock, type RequestResult } from "./tally.ts";
 
 export interface BurstPlan {
@@ -27,8 +27,8 @@ export const inTurn = <Item>(items: readonly Item[], turn: number) => items[turn
 /** Whether `apply`'s answer names the preset that was typed. */
 export function namesPreset({ preset, slot }: { preset?: unknown; slot?: unknown }, typed: string): boolean {
   const stem = (name: string) => basename(name, extname(name));
-  const asked = folded(typed.replace(/^(slot|file):/i, ""));
-  const named = folded(String(preset));
+  const asked = normalisedName(typed.replace(/^(slot|file):/i, ""));
+  const named = normalisedName(String(preset));
   return named === asked || (slot === undefined ? stem(named) === stem(asked) : slot === Number(asked));
 }
 

@@ -2,7 +2,7 @@
 
 import type { SettingReading } from "../device/settings/change.ts";
 import { clamp } from "../protocol/clamp.ts";
-import { type Band, heldBand, response, sweep, USUAL_SAMPLE_RATE } from "../protocol/filters/response.ts";
+import { type Band, clampedBand, response, sweep, USUAL_SAMPLE_RATE } from "../protocol/filters/response.ts";
 import { levelOf } from "../settings/channels.ts";
 
 export interface Curve {
@@ -18,7 +18,7 @@ export const [LOW_HZ, HIGH_HZ] = [20, 20_000];
 export const banksIn = (readings: SettingReading[], sampleRate = USUAL_SAMPLE_RATE) =>
   readings.flatMap(({ setting, values }) => {
     const channel = /^(.*)\.(band|crossover)\.\d+$/.exec(setting)?.[1];
-    return channel ? { channel, bands: [heldBand(values, sampleRate)] } : [];
+    return channel ? { channel, bands: [clampedBand(values, sampleRate)] } : [];
   });
 
 /** Why a channel is not heard, if it is an output that `settings` show to be silent. */

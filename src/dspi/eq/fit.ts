@@ -23,8 +23,8 @@ import { isFixedPoint, saturates, withPlayableGain } from "../protocol/filters/f
 import {
   type Band,
   bandResponse,
+  clampedBand,
   FLAT_BAND,
-  heldBand,
   response,
   sweep,
 } from "../protocol/filters/response.ts";
@@ -45,9 +45,9 @@ export interface FitError {
   at_hz: number;
 }
 
-function held(band: PlacedBand, sampleRate: number, chip: Chip): PlacedBand {
+function nearestAllowed(band: PlacedBand, sampleRate: number, chip: Chip): PlacedBand {
   if (band.bypass) return band;
-  const near = { ...band, ...heldBand(band, sampleRate) };
+  const near = { ...band, ...clampedBand(band, sampleRate) };
   if (hasGain(band.type)) {
     const inRange = { ...near, gain: clamp(band.gain, MIN_GAIN_DB, MAX_GAIN_DB) };
     return isFixedPoint(chip) ? withPlayableGain(inRange) : inRange;
@@ -150,7 +150,7 @@ class Search {
   }
 
   private part(wanted: PlacedBand) {
-    const band = held(wanted, this.sampleRate, this.chip);
+    const band = nearestAllowed(wanted, this.sampleRate, this.chip);
     return { band, curve: bandResponse(band, this.grid, this.sampleRate) };
   }
 

@@ -9,7 +9,7 @@ import { isRequestId, newRequestId } from "../owner/request-id.ts";
 import type { OwnerStatus } from "../owner/server/owner.ts";
 import { applyPreset, type PresetOptions } from "../presets/apply-preset.ts";
 import { listPresetFiles } from "../presets/folder.ts";
-import { folded } from "../protocol/chips.ts";
+import { normalisedName } from "../protocol/chips.ts";
 import { IdempotencyKeys } from "./idempotency.ts";
 import { Metrics } from "./metrics.ts";
 
@@ -139,7 +139,7 @@ export function createApp({ client, presets, guards, onTrace }: AppOptions): Hon
       return send(
         context,
         await (key
-          ? keys.once(key, `"${folded(name)}"${volumes ? " with its volumes" : ""}`, hungUp, apply)
+          ? keys.once(key, `"${normalisedName(name)}"${volumes ? " with its volumes" : ""}`, hungUp, apply)
           : apply(hungUp)),
       );
     },

@@ -5,7 +5,7 @@ import type { ToolCommand } from "../../cli/command.ts";
 import { unless } from "../../core/errno.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
 import { configFolder } from "../../core/settings.ts";
-import { folded } from "../protocol/chips.ts";
+import { normalisedName } from "../protocol/chips.ts";
 
 export interface PresetFile {
   name: string;
@@ -29,7 +29,10 @@ export function listPresetFiles(given?: string, name?: string): PresetFile[] {
   try {
     return (unless(["ENOENT", "ENOTDIR"], () => readdirSync(folder)) ?? [])
       .filter((file) => !NOT_A_PRESET.test(file))
-      .filter((file) => name === undefined || [file, parse(file).name].map(folded).includes(folded(name)))
+      .filter(
+        (file) =>
+          name === undefined || [file, parse(file).name].map(normalisedName).includes(normalisedName(name)),
+      )
       .sort()
       .map((file) => ({ name: parse(file).name, path: join(folder, file) }))
       .filter(({ path }) => isFile(path));

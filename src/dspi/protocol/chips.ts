@@ -17,7 +17,7 @@ export const CROSSOVER_BANDS = 4;
 export const FIRST_CROSSOVER_BAND = 20;
 
 /** Preset names are compared in this form. */
-export const folded = (name: string) => name.normalize().trim().toLowerCase();
+export const normalisedName = (name: string) => name.normalize().trim().toLowerCase();
 
 export const range = (count: number, first = 0) => Array.from({ length: count }, (_, index) => first + index);
 

@@ -42,7 +42,7 @@ export type RaceEvent = { at: number } & (
   | { kind: "timeout"; caller: number }
 );
 
-async function compete(
+async function runRace(
   link: UartLink,
   frames: Buffer[],
   { racers, concurrency, split }: Race,
@@ -133,7 +133,7 @@ export async function race(
     ),
   );
   session.mayHaveChanged = loaded.size > 0;
-  const raced = await compete(session.link, frames, input, session.timeoutMs ?? TIMEOUT_MS);
+  const raced = await runRace(session.link, frames, input, session.timeoutMs ?? TIMEOUT_MS);
   // A load that is still fading must not land in the next client's job.
   if (loaded.size > 0) await delay(LONGEST_LOAD_MS);
   return { ...raced, active: (await readDirectory(device)).active + 1 };

@@ -8,13 +8,20 @@ import { isWiring } from "../../protocol/settings/wiring.ts";
 import type { Device } from "../device.ts";
 import { findOccupied, readDirectory } from "../slots/directory.ts";
 import { refuseLostHighPass } from "./high-passes.ts";
-import { afterChanges, isAmong, LiveState, numberIn, type SettingValue, valuesOf } from "./live-state.ts";
+import {
+  afterChanges,
+  includesSetting,
+  LiveState,
+  numberIn,
+  type SettingValue,
+  valuesOf,
+} from "./live-state.ts";
 import { onChip } from "./other-chip.ts";
 import { type Difference, differencesIn, planFor } from "./plan.ts";
 import { type Adjustment, nearestPlayable, refuseUnplayable } from "./playable.ts";
 import { readCurves, readRemarks } from "./remarks.ts";
 import { lacks, resolveRequests, type SettingRequest } from "./requests.ts";
-import { carryOutUndoably, leftBehind, type UndoLog } from "./undo.ts";
+import { leftoverProtections, type UndoLog, writeWithUndo } from "./undo.ts";
 
 export interface Change {
   requests: SettingRequest[];
@@ -60,11 +67,11 @@ async function refuseIfSlot(device: Device, name: string): Promise<void> {
 }
 
 /** `entries`, with every level that would lie above its ceiling brought down to it. */
-function under(ceilings: SettingValue[], entries: SettingValue[], live: LiveState): SettingValue[] {
+function limitedTo(ceilings: SettingValue[], entries: SettingValue[], live: LiveState): SettingValue[] {
   const binding = ceilings.filter(
     (ceiling) => numberIn(afterChanges(entries, live.get(ceiling))) > numberIn(ceiling),
   );
-  return [...binding, ...entries.filter((entry) => !isAmong(binding, entry))];
+  return [...binding, ...entries.filter((entry) => !includesSetting(binding, entry))];
 }
 
 const readingOf = (entry: SettingValue, chip: Chip): SettingReading => ({
@@ -83,8 +90,8 @@ export async function changeSettings(
   const requests = onChip(change.requests, change.fromChip, chip);
   const { wanted, ceilings, lacking, placeOf } = await resolveRequests(live, requests);
   if (change.keepsHighPasses) await refuseLostHighPass(live, wanted);
-  const { earlier, mayLift } = await leftBehind(live, wanted, ceilings, undoLog);
-  const asked = under(ceilings, mayLift ? [...wanted, ...earlier] : wanted, live);
+  const { earlier, mayLift } = await leftoverProtections(live, wanted, ceilings, undoLog);
+  const asked = limitedTo(ceilings, mayLift ? [...wanted, ...earlier] : wanted, live);
   const { entries, adjustments } = change.fit
     ? await nearestPlayable(live, asked)
     : { entries: asked, adjustments: [] };
@@ -99,7 +106,7 @@ export async function changeSettings(
       `An earlier change was cut short, and still holds ${held.join(", ")} to protect the speakers.`,
     );
   const isIdle = change.dryRun || plan.changes.length === 0;
-  const attempts = isIdle ? 0 : await carryOutUndoably(live, plan, change.label, undoLog);
+  const attempts = isIdle ? 0 : await writeWithUndo(live, plan, change.label, undoLog);
   const channels = [...wanted, ...ceilings]
     .filter(({ parameter }) => parameter.role !== "route")
     .flatMap((entry) => channelOf(entry, chip) ?? []);

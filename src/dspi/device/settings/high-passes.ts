@@ -24,10 +24,11 @@ export async function refuseLostHighPass(live: LiveState, wanted: SettingValue[]
     .map((entry) => live.get(entry));
   for (const old of replaced) {
     const corner = cornerOf(old);
-    const standsIn = (entry: SettingValue) => cornerOf(final(entry)) >= corner / 2;
-    if (standsIn(old)) continue;
+    const replacesIt = (entry: SettingValue) => cornerOf(final(entry)) >= corner / 2;
+    if (replacesIt(old)) continue;
     const ofOutput = addressesOf(band, chip).filter((address) => address >> 8 === old.address >> 8);
-    if ((await live.read(ofOutput.map((address) => ({ parameter: band, address })))).some(standsIn)) continue;
+    if ((await live.read(ofOutput.map((address) => ({ parameter: band, address })))).some(replacesIt))
+      continue;
     const name = settingName(old, chip);
     throw new Failure(
       "invalid",

@@ -6,10 +6,10 @@ import { settingName } from "../../protocol/settings/settings.ts";
 import { TUBES } from "../../protocol/settings/tubes.ts";
 import {
   afterChanges,
-  among,
-  isAmong,
+  includesSetting,
   isSame,
   type LiveState,
+  matching,
   numberIn,
   type SettingValue,
   withValues,
@@ -18,7 +18,7 @@ import {
 const { tubeType, limiterGroup } = PARAMETERS;
 
 /** A new type brings its voicing. A voicing that departs from its type makes the type `custom`. */
-async function tubeTies(live: LiveState, wanted: SettingValue[]): Promise<SettingValue[]> {
+async function linkedTubeSettings(live: LiveState, wanted: SettingValue[]): Promise<SettingValue[]> {
   const parameters = [tubeType, ...TUBE_VOICING];
   if (!wanted.some(({ parameter }) => parameters.includes(parameter))) return [];
   const [held, ...voicing] = (await live.read(
@@ -27,7 +27,7 @@ async function tubeTies(live: LiveState, wanted: SettingValue[]): Promise<Settin
   const type = afterChanges(wanted, held);
   const [, ...stock] = (!isSame(type, held) && TUBES[numberIn(type)]) || [];
   const brought = voicing.map((entry, at) => withValues(entry, { value: stock[at] ?? numberIn(entry) }));
-  const departs = brought.some((entry) => among(wanted, entry).some((request) => !isSame(request, entry)));
+  const departs = brought.some((entry) => matching(wanted, entry).some((request) => !isSame(request, entry)));
   return [
     departs ? withValues(type, { value: 0 }) : type,
     ...brought.map((entry) => afterChanges(wanted, entry)),
@@ -35,14 +35,14 @@ async function tubeTies(live: LiveState, wanted: SettingValue[]): Promise<Settin
 }
 
 /** What is wanted of one limiter in a group goes for all of them. Where nothing is, the group keeps what it has. */
-async function limiterTies(live: LiveState, wanted: SettingValue[]): Promise<SettingValue[]> {
+async function linkedLimiterSettings(live: LiveState, wanted: SettingValue[]): Promise<SettingValue[]> {
   if (!wanted.some(({ parameter }) => parameter === limiterGroup || SHARED_BY_LIMITERS.includes(parameter)))
     return [];
   const held = await live.read(
     range(live.chip.outputs).map((address) => ({ parameter: limiterGroup, address })),
   );
   const groupOf = (entry: SettingValue) => numberIn(afterChanges(wanted, entry));
-  const ties: SettingValue[] = [];
+  const linked: SettingValue[] = [];
   for (const group of new Set(held.map(groupOf).filter(Boolean))) {
     const members = held.filter((entry) => groupOf(entry) === group);
     const leader = Math.max(
@@ -52,26 +52,29 @@ async function limiterTies(live: LiveState, wanted: SettingValue[]): Promise<Set
     for (const parameter of SHARED_BY_LIMITERS) {
       const shared = await live.read(members.map(({ address }) => ({ parameter, address })));
       const [model = shared[leader] as SettingValue, ...others] = shared.flatMap((entry) =>
-        among(wanted, entry),
+        matching(wanted, entry),
       );
-      const rival = others.find((other) => !isSame(other, model));
-      if (rival) {
-        const names = [model, rival].map((entry) => settingName(entry, live.chip));
+      const conflicting = others.find((other) => !isSame(other, model));
+      if (conflicting) {
+        const names = [model, conflicting].map((entry) => settingName(entry, live.chip));
         throw new Failure(
           "invalid",
           `${names.join(" and ")} cannot differ: both are in limiter group ${group}.`,
           {
-            hint: `Give them one value, or part them: dspi set output.${rival.address + 1}.limiter.group none`,
+            hint: `Give them one value, or part them: dspi set output.${conflicting.address + 1}.limiter.group none`,
           },
         );
       }
-      ties.push(...shared.map((entry) => ({ ...entry, record: model.record })));
+      linked.push(...shared.map((entry) => ({ ...entry, record: model.record })));
     }
   }
-  return ties;
+  return linked;
 }
 
 export async function withLinkedSettings(live: LiveState, wanted: SettingValue[]): Promise<SettingValue[]> {
-  const ties = [...(await tubeTies(live, wanted)), ...(await limiterTies(live, wanted))];
-  return [...wanted.filter((entry) => !isAmong(ties, entry)), ...ties];
+  const linked = [
+    ...(await linkedTubeSettings(live, wanted)),
+    ...(await linkedLimiterSettings(live, wanted)),
+  ];
+  return [...wanted.filter((entry) => !includesSetting(linked, entry)), ...linked];
 }

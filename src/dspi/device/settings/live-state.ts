@@ -36,11 +36,13 @@ const OLDEST_FORMAT = 18;
 const SAME_IN_ALL_FORMATS = 4664;
 
 export const offsetOf = ({ parameter, address }: Setting) => parameter.offset(address);
-export const among = <Some extends Setting>(entries: Some[], setting: Setting) =>
+export const matching = <Some extends Setting>(entries: Some[], setting: Setting) =>
   entries.filter((entry) => offsetOf(entry) === offsetOf(setting));
-export const isAmong = (entries: Setting[], setting: Setting) => among(entries, setting).length > 0;
+export const includesSetting = (entries: Setting[], setting: Setting) =>
+  matching(entries, setting).length > 0;
 /** What `held` will be once `changes` are made. */
-export const afterChanges = (changes: SettingValue[], held: SettingValue) => among(changes, held)[0] ?? held;
+export const afterChanges = (changes: SettingValue[], held: SettingValue) =>
+  matching(changes, held)[0] ?? held;
 const endOf = (setting: Setting) => offsetOf(setting) + setting.parameter.size;
 
 export const valuesOf = ({ parameter, record }: SettingValue): Values => readFields(parameter.fields, record);
@@ -61,10 +63,10 @@ export function withValues(entry: SettingValue, values: Values): SettingValue {
     const value = values[field.name];
     if (value !== undefined) writeField(field, record, value);
   }
-  return entryOf(entry, record);
+  return settingValue(entry, record);
 }
 
-export function entryOf({ parameter, address }: Setting, bytes: Buffer): SettingValue {
+export function settingValue({ parameter, address }: Setting, bytes: Buffer): SettingValue {
   const record = Buffer.from(bytes);
   // The firmware keeps a stale `qp` in other types of band, and only some of its reads show it.
   if (parameter === PARAMETERS.band && record[0] !== LINKWITZ_TRANSFORM) record.fill(0, 2, 4);
@@ -72,10 +74,10 @@ export function entryOf({ parameter, address }: Setting, bytes: Buffer): Setting
 }
 
 /** Every setting that a whole bulk block holds. */
-export const entriesIn = (bulk: Buffer, chip: Chip): SettingValue[] =>
+export const settingsIn = (bulk: Buffer, chip: Chip): SettingValue[] =>
   settingsOf(chip)
     .filter((setting) => isInFormat(setting, bulk.readUInt8(0)))
-    .map((setting) => entryOf(setting, recordIn(bulk, setting)));
+    .map((setting) => settingValue(setting, recordIn(bulk, setting)));
 
 /** The bulk block, or its first `length` bytes. */
 export async function readBulk(device: Device, length?: number): Promise<Buffer> {
@@ -107,7 +109,7 @@ export async function readSetting(
 ): Promise<SettingValue> {
   const replies: Buffer[] = [];
   for (const call of getCalls(dialect, setting)) replies.push(await session.ask(call, timeoutMs));
-  return entryOf(setting, recordFrom(dialect, setting, replies));
+  return settingValue(setting, recordFrom(dialect, setting, replies));
 }
 
 /** What one job has read of the device's settings. */
@@ -146,7 +148,7 @@ export class LiveState {
     for (const setting of unread) {
       const isCovered = prefix && endOf(setting) <= prefix.length;
       this.remember(
-        isCovered ? entryOf(setting, recordIn(prefix, setting)) : await readSetting(device, setting),
+        isCovered ? settingValue(setting, recordIn(prefix, setting)) : await readSetting(device, setting),
       );
     }
     return settings.map((setting) => this.get(setting));

@@ -1,6 +1,6 @@
 // Which changes may make the sound louder, and which settings hold it back. Both go by a parameter's role.
 
-import { heldBand, response, sweep, USUAL_SAMPLE_RATE } from "../../protocol/filters/response.ts";
+import { clampedBand, response, sweep, USUAL_SAMPLE_RATE } from "../../protocol/filters/response.ts";
 import { isPass } from "../../protocol/settings/limits.ts";
 import type { Role } from "../../protocol/settings/parameters.ts";
 import { type LiveState, numberIn, type SettingValue, valuesOf } from "./live-state.ts";
@@ -9,7 +9,7 @@ const INAUDIBLE_RISE_DB = 0.1;
 const SWEEP = sweep(60);
 
 export const isOn = (entry: SettingValue) => numberIn(entry) !== 0;
-export const bandIn = (entry: SettingValue) => heldBand(valuesOf(entry), USUAL_SAMPLE_RATE);
+export const bandIn = (entry: SettingValue) => clampedBand(valuesOf(entry), USUAL_SAMPLE_RATE);
 
 /** A sweep, and each band's own frequency, where a narrow one could slip between its points. */
 export const frequenciesFor = (bands: SettingValue[]) => [
@@ -69,7 +69,7 @@ export function mayBeLouderTogether(live: LiveState, changes: SettingValue[]): b
 }
 
 /** Whether a speaker may depend on this value: a cut, a mute, a low-pass or a high-pass. */
-export function holdsBack(entry: SettingValue): boolean {
+export function isProtective(entry: SettingValue): boolean {
   const { role } = entry.parameter;
   const { value, enabled, gain, type, bypass } = valuesOf(entry);
   if (role === "level") return Number(value) < 0;

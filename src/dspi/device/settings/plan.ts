@@ -12,10 +12,10 @@ import {
 } from "../../protocol/settings/settings.ts";
 import {
   afterChanges,
-  among,
-  isAmong,
+  includesSetting,
   isSame,
   type LiveState,
+  matching,
   numberIn,
   type SettingValue,
   valuesOf,
@@ -80,14 +80,14 @@ function orderBands(live: LiveState, changes: SettingValue[], channel: number) {
 }
 
 /** Where no order of writes is quiet enough, the channel's level to hold meanwhile. */
-async function dipFor(
+async function temporaryCutFor(
   live: LiveState,
   channel: number,
   peaks: number[],
   changes: SettingValue[],
 ): Promise<SettingValue[]> {
   const level = levelOfChannel(channel, live.chip);
-  const change = among(changes, level)[0];
+  const change = matching(changes, level)[0];
   const shift = change ? numberIn(change) - numberIn(live.get(level)) : 0;
   const ceiling = Math.max(peaks[0] as number, (peaks.at(-1) as number) + shift);
   const room = ceiling - Math.max(...peaks);
@@ -113,7 +113,7 @@ function channelDelaysToWrite(
 }
 
 /** An effect goes off before its parameters change, and on after. */
-function turn(change: SettingValue): number {
+function effectOrder(change: SettingValue): number {
   const { role } = change.parameter;
   if (role === "bypass") return isOn(change) ? -1 : 1;
   return role === "effect" ? (isOn(change) ? 1 : -1) : 0;
@@ -133,8 +133,8 @@ export async function planFor(live: LiveState, wanted: SettingValue[]): Promise<
     ...atRisk.map((address) => ({ parameter: outputMute, address })),
     ...(changesSource ? [MUTE] : []),
   ]);
-  const guards = mutes
-    .filter((mute) => !isOn(mute) && !isAmong(changes, mute))
+  const temporaryMutes = mutes
+    .filter((mute) => !isOn(mute) && !includesSetting(changes, mute))
     .map((mute) => withValues(mute, { value: true }));
   // The firmware renames channels that have its default names when the source or an output's type changes.
   const names =
@@ -143,16 +143,16 @@ export async function planFor(live: LiveState, wanted: SettingValue[]): Promise<
       : of("name");
 
   const bands: SettingValue[] = [];
-  const dips: SettingValue[] = [];
+  const temporaryCuts: SettingValue[] = [];
   for (const channel of new Set(of("filter").map(channelOf))) {
     const inChannel = of("filter").filter((change) => channelOf(change) === channel);
     const { ordered, peaks } = orderBands(live, inChannel, channel);
     bands.push(...ordered);
     if (!atRisk.includes(channel - live.chip.inputs))
-      dips.push(...(await dipFor(live, channel, peaks, changes)));
+      temporaryCuts.push(...(await temporaryCutFor(live, channel, peaks, changes)));
   }
 
-  const levels = of("level").filter((level) => !isAmong(dips, level));
+  const levels = of("level").filter((level) => !includesSetting(temporaryCuts, level));
   const isCut = (level: SettingValue) => numberIn(level) < numberIn(live.get(level));
   // A write to one limiter reaches its whole group, so a limiter leaves its group first and joins the next last.
   const leaving = of("limiter-group")
@@ -167,20 +167,20 @@ export async function planFor(live: LiveState, wanted: SettingValue[]): Promise<
   const stages = [
     leaving,
     [
-      ...guards,
+      ...temporaryMutes,
       ...of("mute").filter(isOn),
       ...of("output").filter((output) => !isOn(output)),
       ...levels.filter(isCut),
-      ...dips,
+      ...temporaryCuts,
     ],
-    shaping.sort((one, other) => turn(one) - turn(other)),
-    [...of("output").filter(isOn), ...levels.filter((level) => !isCut(level)), ...dips.map(final)],
+    shaping.sort((one, other) => effectOrder(one) - effectOrder(other)),
+    [...of("output").filter(isOn), ...levels.filter((level) => !isCut(level)), ...temporaryCuts.map(final)],
     of("source"),
     [...volume.map(final), ...names],
-    [...of("mute").filter((mute) => !isOn(mute)), ...guards.map(final)],
+    [...of("mute").filter((mute) => !isOn(mute)), ...temporaryMutes.map(final)],
     of("limiter-group").filter(isOn),
   ];
-  const reliedOn = [...volume, ...mutes, ...dips].filter((entry) => !isAmong(wanted, entry));
+  const reliedOn = [...volume, ...mutes, ...temporaryCuts].filter((entry) => !includesSetting(wanted, entry));
   return { changes, stages, result: [...wanted, ...reliedOn.map(final)] };
 }
 

@@ -22,7 +22,7 @@ import {
 } from "../../protocol/settings/settings.ts";
 import {
   afterChanges,
-  isAmong,
+  includesSetting,
   isSame,
   type LiveState,
   numberIn,
@@ -190,7 +190,7 @@ export async function nearestPlayable(live: LiveState, wanted: SettingValue[]) {
     if (numberIn(entry) > limit) lowered.push(withValues(entry, { value: limit }));
   }
   const merged = (entries: SettingValue[]) => [
-    ...wanted.filter((entry) => !isAmong(entries, entry)),
+    ...wanted.filter((entry) => !includesSetting(entries, entry)),
     ...entries,
   ];
   const overload = await overloadAfter(
@@ -203,7 +203,7 @@ export async function nearestPlayable(live: LiveState, wanted: SettingValue[]) {
     const excess = (overload?.db ?? 0) - HEADROOM_DB;
     return withValues(entry, { value: Math.floor((numberIn(entry) - excess) * 10 + 1e-6) / 10 });
   });
-  const adjusted = [...lowered.filter((entry) => !isAmong(preamps, entry)), ...preamps];
+  const adjusted = [...lowered.filter((entry) => !includesSetting(preamps, entry)), ...preamps];
   const adjustments = adjusted
     .filter(({ parameter }) => parameter !== PARAMETERS.channelDelay)
     .map(

@@ -12,7 +12,7 @@ import {
 } from "../../protocol/settings/settings.ts";
 import {
   afterChanges,
-  isAmong,
+  includesSetting,
   type LiveState,
   numberIn,
   type SettingValue,
@@ -75,7 +75,7 @@ export async function readRemarks(
   for (const output of range(chip.outputs).filter((output) => filtered.includes(chip.inputs + output))) {
     const enabled = { parameter: outputEnabled, address: output };
     const isEnabled = (await final(enabled)).some(isOn);
-    if (!isEnabled && isAmong(wanted, enabled)) continue;
+    if (!isEnabled && includesSetting(wanted, enabled)) continue;
     const cures = isEnabled ? [] : [`output.${output + 1}.enabled on`];
     let isRouted = false;
     for (const route of routesTo(output, chip))

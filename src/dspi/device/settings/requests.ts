@@ -50,7 +50,7 @@ const lacksRequested = ({ setting, nameInFile = setting }: SettingRequest, chip:
     : `the file's ${nameInFile} is on an S/PDIF output that an ${chip.name} lacks`;
 
 /** A new type does not inherit a `gain` that meant something else, or nothing, in the old one. */
-function bandAfter(old: Band, values: Values): Band {
+function requestedBand(old: Band, values: Values): Band {
   if (values.type === undefined) return { ...old, ...values };
   if (values.type === 0) return { ...(old.type === 0 ? old : FLAT_BAND), ...values };
   const keepsGain = values.type === old.type || (hasGain(old.type) && hasGain(Number(values.type)));
@@ -58,7 +58,7 @@ function bandAfter(old: Band, values: Values): Band {
 }
 
 /** The firmware stores a DAC mute that is off as all zeros, and drops one that has no hold time. */
-function dacMuteAfter(entry: SettingValue, request: SettingRequest): SettingValue {
+function requestedDacMute(entry: SettingValue, request: SettingRequest): SettingValue {
   const wanted = withValues(entry, request.values);
   const { enabled, holdMs } = valuesOf(wanted);
   if (!enabled) return { ...entry, record: Buffer.alloc(entry.record.length) };
@@ -66,16 +66,16 @@ function dacMuteAfter(entry: SettingValue, request: SettingRequest): SettingValu
   return wanted;
 }
 
-class Checker {
+class RequestValidator {
   constructor(private readonly live: LiveState) {}
 
   /** Gives the record that the request makes of `entry`. A value that the device holds already is never refused. */
-  async grant(entry: SettingValue, request: SettingRequest): Promise<SettingValue> {
+  async validate(entry: SettingValue, request: SettingRequest): Promise<SettingValue> {
     const old = valuesOf(entry);
     if (isWiring(entry.parameter) && typeof request.values.value === "string")
       throw refusal(request, "the device has no such pin, mode or rate");
-    if (entry.parameter === band) return this.grantBand(entry, old as Band, request);
-    if (request.values.samples !== undefined) return this.grant(entry, await this.inMilliseconds(request));
+    if (entry.parameter === band) return this.validateBand(entry, old as Band, request);
+    if (request.values.samples !== undefined) return this.validate(entry, await this.inMilliseconds(request));
     for (const field of entry.parameter.fields) {
       const value = request.values[field.name];
       const problem =
@@ -84,7 +84,7 @@ class Checker {
     }
     const value = Number(request.values.value);
     if (value === old.value) return entry;
-    if (entry.parameter === DAC_MUTE) return dacMuteAfter(entry, request);
+    if (entry.parameter === DAC_MUTE) return requestedDacMute(entry, request);
     // These two are stored more coarsely than they are sent.
     if (entry.parameter === PARAMETERS.volume)
       return withValues(entry, { value: Math.round(value * 256) / 256 });
@@ -93,9 +93,9 @@ class Checker {
     return withValues(entry, request.values);
   }
 
-  private async grantBand(entry: SettingValue, old: Band, request: SettingRequest): Promise<SettingValue> {
+  private async validateBand(entry: SettingValue, old: Band, request: SettingRequest): Promise<SettingValue> {
     const { fp, ...values } = request.values;
-    const wanted = bandAfter(old, fp === undefined ? values : { ...values, gain: fp });
+    const wanted = requestedBand(old, fp === undefined ? values : { ...values, gain: fp });
     // One field holds a gain in dB or a target in Hz, and neither may pass for the other. Files hold it raw.
     if (fp !== undefined && wanted.type !== LINKWITZ_TRANSFORM)
       throw refusal(request, "only a Linkwitz transform has an fp");
@@ -137,15 +137,15 @@ async function checkClashes(live: LiveState, wanted: Map<number, SettingValue>):
     return entry && numberIn(entry) > numberIn(live.get(output));
   });
   for (const { address } of turnedOn) {
-    const rivals = await live.read(
+    const clashing = await live.read(
       clashingOutputs(live.chip, address).map((other) => switches[other] as Setting),
     );
-    const rival = rivals.find((entry) => numberIn(wanted.get(offsetOf(entry)) ?? entry));
-    if (!rival) continue;
+    const enabledOther = clashing.find((entry) => numberIn(wanted.get(offsetOf(entry)) ?? entry));
+    if (!enabledOther) continue;
     throw new Failure(
       "invalid",
-      `Outputs ${address + 1} and ${rival.address + 1} cannot both be on: they share a processor core.`,
-      { hint: `Switch one off first: dspi set output.${rival.address + 1}.enabled off` },
+      `Outputs ${address + 1} and ${enabledOther.address + 1} cannot both be on: they share a processor core.`,
+      { hint: `Switch one off first: dspi set output.${enabledOther.address + 1}.enabled off` },
     );
   }
 }
@@ -172,11 +172,11 @@ export async function resolveRequests(live: LiveState, requests: SettingRequest[
     }));
   const all = [...followers, ...found];
   await live.read(all.map(({ setting }) => setting));
-  const checker = new Checker(live);
+  const validator = new RequestValidator(live);
   const wanted = new Map<number, SettingValue>();
   const ceilings: SettingValue[] = [];
   for (const { request, setting } of all) {
-    const entry = await checker.grant(wanted.get(offsetOf(setting)) ?? live.get(setting), request);
+    const entry = await validator.validate(wanted.get(offsetOf(setting)) ?? live.get(setting), request);
     if (request.onlyLower) ceilings.push(entry);
     else wanted.set(offsetOf(setting), entry);
   }

@@ -2,9 +2,9 @@
 import { Failure } from "../../../core/failure.ts";
 import type { Device } from "../device.ts";
 import { readDirectory } from "../slots/directory.ts";
-import { entriesIn, LiveState, readBulk } from "./live-state.ts";
+import { LiveState, readBulk, settingsIn } from "./live-state.ts";
 import { planFor } from "./plan.ts";
-import { carryOut } from "./transaction.ts";
+import { writePlan } from "./transaction.ts";
 
 export interface Snapshot {
   /** The active slot, counted from 1. */
@@ -44,11 +44,11 @@ export async function restoreSnapshot(device: Device, snapshot: Snapshot): Promi
   const differs = (start: number, end: number) => !then.subarray(start, end).equals(now.subarray(start, end));
   if (then.length !== now.length || differs(0, IDENTITY_BYTES))
     throw new Failure("invalid", "That state was read from another kind of device or firmware.");
-  for (const entry of entriesIn(now, live.chip)) live.remember(entry);
-  const plan = await planFor(live, entriesIn(then, live.chip));
+  for (const entry of settingsIn(now, live.chip)) live.remember(entry);
+  const plan = await planFor(live, settingsIn(then, live.chip));
   return {
     changed: plan.changes.length,
-    attempts: await carryOut(live, plan),
+    attempts: await writePlan(live, plan),
     unrestored: OTHER_SECTIONS.filter(([, start, end]) => differs(start, end)).map(([name]) => name),
   };
 }

@@ -8,13 +8,13 @@ import { MUTE, planFor, type WritePlan } from "./plan.ts";
 import { StateLost, Writer } from "./writer.ts";
 
 /** What a change that stopped midway has left on the device. */
-interface Remains {
+interface PartialChange {
   changed: SettingValue[];
   /** Written, and not read back. */
   unknown: SettingValue[];
 }
 
-function remainsOf(live: LiveState, writers: Writer[]): Remains {
+function partialChangeOf(live: LiveState, writers: Writer[]): PartialChange {
   const sent = [...new Map(writers.flatMap((writer) => [...writer.sent])).values()];
   return {
     changed: sent.flatMap(({ entry, isConfirmed }) =>
@@ -24,7 +24,12 @@ function remainsOf(live: LiveState, writers: Writer[]): Remains {
   };
 }
 
-function uncertain(summary: string, hint: string, live: LiveState, { changed, unknown }: Remains): Failure {
+function uncertain(
+  summary: string,
+  hint: string,
+  live: LiveState,
+  { changed, unknown }: PartialChange,
+): Failure {
   const names = (entries: SettingValue[]) => entries.map((entry) => settingName(entry, live.chip));
   const mutes = [...changed, ...unknown]
     .filter(({ parameter }) => parameter.role === "mute")
@@ -81,7 +86,7 @@ async function silenceAfterLoss(live: LiveState, loss: StateLost, forward: Write
   return uncertain(loss.message, hint, live, { changed, unknown: [] }).with(loss.fields);
 }
 
-async function takeBack(
+async function rollBack(
   live: LiveState,
   plan: WritePlan,
   cause: Failure,
@@ -101,7 +106,7 @@ async function takeBack(
 }
 
 /** Gives the most tries that a write needed. Any failure but `uncertain` leaves nothing of the change behind. */
-export async function carryOut(live: LiveState, plan: WritePlan): Promise<number> {
+export async function writePlan(live: LiveState, plan: WritePlan): Promise<number> {
   const { session } = live.device;
   const changedBefore = session.mayHaveChanged;
   const forward = new Writer(live, plan);
@@ -114,7 +119,7 @@ export async function carryOut(live: LiveState, plan: WritePlan): Promise<number
       if (error instanceof StateLost) return recover(error);
       throw error;
     }
-    return takeBack(live, plan, cause, writers);
+    return rollBack(live, plan, cause, writers);
   };
   try {
     await forward.run();
@@ -127,7 +132,7 @@ export async function carryOut(live: LiveState, plan: WritePlan): Promise<number
         `The change stopped midway and could not be taken back. ${cause.message}`,
         "Once the device answers again, 'dspi get' shows its state. Repeat a file apply or a set to finish it, or take it back with 'dspi undo'; either lifts the mutes.",
         live,
-        remainsOf(live, writers),
+        partialChangeOf(live, writers),
       ),
     );
     if (failure.outcome !== "uncertain") session.mayHaveChanged = changedBefore;

@@ -7,18 +7,18 @@ import type { Device, Platform } from "../device.ts";
 import { readSerial } from "../diagnostics/status.ts";
 import {
   afterChanges,
-  among,
-  entryOf,
-  isAmong,
+  includesSetting,
   isSame,
   LiveState,
+  matching,
   numberIn,
   type SettingValue,
+  settingValue,
 } from "./live-state.ts";
 import { mayBeLouderTogether } from "./loudness.ts";
 import { differencesIn, MASTER_VOLUME, planFor, VOLUME, type WritePlan } from "./plan.ts";
 import { refuseUnplayable } from "./playable.ts";
-import { carryOut, touchedBy } from "./transaction.ts";
+import { touchedBy, writePlan } from "./transaction.ts";
 
 export interface PastChange {
   label: string;
@@ -45,7 +45,7 @@ export interface UndoLog {
 const KEPT_CHANGES = 10;
 const VOLUMES = [VOLUME, MASTER_VOLUME];
 
-export const hex = ({ record }: SettingValue) => record.toString("hex");
+export const recordHex = ({ record }: SettingValue) => record.toString("hex");
 
 /** A platform is read anew whenever the device may be another one, so a serial can be kept as long as it is. */
 const serials = new WeakMap<Platform, string>();
@@ -57,7 +57,7 @@ async function serialOf(device: Device): Promise<string> {
   return serial;
 }
 
-export async function circumstances(live: LiveState, changes: SettingValue[] = []) {
+export async function readUndoContext(live: LiveState, changes: SettingValue[] = []) {
   const volumes = (await live.read(VOLUMES)).map((now) => numberIn(afterChanges(changes, now)));
   return {
     serial: await serialOf(live.device),
@@ -70,19 +70,19 @@ export async function circumstances(live: LiveState, changes: SettingValue[] = [
 const stepsOf = (live: LiveState, before: SettingValue[], written: SettingValue[]): PastChange["settings"] =>
   before.map((entry) => ({
     name: settingName(entry, live.chip),
-    before: hex(entry),
-    after: among(written, entry).map(hex),
+    before: recordHex(entry),
+    after: matching(written, entry).map(recordHex),
   }));
 
 /** Logs `during` first, so that a change that is cut short can be taken back, even if the owner dies. */
-async function carryOutLogged(
+async function writeLogged(
   live: LiveState,
   plan: WritePlan,
   log: UndoLog,
   history: Record<"before" | "during" | "after", PastChange[]>,
 ): Promise<number> {
   log.write(history.during);
-  const attempts = await carryOut(live, plan).catch((error) => {
+  const attempts = await writePlan(live, plan).catch((error) => {
     if (!live.device.session.mayHaveChanged) log.write(history.before);
     throw error;
   });
@@ -90,15 +90,15 @@ async function carryOutLogged(
   return attempts;
 }
 
-export async function carryOutUndoably(
+export async function writeWithUndo(
   live: LiveState,
   plan: WritePlan,
   label: string,
   log?: UndoLog,
 ): Promise<number> {
-  if (!log) return carryOut(live, plan);
+  if (!log) return writePlan(live, plan);
   const before = log.read();
-  const change = { label, time: new Date().toISOString(), ...(await circumstances(live, plan.changes)) };
+  const change = { label, time: new Date().toISOString(), ...(await readUndoContext(live, plan.changes)) };
   const plus = (more: Pick<PastChange, "settings" | "passing">) =>
     [...before, { ...change, ...more }].slice(-KEPT_CHANGES);
   const changed = plan.changes.map((entry) => live.get(entry));
@@ -106,7 +106,7 @@ export async function carryOutUndoably(
   const passing = touched
     .filter((entry) => !changed.includes(entry))
     .map((entry) => settingName(entry, live.chip));
-  return carryOutLogged(live, plan, log, {
+  return writeLogged(live, plan, log, {
     before,
     during: plus({ settings: stepsOf(live, touched, [...plan.stages.flat(), ...plan.changes]), passing }),
     after: plus({ settings: stepsOf(live, changed, plan.changes) }),
@@ -114,10 +114,10 @@ export async function carryOutUndoably(
 }
 
 /** `known` is every value that the setting can have without anyone else's doing. */
-export const recall = (live: LiveState, { settings }: PastChange) =>
+export const loggedSettings = (live: LiveState, { settings }: PastChange) =>
   settings.flatMap(({ name, before, after }) => {
     const setting = settingNamed(name, live.chip);
-    const entry = (record: string) => entryOf(setting as Setting, Buffer.from(record, "hex"));
+    const entry = (record: string) => settingValue(setting as Setting, Buffer.from(record, "hex"));
     return setting ? [{ name, before: entry(before), known: [before, ...after].map(entry) }] : [];
   });
 
@@ -125,7 +125,7 @@ export const recall = (live: LiveState, { settings }: PastChange) =>
  * The mutes and lowered levels that a change left when it was cut short, as they were before it.
  * They may be lifted only if `wanted` and `ceilings` cover everything that the change was setting.
  */
-export async function leftBehind(
+export async function leftoverProtections(
   live: LiveState,
   wanted: SettingValue[],
   ceilings: SettingValue[],
@@ -134,9 +134,9 @@ export async function leftBehind(
   const none = { earlier: [], mayLift: false };
   const last = log?.read().at(-1);
   if (!last?.passing?.length) return none;
-  const { serial, slot } = await circumstances(live);
+  const { serial, slot } = await readUndoContext(live);
   if (serial !== last.serial || slot !== last.slot) return none;
-  const open = recall(live, last).filter(({ before }) => !isAmong(wanted, before));
+  const open = loggedSettings(live, last).filter(({ before }) => !includesSetting(wanted, before));
   const passing = open.filter(({ name }) => last.passing?.includes(name));
   await live.read(passing.map(({ before }) => before));
   const earlier = passing
@@ -145,7 +145,7 @@ export async function leftBehind(
         !isSame(before, live.get(before)) && known.some((entry) => isSame(entry, live.get(before))),
     )
     .map(({ before }) => before);
-  const mayLift = open.every((step) => passing.includes(step) || isAmong(ceilings, step.before));
+  const mayLift = open.every((step) => passing.includes(step) || includesSetting(ceilings, step.before));
   return { earlier, mayLift };
 }
 
@@ -164,7 +164,7 @@ export interface Undo {
 
 export async function undoLastChange(device: Device, { dryRun, force }: Undo, log?: UndoLog) {
   const live = await LiveState.of(device);
-  const now = await circumstances(live);
+  const now = await readUndoContext(live);
   const history = log?.read() ?? [];
   const last = history.at(-1);
   if (!log || !last || last.serial !== now.serial) {
@@ -173,14 +173,15 @@ export async function undoLastChange(device: Device, { dryRun, force }: Undo, lo
       fields: { reason: "nothing_to_undo" },
     });
   }
-  const steps = recall(live, last);
+  const steps = loggedSettings(live, last);
   const plan = await planFor(
     live,
     steps.map(({ before }) => before),
   );
   const moved = steps.filter(({ before, known }) => !known.some((entry) => isSame(entry, live.get(before))));
   // A change that was cut short may not have reached its own volume.
-  const mayLackVolume = last.passing !== undefined && steps.some(({ before }) => isAmong(VOLUMES, before));
+  const mayLackVolume =
+    last.passing !== undefined && steps.some(({ before }) => includesSetting(VOLUMES, before));
   const isLouder = now.volume > last.volume && !mayLackVolume;
   const obstacle =
     (now.slot !== last.slot && `slot ${now.slot} has been loaded`) ||
@@ -208,5 +209,5 @@ export async function undoLastChange(device: Device, { dryRun, force }: Undo, lo
   });
   const after = history.slice(0, -1);
   const during = [...after, { ...last, settings, passing: [] }];
-  return { ...result, attempts: await carryOutLogged(live, plan, log, { before: history, during, after }) };
+  return { ...result, attempts: await writeLogged(live, plan, log, { before: history, during, after }) };
 }

@@ -8,7 +8,7 @@ import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import { channelOf, setCall, settingName } from "../../protocol/settings/settings.ts";
 import { DAC_MUTE, isWiring } from "../../protocol/settings/wiring.ts";
 import { isFactoryDefault, isSame, type LiveState, offsetOf, type SettingValue } from "./live-state.ts";
-import { holdsBack, mayBeLouder } from "./loudness.ts";
+import { isProtective, mayBeLouder } from "./loudness.ts";
 import type { WritePlan } from "./plan.ts";
 
 const BACKOFF_MS = 10;
@@ -95,7 +95,7 @@ export class Writer {
       const [before = entry] = this.expected.get(offsetOf(entry)) ?? [];
       if (this.plan.result.length > 1 && mayBeLouder(before, entry)) {
         const toCheck = protections && this.nearest(protections, entry);
-        protections ??= this.known().filter(holdsBack);
+        protections ??= this.known().filter(isProtective);
         await this.check(toCheck ?? protections);
       }
       await this.write(entry);

@@ -10,7 +10,7 @@ import type { UndoLog } from "../settings/undo.ts";
 import { StateLost } from "../settings/writer.ts";
 import { type Directory, findLoadable, readDirectory, type Slot, type SlotSelector } from "./directory.ts";
 import { FADE_MS, isActive, loadSlot } from "./load-slot.ts";
-import { cutShort, whileMuted } from "./muting.ts";
+import { interruptedLoad, whileMuted } from "./muting.ts";
 
 export interface SlotApply {
   selector: SlotSelector;
@@ -82,7 +82,7 @@ export async function applyFoundSlot(device: Device, found: FoundSlot, log?: Und
     return attempts;
   };
   const needsMute =
-    ceilings.length > 0 || (found.volumes && numberIn(source) !== USB) || cutShort(log) !== undefined;
+    ceilings.length > 0 || (found.volumes && numberIn(source) !== USB) || interruptedLoad(log) !== undefined;
   const label = `apply ${name || slot}`;
   const attempts = needsMute
     ? await whileMuted(await LiveState.of(device), { label, ceilings, log }, load)

@@ -1,6 +1,6 @@
 // Reading the preset slots. A `slot` counts from 1, as people do; an `index` counts from 0, as the wire does.
 import { Failure } from "../../../core/failure.ts";
-import { folded, NAME_SIZE, range, SLOT_COUNT } from "../../protocol/chips.ts";
+import { NAME_SIZE, normalisedName, range, SLOT_COUNT } from "../../protocol/chips.ts";
 import { READS } from "../../protocol/commands/operations.ts";
 import { decodeName } from "../../protocol/frames.ts";
 import type { Device } from "../device.ts";
@@ -67,15 +67,15 @@ export async function findOccupied(
   { occupied }: Directory,
   name: string,
 ): Promise<Slot | undefined> {
-  const wanted = folded(name);
+  const wanted = normalisedName(name);
   // Most names differ early, and reading only their start halves the wire time.
-  const glimpse = Math.min(NAME_SIZE, wanted.length + 1);
+  const prefixLength = Math.min(NAME_SIZE, wanted.length + 1);
   for (const index of range(SLOT_COUNT).filter((candidate) => occupied[candidate])) {
-    const start = await readSlotName(device, index, glimpse);
+    const start = await readSlotName(device, index, prefixLength);
     const isPlain = /^[!-~][ -~]*$/.test(start);
-    if (isPlain && !wanted.startsWith(folded(start))) continue;
-    const whole = isPlain && start.length < glimpse ? start : await readSlotName(device, index);
-    if (folded(whole) === wanted) return { slot: index + 1, name: whole, occupied: true };
+    if (isPlain && !wanted.startsWith(normalisedName(start))) continue;
+    const whole = isPlain && start.length < prefixLength ? start : await readSlotName(device, index);
+    if (normalisedName(whole) === wanted) return { slot: index + 1, name: whole, occupied: true };
   }
   return undefined;
 }
@@ -90,10 +90,10 @@ export async function findSlot(device: Device, directory: Directory, selector: S
       hint: `Slots are numbered 1 to ${SLOT_COUNT}.`,
     });
   }
-  const found = folded(selector) ? await findOccupied(device, directory, selector) : undefined;
+  const found = normalisedName(selector) ? await findOccupied(device, directory, selector) : undefined;
   if (found) return found;
   const slots = await readSlots(device, directory);
-  const empty = slots.find(({ name }) => name && folded(name) === folded(selector));
+  const empty = slots.find(({ name }) => name && normalisedName(name) === normalisedName(selector));
   if (empty) return empty;
   const names = slots.filter(({ occupied }) => occupied).map(({ slot, name }) => name || String(slot));
   const there =

@@ -4,7 +4,7 @@ import { NAME_SIZE } from "../../protocol/chips.ts";
 import { WRITES } from "../../protocol/commands/operations.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import type { Device } from "../device.ts";
-import { entriesIn, isSame, readBulk } from "../settings/live-state.ts";
+import { isSame, readBulk, settingsIn } from "../settings/live-state.ts";
 import { followSave, type UndoLog } from "../settings/undo.ts";
 import { StateLost } from "../settings/writer.ts";
 import {
@@ -77,7 +77,7 @@ async function slotToSaveIn(device: Device, directory: Directory, selector: Slot
 async function watchSettings(device: Device): Promise<() => Promise<boolean>> {
   const { chip } = await device.platform();
   const read = async () =>
-    entriesIn(await readBulk(device), chip).filter(({ parameter }) => parameter !== PARAMETERS.volume);
+    settingsIn(await readBulk(device), chip).filter(({ parameter }) => parameter !== PARAMETERS.volume);
   const before = await read();
   if (device.session.lostReplies > 0) {
     throw new Failure(

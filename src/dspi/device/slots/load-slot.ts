@@ -43,7 +43,7 @@ export const isActive = async (device: Device, index: number) =>
   (await device.session.ask(readCall(device.dialect, READS.activeSlot), FLASH_TIMEOUT_MS))[0] === index;
 
 /** Polls for as long as a load can take. */
-async function comesTrue(isLoaded: () => Promise<boolean>): Promise<boolean> {
+async function waitForLoad(isLoaded: () => Promise<boolean>): Promise<boolean> {
   for (const deadline = uptimeMs() + LONGEST_LOAD_MS; ; await delay(POLL_MS)) {
     // Only a read that began after the deadline can show that nothing happened.
     const isLastLook = uptimeMs() > deadline;
@@ -59,7 +59,7 @@ async function load(device: Device, index: number, isLoaded: () => Promise<boole
   for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
     await beforeSending?.();
     const isAcknowledged = await sendSlotCommand(device, WRITES.loadSlot, index);
-    if (await comesTrue(isLoaded)) return attempt;
+    if (await waitForLoad(isLoaded)) return attempt;
     device.session.mayHaveChanged = changedBefore;
     if (isAcknowledged) {
       throw new Failure("failed", `The device acknowledged slot ${index + 1} but did not load it.`, {

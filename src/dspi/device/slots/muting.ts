@@ -2,8 +2,8 @@
 import { Failure } from "../../../core/failure.ts";
 import { settingName } from "../../protocol/settings/settings.ts";
 import {
-  among,
   type LiveState,
+  matching,
   numberIn,
   readSetting,
   type SettingValue,
@@ -11,8 +11,14 @@ import {
 } from "../settings/live-state.ts";
 import { isOn } from "../settings/loudness.ts";
 import { MUTE, planFor } from "../settings/plan.ts";
-import { carryOut } from "../settings/transaction.ts";
-import { circumstances, hex, type PastChange, recall, type UndoLog } from "../settings/undo.ts";
+import { writePlan } from "../settings/transaction.ts";
+import {
+  loggedSettings,
+  type PastChange,
+  readUndoContext,
+  recordHex,
+  type UndoLog,
+} from "../settings/undo.ts";
 import { StateLost, Writer } from "../settings/writer.ts";
 
 export interface Muting {
@@ -24,7 +30,7 @@ export interface Muting {
 }
 
 /** The load that was cut short and may have left the device muted, unless the mute has been set since. */
-export function cutShort(log: UndoLog | undefined): PastChange | undefined {
+export function interruptedLoad(log: UndoLog | undefined): PastChange | undefined {
   const last = log
     ?.read()
     .findLast(({ settings }) => settings.some(({ name }) => name === MUTE.parameter.name));
@@ -32,20 +38,22 @@ export function cutShort(log: UndoLog | undefined): PastChange | undefined {
 }
 
 /** Those of `ceilings` that lie below what `live` has read. */
-const binding = (live: LiveState, ceilings: SettingValue[]) =>
+const exceededCeilings = (live: LiveState, ceilings: SettingValue[]) =>
   ceilings.filter((ceiling) => numberIn(ceiling) < numberIn(live.get(ceiling)));
 
 /** The mute and volumes to go back to. If an earlier command left the device muted, they are those that it found. */
 async function stateToRestore(live: LiveState, { ceilings, log }: Muting) {
   const [mute] = (await live.read([MUTE])) as [SettingValue];
-  const last = cutShort(log);
-  const isLeftMuted = isOn(mute) && last && last.serial === (await circumstances(live)).serial;
-  const [earlierMute = mute, ...earlier] = isLeftMuted ? recall(live, last).map(({ before }) => before) : [];
+  const last = interruptedLoad(log);
+  const isLeftMuted = isOn(mute) && last && last.serial === (await readUndoContext(live)).serial;
+  const [earlierMute = mute, ...earlier] = isLeftMuted
+    ? loggedSettings(live, last).map(({ before }) => before)
+    : [];
   await live.read(earlier);
-  const lowered = binding(live, earlier);
+  const lowered = exceededCeilings(live, earlier);
   return {
     mute: earlierMute,
-    ceilings: [...lowered, ...ceilings.filter((entry) => !among(lowered, entry)[0])],
+    ceilings: [...lowered, ...ceilings.filter((entry) => !matching(lowered, entry)[0])],
   };
 }
 
@@ -73,14 +81,14 @@ export async function whileMuted<Result>(
   if (log) {
     const settings = [mute, ...ceilings].map((entry) => ({
       name: settingName(entry, live.chip),
-      before: hex(entry),
-      after: entry === mute ? [hex(muted)] : [],
+      before: recordHex(entry),
+      after: entry === mute ? [recordHex(muted)] : [],
     }));
-    const entry = { label, time: new Date().toISOString(), ...(await circumstances(live)), settings };
+    const entry = { label, time: new Date().toISOString(), ...(await readUndoContext(live)), settings };
     log.write([...history, { ...entry, passing: [MUTE.parameter.name], isSlotLoad: true }]);
   }
   const changedBefore = session.mayHaveChanged;
-  await carryOut(live, await planFor(live, [muted])).catch((error) => {
+  await writePlan(live, await planFor(live, [muted])).catch((error) => {
     if (!session.mayHaveChanged) log?.write(logged);
     throw error;
   });
@@ -97,7 +105,7 @@ export async function whileMuted<Result>(
     if (outcome instanceof Failure && hasChanged && ["timeout", "disconnected"].includes(outcome.outcome))
       throw outcome;
     await now.read([...ceilings, MUTE]);
-    const wanted = [...binding(now, ceilings), ...(isOn(now.get(MUTE)) ? [mute] : [])];
+    const wanted = [...exceededCeilings(now, ceilings), ...(isOn(now.get(MUTE)) ? [mute] : [])];
     await new Writer(now, await planFor(now, wanted)).run();
   } catch (error) {
     if (error instanceof StateLost) throw error;

@@ -1,7 +1,7 @@
 // Writing the live state as a `.dspipreset`.
 import { VERSION } from "../../../core/version.ts";
 import type { DeviceStatus } from "../../device/diagnostics/status.ts";
-import { entryOf, valuesOf } from "../../device/settings/live-state.ts";
+import { settingValue, valuesOf } from "../../device/settings/live-state.ts";
 import type { Snapshot } from "../../device/settings/snapshot.ts";
 import { CHIPS, type Chip, CROSSOVER_BANDS, PEQ_BANDS, range } from "../../protocol/chips.ts";
 import type { Values } from "../../protocol/settings/fields.ts";
@@ -65,7 +65,7 @@ export function documentOf(snapshot: Snapshot, status: DeviceStatus, name: strin
   const read: Read = (settingName) => {
     const setting = settingNamed(settingName, chip);
     return setting && isInFormat(setting, bulk.readUInt8(0))
-      ? valuesOf(entryOf(setting, recordIn(bulk, setting)))
+      ? valuesOf(settingValue(setting, recordIn(bulk, setting)))
       : undefined;
   };
   const blocks = Object.fromEntries(

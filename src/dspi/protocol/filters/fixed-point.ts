@@ -2,7 +2,7 @@
 import type { Chip } from "../chips.ts";
 import { FASTEST_SAMPLE_RATE, SLOWEST_SAMPLE_RATE } from "../settings/limits.ts";
 import { FILTER_TYPES } from "./filter-types.ts";
-import { type Band, heldBand, USUAL_SAMPLE_RATE } from "./response.ts";
+import { type Band, clampedBand, USUAL_SAMPLE_RATE } from "./response.ts";
 
 export const isFixedPoint = ({ name }: Chip) => name === "RP2040";
 
@@ -58,7 +58,7 @@ function digital([c0 = 0, c1 = 0, c2]: Polynomial, k: number): number[] {
 
 /** The size of the largest numerator coefficient of the band's biquad. Those of the denominator stay below 2. */
 export function largestCoefficient(band: Band, sampleRate: number): number {
-  const held = heldBand(band, sampleRate);
+  const held = clampedBand(band, sampleRate);
   const tangent = (hz: number) => Math.tan((Math.PI * hz) / sampleRate);
   const k = tangent(held.freq);
   const filter = band.bypass ? undefined : analogueFilter(held, (hz) => tangent(hz) / k);

@@ -18,7 +18,7 @@ export const USUAL_SAMPLE_RATE = 48_000;
 const SILENCE_DB = -200;
 
 /** The band as the firmware will play it. */
-export function heldBand(values: Values, sampleRate: number): Band {
+export function clampedBand(values: Values, sampleRate: number): Band {
   const band = values as Band;
   const freq = clamp(band.freq, MIN_FREQUENCY, maxFrequency(band.type, sampleRate));
   return { ...band, freq, q: clamp(band.q, MIN_Q, MAX_Q) };
