@@ -18,12 +18,6 @@ export function stopSignal(endNow: () => void = () => process.exit(OUTCOMES.canc
   return stop.signal;
 }
 
-/** Resolves once `signal` has aborted. */
-export const aborted = (signal: AbortSignal) =>
-  new Promise<void>((resolve) =>
-    signal.aborted ? resolve() : signal.addEventListener("abort", () => resolve(), { once: true }),
-  );
-
 /** For work that is safe to leave at any point: a stop signal ends it as `cancelled`, like any other failure. */
 export function unlessStopped<T>(message: string, work: (stop: AbortSignal) => Promise<T>): Promise<T> {
   const stop = stopSignal();

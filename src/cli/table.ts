@@ -1,12 +1,13 @@
 import Table from "cli-table3";
 import type { Paint } from "../core/paint.ts";
+import type { Cell } from "./columns.ts";
 
 const BORDERS =
   "top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid";
 const NO_BORDERS = { ...Object.fromEntries(BORDERS.split(" ").map((name) => [name, ""])), middle: "  " };
 const style = { head: [], border: [], "padding-left": 0, "padding-right": 0, compact: true };
 
-export type Cell = string | number;
+export type { Cell };
 
 /** Aligned columns without borders, so that rows also suit grep and awk. Cells must be `printable`. */
 export function table(paint: Paint, head: string[], rows: Cell[][]): string {

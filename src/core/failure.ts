@@ -19,11 +19,43 @@ export const OUTCOMES = {
 export type Outcome = keyof typeof OUTCOMES;
 export type BadOutcome = Exclude<Outcome, "ok">;
 
+/** Causes finer than an outcome, for callers that need to tell them apart. They appear in JSON as `reason`. */
+const REASONS = [
+  "ambiguous",
+  "bad_request",
+  "changed_since",
+  "key_reused",
+  "missing",
+  "needs_consent",
+  "not_found",
+  "nothing_to_undo",
+  "notifications_off",
+  "owner_frozen",
+  "owner_lost",
+  "owner_stopped",
+  "permission",
+  "queue_full",
+  "removes_high_pass",
+  "serial_module",
+  "state_lost",
+  "too_large",
+  "unplayable",
+  "waited_too_long",
+] as const;
+
+export type FailureReason = (typeof REASONS)[number];
+
+export interface FailureFields {
+  reason?: FailureReason | undefined;
+  // biome-ignore lint/suspicious/noExplicitAny: with `unknown`, values of an interface type would be refused.
+  [key: string]: any;
+}
+
 export interface FailureDetails {
   /** The next step for the person who reads the message. */
   hint?: string | undefined;
   /** More keys for the JSON result. */
-  fields?: object | undefined;
+  fields?: FailureFields | undefined;
   cause?: unknown;
 }
 
@@ -42,9 +74,9 @@ export class Failure extends Error {
     this.fields = fields;
   }
 
-  /** A finer cause than the outcome, where code needs to tell them apart. */
-  get reason(): string | undefined {
-    return (this.fields as { reason?: string }).reason;
+  /** Undefined too where the `reason` field is free text for people, which `with()` can add. */
+  get reason(): FailureReason | undefined {
+    return REASONS.find((reason) => reason === (this.fields as FailureFields).reason);
   }
 
   static from(error: unknown): Failure {

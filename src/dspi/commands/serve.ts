@@ -1,7 +1,8 @@
 import type { Define } from "../../cli/program.ts";
-import { aborted, stopSignal } from "../../cli/signals.ts";
+import { stopSignal } from "../../cli/signals.ts";
 import { type ListenAddress, listenAddress } from "../../cli/values.ts";
 import { Failure } from "../../core/failure.ts";
+import { aborted } from "../../core/wait.ts";
 import { type ClientSettings, OwnerClient } from "../owner/client/client.ts";
 import { resolvePort } from "../owner/port.ts";
 import type { PresetOptions } from "../presets/apply-preset.ts";

@@ -1,7 +1,7 @@
 import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import { Failure, type Outcome } from "../../core/failure.ts";
+import { Failure, type FailureReason, type Outcome } from "../../core/failure.ts";
 import { type TraceFields, traceLine } from "../../core/trace.ts";
 import type { OwnerClient } from "../owner/client/client.ts";
 import type { RunJob } from "../owner/jobs.ts";
@@ -50,9 +50,9 @@ function send(context: Context, answer: Answer): Response {
   return context.json(answer, status);
 }
 
-const refusal = (reason: string, message: string, hint?: string) =>
+const refusal = (reason: FailureReason, message: string, hint?: string) =>
   new Failure("invalid", message, { hint, fields: { reason } });
-const noBody = (reason: string) =>
+const noBody = (reason: FailureReason) =>
   refusal(reason, "This request takes no body.", "Put preset files in the server's presets folder.");
 
 function wantsVolumes(context: Context): boolean {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { aborted } from "../../cli/signals.ts";
+import { aborted } from "../../core/wait.ts";
 import { noteCaughtUp } from "../local/folders.ts";
 import { count } from "../queue/counters.ts";
 import { RedisFault } from "../queue/redis/connection.ts";

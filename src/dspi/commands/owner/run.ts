@@ -1,9 +1,10 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { withSmallHeap } from "../../../cli/heap.ts";
 import type { Output } from "../../../cli/output.ts";
-import { aborted, stopSignal } from "../../../cli/signals.ts";
+import { stopSignal } from "../../../cli/signals.ts";
 import { Failure } from "../../../core/failure.ts";
 import { printable } from "../../../core/text.ts";
+import { aborted } from "../../../core/wait.ts";
 import { OwnerConnection } from "../../owner/client/connection.ts";
 import { type Port, resolvePort } from "../../owner/port.ts";
 import { connectorFor } from "../../owner/server/connector.ts";

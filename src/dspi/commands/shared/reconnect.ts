@@ -1,8 +1,9 @@
 // Staying attached to something that comes and goes: an owner, or a port.
 import { setTimeout as delay } from "node:timers/promises";
 import type { Output } from "../../../cli/output.ts";
-import { aborted, stopSignal } from "../../../cli/signals.ts";
+import { stopSignal } from "../../../cli/signals.ts";
 import { Failure } from "../../../core/failure.ts";
+import { aborted } from "../../../core/wait.ts";
 import type { OwnerConnection } from "../../owner/client/connection.ts";
 import { type Port, resolvePort } from "../../owner/port.ts";
 

@@ -1,10 +1,11 @@
 import { appendFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import type { Define } from "../../../cli/program.ts";
-import { aborted, stopSignal } from "../../../cli/signals.ts";
+import { stopSignal } from "../../../cli/signals.ts";
 import { wholeNumber } from "../../../cli/values.ts";
 import { Failure, messageOf } from "../../../core/failure.ts";
 import { jsonLine, printable, shellWord } from "../../../core/text.ts";
+import { aborted } from "../../../core/wait.ts";
 import { CaptureWriter } from "../../capture/capture-file.ts";
 import { RP2040, RP2350 } from "../../protocol/chips.ts";
 import type { Dialect } from "../../protocol/frames.ts";
