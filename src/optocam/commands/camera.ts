@@ -1,7 +1,7 @@
 import type { Define } from "../../cli/program.ts";
 import { Failure } from "../../core/failure.ts";
 import { plural, printable } from "../../core/text.ts";
-import { forget } from "../queue/fleet.ts";
+import { forgetCamera } from "../queue/fleet.ts";
 import { labelOf, named, openFleet, readFleet } from "./shared/cameras.ts";
 import { type RedisOptions, withRedis } from "./shared/options.ts";
 
@@ -37,7 +37,7 @@ export const define: Define = (command, io) => {
         const { confirm } = await import("../../cli/confirm.ts");
         await confirm(`${labelOf(member)} still has ${unfinished.join(" and ")}.`, options);
       }
-      await forget(base, member, member.camera);
+      await forgetCamera(base, member, member.camera);
       await io.result({ camera: member.camera, redis }, () =>
         printable(`Forgot ${labelOf(member)} in ${redis}.`),
       );

@@ -1,15 +1,15 @@
 import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { plural } from "../../core/text.ts";
-import { type DeadLetter, deadLetters, findLetters, resolveLetters } from "../queue/dead.ts";
-import type { Member } from "../queue/fleet.ts";
+import { type DeadLetter, deadLetters, findDeadLetters, resolveDeadLetters } from "../queue/dead.ts";
+import type { CameraQueue } from "../queue/fleet.ts";
 import { type FleetOptions, labelOf, openFleet, pickImage, withFleet } from "./shared/cameras.ts";
 import { isoTime, span } from "./shared/format.ts";
 import { printListing } from "./shared/listing.ts";
 
 type Action = "retried" | "dropped";
 
-const shown = (member: Member, letters: DeadLetter[]) =>
+const shown = (member: CameraQueue, letters: DeadLetter[]) =>
   letters.map(({ image_id, reason, retry_count, entry_id, consumer, fields, died_at }) => {
     const camera = labelOf(member) || null;
     return {
@@ -24,12 +24,12 @@ const shown = (member: Member, letters: DeadLetter[]) =>
     };
   });
 
-async function* letters(cameras: Member[], images: string[], action?: Action) {
-  const act = async (member: Member, page: DeadLetter[]) =>
+async function* letters(cameras: CameraQueue[], images: string[], action?: Action) {
+  const act = async (member: CameraQueue, page: DeadLetter[]) =>
     shown(
       member,
       action
-        ? await resolveLetters(
+        ? await resolveDeadLetters(
             member,
             page.map(({ image_id }) => image_id),
             action,
@@ -41,7 +41,7 @@ async function* letters(cameras: Member[], images: string[], action?: Action) {
     return;
   }
   // Every name is checked before anything is changed.
-  const find = async (member: Member, imageId: string) => (await findLetters(member, [imageId]))[0];
+  const find = async (member: CameraQueue, imageId: string) => (await findDeadLetters(member, [imageId]))[0];
   const picked = [];
   for (const image of images)
     picked.push(await pickImage(cameras, image, find, { what: "dead letter", see: "optocam dead" }));

@@ -6,8 +6,8 @@ import { imageId, newWriter, thisCamera } from "../local/camera.ts";
 import { type Check, runChecks } from "../maintenance/doctor.ts";
 import { loadFilter } from "../photos/filter.ts";
 import { futureQueue } from "../queue/fleet.ts";
+import { checkPermissions } from "../queue/permission-check.ts";
 import { findServer, hasPrivateRedis } from "../queue/redis/private-server.ts";
-import { tryQueue } from "../queue/redis/trial.ts";
 import { ranSupervised } from "../stores/directory/supervisor.ts";
 import { openStore } from "../stores/open.ts";
 import { size } from "./shared/format.ts";
@@ -36,9 +36,9 @@ export const define: Define = (command, io) => {
         isRedisPrivate: !options.redis,
         connect: async () =>
           options.redis !== undefined || hasPrivateRedis() ? openQueue(options, io) : void findServer(),
-        async tryQueue(base) {
+        async checkPermissions(base) {
           const camera = await thisCamera(options.camera);
-          await tryQueue(await futureQueue(base, camera), imageId(camera, ".optocam-doctor"));
+          await checkPermissions(await futureQueue(base, camera), imageId(camera, ".optocam-doctor"));
         },
         async openStore(folder) {
           const to = storeOf(options);

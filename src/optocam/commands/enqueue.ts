@@ -5,11 +5,11 @@ import { unless } from "../../core/errno.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
 import { plural } from "../../core/text.ts";
 import { thisCamera } from "../local/camera.ts";
-import { grant } from "../local/grants.ts";
+import { recordEnqueuedPaths } from "../local/enqueued-paths.ts";
 import { type FilterOptions, loadFilter } from "../photos/filter.ts";
 import { Readiness } from "../photos/finished.ts";
 import { isWithin, photoAt, scan } from "../photos/scan.ts";
-import { join } from "../queue/fleet.ts";
+import { registerCamera } from "../queue/fleet.ts";
 import { feed } from "../worker/feeder.ts";
 import {
   folderOf,
@@ -58,10 +58,10 @@ export const define: Define = (command, io) => {
       const paths = [...new Set(given.map(resolvePath))];
       const folder = unless(["ENOENT", "ENOTDIR", "EACCES"], () => realpathSync.native(folderOf(undefined)));
       const camera = await thisCamera(options.camera);
-      const queue = await join(await openQueue(options, io, true), camera);
+      const queue = await registerCamera(await openQueue(options, io, true), camera);
       const below = (path: string) => (folder && isWithin(folder, path) ? relative(folder, path) : undefined);
       // One grant covers the photo folder, or a capture hook would add a line for every photo.
-      await grant(paths.map((path) => (folder && below(path) !== undefined ? folder : path)));
+      await recordEnqueuedPaths(paths.map((path) => (folder && below(path) !== undefined ? folder : path)));
       const problems: string[] = [];
       let skipped = 0;
       const scanning = {

@@ -1,14 +1,14 @@
 import type { Define } from "../../cli/program.ts";
 import { Failure } from "../../core/failure.ts";
 import { plural, printable } from "../../core/text.ts";
-import type { Member } from "../queue/fleet.ts";
+import type { CameraQueue } from "../queue/fleet.ts";
 import { forgetPhoto, type StoredPhoto, scannedId, storedPhotos } from "../queue/stored-photos.ts";
 import { candidateKeys } from "../stores/place.ts";
 import { type FleetOptions, openFleet, withFleet } from "./shared/cameras.ts";
 import { pickPhoto } from "./shared/stored-image.ts";
 
 /** A reused name does not say which of its photos was deleted, and a wrong guess would hide a good one. */
-async function checkUnambiguous(member: Member, meant: Map<string, StoredPhoto>): Promise<void> {
+async function checkUnambiguous(member: CameraQueue, meant: Map<string, StoredPhoto>): Promise<void> {
   for await (const page of storedPhotos(member)) {
     for (const other of page) {
       const photo = meant.get(other.id);
@@ -21,7 +21,7 @@ async function checkUnambiguous(member: Member, meant: Map<string, StoredPhoto>)
 }
 
 /** Each store may have given the photo another of its names. */
-function keysOf(member: Member, { key, sha256 }: StoredPhoto): string[] {
+function keysOf(member: CameraQueue, { key, sha256 }: StoredPhoto): string[] {
   const plain = scannedId(member, key, sha256).replace(/^[^/]*/, () => key.split("/")[0] ?? "");
   return [key, ...candidateKeys(plain, sha256)];
 }

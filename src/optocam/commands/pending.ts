@@ -2,7 +2,7 @@ import type { Define } from "../../cli/program.ts";
 import { duration } from "../../cli/values.ts";
 import { plural } from "../../core/text.ts";
 import { goneChecker } from "../local/camera.ts";
-import type { Member } from "../queue/fleet.ts";
+import type { CameraQueue } from "../queue/fleet.ts";
 import { addBacklogs, backlogOf, STUCK_MS } from "../queue/health.ts";
 import { lockTimes } from "../queue/locks.ts";
 import { type PendingEntry, type PendingFilter, pendingEntries } from "../queue/pending.ts";
@@ -42,7 +42,7 @@ function diagnose(entry: PendingEntry, isGone: boolean, lockMs: number) {
   };
 }
 
-async function* entriesOf(cameras: Member[], filter: PendingFilter, mends: Map<string, number>) {
+async function* entriesOf(cameras: CameraQueue[], filter: PendingFilter, mends: Map<string, number>) {
   const isGone = goneChecker();
   for (const member of cameras) {
     for await (const page of pendingEntries(member, filter)) {

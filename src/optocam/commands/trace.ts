@@ -1,6 +1,6 @@
 import type { Define } from "../../cli/program.ts";
 import { traceLine } from "../../core/trace.ts";
-import type { Member } from "../queue/fleet.ts";
+import type { CameraQueue } from "../queue/fleet.ts";
 import { historyOf } from "../queue/history.ts";
 import { type FleetOptions, openFleet, pickImage, withFleet } from "./shared/cameras.ts";
 import { isoTime } from "./shared/format.ts";
@@ -14,7 +14,7 @@ export const define: Define = (command, io) => {
     .example("optocam trace Optocamzero_7.jpg", "See what happened to a photo")
     .action(async (image: string, options: FleetOptions) => {
       const { cameras, redis } = await openFleet(options, io);
-      const find = (member: Member, imageId: string) =>
+      const find = (member: CameraQueue, imageId: string) =>
         historyOf(member, imageId).then((steps) => (steps.length > 0 ? steps : undefined));
       const { imageId: image_id, found } = await pickImage(cameras, image, find, {
         what: "photo",

@@ -6,7 +6,7 @@ import type { Paint } from "../../core/paint.ts";
 import { plural, printable } from "../../core/text.ts";
 import { Verification, type VerifyFinding } from "../maintenance/verify.ts";
 import { Readiness } from "../photos/finished.ts";
-import { members } from "../queue/fleet.ts";
+import { cameraQueues } from "../queue/fleet.ts";
 import { ranSupervised } from "../stores/directory/supervisor.ts";
 import { fitted } from "./shared/listing.ts";
 import { type LocalCameraOptions, openLocalCamera, withLocalCamera } from "./shared/local-camera.ts";
@@ -35,9 +35,9 @@ export const define: Define = (command, io) => {
         const site = await openLocalCamera(given, options, io, repair ? "write" : "read");
         const show = await io.progress("Verifying");
         const readiness = new Readiness(site.folder, options.settle);
-        const namesakes = (repair ? await members({ ...site.queue, stream: options.stream }) : []).filter(
-          ({ camera }) => camera?.name === site.camera.name && camera.id !== site.camera.id,
-        );
+        const namesakes = (
+          repair ? await cameraQueues({ ...site.queue, stream: options.stream }) : []
+        ).filter(({ camera }) => camera?.name === site.camera.name && camera.id !== site.camera.id);
         const verification = new Verification({
           ...site,
           namesakes,

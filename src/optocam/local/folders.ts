@@ -1,7 +1,5 @@
 // The folders that this machine syncs, and when each last had nothing left to send.
 import { existsSync, statSync, utimesSync } from "node:fs";
-import type { PhotoFilter } from "../photos/filter.ts";
-import { scan } from "../photos/scan.ts";
 import { inState, shortHash, statePath, writeState } from "./state.ts";
 
 const fileOf = (folder: string) => `folders/${shortHash(folder)}.json`;
@@ -20,13 +18,6 @@ export function noteFolder(folder: string): void {
   noteCaughtUp(folder, new Date(0));
 }
 
-/** How long the oldest photo that may not be stored yet has waited. Needs neither Redis nor the store. */
-export function waitedMs(folder: string, filter?: PhotoFilter): number {
-  const caughtUp = statSync(statePath(fileOf(folder)), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  const now = Date.now();
-  let oldest = now;
-  for (const { ctimeMs } of scan(folder, { filter, onProblem() {} })) {
-    if (ctimeMs > caughtUp || caughtUp > now) oldest = Math.min(oldest, ctimeMs);
-  }
-  return now - oldest;
-}
+/** When the folder last had nothing left to send, or 0. */
+export const caughtUpAt = (folder: string) =>
+  statSync(statePath(fileOf(folder)), { throwIfNoEntry: false })?.mtimeMs ?? 0;

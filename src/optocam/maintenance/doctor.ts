@@ -5,7 +5,7 @@ import type { PhotoFilter } from "../photos/filter.ts";
 import { reasonUnreadable } from "../photos/reading.ts";
 import { pathBelow, resolveFolder, scan, UNREADABLE_HINT } from "../photos/scan.ts";
 import { serverOf } from "../queue/health.ts";
-import type { Queue } from "../queue/redis/script.ts";
+import type { Queue } from "../queue/script.ts";
 import { StallGuard } from "../stores/stall.ts";
 import type { Store } from "../stores/store.ts";
 import { isOnSameDisk } from "./prune.ts";
@@ -38,7 +38,7 @@ export interface DoctorInput {
   /** Undefined where a private Redis has yet to be made. */
   connect(): Promise<Queue | undefined>;
   /** Throws unless a sync could write there. */
-  tryQueue(queue: Queue): Promise<void>;
+  checkPermissions(queue: Queue): Promise<void>;
   openStore(folder: string | undefined): Promise<Store>;
   size(bytes: number): string;
 }
@@ -104,7 +104,7 @@ export async function runChecks({ size, ...patient }: DoctorInput): Promise<Chec
     const detail = `${queue.redis.label}, version ${version ?? "unknown"}`;
     if (major * 100 + minor < 602)
       return [{ status: "failed", detail, hint: "optocam needs Redis 6.2 or later." }];
-    await patient.tryQueue(queue);
+    await patient.checkPermissions(queue);
     return [
       ok(concerns.length > 0 ? detail : `${detail}, persistent, no eviction`),
       ...concerns.map(({ message, hint }) => warning(message, hint)),

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { closeSync, openSync, writeFileSync } from "node:fs";
 import { Failure, messageOf } from "../../core/failure.ts";
 import { readCached } from "../queue/cache.ts";
-import type { Queue } from "../queue/redis/script.ts";
+import type { Queue } from "../queue/script.ts";
 import type { StoredPhoto } from "../queue/stored-photos.ts";
 import { candidateKeys } from "../stores/place.ts";
 import { StallGuard } from "../stores/stall.ts";

@@ -9,7 +9,7 @@ import { isSidecarName } from "../photos/file-types.ts";
 import { FileChanged, hashPhoto } from "../photos/reading.ts";
 import { inPages, isWithin, type Photo, photoAt } from "../photos/scan.ts";
 import { findObjects, forgetFiles, keysOfFiles } from "../queue/catalog.ts";
-import type { Queue } from "../queue/redis/script.ts";
+import type { Queue } from "../queue/script.ts";
 import { Stalled, StallGuard } from "../stores/stall.ts";
 import { hashStored, PhotoRefused, type Store, StoreFault, type Transfer } from "../stores/store.ts";
 import { asideName, deleteIf } from "./set-aside.ts";

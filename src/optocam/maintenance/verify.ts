@@ -17,7 +17,7 @@ import {
   recordRepairs,
   type StoredObject,
 } from "../queue/catalog.ts";
-import type { Queue } from "../queue/redis/script.ts";
+import type { Queue } from "../queue/script.ts";
 import { scannedId } from "../queue/stored-photos.ts";
 import { candidateKeys } from "../stores/place.ts";
 import { StallGuard } from "../stores/stall.ts";

@@ -1,7 +1,7 @@
 // Copies of stored photos in Redis, for previews. Only what the index calls current is ever cached.
 import { randomBytes } from "node:crypto";
 import { cacheKey, keyOf } from "./keys.ts";
-import { lua, type Queue, script } from "./redis/script.ts";
+import { lua, type Queue, script } from "./script.ts";
 
 /** Small enough that a slow link never leaves a command unanswered for long. */
 const PIECE_BYTES = 128 * 1024;

@@ -3,7 +3,7 @@
 import { RECORD, type StoredRecord } from "./commit.ts";
 import { ADD, GUARD, HASH_PAGE, HISTORY } from "./entries.ts";
 import { keyOf } from "./keys.ts";
-import { type Cursor, type Page, pages, type Queue, script } from "./redis/script.ts";
+import { type Cursor, type Page, pages, type Queue, script } from "./script.ts";
 
 /** Something that was stored under a key. */
 export interface StoredObject {

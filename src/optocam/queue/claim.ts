@@ -1,6 +1,6 @@
 // How entries come into a worker's hands, and stay there.
 import { ADD, ENTRY, GUARD, HISTORY, REMOVE, STREAM, type StreamEntry } from "./entries.ts";
-import { lua, script } from "./redis/script.ts";
+import { lua, script } from "./script.ts";
 
 export type Lane = "fast" | "slow";
 
@@ -34,14 +34,14 @@ const TAKE = lua(
 );
 
 interface Claim extends ClaimRequest {
-  jumps: number;
+  maxFresh: number;
   newerThan: number;
   /** A takeover is under way, which may find what an entry has given way to. */
-  isPassing: boolean;
+  isTakingOver: boolean;
 }
 
-/** Reads the oldest entries, then lets up to `jumps` fresh ones newer than `newerThan` leave the line. */
-export const claim = script<Claim, Claimed & { awaitsPass: boolean }>(
+/** Reads the oldest entries, then lets up to `maxFresh` fresh ones newer than `newerThan` leave the line. */
+export const claim = script<Claim, Claimed & { awaitsTakeover: boolean }>(
   [GUARD, ADD, TAKE],
   `
   -- Moves the group past entries that left the line early, or XREADGROUP would hand them out again.
@@ -62,10 +62,10 @@ export const claim = script<Claim, Claimed & { awaitsPass: boolean }>(
     take(entry)
   end
 
-  local awaitsPass = false
+  local awaitsTakeover = false
   local function mayTake(id)
-    awaitsPass = A.isPassing and stateOf(id).gaveWay == true
-    return hasRoom() and not awaitsPass
+    awaitsTakeover = A.isTakingOver and stateOf(id).gaveWay == true
+    return hasRoom() and not awaitsTakeover
   end
 
   while not A.lane and hasRoom() do
@@ -91,19 +91,19 @@ export const claim = script<Claim, Claimed & { awaitsPass: boolean }>(
   end
 
   call('ZREMRANGEBYSCORE', K.fresh, '-inf', freshAfter)
-  local jumps = A.lane == 'slow' and 0 or A.jumps
+  local maxFresh = A.lane == 'slow' and 0 or A.maxFresh
   while true do
     local takesAny = A.lane == 'fast' and hasRoom()
-    if not takesAny and jumps <= 0 then break end
+    if not takesAny and maxFresh <= 0 then break end
     local id = call('ZREVRANGEBYSCORE', K.fresh, '+inf', takesAny and '-inf' or '(' .. A.newerThan, 'LIMIT', 0, 1)[1]
     if not id then break end
     call('ZREM', K.fresh, id)
     local body = isAfter(id, last) and not ownerOf(id) and bodyOf(id)
     local entry = body and describe(id, body, stateOf(id))
-    if entry and entry.isFresh then jump(entry); jumps = jumps - 1 end
+    if entry and entry.isFresh then jump(entry); maxFresh = maxFresh - 1 end
   end
   nextRun()
-  return {entries = entries, hasMore = not hasRoom(), awaitsPass = awaitsPass, now = now}`,
+  return {entries = entries, hasMore = not hasRoom(), awaitsTakeover = awaitsTakeover, now = now}`,
 );
 
 interface Takeover extends ClaimRequest {
@@ -113,21 +113,21 @@ interface Takeover extends ClaimRequest {
   gone: string[];
   folder: string;
   /** Whether to pick up again what this consumer itself set down. */
-  again: boolean;
+  includeOwn: boolean;
 }
 
 /** One page of the pending list. Also deletes what other programs acknowledged and left in the stream. */
-export const takeOver = script<Takeover, Claimed & { next?: string; examined: number; bodiless: string[] }>(
+export const takeOver = script<Takeover, Claimed & { next?: string; examined: number; deleted: string[] }>(
   [GUARD, ADD, TAKE, REMOVE, HISTORY],
   `
   local from = A.cursor and '(' .. A.cursor or '-'
   local page = call('XPENDING', K.stream, A.group, from, '+', 250)
-  local isPending, bodiless, reached = {}, {}, nil
+  local isPending, deleted, reached = {}, {}, nil
   local isGone = {}
   for _, name in ipairs(A.gone) do isGone[name] = true end
   local function isFree(owner, idle, state)
     if not isSetDown(owner, state) then return owner ~= A.consumer and (idle >= A.minIdleMs or isGone[owner]) end
-    if (owner == A.consumer and not A.again) or (state.folder or A.folder) ~= A.folder then return false end
+    if (owner == A.consumer and not A.includeOwn) or (state.folder or A.folder) ~= A.folder then return false end
     return dueIn(state) == 0
   end
   for _, pending in ipairs(page) do
@@ -137,7 +137,7 @@ export const takeOver = script<Takeover, Claimed & { next?: string; examined: nu
     local body = isFree(owner, pending[3], state) and (bodyOf(id) or 'gone')
     local entry = body and body ~= 'gone' and describe(id, body, state)
     if body == 'gone' then
-      bodiless[#bodiless + 1] = id
+      deleted[#deleted + 1] = id
       remove(id)
     elseif entry and (not A.lane or entry.isFresh == (A.lane == 'fast')) then
       call('XCLAIM', K.stream, A.group, A.consumer, 0, id, 'RETRYCOUNT', pending[4] + 1, 'JUSTID')
@@ -175,7 +175,7 @@ export const takeOver = script<Takeover, Claimed & { next?: string; examined: nu
     end
     if call('XLEN', K.stream) == 0 then call('DEL', K.entries, K.queued, K.fresh) end
   end
-  return {entries = entries, now = now, next = not isLast and reached or nil, examined = #page, bodiless = bodiless}`,
+  return {entries = entries, now = now, next = not isLast and reached or nil, examined = #page, deleted = deleted}`,
 );
 
 /** Shows that the worker lives and resets its entries' idle time. Gives those that are no longer its own. */

@@ -1,7 +1,7 @@
 // How entries leave a worker's hands.
 import { CACHE } from "./cache.ts";
 import { GUARD, HISTORY, REQUEUE, STREAM, VERSIONS } from "./entries.ts";
-import { lua, script } from "./redis/script.ts";
+import { lua, script } from "./script.ts";
 
 /** A photo that is durable in the store. */
 export interface StoredRecord {
@@ -26,9 +26,9 @@ export type EntryResult =
   | { kind: "cleared"; reason: string }
   /**
    * Stays pending, for any worker to take after `delayMs`. With `folder`, only a worker of that folder.
-   * With `givesWay`, it goes to the end of the line instead.
+   * With `moveToBack`, it goes to the end of the line instead.
    */
-  | { kind: "waiting"; reason: string; delayMs?: number; folder?: string; givesWay?: boolean }
+  | { kind: "waiting"; reason: string; delayMs?: number; folder?: string; moveToBack?: boolean }
   | { kind: "failed"; reason: string; delayMs: number; failedAlone: boolean }
   | { kind: "dead"; reason: string; path?: string | undefined; fingerprint?: string | undefined };
 
@@ -40,7 +40,7 @@ export interface EntryCommit {
   retries: number;
   /** For the history, on Redis's clock. */
   times: { claimed: number; locked?: number; stored?: number };
-  ending: EntryResult;
+  result: EntryResult;
 }
 
 /** Increments for the `stats` hash. */
@@ -117,61 +117,61 @@ interface Batch {
 export const commitEntries = script<Batch, string[]>(
   [GUARD, RECORD, REQUEUE, HISTORY, COUNT],
   `
-  local hasDead = call('EXISTS', K.dead, K.shunned) > 0
+  local hasDead = call('EXISTS', K.dead, K.excluded) > 0
   -- A photo whose permissions were mended has a new fingerprint, but is the one that died.
   local function revive(imageId, arrival)
     if not hasDead then return end
-    call('HDEL', K.shunned, arrival.path)
+    call('HDEL', K.excluded, arrival.path)
     local letter = decode(call('HGET', K.dead, imageId))
     if letter and (letter.fingerprint or ''):match('^.*:') == arrival.fingerprint:match('^.*:') then
       call('HDEL', K.dead, imageId)
     end
   end
-  local function bury(item, ending)
+  local function bury(item, result)
     local fields = fieldsOf(bodyOf(item.id) or {})
     local name = (item.image_id or '') ~= '' and item.image_id or 'entry:' .. item.id
     fields.version = fields.version or (item.version > 0 and tostring(item.version) or nil)
     call('HSET', K.dead, name, cjson.encode({
-      image_id = name, entry_id = item.id, reason = ending.reason, retry_count = item.retries, consumer = A.consumer,
-      died_at = now, fields = fields, path = ending.path, fingerprint = ending.fingerprint,
+      image_id = name, entry_id = item.id, reason = result.reason, retry_count = item.retries, consumer = A.consumer,
+      died_at = now, fields = fields, path = result.path, fingerprint = result.fingerprint,
     }))
-    if ending.fingerprint then call('HSET', K.shunned, ending.path, ending.fingerprint) end
+    if result.fingerprint then call('HSET', K.excluded, result.path, result.fingerprint) end
     hasDead = true
     if A.notify then call('SADD', K.unsent, name) end
   end
-  local function setDown(item, ending)
+  local function setDown(item, result)
     local state = stateOf(item.id)
-    local isNews = ending.kind == 'failed' or state.reason ~= ending.reason
-    state.at, state.due, state.by, state.folder = now, now + (ending.delayMs or 0), A.consumer, ending.folder
-    state.retries, state.reason = item.retries, ending.reason
-    state.failedAlone = ending.failedAlone or state.failedAlone
-    state.gaveWay = ending.givesWay or nil
+    local isNews = result.kind == 'failed' or state.reason ~= result.reason
+    state.at, state.due, state.by, state.folder = now, now + (result.delayMs or 0), A.consumer, result.folder
+    state.retries, state.reason = item.retries, result.reason
+    state.failedAlone = result.failedAlone or state.failedAlone
+    state.gaveWay = result.moveToBack or nil
     call('HSET', K.entries, item.id, cjson.encode(state))
-    local body = ending.givesWay and bodyOf(item.id)
+    local body = result.moveToBack and bodyOf(item.id)
     if body then requeue(item.id, body) end
     return isNews
   end
 
   local lost, done = {}, {}
   for _, item in ipairs(A.items) do
-    local ending, isOurs, isNews = item.ending, ownerOf(item.id) == A.consumer, true
+    local result, isOurs, isNews = item.result, ownerOf(item.id) == A.consumer, true
     local story = {
-      event = ending.kind, entry_id = item.id, consumer = A.consumer, retry_count = item.retries,
-      version = item.version, reason = ending.reason, key = ending.key, times = item.times,
+      event = result.kind, entry_id = item.id, consumer = A.consumer, retry_count = item.retries,
+      version = item.version, reason = result.reason, key = result.key, times = item.times,
     }
-    if ending.kind == 'stored' then
-      story.superseded = not record(item.image_id, item.version, ending) or nil
+    if result.kind == 'stored' then
+      story.superseded = not record(item.image_id, item.version, result) or nil
       story.acknowledged = isOurs
-      if ending.forgotten then story.event, story.reason = 'cleared', 'it was forgotten' end
-      revive(item.image_id, ending)
+      if result.forgotten then story.event, story.reason = 'cleared', 'it was forgotten' end
+      revive(item.image_id, result)
     end
     if not isOurs then
       lost[#lost + 1] = item.id
-      isNews = ending.kind == 'stored'
-    elseif ending.kind == 'waiting' or ending.kind == 'failed' then
-      isNews = setDown(item, ending)
+      isNews = result.kind == 'stored'
+    elseif result.kind == 'waiting' or result.kind == 'failed' then
+      isNews = setDown(item, result)
     else
-      if ending.kind == 'dead' then bury(item, ending) end
+      if result.kind == 'dead' then bury(item, result) end
       done[#done + 1] = item
     end
     if isNews then remember(item.image_id, story) end
@@ -209,18 +209,18 @@ export const registerWorker = script<
   return {pauseMs = math.max(call('PTTL', K.pause), 0)}`,
 );
 
-interface Farewell {
+interface WorkerExit {
   consumer: string;
   counts: Counts;
   /** Why the store cannot be used. */
-  trouble?: string | undefined;
+  storeError?: string | undefined;
   pauseMs?: number | undefined;
   /** The worker saw the store work, or had nothing left for it. */
-  isWell: boolean;
+  storeWorks: boolean;
 }
 
 /** Deleting a consumer discards its pending entries, so only one that has none is deleted. */
-export const unregisterWorker = script<Farewell, { backlog: number; dead: number }>(
+export const unregisterWorker = script<WorkerExit, { backlog: number; dead: number }>(
   [GUARD, STREAM, COUNT],
   `
   call('HDEL', K.workers, A.consumer)
@@ -228,8 +228,8 @@ export const unregisterWorker = script<Farewell, { backlog: number; dead: number
     call('XGROUP', 'DELCONSUMER', K.stream, A.group, A.consumer)
   end
   call('HSET', K.meta, 'seen', now)
-  if A.trouble then call('HSET', K.meta, 'trouble', A.trouble, 'trouble_at', now)
-  elseif A.isWell then call('HDEL', K.meta, 'trouble', 'trouble_at') end
+  if A.storeError then call('HSET', K.meta, 'trouble', A.storeError, 'trouble_at', now)
+  elseif A.storeWorks then call('HDEL', K.meta, 'trouble', 'trouble_at') end
   if A.pauseMs then call('SET', K.pause, 1, 'PX', A.pauseMs) end
   return {backlog = call('XLEN', K.stream), dead = call('HLEN', K.dead)}`,
 );

@@ -1,5 +1,5 @@
 import { ADD, type EntryFields, HASH_PAGE, HISTORY } from "./entries.ts";
-import { type Cursor, list, type Page, pages, type Queue, script } from "./redis/script.ts";
+import { type Cursor, list, type Page, pages, type Queue, script } from "./script.ts";
 
 export interface DeadLetter {
   image_id: string;
@@ -23,7 +23,8 @@ const some = script<{ imageIds: string[] }, DeadLetter[]>(
   return letters`,
 );
 
-export const findLetters = async (queue: Queue, imageIds: string[]) => list(await some(queue, { imageIds }));
+export const findDeadLetters = async (queue: Queue, imageIds: string[]) =>
+  list(await some(queue, { imageIds }));
 
 /** A retried letter goes back in line with its retries unused. A dropped one stays shunned. */
 const resolve = script<{ imageIds: string[]; action: "retried" | "dropped" }, DeadLetter[]>(
@@ -36,7 +37,7 @@ const resolve = script<{ imageIds: string[]; action: "retried" | "dropped" }, De
       if A.action == 'retried' then
         letter.fields.image_id = letter.fields.image_id or ''
         add(flatten(letter.fields), letter.fields)
-        if letter.path then call('HDEL', K.shunned, letter.path) end
+        if letter.path then call('HDEL', K.excluded, letter.path) end
       end
       call('HDEL', K.dead, imageId)
       call('SREM', K.unsent, imageId)
@@ -47,11 +48,11 @@ const resolve = script<{ imageIds: string[]; action: "retried" | "dropped" }, De
   return letters`,
 );
 
-export const resolveLetters = async (queue: Queue, imageIds: string[], action: "retried" | "dropped") =>
+export const resolveDeadLetters = async (queue: Queue, imageIds: string[], action: "retried" | "dropped") =>
   list(await resolve(queue, { imageIds, action }));
 
 /** Lends the announcing of one letter to the caller for a while, so that several workers post it once. */
-export const nextUnsent = script<{ leaseMs: number }, DeadLetter | false>(
+export const leaseNotification = script<{ leaseMs: number }, DeadLetter | false>(
   [],
   `
   while call('SCARD', K.unsent) > 0 and call('EXISTS', K.announcing) == 0 do
@@ -65,7 +66,7 @@ export const nextUnsent = script<{ leaseMs: number }, DeadLetter | false>(
   end`,
 );
 
-export const endAnnouncing = script<{ imageId: string; isSent: boolean }, false>(
+export const endNotification = script<{ imageId: string; isSent: boolean }, false>(
   [],
   `
   if A.isSent then call('SREM', K.unsent, A.imageId) end

@@ -1,6 +1,6 @@
 import type { Photo } from "../photos/scan.ts";
 import { ADD, type EntryFields, GUARD } from "./entries.ts";
-import { type Queue, script } from "./redis/script.ts";
+import { type Queue, script } from "./script.ts";
 
 const unknownAmong = script<{ files: [path: string, fingerprint: string][] }, string>(
   [GUARD],
@@ -33,8 +33,8 @@ export const noteArrivedPages = script<{ folder: string; digests: string }, fals
   "call('HSET', K.pages, A.folder, A.digests)",
 );
 
-/** `shunned` is dead or dropped, and `full` found no room under the backlog limit. */
-export type EnqueueResult = "queued" | "in-line" | "arrived" | "shunned" | "full";
+/** `excluded` is dead or dropped, and `full` found no room under the backlog limit. */
+export type EnqueueResult = "queued" | "already-queued" | "arrived" | "excluded" | "full";
 
 /** Safe to repeat: a file that is in line, or that arrived since it was looked up, is not added again. */
 export const enqueue = script<{ entries: EntryFields[]; maxBacklog: number }, EnqueueResult[]>(
@@ -46,16 +46,16 @@ export const enqueue = script<{ entries: EntryFields[]; maxBacklog: number }, En
     for i, fields in ipairs(A.entries) do paths[i] = fields.path end
     return call('HMGET', key, unpack(paths))
   end
-  local arrived, shunned = lookUp(K.files), lookUp(K.shunned)
+  local arrived, shunned = lookUp(K.files), lookUp(K.excluded)
   local function admit(fields, i)
     local path, fingerprint = fields.path, fields.fingerprint
     if not fields.again and (arrived[i] or ''):match('^%S+') == fingerprint then return 'arrived' end
-    if not fields.again and shunned[i] == fingerprint then return 'shunned' end
+    if not fields.again and shunned[i] == fingerprint then return 'excluded' end
     local id, queuedAs = (call('HGET', K.queued, path) or ''):match('^(%S+) (.*)')
     -- An entry that another program acknowledged is out of line, though the stream may still hold it.
     local body = (queuedAs == fingerprint or queuedAs == '*') and bodyOf(id)
     if body and (isAfter(id, last) or ownerOf(id)) and (not fields.again or fieldsOf(body).again) then
-      return 'in-line'
+      return 'already-queued'
     end
     if room <= 0 then return 'full' end
     room = room - 1

@@ -1,5 +1,5 @@
 // Stream entries, and the Lua that every script shares for reading and changing them.
-import { lua } from "./redis/script.ts";
+import { lua } from "./script.ts";
 
 /** An entry's own fields. Any program may have written them, so none is trusted. */
 export interface EntryFields {

@@ -4,9 +4,9 @@ import type { Camera } from "../local/camera.ts";
 import { checkFormat, FORMAT } from "../local/state.ts";
 import { HASH_PAGE, STREAM } from "./entries.ts";
 import { keyOf, PER_STORE } from "./keys.ts";
-import { type Cursor, list, lua, type Page, pages, type Queue, script } from "./redis/script.ts";
+import { type Cursor, list, lua, type Page, pages, type Queue, script } from "./script.ts";
 
-export interface Member extends Queue {
+export interface CameraQueue extends Queue {
   /** Unset for a stream that only other programs have used. */
   camera?: Camera;
 }
@@ -60,7 +60,7 @@ const register = script<
 const open = script<{ fresh: string }, Opened>([OPEN], "return open()");
 
 /** Gives this camera its stream. `storeId` starts as that of the store it last sent to. */
-export async function join(base: Queue, camera: Camera): Promise<Queue> {
+export async function registerCamera(base: Queue, camera: Camera): Promise<Queue> {
   const fresh = randomBytes(8).toString("hex");
   const { stream, format, opened } = await register(base, { ...camera, stream: base.stream, fresh });
   checkFormat(Number(format), `The queue in ${base.redis.label}`);
@@ -71,22 +71,22 @@ export async function join(base: Queue, camera: Camera): Promise<Queue> {
 const registrations = script<Cursor, Page<Registration>>([HASH_PAGE], "return hashPage(K.cameras)");
 
 /** Every stream, by camera name, without taking any. */
-export async function members(base: Queue): Promise<Member[]> {
+export async function cameraQueues(base: Queue): Promise<CameraQueue[]> {
   const format = await base.redis.call<string | null>("HGET", keyOf(base, "fleet"), "format");
   checkFormat(Number(format ?? FORMAT), `The queue in ${base.redis.label}`);
-  const found = new Map<string, Member>([[base.stream, base]]);
+  const found = new Map<string, CameraQueue>([[base.stream, base]]);
   for await (const page of pages((cursor) => registrations(base, { cursor }))) {
     for (const { stream, group, id, name } of page)
       found.set(stream, { ...base, stream, group, camera: { id, name } });
   }
-  const order = ({ camera }: Member) => (camera ? `${camera.name} ${camera.id}` : "");
+  const order = ({ camera }: CameraQueue) => (camera ? `${camera.name} ${camera.id}` : "");
   const all = [...found.values()].sort((a, b) => (order(a) < order(b) ? -1 : 1));
   const isUnused = all.length > 1 && !all[0]?.camera && !(await base.redis.call("EXISTS", base.stream));
   return isUnused ? all.slice(1) : all;
 }
 
 /** This camera's stream, without taking one. A camera that has never joined gets a name that holds nothing. */
-export async function lookUp(base: Queue, { id }: Camera): Promise<Queue> {
+export async function findQueue(base: Queue, { id }: Camera): Promise<Queue> {
   const json = await base.redis.call<string | null>("HGET", keyOf(base, "cameras"), id);
   const { stream = `${base.stream}:${id}`, group = base.group } = JSON.parse(json ?? "{}");
   return { ...base, stream, group };
@@ -95,7 +95,7 @@ export async function lookUp(base: Queue, { id }: Camera): Promise<Queue> {
 /** The stream that this camera has, or would get if it joined now. */
 export async function futureQueue(base: Queue, camera: Camera): Promise<Queue> {
   const first = await base.redis.call<string | null>("HGET", keyOf(base, "fleet"), "first");
-  return first ? lookUp(base, camera) : base;
+  return first ? findQueue(base, camera) : base;
 }
 
 const erase = script<{ prefixes: Record<string, string> }, false>(
@@ -105,7 +105,7 @@ const erase = script<{ prefixes: Record<string, string> }, false>(
     call('UNLINK', A.prefixes.files .. store, A.prefixes.objects .. store, A.prefixes.pages .. store, A.prefixes.pause .. store)
   end
   for _, imageId in ipairs(call('HKEYS', K.cacheSizes)) do call('UNLINK', A.prefixes.cache .. ':' .. imageId) end
-  call('UNLINK', K.stream, K.meta, K.entries, K.queued, K.fresh, K.versions, K.index, K.dead, K.shunned,
+  call('UNLINK', K.stream, K.meta, K.entries, K.queued, K.fresh, K.versions, K.index, K.dead, K.excluded,
     K.unsent, K.history, K.stats, K.minutes, K.workers, K.stores, K.cacheSizes, K.cacheExpiry)`,
 );
 
@@ -117,7 +117,7 @@ const unregister = script<{ id: string }, false>(
 );
 
 /** Removes all that Redis knows of a camera. Its photos stay in the store. */
-export async function forget(base: Queue, member: Queue, { id }: Camera): Promise<void> {
+export async function forgetCamera(base: Queue, member: Queue, { id }: Camera): Promise<void> {
   const names = [...PER_STORE, "cache"];
   const prefixes = Object.fromEntries(names.map((name) => [name, keyOf({ ...member, storeId: "" }, name)]));
   await erase(member, { prefixes });

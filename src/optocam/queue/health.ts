@@ -2,7 +2,7 @@
 import type { Camera } from "../local/camera.ts";
 import { CANNOT_READ } from "../photos/scan.ts";
 import { ENTRY, STREAM } from "./entries.ts";
-import { type Cursor, list, type Page, pages, type Queue, script } from "./redis/script.ts";
+import { type Cursor, list, type Page, pages, type Queue, script } from "./script.ts";
 import type { UnreadableReports } from "./unreadable.ts";
 
 /** Three of an idle worker's heartbeats. */

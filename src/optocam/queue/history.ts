@@ -2,7 +2,7 @@
 import { findImages } from "./catalog.ts";
 import type { EntryCommit } from "./commit.ts";
 import { ENTRY } from "./entries.ts";
-import { type Cursor, list, type Page, pages, type Queue, script } from "./redis/script.ts";
+import { type Cursor, list, type Page, pages, type Queue, script } from "./script.ts";
 
 export interface Step {
   at: number;

@@ -14,6 +14,8 @@ export const PER_STORE = ["files", "objects", "pages", "pause"];
 /** docs/optocam-internals.md says what each key holds. */
 export function keyOf({ stream, storeId }: StreamAddress, name: string): string {
   if (name === "stream") return stream;
+  // Format 1 stores this key under another name.
+  if (name === "excluded") return `${tagged(stream)}:shunned`;
   const isPerStore = PER_STORE.includes(name);
   return `${tagged(stream)}:${name}${isPerStore ? `:${storeId ?? "none"}` : ""}`;
 }

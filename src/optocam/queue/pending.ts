@@ -1,7 +1,7 @@
 // The pending list, as an operator sees and mends it.
 import { ENTRY, HISTORY, REQUEUE, STREAM } from "./entries.ts";
 import { ALIVE_MS } from "./health.ts";
-import { type Cursor, list, lua, type Page, pages, type Queue, script } from "./redis/script.ts";
+import { type Cursor, list, lua, type Page, pages, type Queue, script } from "./script.ts";
 
 export interface PendingFilter {
   minIdleMs: number;

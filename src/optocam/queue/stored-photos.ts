@@ -4,8 +4,8 @@ import { cameraLabel } from "../local/camera.ts";
 import { CACHE } from "./cache.ts";
 import { findImages, findObjects, type Image, images, objects, type StoredObject } from "./catalog.ts";
 import { HISTORY } from "./entries.ts";
-import type { Member } from "./fleet.ts";
-import { list, script } from "./redis/script.ts";
+import type { CameraQueue } from "./fleet.ts";
+import { list, script } from "./script.ts";
 
 export interface StoredPhoto extends Omit<Image, "version"> {
   /** Unset for an earlier photo whose record does not say. */
@@ -28,11 +28,11 @@ const storeList = script<object, { id: string; label: string }[]>(
 const objectCount = script<object, number>([], "return call('HLEN', K.objects)");
 
 /** The camera's records at each store that it has used, the latest first. */
-const atEachStore = async (member: Member) =>
+const atEachStore = async (member: CameraQueue) =>
   list(await storeList(member, {})).map(({ id, label }) => ({ ...member, storeId: id, label }));
 
 /** The ID that a scan gives the photo under `key`, which may end in digits of its hash. */
-export function scannedId({ camera }: Pick<Member, "camera">, key: string, sha256: string): string {
+export function scannedId({ camera }: Pick<CameraQueue, "camera">, key: string, sha256: string): string {
   const slash = key.indexOf("/");
   const path = key
     .slice(slash)
@@ -42,7 +42,7 @@ export function scannedId({ camera }: Pick<Member, "camera">, key: string, sha25
   return cameraLabel({ name: key.slice(0, slash), id: camera?.id ?? "" }) + path;
 }
 
-const earlierPhoto = (member: Member, { id: key, image_id, ...object }: StoredObject): StoredPhoto => ({
+const earlierPhoto = (member: CameraQueue, { id: key, image_id, ...object }: StoredObject): StoredPhoto => ({
   ...object,
   id: image_id ?? scannedId(member, key, object.sha256),
   key,
@@ -50,7 +50,7 @@ const earlierPhoto = (member: Member, { id: key, image_id, ...object }: StoredOb
 });
 
 /** Pages of the current versions and then of the earlier ones, without those that were forgotten. */
-export async function* storedPhotos(member: Member): AsyncGenerator<StoredPhoto[]> {
+export async function* storedPhotos(member: CameraQueue): AsyncGenerator<StoredPhoto[]> {
   // Few keys do not spell their image's ID. Holding only those keeps memory flat.
   const listed = new Set<string>();
   let imageCount = 0;
@@ -79,7 +79,7 @@ export async function* storedPhotos(member: Member): AsyncGenerator<StoredPhoto[
 
 /** The photo under `key`: at the store that `isWanted` picks by its label, or else at the latest that has one. */
 export async function findByKey(
-  member: Member,
+  member: CameraQueue,
   key: string,
   isWanted: (label: string) => boolean = () => false,
 ): Promise<StoredPhoto | undefined> {
@@ -120,7 +120,7 @@ const forgetAtStore = script<{ keys: string[]; imageIds: string[]; sha256: strin
  * The records are marked and not deleted: they keep the photo from being sent again, and its name from being
  * given to another. `keys` are all the names that it may have in one store or another.
  */
-export async function forgetPhoto(member: Member, photo: StoredPhoto, keys: string[]): Promise<void> {
+export async function forgetPhoto(member: CameraQueue, photo: StoredPhoto, keys: string[]): Promise<void> {
   const { id, key, sha256 } = photo;
   for (const store of await atEachStore(member)) {
     await forgetAtStore(store, { keys, imageIds: [id, scannedId(member, key, sha256)], sha256 });

@@ -1,5 +1,5 @@
 // What each folder's latest scan could not read. It is kept in Redis, where `status` sees it from any machine.
-import { script } from "./redis/script.ts";
+import { script } from "./script.ts";
 
 export interface UnreadableReport {
   count: number;

@@ -5,7 +5,7 @@ import { type Counts, commitEntries, type EntryCommit, type EntryResult } from "
 import { count, type ErrorCause, observe } from "../queue/counters.ts";
 import type { StreamEntry } from "../queue/entries.ts";
 import { lock, unlock } from "../queue/locks.ts";
-import { list, type Queue } from "../queue/redis/script.ts";
+import { list, type Queue } from "../queue/script.ts";
 import {
   imageOf,
   type Job,
@@ -240,6 +240,6 @@ function settlementOf({ entry: { id, fields, version, retries }, times, ending }
     version,
     retries,
     times,
-    ending: ending as EntryResult,
+    result: ending as EntryResult,
   };
 }

@@ -2,7 +2,7 @@ import { isGone } from "../local/camera.ts";
 import { type ClaimRequest, claim, takeOver } from "../queue/claim.ts";
 import type { StreamEntry } from "../queue/entries.ts";
 import { consumers } from "../queue/fleet.ts";
-import { list, type Queue } from "../queue/redis/script.ts";
+import { list, type Queue } from "../queue/script.ts";
 import type { Log, WorkerSettings } from "./job.ts";
 
 /** Fresh photos that may leave the line in one claim. */
@@ -41,7 +41,7 @@ export class Claimer {
     private readonly log: Log,
   ) {}
 
-  get isPassing(): boolean {
+  get isTakingOver(): boolean {
     return this.pass !== undefined;
   }
 
@@ -60,12 +60,12 @@ export class Claimer {
       consumer,
       lane: settings.lane,
       ...room,
-      jumps: JUMPS,
+      maxFresh: JUMPS,
       newerThan,
-      isPassing: this.isPassing,
+      isTakingOver: this.isTakingOver,
     });
-    if (found.awaitsPass && this.pass) this.pass.holdsUpLine = true;
-    else this.mayHaveMore ||= found.hasMore || found.awaitsPass;
+    if (found.awaitsTakeover && this.pass) this.pass.holdsUpLine = true;
+    else this.mayHaveMore ||= found.hasMore || found.awaitsTakeover;
     return { entries: list(found.entries), now: found.now };
   }
 
@@ -82,9 +82,9 @@ export class Claimer {
       gone,
       minIdleMs,
       folder,
-      again: this.isEndless,
+      includeOwn: this.isEndless,
     });
-    for (const entry_id of list(found.bodiless)) {
+    for (const entry_id of list(found.deleted)) {
       this.log("info", "cleared", { entry_id, consumer, reason: "the entry was deleted from the stream" });
     }
     pass.cursor = found.next;

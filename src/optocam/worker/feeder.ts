@@ -5,7 +5,7 @@ import { digestOf, stablePages } from "../photos/pages.ts";
 import type { Photo } from "../photos/scan.ts";
 import { arrivedPages, enqueue, notArrived, noteArrivedPages } from "../queue/enqueue.ts";
 import type { EntryFields } from "../queue/entries.ts";
-import type { Queue } from "../queue/redis/script.ts";
+import type { Queue } from "../queue/script.ts";
 import type { Log } from "./job.ts";
 import { Uplink } from "./uplink.ts";
 
@@ -73,7 +73,7 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
       if (admission === "full") return true;
       fed[admission === "queued" ? "queued" : "known"]++;
       if (admission === "queued") log("step", "queued", { image_id: imageId(camera, photo.relative) });
-      if (admission === "queued" || admission === "in-line")
+      if (admission === "queued" || admission === "already-queued")
         feeding.onInLine?.(photo, admission === "queued");
       return false;
     });

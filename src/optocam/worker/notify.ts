@@ -2,8 +2,8 @@ import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { messageOf } from "../../core/failure.ts";
 import type { Camera } from "../local/camera.ts";
-import { endAnnouncing, nextUnsent } from "../queue/dead.ts";
-import type { Queue } from "../queue/redis/script.ts";
+import { endNotification, leaseNotification } from "../queue/dead.ts";
+import type { Queue } from "../queue/script.ts";
 import type { Log } from "./job.ts";
 
 const TIMEOUT_MS = 4000;
@@ -22,7 +22,7 @@ async function post(url: URL, body: object): Promise<void> {
 /** Posts each dead letter that has not been announced. One that cannot be is kept for the next try. */
 export async function announceDead(queue: Queue, url: URL, camera: Camera, log: Log): Promise<void> {
   for (;;) {
-    const letter = await nextUnsent(queue, { leaseMs: 2 * TIMEOUT_MS });
+    const letter = await leaseNotification(queue, { leaseMs: 2 * TIMEOUT_MS });
     if (!letter) return;
     const { image_id, entry_id, reason, retry_count, consumer, fields, died_at } = letter;
     const text = `optocam on ${camera.name} gave up on a photo. Run: optocam dead`;
@@ -34,7 +34,7 @@ export async function announceDead(queue: Queue, url: URL, camera: Camera, log: 
       died_at: new Date(died_at),
       text,
     }).catch(messageOf);
-    await endAnnouncing(queue, { imageId: image_id, isSent: error === undefined });
+    await endNotification(queue, { imageId: image_id, isSent: error === undefined });
     // A webhook's path is often its secret.
     if (error !== undefined)
       return log("warning", "notify_failed", { image_id, reason: `${url.host}: ${error}` });

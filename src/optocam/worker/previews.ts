@@ -1,7 +1,7 @@
 import { FileChanged, readPhoto, Unreadable } from "../photos/reading.ts";
 import { type CacheSettings, cachePhoto } from "../queue/cache.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
-import type { Queue } from "../queue/redis/script.ts";
+import type { Queue } from "../queue/script.ts";
 import { imageOf, type Job, type Log } from "./job.ts";
 
 /** Caches photos that are already stored, so a failure here costs only a preview. */

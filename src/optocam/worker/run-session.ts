@@ -6,9 +6,9 @@ import { Readiness } from "../photos/finished.ts";
 import { objects } from "../queue/catalog.ts";
 import { LONGEST_BACKOFF_MS } from "../queue/claim.ts";
 import { type Counts, registerWorker, unregisterWorker } from "../queue/commit.ts";
-import { join } from "../queue/fleet.ts";
+import { registerCamera } from "../queue/fleet.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
-import type { Queue } from "../queue/redis/script.ts";
+import type { Queue } from "../queue/script.ts";
 import { StallGuard } from "../stores/stall.ts";
 import { type Recorded, type Store, StoreFault, type StoreOptions } from "../stores/store.ts";
 import { feed } from "./feeder.ts";
@@ -33,11 +33,11 @@ const farewell = (queue: Queue, consumer: string, counts: Counts, fault: unknown
     ? unregisterWorker(queue, {
         consumer,
         counts: { ...counts, errors_store: (counts.errors_store ?? 0) + 1 },
-        trouble: fault.message,
+        storeError: fault.message,
         pauseMs: fault.retryAfterMs ? Math.ceil(Math.min(fault.retryAfterMs, LONGEST_BACKOFF_MS)) : undefined,
-        isWell: false,
+        storeWorks: false,
       })
-    : unregisterWorker(queue, { consumer, counts, isWell: fault === undefined });
+    : unregisterWorker(queue, { consumer, counts, storeWorks: fault === undefined });
 
 /** How many stored photos are looked for in a store that has no marker. */
 const SAMPLE = 9;
@@ -91,7 +91,7 @@ export async function runSession(
     throw error;
   });
   try {
-    const queue = await join(base, camera);
+    const queue = await registerCamera(base, camera);
     const store = await opening.catch(async (fault) => {
       if (!(fault instanceof StoreFault)) throw fault;
       // The photos still go in line, where `status` and the metrics show them waiting.

@@ -3,7 +3,7 @@ import type { Readiness } from "../photos/finished.ts";
 import { Unreadable } from "../photos/reading.ts";
 import { photoAt } from "../photos/scan.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
-import type { Queue } from "../queue/redis/script.ts";
+import type { Queue } from "../queue/script.ts";
 import { Stalled, type StallGuard } from "../stores/stall.ts";
 import type { Content, Store } from "../stores/store.ts";
 import { ClaimedEntries } from "./claimed-entries.ts";
@@ -177,7 +177,7 @@ export class WorkerSession {
     this.intake.wakeAll();
     if (this.intake.isFeeding || (this.parts.isEndless && !this.signal.aborted)) return;
     this.lookBack();
-    if (this.claimer.isPassing && !this.signal.aborted) this.step();
+    if (this.claimer.isTakingOver && !this.signal.aborted) this.step();
     else this.finish();
   }
 
@@ -193,10 +193,10 @@ export class WorkerSession {
     const jobs = this.holdings.unended();
     // Otherwise every run would give up at the same suspects, and never reach a photo that can pass.
     const hasUntried =
-      this.claimer.mayHaveMore || this.claimer.isPassing || jobs.some((job) => !job.isSuspect);
+      this.claimer.mayHaveMore || this.claimer.isTakingOver || jobs.some((job) => !job.isSuspect);
     for (const job of jobs) {
       if (this.transfers.running.has(job as Upload)) continue;
-      this.holdings.end(job, { kind: "waiting", reason, givesWay: hasUntried && job.isSuspect === true });
+      this.holdings.end(job, { kind: "waiting", reason, moveToBack: hasUntried && job.isSuspect === true });
     }
   }
 
@@ -206,7 +206,7 @@ export class WorkerSession {
     const room = this.pace.roomBeside(this.holdings.load, isStarved);
     // Beside the last commit, rather than after it.
     if (this.holdings.load.count === 0 && !claimer.mayHaveMore && !active.has("claim")) this.lookBack();
-    if (claimer.isPassing && room.count > 0 && !active.has("takeover")) {
+    if (claimer.isTakingOver && room.count > 0 && !active.has("takeover")) {
       this.start(
         claimer.takeOver(room).then((found) => this.admit(found)),
         "takeover",

@@ -2,7 +2,7 @@
 import { findImages, findObjects, isForgotten, type StoredObject } from "../queue/catalog.ts";
 import type { StoredRecord } from "../queue/commit.ts";
 import type { StreamEntry } from "../queue/entries.ts";
-import type { Queue } from "../queue/redis/script.ts";
+import type { Queue } from "../queue/script.ts";
 import { candidateKeys, place } from "../stores/place.ts";
 import type { Content, Store, Transfer } from "../stores/store.ts";
 

@@ -1,5 +1,5 @@
 import { FileChanged, KEPT_BYTES, readPhoto, Unreadable } from "../photos/reading.ts";
-import type { Queue } from "../queue/redis/script.ts";
+import type { Queue } from "../queue/script.ts";
 import { STALL_MS, Stalled, type StallGuard } from "../stores/stall.ts";
 import { type Content, PhotoRefused, type Store, StoreFault } from "../stores/store.ts";
 import type { ClaimedEntries } from "./claimed-entries.ts";

@@ -2,8 +2,8 @@
 import { realpathSync } from "node:fs";
 import { basename, isAbsolute, relative, resolve } from "node:path";
 import { errorCode } from "../../core/errno.ts";
+import { enqueuedName } from "../local/enqueued-paths.ts";
 import { isSyncedHere } from "../local/folders.ts";
-import { grantedName } from "../local/grants.ts";
 import type { Readiness } from "../photos/finished.ts";
 import { Unreadable } from "../photos/reading.ts";
 import { isMediaName, isWithin, type Photo, pathBelow, photoAt } from "../photos/scan.ts";
@@ -43,7 +43,7 @@ export function validateEntry(
     return { kind: "waiting", reason: `it waits for a sync of ${fields.folder}`, folder: fields.folder };
   }
   const isOurs = fields.camera !== undefined && fields.fingerprint !== undefined;
-  const nameOf = (path: string) => (isWithin(folder, path) ? pathBelow(folder, path) : grantedName(path));
+  const nameOf = (path: string) => (isWithin(folder, path) ? pathBelow(folder, path) : enqueuedName(path));
   const { path: given = "" } = fields;
   try {
     const path = realpathSync.native(isAbsolute(given) ? given : resolve(folder, given));

@@ -4,7 +4,7 @@ import type { ListenAddress } from "../../../cli/values.ts";
 import { Failure, messageOf } from "../../../core/failure.ts";
 import { goneChecker } from "../../local/camera.ts";
 import { METRICS_TYPE, metricsText } from "../../maintenance/metrics.ts";
-import { lookUp } from "../../queue/fleet.ts";
+import { findQueue } from "../../queue/fleet.ts";
 import { healthOf } from "../../queue/health.ts";
 import type { WorkerContext } from "../../worker/run-session.ts";
 
@@ -17,7 +17,7 @@ export async function serveMetrics(
   async function read() {
     const base = await connect();
     try {
-      return [{ camera, ...(await healthOf(await lookUp(base, camera), goneChecker())) }];
+      return [{ camera, ...(await healthOf(await findQueue(base, camera), goneChecker())) }];
     } finally {
       base.redis.close();
     }

@@ -5,7 +5,7 @@ import type { ToolCommand } from "../../../cli/command.ts";
 import type { Output } from "../../../cli/output.ts";
 import { Failure } from "../../../core/failure.ts";
 import { cameraLabel, goneChecker } from "../../local/camera.ts";
-import { type Member, members } from "../../queue/fleet.ts";
+import { type CameraQueue, cameraQueues } from "../../queue/fleet.ts";
 import { healthOf } from "../../queue/health.ts";
 import { folderOf, openQueue, type RedisOptions, withRedis } from "./options.ts";
 
@@ -17,9 +17,9 @@ export interface FleetOptions extends RedisOptions {
 export const withFleet = (command: ToolCommand) =>
   withRedis(command).setting("--camera <name>", "only this camera, by name or ID");
 
-export const labelOf = ({ camera }: Pick<Member, "camera">) => (camera ? cameraLabel(camera) : "");
+export const labelOf = ({ camera }: Pick<CameraQueue, "camera">) => (camera ? cameraLabel(camera) : "");
 
-export function named(all: Member[], name: string): Member[] {
+export function named(all: CameraQueue[], name: string): CameraQueue[] {
   const found = all.filter((member) =>
     [member.camera?.name, member.camera?.id, labelOf(member)].includes(name),
   );
@@ -32,14 +32,14 @@ export function named(all: Member[], name: string): Member[] {
 
 export async function openFleet(options: FleetOptions, io: Output) {
   const base = await openQueue(options, io);
-  const all = await members(base);
+  const all = await cameraQueues(base);
   return { base, redis: base.redis.label, cameras: options.camera ? named(all, options.camera) : all };
 }
 
-export const forEachCamera = <T>(cameras: Member[], step: (member: Member) => Promise<T>) =>
+export const forEachCamera = <T>(cameras: CameraQueue[], step: (member: CameraQueue) => Promise<T>) =>
   pMap(cameras, step, { concurrency: 16 });
 
-export function readFleet(cameras: Member[]) {
+export function readFleet(cameras: CameraQueue[]) {
   const isGone = goneChecker();
   return forEachCamera(cameras, async (member) => ({
     camera: member.camera,
@@ -48,7 +48,7 @@ export function readFleet(cameras: Member[]) {
 }
 
 /** The IDs that a person may mean: the ID itself, a path below the folder, a key in the store, or a file. */
-export function spellings(member: Member, text: string): string[] {
+export function spellings(member: CameraQueue, text: string): string[] {
   if (!member.camera) return [text];
   const label = labelOf(member);
   const prefix = `${member.camera.name}/`;
@@ -63,9 +63,9 @@ export function spellings(member: Member, text: string): string[] {
 
 /** The one image that `text` means. `find` gives what a camera knows under an ID, if anything. */
 export async function pickImage<T>(
-  cameras: Member[],
+  cameras: CameraQueue[],
   text: string,
-  find: (member: Member, imageId: string) => Promise<T | undefined>,
+  find: (member: CameraQueue, imageId: string) => Promise<T | undefined>,
   { what, see }: { what: string; see: string },
 ) {
   const matches = await forEachCamera(cameras, async (member) => {

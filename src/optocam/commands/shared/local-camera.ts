@@ -4,7 +4,7 @@ import type { Output } from "../../../cli/output.ts";
 import { isGone, newWriter, thisCamera } from "../../local/camera.ts";
 import { loadFilter } from "../../photos/filter.ts";
 import { resolveFolder } from "../../photos/scan.ts";
-import { join, lookUp } from "../../queue/fleet.ts";
+import { findQueue, registerCamera } from "../../queue/fleet.ts";
 import { openStore } from "../../stores/open.ts";
 import {
   folderOf,
@@ -40,6 +40,9 @@ export async function openLocalCamera(
     folder,
     isGone: (name) => isGone(camera, name),
   });
-  const queue = { ...(await (access === "write" ? join : lookUp)(base, camera)), storeId: store.id };
+  const queue = {
+    ...(await (access === "write" ? registerCamera : findQueue)(base, camera)),
+    storeId: store.id,
+  };
   return { folder, filter: await loadFilter(options), camera, store, queue };
 }

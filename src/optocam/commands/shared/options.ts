@@ -9,7 +9,7 @@ import { Failure } from "../../../core/failure.ts";
 import { expandHome, homeFolder } from "../../../core/settings.ts";
 import type { FilterOptions } from "../../photos/filter.ts";
 import { connect } from "../../queue/redis/connection.ts";
-import type { Queue } from "../../queue/redis/script.ts";
+import type { Queue } from "../../queue/script.ts";
 
 export interface RedisOptions {
   redis?: string;

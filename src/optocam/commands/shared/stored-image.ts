@@ -3,12 +3,12 @@ import { resolve } from "node:path";
 import type { Output } from "../../../cli/output.ts";
 import { Failure } from "../../../core/failure.ts";
 import { findImages, workerDefaults } from "../../queue/catalog.ts";
-import type { Member } from "../../queue/fleet.ts";
+import type { CameraQueue } from "../../queue/fleet.ts";
 import { findByKey, type StoredPhoto } from "../../queue/stored-photos.ts";
 import { type FleetOptions, forEachCamera, openFleet, pickImage } from "./cameras.ts";
 
 /** `byKey`: the text named one file in the store, and not whatever is current under a name. */
-export async function pickPhoto(cameras: Member[], text: string, to?: string) {
+export async function pickPhoto(cameras: CameraQueue[], text: string, to?: string) {
   const isWanted = (label: string) => to !== undefined && (label === to || label === resolve(to));
   const owners = (
     await forEachCamera(cameras, async (member) => {
@@ -21,7 +21,7 @@ export async function pickPhoto(cameras: Member[], text: string, to?: string) {
   if (first && owners.every(({ photo }) => photo.sha256 === first.photo.sha256)) {
     return { ...first, owners, byKey: true };
   }
-  async function find(member: Member, imageId: string): Promise<StoredPhoto | undefined> {
+  async function find(member: CameraQueue, imageId: string): Promise<StoredPhoto | undefined> {
     const image = (await findImages(member, [imageId])).get(imageId);
     if (image) return { ...image, current: true };
     // The file's name in the store, without the camera's folder.

@@ -9,10 +9,10 @@ import { Readiness } from "../../photos/finished.ts";
 import { reasonUnreadable } from "../../photos/reading.ts";
 import { inPages, type Photo, resolveFolder, scan, UNREADABLE_HINT } from "../../photos/scan.ts";
 import { keysOfFiles } from "../../queue/catalog.ts";
-import { lookUp } from "../../queue/fleet.ts";
+import { findQueue } from "../../queue/fleet.ts";
 import { keyOf } from "../../queue/keys.ts";
 import { hasPrivateRedis } from "../../queue/redis/private-server.ts";
-import type { Queue } from "../../queue/redis/script.ts";
+import type { Queue } from "../../queue/script.ts";
 import { openStore } from "../../stores/open.ts";
 import { StoreFault } from "../../stores/store.ts";
 import { size } from "../shared/format.ts";
@@ -29,7 +29,7 @@ async function openRecords(folder: string, options: WorkerOptions, io: Output): 
   const to = storeOf(options);
   if (options.newStore || (options.redis === undefined && !hasPrivateRedis())) return undefined;
   const camera = await thisCamera(options.camera);
-  const queue = await lookUp(await openQueue(options, io), camera);
+  const queue = await findQueue(await openQueue(options, io), camera);
   try {
     const store = await openStore(to, {
       camera: camera.name,
@@ -50,7 +50,7 @@ async function openRecords(folder: string, options: WorkerOptions, io: Output): 
 async function stillOwed(queue: Queue, photos: Photo[]): Promise<Photo[]> {
   const paths = photos.map(({ path }) => path);
   const [givenUp, keys] = await Promise.all([
-    queue.redis.call<(string | null)[]>("HMGET", keyOf(queue, "shunned"), ...paths),
+    queue.redis.call<(string | null)[]>("HMGET", keyOf(queue, "excluded"), ...paths),
     keysOfFiles(queue, photos),
   ]);
   return photos.filter((photo, at) => keys[at] === undefined && givenUp[at] !== photo.fingerprint);

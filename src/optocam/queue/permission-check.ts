@@ -1,7 +1,7 @@
 // Finds out whether a sync could use this Redis, by running each of its commands on a scratch key.
 
-import { lock, unlock } from "../locks.ts";
-import { RedisFault } from "./connection.ts";
+import { lock, unlock } from "./locks.ts";
+import { RedisFault } from "./redis/connection.ts";
 import { type Queue, script } from "./script.ts";
 
 /** `$` stands for the key. Each group leaves it with another type, so it is removed in between. */
@@ -47,7 +47,7 @@ const tryCommands = script<{ groups: string[][][] }, { name: string; error: stri
 );
 
 /** Throws a `RedisFault` unless Redis takes all that a sync would send for `imageId`. Leaves nothing behind. */
-export async function tryQueue(queue: Queue, imageId: string): Promise<void> {
+export async function checkPermissions(queue: Queue, imageId: string): Promise<void> {
   const { redis } = queue;
   // First, since a script that has begun by deleting is let off Redis's memory limit.
   await lock(redis, [imageId], "doctor", () => false);

@@ -5,7 +5,7 @@ import { readState, writeState } from "./state.ts";
 
 const readGrants = () => new Set(readState<{ paths: string[] }>("enqueued.json")?.paths);
 
-export function grant(paths: string[]): Promise<void> {
+export function recordEnqueuedPaths(paths: string[]): Promise<void> {
   return withLock("recording enqueued paths", 5000, () => {
     const before = readGrants();
     const after = new Set([...before, ...paths]);
@@ -24,7 +24,7 @@ function nameUnderGrants(path: string): string | undefined {
 }
 
 /** The name in the store for a real path that `enqueue` was given, by itself or in a folder. */
-export function grantedName(path: string): string | undefined {
+export function enqueuedName(path: string): string | undefined {
   if (nameUnderGrants(path) === undefined) grants = readGrants();
   return nameUnderGrants(path);
 }

@@ -1,5 +1,5 @@
-import { keyOf, type StreamAddress } from "../keys.ts";
-import type { RedisConnection } from "./connection.ts";
+import { keyOf, type StreamAddress } from "./keys.ts";
+import type { RedisConnection } from "./redis/connection.ts";
 
 /** A stream, and the link to the Redis that holds it. */
 export interface Queue extends StreamAddress {
