@@ -6,7 +6,6 @@ import type { LinkObserver, WireFault } from "../../src/dspi/link/link.ts";
 import { Session } from "../../src/dspi/link/session.ts";
 import { UartLink } from "../../src/dspi/link/uart-link.ts";
 import { RP2040, RP2350 } from "../../src/dspi/protocol/chips.ts";
-import { decodeNotification } from "../../src/dspi/protocol/notifications.ts";
 import { streamTo } from "../../src/dspi/sim/built-in.ts";
 import { Cable } from "../../src/dspi/sim/cable.ts";
 import { runControl } from "../../src/dspi/sim/controls.ts";
@@ -48,19 +47,26 @@ export function watchedSimulator(options: SimulatorOptions = {}) {
 export async function connectSimulator(options: SimulatorOptions = {}) {
   const watched = watchedSimulator(options);
   const faults: WireFault[] = [];
+  const notifications: Buffer[] = [];
   const observer: LinkObserver = {
     bytes: () => {},
     trace: () => {},
     lost: () => {},
     fault: (kind) => faults.push(kind),
-    notification: (packet) => device.emit("notification", decodeNotification(packet)!),
+    notification: (packet) => notifications.push(packet),
   };
   const device = new Device(
     new Session(await UartLink.open(streamTo(watched.simulator), observer), observer),
   );
   await device.begin();
   await device.session.settle();
-  return { ...watched, device, faults, order: (line: string) => runControl(line, watched.simulator) };
+  return {
+    ...watched,
+    device,
+    faults,
+    notifications,
+    order: (line: string) => runControl(line, watched.simulator),
+  };
 }
 
 export function isAlive(pid: number): boolean {

@@ -1,10 +1,8 @@
-import { EventEmitter } from "node:events";
 import { Failure } from "../../core/failure.ts";
 import type { Session } from "../link/session.ts";
 import type { Chip } from "../protocol/chips.ts";
 import { type Operation, READS, readCall } from "../protocol/commands/operations.ts";
 import type { Dialect } from "../protocol/frames.ts";
-import type { Notification } from "../protocol/notifications.ts";
 import { decodePlatform } from "../protocol/platform.ts";
 
 export interface Platform {
@@ -13,24 +11,31 @@ export interface Platform {
 }
 
 /** One DSPi, for the length of a job. Nothing that another controller could change is remembered. */
-export class Device extends EventEmitter<{ notification: [Notification] }> {
+export class Device {
   private knownPlatform: Platform | undefined;
+  private knownSerial: string | undefined;
 
-  constructor(readonly session: Session) {
-    super();
-  }
+  constructor(readonly session: Session) {}
 
   get dialect(): Dialect {
     return this.session.dialect;
   }
 
   async begin(): Promise<void> {
-    if (await this.session.begin()) this.knownPlatform = undefined;
+    const mayBeAnother = await this.session.begin();
+    if (!mayBeAnother) return;
+    this.knownPlatform = undefined;
+    this.knownSerial = undefined;
   }
 
   /** A `length` below the operation's size reads a prefix. */
   read(operation: Operation, value = 0, length?: number): Promise<Buffer> {
     return this.session.ask(readCall(this.dialect, operation, value, length));
+  }
+
+  async serial(): Promise<string> {
+    this.knownSerial ??= (await this.read(READS.serial)).toString("latin1");
+    return this.knownSerial;
   }
 
   async platform(): Promise<Platform> {

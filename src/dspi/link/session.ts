@@ -5,6 +5,7 @@ import { commandName, findCommand } from "../protocol/commands/catalog.ts";
 import { type Call, READS } from "../protocol/commands/operations.ts";
 import { asksForResend, Status, statusName } from "../protocol/commands/status.ts";
 import type { Dialect, Reply } from "../protocol/frames.ts";
+import { JobChanges } from "./job-changes.ts";
 import { type Link, type LinkObserver, NoReply } from "./link.ts";
 import { probe } from "./probe.ts";
 
@@ -40,12 +41,12 @@ export class Refused extends Failure {
 /** The device has been asked several times over and has not answered at all. */
 export class Silent extends NoReply {}
 
-/** A link to a device whose dialect is known. It settles doubts, and repeats what is safe to repeat. */
+/** A link to a device whose dialect is known. It fences after a lost reply, and repeats what is safe to repeat. */
 export class Session {
   /** Overrides every timeout. */
   timeoutMs: number | undefined;
-  /** Whether a request that changes the device may have run. Whoever proves otherwise may clear it. */
-  mayHaveChanged = false;
+  /** What the present job may have done to the device. */
+  changes = new JobChanges();
   /** How many replies this job has lost. The device may have restarted at any of them. */
   lostReplies = 0;
   private identified: Dialect | undefined;
@@ -67,13 +68,13 @@ export class Session {
 
   /** Call before each job. Gives true if the device was identified afresh, and so may be another one. */
   async begin(): Promise<boolean> {
-    this.mayHaveChanged = false;
+    this.changes = new JobChanges();
     this.lostReplies = 0;
     const isFresh =
       !this.identified || this.link.isInDoubt || uptimeMs() - this.lastReplyAt > REPROBE_AFTER_MS;
     if (!isFresh) return false;
     this.identified = undefined;
-    this.identified = await this.persist(() => probe(this.link, this.timeoutMs ?? TIMEOUT_MS));
+    this.identified = await this.retryUntilSilent(() => probe(this.link, this.timeoutMs ?? TIMEOUT_MS));
     this.lastReplyAt = uptimeMs();
     return true;
   }
@@ -109,18 +110,18 @@ export class Session {
     const command = findCommand(call);
     const expectation = {
       timeoutMs: this.timeoutMs ?? timeoutMs ?? (command?.writesFlash ? FLASH_TIMEOUT_MS : TIMEOUT_MS),
-      accepts: (reply: Reply) => fits(call, reply),
+      accepts: (reply: Reply) => couldAnswer(call, reply),
     };
     for (let resends = 0, began = uptimeMs(); ; resends++) {
       if (this.link.isInDoubt) await this.settle();
-      const before = this.mayHaveChanged;
-      this.mayHaveChanged ||= command?.changes ?? true;
+      const beforeRequest = this.changes.checkpoint();
+      if (command?.changes ?? true) this.changes.markSent();
       const reply = await this.link.exchange(call, expectation).catch((error) => {
         if (error instanceof NoReply) this.lostReplies++;
         throw error;
       });
       this.lastReplyAt = uptimeMs();
-      if (reply.status !== Status.OK) this.mayHaveChanged = before;
+      if (reply.status !== Status.OK) beforeRequest.markUnchanged();
       if (!asksForResend(reply.status)) return reply;
       this.observer.fault(reply.status === Status.CRC_ERROR ? "damaged_request" : "device_busy");
       if (isBulkLocked(call, reply.status) ? uptimeMs() - began > BULK_LOCK_MS : resends >= MAX_RESENDS)
@@ -132,10 +133,10 @@ export class Session {
   /** Makes sure that no earlier reply is still to come. */
   async settle(): Promise<void> {
     const { dialect } = this;
-    await this.persist(() => this.link.settle(dialect, this.timeoutMs ?? TIMEOUT_MS));
+    await this.retryUntilSilent(() => this.link.settle(dialect, this.timeoutMs ?? TIMEOUT_MS));
   }
 
-  private async persist<T>(step: () => Promise<T>): Promise<T> {
+  private async retryUntilSilent<T>(step: () => Promise<T>): Promise<T> {
     for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
       try {
         return await step();
@@ -150,7 +151,7 @@ export class Session {
 /** One reply is missing, and the device may well answer the next request. */
 export const isLostReply = (error: unknown) => error instanceof NoReply && !(error instanceof Silent);
 
-function fits({ type, length, shortest }: Call, reply: Reply): boolean {
+function couldAnswer({ type, length, shortest }: Call, reply: Reply): boolean {
   if (reply.type !== type) return false;
   if (type === "set" || reply.status !== Status.OK) return true;
   return reply.payload.length >= shortest && (length === 0 || reply.payload.length <= length);

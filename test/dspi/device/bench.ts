@@ -1,6 +1,7 @@
 import { changeSettings } from "../../../src/dspi/device/settings/change.ts";
 import type { SettingRequest } from "../../../src/dspi/device/settings/requests.ts";
-import { type PastChange, undoLastChange } from "../../../src/dspi/device/settings/undo.ts";
+import { undoLastChange } from "../../../src/dspi/device/settings/undo.ts";
+import type { PastChange } from "../../../src/dspi/device/settings/undo-log.ts";
 import { applySlot } from "../../../src/dspi/device/slots/apply-slot.ts";
 import { readFields } from "../../../src/dspi/protocol/settings/fields.ts";
 import { settingNamed } from "../../../src/dspi/protocol/settings/setting-names.ts";

@@ -37,15 +37,13 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
 });
 
 it("joins split replies and steps over notifications without a fault", async () => {
-  const { device, order, faults } = await connectSimulator({ notify: true });
-  let notifications = 0;
-  device.on("notification", () => notifications++);
+  const { device, order, faults, notifications } = await connectSimulator({ notify: true });
   await order("fault split,rate=1,ms=2");
   for (let turn = 1; turn <= 20; turn++) {
     await order(`volume -${turn}`);
     expect(await readSlotName(device, 1)).toBe("vocal");
   }
-  expect([notifications, faults]).toEqual([20, []]);
+  expect([notifications.length, faults]).toEqual([20, []]);
 });
 
 it("gives up on a device that stays busy, and says that nothing ran", async () => {

@@ -1,5 +1,5 @@
 // The bug, on purpose: callers that share the port with no queue. Each writes at once and takes the first reply
-// to arrive after its write. The owner lends them the wire, and fences it afterwards.
+// to arrive after its write. The owner lets them write to the port directly, and fences afterwards.
 
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 import { uptimeMs } from "../../../core/clock.ts";
@@ -132,7 +132,7 @@ export async function race(
         : readCall(dialect, READS.slotName, index, length),
     ),
   );
-  session.mayHaveChanged = loaded.size > 0;
+  if (loaded.size > 0) session.changes.markSent();
   const raced = await runRace(session.link, frames, input, session.timeoutMs ?? TIMEOUT_MS);
   // A load that is still fading must not land in the next client's job.
   if (loaded.size > 0) await delay(LONGEST_LOAD_MS);

@@ -101,7 +101,7 @@ export async function sendRaw({ dialect, session }: Device, input: RawInput): Pr
     });
   }
   const reply = await session.exchange(call).catch((error) => {
-    if (!(error instanceof NoReply && session.mayHaveChanged)) throw error;
+    if (!(error instanceof NoReply && session.changes.mayHaveChanged)) throw error;
     throw new Failure("uncertain", `${name} was sent and got no reply. It may have run.`, {
       hint: "Read the device's state before you send it again.",
     });

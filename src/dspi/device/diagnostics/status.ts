@@ -30,8 +30,6 @@ async function readCentidegrees(device: Device): Promise<number> {
   return (await device.read(READS.system, 0, 12)).readInt16LE(10);
 }
 
-export const readSerial = async (device: Device) => (await device.read(READS.serial)).toString("latin1");
-
 export async function readStatus(device: Device): Promise<DeviceStatus> {
   const { chip, firmware } = await device.platform();
   const { active } = await readDirectory(device);
@@ -39,7 +37,7 @@ export async function readStatus(device: Device): Promise<DeviceStatus> {
     dialect: device.dialect,
     chip: chip.name,
     firmware,
-    serial: await readSerial(device),
+    serial: await device.serial(),
     inputs: chip.inputs,
     outputs: chip.outputs,
     sample_rate: await readSampleRate(device),

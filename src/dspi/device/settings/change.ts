@@ -21,7 +21,7 @@ import { type Difference, differencesIn, planFor } from "./plan.ts";
 import { type Adjustment, nearestPlayable, refuseUnplayable } from "./playable.ts";
 import { readCurves, readRemarks } from "./remarks.ts";
 import { lacks, resolveRequests, type SettingRequest } from "./requests.ts";
-import { leftoverProtections, type UndoLog, writeWithUndo } from "./undo.ts";
+import { leftoverProtections, type UndoLog, writeWithUndo } from "./undo-log.ts";
 
 export interface Change {
   requests: SettingRequest[];

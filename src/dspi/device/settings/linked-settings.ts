@@ -17,7 +17,7 @@ import {
 
 const { tubeType, limiterGroup } = PARAMETERS;
 
-/** A new type brings its voicing. A voicing that departs from its type makes the type `custom`. */
+/** Choosing a tube type sets its bias, asymmetry, hardness and sag. Changing one of those makes the type `custom`. */
 async function linkedTubeSettings(live: LiveState, wanted: SettingValue[]): Promise<SettingValue[]> {
   const parameters = [tubeType, ...TUBE_VOICING];
   if (!wanted.some(({ parameter }) => parameters.includes(parameter))) return [];
@@ -34,7 +34,7 @@ async function linkedTubeSettings(live: LiveState, wanted: SettingValue[]): Prom
   ];
 }
 
-/** What is wanted of one limiter in a group goes for all of them. Where nothing is, the group keeps what it has. */
+/** The limiters of a group share their settings. A request for one applies to all, and one that joins takes the group's. */
 async function linkedLimiterSettings(live: LiveState, wanted: SettingValue[]): Promise<SettingValue[]> {
   if (!wanted.some(({ parameter }) => parameter === limiterGroup || SHARED_BY_LIMITERS.includes(parameter)))
     return [];

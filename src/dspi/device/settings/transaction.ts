@@ -108,7 +108,7 @@ async function rollBack(
 /** Gives the most tries that a write needed. Any failure but `uncertain` leaves nothing of the change behind. */
 export async function writePlan(live: LiveState, plan: WritePlan): Promise<number> {
   const { session } = live.device;
-  const changedBefore = session.mayHaveChanged;
+  const checkpoint = session.changes.checkpoint();
   const forward = new Writer(live, plan);
   const writers = [forward];
   const recover = async (cause: Failure): Promise<Failure> => {
@@ -125,7 +125,7 @@ export async function writePlan(live: LiveState, plan: WritePlan): Promise<numbe
     await forward.run();
     return forward.attempts;
   } catch (error) {
-    if (!session.mayHaveChanged) throw error;
+    if (!session.changes.mayHaveChanged) throw error;
     const cause = Failure.from(error);
     const failure = await recover(cause).catch(() =>
       uncertain(
@@ -135,7 +135,7 @@ export async function writePlan(live: LiveState, plan: WritePlan): Promise<numbe
         partialChangeOf(live, writers),
       ),
     );
-    if (failure.outcome !== "uncertain") session.mayHaveChanged = changedBefore;
+    if (failure.outcome !== "uncertain") checkpoint.markUnchanged();
     throw failure;
   }
 }

@@ -1,160 +1,13 @@
 // Taking back a change, but only on a device that is still as the change left it.
 import { Failure } from "../../../core/failure.ts";
-import { READS } from "../../protocol/commands/operations.ts";
-import { settingNamed } from "../../protocol/settings/setting-names.ts";
-import { type Setting, settingName } from "../../protocol/settings/settings.ts";
-import type { Device, Platform } from "../device.ts";
-import { readSerial } from "../diagnostics/status.ts";
-import {
-  afterChanges,
-  includesSetting,
-  isSame,
-  LiveState,
-  matching,
-  numberIn,
-  type SettingValue,
-  settingValue,
-} from "./live-state.ts";
+import type { Device } from "../device.ts";
+import { includesSetting, isSame, LiveState } from "./live-state.ts";
 import { mayBeLouderTogether } from "./loudness.ts";
-import { differencesIn, MASTER_VOLUME, planFor, VOLUME, type WritePlan } from "./plan.ts";
+import { differencesIn, planFor } from "./plan.ts";
 import { refuseUnplayable } from "./playable.ts";
-import { touchedBy, writePlan } from "./transaction.ts";
+import { touchedBy } from "./transaction.ts";
 
-export interface PastChange {
-  label: string;
-  time: string;
-  serial: string;
-  /** The active slot, counted from 1. */
-  slot: number;
-  /** The volume and the master volume together, in dB, once the change was made. */
-  volume: number;
-  /** Records in hex. `after` holds each value that the change may have left behind. */
-  settings: { name: string; before: string; after: string[] }[];
-  /** In a change that was cut short, the mutes and levels that were to last only until its end. */
-  passing?: string[];
-  /** It is a slot load, during which the device was muted. Such an entry stays only if that was cut short. */
-  isSlotLoad?: boolean;
-}
-
-/** A device's changes, oldest first, kept where its next owner finds them. */
-export interface UndoLog {
-  read(): PastChange[];
-  write(changes: PastChange[]): void;
-}
-
-const KEPT_CHANGES = 10;
-const VOLUMES = [VOLUME, MASTER_VOLUME];
-
-export const recordHex = ({ record }: SettingValue) => record.toString("hex");
-
-/** A platform is read anew whenever the device may be another one, so a serial can be kept as long as it is. */
-const serials = new WeakMap<Platform, string>();
-
-async function serialOf(device: Device): Promise<string> {
-  const platform = await device.platform();
-  const serial = serials.get(platform) ?? (await readSerial(device));
-  serials.set(platform, serial);
-  return serial;
-}
-
-export async function readUndoContext(live: LiveState, changes: SettingValue[] = []) {
-  const volumes = (await live.read(VOLUMES)).map((now) => numberIn(afterChanges(changes, now)));
-  return {
-    serial: await serialOf(live.device),
-    slot: (await live.device.read(READS.activeSlot)).readUInt8() + 1,
-    volume: volumes.reduce((sum, volume) => sum + volume),
-  };
-}
-
-/** `before` as it was, each with the values that `written` gives it. */
-const stepsOf = (live: LiveState, before: SettingValue[], written: SettingValue[]): PastChange["settings"] =>
-  before.map((entry) => ({
-    name: settingName(entry, live.chip),
-    before: recordHex(entry),
-    after: matching(written, entry).map(recordHex),
-  }));
-
-/** Logs `during` first, so that a change that is cut short can be taken back, even if the owner dies. */
-async function writeLogged(
-  live: LiveState,
-  plan: WritePlan,
-  log: UndoLog,
-  history: Record<"before" | "during" | "after", PastChange[]>,
-): Promise<number> {
-  log.write(history.during);
-  const attempts = await writePlan(live, plan).catch((error) => {
-    if (!live.device.session.mayHaveChanged) log.write(history.before);
-    throw error;
-  });
-  log.write(history.after);
-  return attempts;
-}
-
-export async function writeWithUndo(
-  live: LiveState,
-  plan: WritePlan,
-  label: string,
-  log?: UndoLog,
-): Promise<number> {
-  if (!log) return writePlan(live, plan);
-  const before = log.read();
-  const change = { label, time: new Date().toISOString(), ...(await readUndoContext(live, plan.changes)) };
-  const plus = (more: Pick<PastChange, "settings" | "passing">) =>
-    [...before, { ...change, ...more }].slice(-KEPT_CHANGES);
-  const changed = plan.changes.map((entry) => live.get(entry));
-  const touched = touchedBy(live, plan);
-  const passing = touched
-    .filter((entry) => !changed.includes(entry))
-    .map((entry) => settingName(entry, live.chip));
-  return writeLogged(live, plan, log, {
-    before,
-    during: plus({ settings: stepsOf(live, touched, [...plan.stages.flat(), ...plan.changes]), passing }),
-    after: plus({ settings: stepsOf(live, changed, plan.changes) }),
-  });
-}
-
-/** `known` is every value that the setting can have without anyone else's doing. */
-export const loggedSettings = (live: LiveState, { settings }: PastChange) =>
-  settings.flatMap(({ name, before, after }) => {
-    const setting = settingNamed(name, live.chip);
-    const entry = (record: string) => settingValue(setting as Setting, Buffer.from(record, "hex"));
-    return setting ? [{ name, before: entry(before), known: [before, ...after].map(entry) }] : [];
-  });
-
-/**
- * The mutes and lowered levels that a change left when it was cut short, as they were before it.
- * They may be lifted only if `wanted` and `ceilings` cover everything that the change was setting.
- */
-export async function leftoverProtections(
-  live: LiveState,
-  wanted: SettingValue[],
-  ceilings: SettingValue[],
-  log?: UndoLog,
-) {
-  const none = { earlier: [], mayLift: false };
-  const last = log?.read().at(-1);
-  if (!last?.passing?.length) return none;
-  const { serial, slot } = await readUndoContext(live);
-  if (serial !== last.serial || slot !== last.slot) return none;
-  const open = loggedSettings(live, last).filter(({ before }) => !includesSetting(wanted, before));
-  const passing = open.filter(({ name }) => last.passing?.includes(name));
-  await live.read(passing.map(({ before }) => before));
-  const earlier = passing
-    .filter(
-      ({ before, known }) =>
-        !isSame(before, live.get(before)) && known.some((entry) => isSame(entry, live.get(before))),
-    )
-    .map(({ before }) => before);
-  const mayLift = open.every((step) => passing.includes(step) || includesSetting(ceilings, step.before));
-  return { earlier, mayLift };
-}
-
-/** Saving makes another slot active and changes no setting, so earlier changes can still be taken back. */
-export function followSave(log: UndoLog | undefined, from: number, to: number): void {
-  const history = log?.read() ?? [];
-  if (history.length > 0)
-    log?.write(history.map((past) => (past.slot === from ? { ...past, slot: to } : past)));
-}
+import { loggedSettings, readUndoContext, stepsOf, type UndoLog, VOLUMES, writeLogged } from "./undo-log.ts";
 
 export interface Undo {
   dryRun?: boolean | undefined;
@@ -201,7 +54,7 @@ export async function undoLastChange(device: Device, { dryRun, force }: Undo, lo
   await refuseUnplayable(live, plan.changes);
   const result = { undone: last.label, time: last.time, changes: differencesIn(live, plan) };
   if (dryRun) return { ...result, attempts: 0 };
-  // An undo that is cut short leaves its own mutes and dips, and the next one must clear those too.
+  // An undo that is cut short leaves its own mutes and temporary cuts, and the next one must clear those too.
   const passing = stepsOf(live, touchedBy(live, plan), plan.stages.flat());
   const settings = [...new Set([...last.settings, ...passing].map(({ name }) => name))].map((name) => {
     const both = [...last.settings, ...passing].filter((step) => step.name === name);

@@ -6,7 +6,7 @@ import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import type { Device } from "../device.ts";
 import { isSame, LiveState, numberIn, readSetting, type SettingValue } from "../settings/live-state.ts";
 import { MASTER_VOLUME, VOLUME } from "../settings/plan.ts";
-import type { UndoLog } from "../settings/undo.ts";
+import type { UndoLog } from "../settings/undo-log.ts";
 import { StateLost } from "../settings/writer.ts";
 import { type Directory, findLoadable, readDirectory, type Slot, type SlotSelector } from "./directory.ts";
 import { FADE_MS, isActive, loadSlot } from "./load-slot.ts";

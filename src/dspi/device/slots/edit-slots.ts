@@ -5,7 +5,7 @@ import { WRITES } from "../../protocol/commands/operations.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import type { Device } from "../device.ts";
 import { isSame, readBulk, settingsIn } from "../settings/live-state.ts";
-import { followSave, type UndoLog } from "../settings/undo.ts";
+import { followSave, type UndoLog } from "../settings/undo-log.ts";
 import { StateLost } from "../settings/writer.ts";
 import {
   type Directory,

@@ -28,7 +28,7 @@ export interface FlashWrite {
 export async function writeFlash(device: Device, write: FlashWrite): Promise<void> {
   const { what, operation, index = 0, payload, isDone, beforeSending } = write;
   const { session } = device;
-  const changedBefore = session.mayHaveChanged;
+  const checkpoint = session.changes.checkpoint();
   for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
     await beforeSending?.();
     const isAcknowledged = await sendSlotCommand(device, operation, index, payload);
@@ -44,7 +44,7 @@ export async function writeFlash(device: Device, write: FlashWrite): Promise<voi
       if (await isDone()) return;
       if (isLastLook) break;
     }
-    session.mayHaveChanged = changedBefore;
+    checkpoint.markUnchanged();
     if (isAcknowledged) {
       throw new Failure("failed", `The device acknowledged the change to ${what} but did not make it.`, {
         hint: "'dspi presets' shows the slots as they are now.",

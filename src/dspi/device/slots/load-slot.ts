@@ -55,12 +55,12 @@ async function waitForLoad(isLoaded: () => Promise<boolean>): Promise<boolean> {
 type Step = () => Promise<void>;
 
 async function load(device: Device, index: number, isLoaded: () => Promise<boolean>, beforeSending?: Step) {
-  const changedBefore = device.session.mayHaveChanged;
+  const checkpoint = device.session.changes.checkpoint();
   for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
     await beforeSending?.();
     const isAcknowledged = await sendSlotCommand(device, WRITES.loadSlot, index);
     if (await waitForLoad(isLoaded)) return attempt;
-    device.session.mayHaveChanged = changedBefore;
+    checkpoint.markUnchanged();
     if (isAcknowledged) {
       throw new Failure("failed", `The device acknowledged slot ${index + 1} but did not load it.`, {
         hint: "The slot may be damaged: save it again. Or another controller changed presets at the same moment.",
@@ -73,7 +73,7 @@ async function load(device: Device, index: number, isLoaded: () => Promise<boole
 /** Writes a setting that cannot be heard, so it does not count as a change to the device. */
 async function writeInaudible(device: Device, entry: SettingValue): Promise<void> {
   const { session } = device;
-  const changedBefore = session.mayHaveChanged;
+  const checkpoint = session.changes.checkpoint();
   try {
     for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
       await session.ask(setCall(device.dialect, entry, entry.record));
@@ -83,7 +83,7 @@ async function writeInaudible(device: Device, entry: SettingValue): Promise<void
       hint: "Another controller may be changing it too. 'dspi doctor' checks the link.",
     });
   } finally {
-    session.mayHaveChanged = changedBefore;
+    checkpoint.markUnchanged();
   }
 }
 

@@ -18,7 +18,7 @@ import {
   readUndoContext,
   recordHex,
   type UndoLog,
-} from "../settings/undo.ts";
+} from "../settings/undo-log.ts";
 import { StateLost, Writer } from "../settings/writer.ts";
 
 export interface Muting {
@@ -87,23 +87,23 @@ export async function whileMuted<Result>(
     const entry = { label, time: new Date().toISOString(), ...(await readUndoContext(live)), settings };
     log.write([...history, { ...entry, passing: [MUTE.parameter.name], isSlotLoad: true }]);
   }
-  const changedBefore = session.mayHaveChanged;
+  const checkpoint = session.changes.checkpoint();
   await writePlan(live, await planFor(live, [muted])).catch((error) => {
-    if (!session.mayHaveChanged) log?.write(logged);
+    if (!session.changes.mayHaveChanged) log?.write(logged);
     throw error;
   });
-  session.mayHaveChanged = changedBefore;
+  // The mute is lifted again below, or else reported there.
+  checkpoint.markUnchanged();
 
   const checkMuted = async () => {
     if (!isOn(await readSetting(device, MUTE))) throw new StateLost("the mute");
   };
   const outcome = await work(checkMuted).then((result) => ({ result }), Failure.from);
-  const hasChanged = session.mayHaveChanged;
+  const afterWork = session.changes.checkpoint();
   const now = live.afresh();
   try {
     // A load that was sent into silence may yet happen, and bring its volume.
-    if (outcome instanceof Failure && hasChanged && ["timeout", "disconnected"].includes(outcome.outcome))
-      throw outcome;
+    if (outcome instanceof Failure && session.changes.contradicts(outcome)) throw outcome;
     await now.read([...ceilings, MUTE]);
     const wanted = [...exceededCeilings(now, ceilings), ...(isOn(now.get(MUTE)) ? [mute] : [])];
     await new Writer(now, await planFor(now, wanted)).run();
@@ -111,7 +111,7 @@ export async function whileMuted<Result>(
     if (error instanceof StateLost) throw error;
     throw leftMuted(outcome instanceof Failure ? outcome : Failure.from(error), live, ceilings);
   }
-  session.mayHaveChanged = hasChanged;
+  afterWork.markUnchanged();
   log?.write(history);
   if (outcome instanceof Failure) throw outcome;
   if (!isOn(now.get(MUTE))) throw new StateLost("the mute");

@@ -1,8 +1,8 @@
 import { EventEmitter } from "node:events";
 import { uptimeMs } from "../../../core/clock.ts";
-import { Failure, type Outcome } from "../../../core/failure.ts";
+import { Failure } from "../../../core/failure.ts";
 import { Device } from "../../device/device.ts";
-import type { UndoLog } from "../../device/settings/undo.ts";
+import type { UndoLog } from "../../device/settings/undo-log.ts";
 import { applyFoundSlot } from "../../device/slots/apply-slot.ts";
 import type { LinkObserver, WireFault } from "../../link/link.ts";
 import { Session, Silent } from "../../link/session.ts";
@@ -27,18 +27,6 @@ interface RunnerEvents {
 const isLinkDead = (error: unknown) =>
   error instanceof Silent || (error instanceof Failure && error.outcome === "disconnected");
 
-/** These promise that the device is unchanged. */
-const UNCHANGED: Outcome[] = ["timeout", "disconnected", "busy", "unreachable"];
-
-function honest(error: unknown, mayHaveChanged: boolean): Failure {
-  const failure = Failure.from(error);
-  if (!mayHaveChanged || !UNCHANGED.includes(failure.outcome)) return failure;
-  return new Failure("uncertain", `A change was written and could not be read back. ${failure.message}`, {
-    hint: "Once the device answers again, 'dspi status' shows its state. Repeating the command is safe.",
-    fields: failure.fields,
-  });
-}
-
 /** Works through the queue, one job at a time. It opens the link when a job needs it. */
 export class Runner extends EventEmitter<RunnerEvents> {
   /** The job that the link is serving. */
@@ -52,10 +40,7 @@ export class Runner extends EventEmitter<RunnerEvents> {
     trace: (event, fields) => this.current?.trace("serial", event, fields),
     fault: (kind) => this.emit("fault", kind),
     notification: (packet) => {
-      const notification = decodeNotification(packet);
-      if (!notification) return;
-      this.device?.emit("notification", notification);
-      this.emit("notification", packet);
+      if (decodeNotification(packet)) this.emit("notification", packet);
     },
     lost: () => {
       this.emit("lost");
@@ -109,7 +94,7 @@ export class Runner extends EventEmitter<RunnerEvents> {
     const { kind, input } = ticket.job;
     const job = jobOfKind(kind);
     if (await this.start(ticket, job.changes))
-      this.settle([ticket], await this.attempt(ticket, (device) => job.run(device, input, this.undoLog)));
+      this.answer([ticket], await this.attempt(ticket, (device) => job.run(device, input, this.undoLog)));
   }
 
   private async runMerged(run: Ticket[]): Promise<void> {
@@ -129,7 +114,7 @@ export class Runner extends EventEmitter<RunnerEvents> {
         }
         return applyFoundSlot(device, load, this.undoLog);
       });
-      this.settle(sharing ?? waiting.filter((ticket) => this.queue.take(ticket)), result);
+      this.answer(sharing ?? waiting.filter((ticket) => this.queue.take(ticket)), result);
     }
   }
 
@@ -145,7 +130,7 @@ export class Runner extends EventEmitter<RunnerEvents> {
     return true;
   }
 
-  private settle(tickets: Ticket[], result: object | Failure): void {
+  private answer(tickets: Ticket[], result: object | Failure): void {
     this.current = undefined;
     for (const ticket of tickets) ticket.finish(result);
   }
@@ -167,7 +152,7 @@ export class Runner extends EventEmitter<RunnerEvents> {
       // One caller's short --timeout is no proof that the link is dead for the others.
       const isProven = !(error instanceof Silent) || ticket.job.timeoutMs === undefined;
       if (!device || (isLinkDead(error) && isProven)) this.queue.withdrawAll(Failure.from(error));
-      return honest(error, device?.session.mayHaveChanged ?? false);
+      return device?.session.changes.failureFor(error) ?? Failure.from(error);
     }
   }
 

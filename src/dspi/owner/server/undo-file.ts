@@ -14,7 +14,7 @@ import {
 import { join } from "node:path";
 import { unless } from "../../../core/errno.ts";
 import { Failure, messageOf } from "../../../core/failure.ts";
-import type { PastChange, UndoLog } from "../../device/settings/undo.ts";
+import type { PastChange, UndoLog } from "../../device/settings/undo-log.ts";
 import { lockFolder, shareWith } from "../../link/serial/lock-file.ts";
 import type { Port } from "../port.ts";
 import { newRequestId } from "../request-id.ts";

@@ -52,34 +52,22 @@ function pagedCommands(heading: string, list: string): CommandInfo[] {
   });
 }
 
-const FLAT_PAGE = 0;
+const COMMANDS = [
+  ...flatCommands(FLAT_NAMES, false),
+  ...flatCommands(LATE_FLAT_NAMES, true),
+  ...Object.entries(PAGED_NAMES).flatMap(([heading, list]) => pagedCommands(heading, list)),
+];
 
-/** Reading every page would add 3 ms to an owner's start, so each is read when it is first needed. */
-const READERS = new Map<number, () => CommandInfo[]>([
-  [FLAT_PAGE, () => [...flatCommands(FLAT_NAMES, false), ...flatCommands(LATE_FLAT_NAMES, true)]],
-  ...Object.entries(PAGED_NAMES).map(
-    ([heading, list]) =>
-      [Number.parseInt(heading.slice(0, 2), 16), () => pagedCommands(heading, list)] as const,
-  ),
-]);
-
-export const allCommands = (): CommandInfo[] => [...READERS.values()].flatMap((read) => read());
+export const allCommands = (): readonly CommandInfo[] => COMMANDS;
 
 const keyOf = (type: Direction, code: number) => (type === "set" ? 0x10000 : 0) | code;
 
-const unread = new Map(READERS);
-const byCode = new Map<number, CommandInfo>();
+// Reversed, so that a code with two meanings keeps its first.
+const BY_CODE = new Map(COMMANDS.toReversed().map((command) => [keyOf(command.type, command.code), command]));
 
 /** Paged codes have a page, so a code alone tells the dialect. */
-export function findCommand({ type, code }: { type: Direction; code: number }): CommandInfo | undefined {
-  const read = unread.get(code >> 8);
-  if (read) {
-    unread.delete(code >> 8);
-    // Reversed, so that a code with two meanings keeps its first.
-    for (const command of read().reverse()) byCode.set(keyOf(command.type, command.code), command);
-  }
-  return byCode.get(keyOf(type, code));
-}
+export const findCommand = ({ type, code }: { type: Direction; code: number }) =>
+  BY_CODE.get(keyOf(type, code));
 
 export const hexCode = (code: number) =>
   code

@@ -12,7 +12,7 @@ import {
 import type { Band } from "../filters/response.ts";
 import type { Field, Value } from "./fields.ts";
 
-/** The firmware sets no limit on gains. Past ours, a number is far more likely a slip than a request. */
+/** The firmware sets no limit on gains. Past ours, a number is far more likely a typing mistake than meant. */
 export const MAX_GAIN_DB = 30;
 export const MIN_GAIN_DB = -128;
 export const SLOWEST_SAMPLE_RATE = 44_100;

@@ -62,7 +62,7 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
       outcome: "failed",
       fields: { not_taken: ["route.2.1"], restored: true },
     });
-    expect([settings(), device.session.mayHaveChanged]).toEqual([before, false]);
+    expect([settings(), device.session.changes.mayHaveChanged]).toEqual([before, false]);
     await expect(undo()).rejects.toMatchObject({ fields: { reason: "nothing_to_undo" } });
   });
 
