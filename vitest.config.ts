@@ -8,12 +8,21 @@ const shared = {
   expect: { poll: { timeout: 20_000, interval: 20 } },
 };
 
+const luaAsText = {
+  name: "lua as text",
+  transform: (text: string, id: string) =>
+    id.endsWith(".lua") ? `export default ${JSON.stringify(text)};` : undefined,
+};
+
 export default defineConfig({
   test: {
     maxWorkers: "100%",
     projects: [
-      { test: { ...shared, name: "quick", include: ["test/**/*.test.ts"], exclude: [integration] } },
-      { test: { ...shared, name: "integration", include: [integration] } },
+      {
+        plugins: [luaAsText],
+        test: { ...shared, name: "quick", include: ["test/**/*.test.ts"], exclude: [integration] },
+      },
+      { plugins: [luaAsText], test: { ...shared, name: "integration", include: [integration] } },
     ],
   },
 });

@@ -1,9 +1,9 @@
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { register } from "node:module";
 import { join } from "node:path";
 import { build, type Plugin } from "rolldown";
 import license from "rollup-plugin-license";
 import { dspi } from "../src/dspi/commands/index.ts";
-import { optocam } from "../src/optocam/commands/index.ts";
 import { writeManPages } from "./man.ts";
 
 const root = join(import.meta.dirname, "..");
@@ -52,7 +52,14 @@ const withoutDebug: Plugin = {
 rmSync(dist, { recursive: true, force: true });
 // CommonJS starts faster than ES modules. Each dynamic import becomes a file that loads only when used.
 const { output } = await build({
-  input: { dspi: join(root, "src/dspi/main.ts"), optocam: join(root, "src/optocam/main.ts") },
+  input: {
+    dspi: join(root, "src/dspi/main.ts"),
+    optocam: join(root, "src/optocam/main.ts"),
+    ...(existsSync(join(root, "src/dspi/owner/main.ts")) && {
+      "dspi-owner": join(root, "src/dspi/owner/main.ts"),
+    }),
+  },
+  moduleTypes: { ".lua": "text" },
   platform: "node",
   transform: { target: "node20.19" },
   // Packages with native code stay in node_modules.
@@ -98,6 +105,8 @@ await build({
   output: { file: join(dist, "launch.cjs"), format: "cjs", comments: false },
 });
 
+register("./lua-as-text.js", import.meta.url);
+const { optocam } = await import("../src/optocam/commands/index.ts");
 // npm installs only the man pages that package.json names one by one.
 const man = (await writeManPages([dspi, optocam], join(root, "man"))).sort().map((name) => `man/${name}`);
 const manifestPath = join(root, "package.json");

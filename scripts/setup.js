@@ -23,6 +23,7 @@ const PROGRAMS = {
   faketime: { apt: "faketime" },
   strace: { apt: "strace" },
   vmtouch: { apt: "vmtouch" },
+  luacheck: { apt: "lua-check", brew: "luacheck" },
   mandoc: { apt: "mandoc", brew: "mandoc" },
 };
 
