@@ -65,7 +65,7 @@ export async function connectSimulator(options: SimulatorOptions = {}) {
     device,
     faults,
     notifications,
-    order: (line: string) => runControl(line, watched.simulator),
+    control: (line: string) => runControl(line, watched.simulator),
   };
 }
 
@@ -112,5 +112,5 @@ export async function rig(options: SimulatorOptions & { checksBaud?: boolean } =
   await cable.plug();
   box.sandbox.env.DSPI_PORT = port;
   box.sandbox.defer(() => cable.unplug());
-  return { ...watched, ...box, port, order: (line: string) => runControl(line, watched.simulator, cable) };
+  return { ...watched, ...box, port, control: (line: string) => runControl(line, watched.simulator, cable) };
 }

@@ -2,18 +2,18 @@ import { Failure } from "../../core/failure.ts";
 import type { OwnerClient, RunOptions } from "../owner/client/client.ts";
 import type { RunJob } from "../owner/jobs.ts";
 import { type PresetOptions, previewPreset } from "../presets/apply-preset.ts";
-import { keepingState } from "./keep-state.ts";
+import { withStateRestored } from "./keep-state.ts";
 import { type BurstPlan, runBurst } from "./plan.ts";
 import { queuedApplies, queuedReads } from "./queued.ts";
-import { rightAnswers } from "./reads.ts";
-import type { BurstTotals } from "./tally.ts";
+import { readExpectedHex } from "./reads.ts";
+import type { BurstTotals } from "./totals.ts";
 import { type Collision, runUnqueued } from "./unqueued.ts";
 
 export interface DeviceBurst extends PresetOptions {
-  volley: BurstPlan;
+  plan: BurstPlan;
   names: string[];
   split: boolean;
-  /** A tally for each way that is to be fired. */
+  /** Totals for each mode that is to run. */
   queued: BurstTotals | undefined;
   unqueued: BurstTotals | undefined;
 }
@@ -28,7 +28,7 @@ async function slotsAmong(run: RunJob, burst: DeviceBurst) {
 
 /** Fires at the device through its owner, and leaves it as it was found. */
 export async function burstDevice(client: OwnerClient, job: RunOptions, burst: DeviceBurst) {
-  const { volley, names, split, queued, unqueued } = burst;
+  const { plan, names, split, queued, unqueued } = burst;
   // Looking before and putting back after are not part of the test, and Ctrl-C must not skip the putting back.
   const run: RunJob = (kind, input) =>
     client.run(kind, input, { ...job, signal: undefined, priority: "normal" });
@@ -38,23 +38,23 @@ export async function burstDevice(client: OwnerClient, job: RunOptions, burst: D
       hint: "Name slots, or none.",
     });
   }
-  const rightAnswer = await rightAnswers(run);
+  const expectedHex = await readExpectedHex(run);
   let collision: Collision | undefined;
-  const fireAll = async () => {
+  const runAll = async () => {
     if (unqueued)
       collision = await runUnqueued(
         run,
-        { ...volley, id: queued ? `${volley.id}-unsafe` : volley.id },
-        { split, slots, rightAnswer },
+        { ...plan, id: queued ? `${plan.id}-unsafe` : plan.id },
+        { split, slots, expectedHex },
         unqueued,
       );
     if (!queued) return;
     const target =
-      names.length > 0 ? queuedApplies(client, job, names, burst) : queuedReads(client, job, rightAnswer);
+      names.length > 0 ? queuedApplies(client, job, names, burst) : queuedReads(client, job, expectedHex);
     const connection = await client.connect();
-    await runBurst(volley, target, queued);
-    queued.duplicates = connection.secondAnswers;
+    await runBurst(plan, target, queued);
+    queued.duplicates = connection.duplicateAnswers;
   };
-  const unrestored = names.length > 0 ? await keepingState(run, fireAll) : await fireAll().then(() => []);
+  const unrestored = names.length > 0 ? await withStateRestored(run, runAll) : await runAll().then(() => []);
   return { collision, unrestored };
 }

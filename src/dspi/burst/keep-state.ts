@@ -2,10 +2,10 @@ import { Failure } from "../../core/failure.ts";
 import type { RunJob } from "../owner/jobs.ts";
 
 /**
- * Runs `disturb`, then puts back the active slot and every unsaved edit. Gives the sections that had been
+ * Runs `work`, then puts back the active slot and every unsaved edit. Gives the sections that had been
  * edited and that we cannot write.
  */
-export async function keepingState(run: RunJob, disturb: () => Promise<void>): Promise<string[]> {
+export async function withStateRestored(run: RunJob, work: () => Promise<void>): Promise<string[]> {
   const snapshot = await run("snapshot", undefined);
   const { slots } = await run("listSlots", undefined);
   if (!slots[snapshot.active - 1]?.occupied) {
@@ -17,7 +17,7 @@ export async function keepingState(run: RunJob, disturb: () => Promise<void>): P
       },
     );
   }
-  const failure = await disturb().then(() => undefined, Failure.from);
+  const failure = await work().then(() => undefined, Failure.from);
   const { unrestored } = await run("returnTo", snapshot).catch((error) => {
     throw new Failure(
       "uncertain",

@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, openSync } from "node:fs";
 import { type BadOutcome, Failure, messageOf } from "../../core/failure.ts";
 import { jsonLine } from "../../core/text.ts";
-import type { RequestResult } from "./tally.ts";
+import type { RequestResult } from "./totals.ts";
 
 const WRITE_AT_LENGTH = 65_536;
 

@@ -66,7 +66,7 @@ export function httpTarget(base: URL, presets: string[], waitMs: number, stop: A
 
   return {
     asks: (turn) => inTurn(presets, turn),
-    async shoot(turn, id) {
+    async send(turn, id) {
       const preset = inTurn(presets, turn);
       const { response, body } = await put(preset, id);
       const { statusCode = 0, headers } = response;

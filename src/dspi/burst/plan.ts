@@ -1,7 +1,7 @@
 import { basename, extname } from "node:path";
 import { Failure } from "../../core/failure.ts";
 import { normalisedName } from "../protocol/chips.ts";
-import { type BurstTotals, clock, type RequestResult } from "./tally.ts";
+import { type BurstTotals, clock, type RequestResult } from "./totals.ts";
 
 export interface BurstPlan {
   /** Requests are called `<id>-1`, `<id>-2` and so on. */
@@ -16,7 +16,7 @@ export interface BurstPlan {
 export interface BurstTarget {
   asks(turn: number): string;
   /** Gives true if the answer was the one to this request. */
-  shoot(turn: number, id: string): Promise<boolean>;
+  send(turn: number, id: string): Promise<boolean>;
 }
 
 export const idOf = ({ id }: BurstPlan, turn: number) => `${id}-${turn + 1}`;
@@ -33,14 +33,14 @@ export function namesPreset({ preset, slot }: { preset?: unknown; slot?: unknown
 }
 
 /** Each round starts its requests together, up to the concurrency, and ends when all have ended. */
-export async function runBurst(volley: BurstPlan, target: BurstTarget, tally: BurstTotals): Promise<void> {
-  const { count, concurrency, rounds, signal } = volley;
+export async function runBurst(plan: BurstPlan, target: BurstTarget, totals: BurstTotals): Promise<void> {
+  const { count, concurrency, rounds, signal } = plan;
   let next = 0;
   const worker = async (until: number) => {
     while (next < until && !signal.aborted) {
       const turn = next++;
-      const id = idOf(volley, turn);
-      const shot: RequestResult = {
+      const id = idOf(plan, turn);
+      const result: RequestResult = {
         id,
         asked: target.asks(turn),
         start: clock(),
@@ -50,17 +50,17 @@ export async function runBurst(volley: BurstPlan, target: BurstTarget, tally: Bu
         message: undefined,
       };
       try {
-        shot.mismatched = !(await target.shoot(turn, id));
+        result.mismatched = !(await target.send(turn, id));
       } catch (error) {
-        ({ outcome: shot.outcome, message: shot.message } = Failure.from(error));
+        ({ outcome: result.outcome, message: result.message } = Failure.from(error));
       }
-      shot.end = clock();
-      tally.add(shot);
+      result.end = clock();
+      totals.add(result);
     }
   };
   const start = performance.now();
   for (let round = 1; round <= rounds && !signal.aborted; round++) {
     await Promise.all(Array.from({ length: concurrency }, () => worker(round * count)));
   }
-  tally.busyMs += performance.now() - start;
+  totals.busyMs += performance.now() - start;
 }

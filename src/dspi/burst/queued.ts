@@ -10,11 +10,11 @@ type Shared = Omit<RunOptions, "id">;
 export const queuedReads = (
   client: OwnerClient,
   { priority, onTrace }: Shared,
-  rightAnswer: (turn: number) => string | undefined,
+  expectedHex: (turn: number) => string | undefined,
 ): BurstTarget => ({
   asks: describeRead,
-  shoot: async (turn, id) =>
-    (await client.run("readNameBytes", readAt(turn), { id, priority, onTrace })).hex === rightAnswer(turn),
+  send: async (turn, id) =>
+    (await client.run("readNameBytes", readAt(turn), { id, priority, onTrace })).hex === expectedHex(turn),
 });
 
 export const queuedApplies = (
@@ -24,7 +24,7 @@ export const queuedApplies = (
   options: PresetOptions,
 ): BurstTarget => ({
   asks: (turn) => inTurn(presets, turn),
-  async shoot(turn, id) {
+  async send(turn, id) {
     // Merged applies would hide what a burst is there to test.
     const run: RunJob = (kind, input) =>
       client.run(kind, kind === "applySlot" ? Object.assign({ alone: true }, input) : input, {

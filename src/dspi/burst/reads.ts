@@ -14,7 +14,7 @@ export function describeRead(turn: number): string {
 }
 
 /** Reads all names first. Gives the right answer, in hex, for each turn. */
-export async function rightAnswers(run: RunJob): Promise<(turn: number) => string | undefined> {
+export async function readExpectedHex(run: RunJob): Promise<(turn: number) => string | undefined> {
   const names = await Promise.all(
     range(SLOT_COUNT).map((index) => run("readNameBytes", { index, length: NAME_SIZE })),
   );

@@ -1,7 +1,7 @@
 import { table } from "../../cli/table.ts";
 import type { Outcome } from "../../core/failure.ts";
 import type { Paint } from "../../core/paint.ts";
-import type { BurstSummary } from "./tally.ts";
+import type { BurstSummary } from "./totals.ts";
 
 const BAR_WIDTH = 40;
 

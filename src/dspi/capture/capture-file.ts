@@ -33,8 +33,8 @@ export class CaptureWriter implements TrafficSink {
     );
   }
 
-  bytes(lane: TrafficChannel, bytes: Buffer, time = preciseNow(), id?: string): void {
-    this.write(`${preciseIso(time)} ${lane} ${bytes.toString("hex")}${id ? ` ${encodeURI(id)}` : ""}`);
+  bytes(channel: TrafficChannel, bytes: Buffer, time = preciseNow(), id?: string): void {
+    this.write(`${preciseIso(time)} ${channel} ${bytes.toString("hex")}${id ? ` ${encodeURI(id)}` : ""}`);
   }
 
   gap(missed: number, time = preciseNow(), finding?: GapFinding): void {
@@ -61,8 +61,8 @@ export class CaptureWriter implements TrafficSink {
 }
 
 const RECORD = /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(\.\d{1,9})?Z\s+(\w+)(?:\s+(\w+)(?:\s+(\S+))?)?$/;
-const LANES = new Map<string | undefined, TrafficChannel>(
-  (["tx", "rx", "a", "b", "both"] as const).map((lane) => [lane, lane]),
+const CHANNELS = new Map<string | undefined, TrafficChannel>(
+  (["tx", "rx", "a", "b", "both"] as const).map((channel) => [channel, channel]),
 );
 
 export class CaptureReader implements LineReader {
@@ -108,12 +108,12 @@ export class CaptureReader implements LineReader {
     if (second !== this.second.text) this.second = { text: second, time: Date.parse(`${second}Z`) };
     if (!(this.second.time >= 0)) return false;
     const time = this.second.time + Number(fraction ?? 0) * 1000;
-    const lane = LANES.get(word);
+    const channel = CHANNELS.get(word);
     this.time = time;
-    if (lane) {
+    if (channel) {
       const bytes = Buffer.from(value, "hex");
       if (!value || bytes.length * 2 !== value.length) return false;
-      this.sink.bytes(lane, bytes, time, id);
+      this.sink.bytes(channel, bytes, time, id);
     } else if (word === "gap" && /^\d{1,15}$/.test(value))
       this.sink.gap(Number(value), time, id === "disconnected" ? id : undefined);
     else if (word === "end") this.sink.end(time);

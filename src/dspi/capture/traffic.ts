@@ -13,7 +13,7 @@ export type GapFinding = "disconnected";
 /** Times are milliseconds since 1970. */
 export interface TrafficSink {
   /** The sink may keep `bytes`. */
-  bytes(lane: TrafficChannel, bytes: Buffer, time?: number, id?: string): void;
+  bytes(channel: TrafficChannel, bytes: Buffer, time?: number, id?: string): void;
   /** Traffic went unseen here: `missed` reads and writes, or an unknown amount if that is 0. */
   gap(missed: number, time?: number, finding?: GapFinding): void;
   /** Nothing more follows from this recording. */

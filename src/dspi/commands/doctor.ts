@@ -3,7 +3,7 @@ import { wrap } from "../../cli/wrap.ts";
 import { Failure } from "../../core/failure.ts";
 import type { Paint } from "../../core/paint.ts";
 import { plural, printable } from "../../core/text.ts";
-import { runChecks } from "../doctor/examine.ts";
+import { runChecks } from "../doctor/checks.ts";
 import type { Finding } from "../doctor/finding.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { request } from "./shared/request.ts";

@@ -4,10 +4,10 @@ import { confirm } from "../../cli/confirm.ts";
 import type { Define } from "../../cli/program.ts";
 import { unless } from "../../core/errno.ts";
 import { printable } from "../../core/text.ts";
+import { saveFile } from "../library/save-file.ts";
 import { documentOf } from "../presets/formats/write-document.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { request } from "./shared/request.ts";
-import { saveFile } from "./shared/save-file.ts";
 
 export const define: Define = (command, io) =>
   withJobOptions(command.option("-y, --yes", "overwrite the file without asking"))

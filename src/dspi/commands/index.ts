@@ -34,7 +34,7 @@ export const dspi: Tool = {
     ],
     Debugging: [
       ["doctor", "find out why the device does not answer", () => import("./doctor.ts")],
-      ["burst", "fire many requests at once, and check every answer", () => import("./burst.ts")],
+      ["burst", "fire many requests at once, and check every answer", () => import("./burst/index.ts")],
       ["sniff", "show the frames on the link as they pass", () => import("./sniff/index.ts")],
       ["decode", "decode a capture, raw bytes or pasted hex", () => import("./decode.ts")],
       ["trace", "show a past request across all layers", () => import("./trace.ts")],

@@ -6,6 +6,7 @@ import { printable } from "../../core/text.ts";
 import { banksIn, curvesOf, gainsOf, peakOf, whySilent } from "../eq/curves.ts";
 import { fitPreset } from "../eq/fit.ts";
 import { type Plot, svgPlot, terminalPlot } from "../eq/plot.ts";
+import { saveFile } from "../library/save-file.ts";
 import type { PresetOptions } from "../presets/apply-preset.ts";
 import { locateFile, unreadableSlot } from "../presets/locate.ts";
 import { bankProblems } from "../presets/preset.ts";
@@ -17,7 +18,6 @@ import { readable } from "../settings/readable.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { withFileOptions } from "./shared/preset-options.ts";
 import { request } from "./shared/request.ts";
-import { saveFile } from "./shared/save-file.ts";
 
 type Options = JobOptions & PresetOptions & { svg?: string };
 

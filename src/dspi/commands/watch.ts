@@ -92,17 +92,17 @@ export const define: Define = (command, io) =>
         const connection = await client.connect();
         const owner = attachedTo(connection, port, options.port);
         const link = lossOf("The link to the device");
-        let isHolding = false;
+        let isPaused = false;
         connection.onFeed = (item) => {
           if (signal.aborted) return;
           if (item.type === "notification") printer.notification(item);
           else if (item.type === "missed") printer.missed(item.count);
           else if (item.type === "link" && !item.isOpen) link.resolve("the port closed");
           if (printer.printed === options.count) stop();
-          if (isHolding) return;
-          isHolding = true;
-          void connection.holdBack(io.stdout.drained()).then(() => {
-            isHolding = false;
+          if (isPaused) return;
+          isPaused = true;
+          void connection.pauseUntil(io.stdout.drained()).then(() => {
+            isPaused = false;
           });
         };
         try {

@@ -1,5 +1,5 @@
 // What the device's answers, or their absence, say about the link.
-import { percentile } from "../burst/tally.ts";
+import { percentile } from "../burst/totals.ts";
 import type { DeviceStatus } from "../device/diagnostics/status.ts";
 import type { WireFault } from "../link/link.ts";
 import type { JobResult } from "../owner/jobs.ts";
@@ -86,7 +86,7 @@ export function checkLine(
     faults[kind as WireFault] > 0 ? `${name}: ${faults[kind as WireFault]}` : [],
   );
   const answered = `${sorted.length} of ${sent} requests were answered`;
-  const cures =
+  const advice =
     faults.stray_reply > 0 && faults.bad_crc + faults.noise + faults.damaged_request === 0
       ? [
           "Replies come late or unasked. Something else may be writing to this UART, or another controller keeps the device writing flash.",
@@ -104,7 +104,7 @@ export function checkLine(
         )
       : passed("round trip", timing),
     seen.length > 0
-      ? failed("errors", `${answered} (${seen.join(", ")}).`, ...cures)
+      ? failed("errors", `${answered} (${seen.join(", ")}).`, ...advice)
       : passed("errors", `${answered}, with no wire fault.`),
   ];
 }

@@ -39,26 +39,26 @@ export class UartLink implements Link {
   readonly kind = "uart";
   /** A new link is in doubt too: the port's last user may have left a request behind. */
   isInDoubt = true;
-  private wire!: ByteStream;
+  private stream!: ByteStream;
   private readonly parser = new FrameParser((kind, bytes) => this.receive(kind, bytes));
   private inFlight: InFlight | undefined;
   private failure: Failure | undefined;
   private closing: Promise<void> | undefined;
-  private borrower: ((bytes: Buffer) => void) | undefined;
+  private rawListener: ((bytes: Buffer) => void) | undefined;
   private lastByteSentAt = 0;
   private silentUntil = 0;
   /** The reply lengths that unanswered requests have asked for. 0 stands for any. */
-  private readonly owedLengths = new Set<number>();
+  private readonly unansweredLengths = new Set<number>();
   private fenceTurn = Math.floor(Math.random() * FENCE_LENGTHS.length);
 
   private constructor(private readonly observer: LinkObserver) {}
 
-  static async open(openWire: OpenStream, observer: LinkObserver): Promise<UartLink> {
+  static async open(openStream: OpenStream, observer: LinkObserver): Promise<UartLink> {
     const link = new UartLink(observer);
-    link.wire = await openWire({
+    link.stream = await openStream({
       data: (bytes) => {
         observer.bytes("rx", bytes);
-        if (link.borrower) link.borrower(bytes);
+        if (link.rawListener) link.rawListener(bytes);
         else link.parser.push(bytes);
       },
       lost: (reason, refusal) => link.lose(refusal ?? disconnected(reason)),
@@ -67,7 +67,7 @@ export class UartLink implements Link {
   }
 
   get byteMs(): number {
-    return this.wire.byteMs;
+    return this.stream.byteMs;
   }
 
   async exchange(request: Request, expectation: Expectation): Promise<Reply> {
@@ -76,12 +76,12 @@ export class UartLink implements Link {
     const frame = encodeRequest(request);
     const replySize = request.type === "get" ? request.length || MAX_PAYLOAD : 0;
     // A late reply has to pass before ours can.
-    const owed = this.isInDoubt ? Math.max(0, ...this.owedLengths) : 0;
+    const owed = this.isInDoubt ? Math.max(0, ...this.unansweredLengths) : 0;
     const allowedMs =
       expectation.timeoutMs + (frame.length + replySize + owed + REPLY_OVERHEAD) * this.byteMs;
     return new Promise((resolve, reject) => {
       const giveUp = (failure: Failure) => {
-        if (request.type === "get") this.owedLengths.add(request.length);
+        if (request.type === "get") this.unansweredLengths.add(request.length);
         reject(failure);
       };
       const timer = setTimeout(this.expire, allowedMs);
@@ -99,7 +99,7 @@ export class UartLink implements Link {
 
   async settle(dialect: Dialect, timeoutMs: number): Promise<void> {
     // If a reply of unknown length is owed it could pass for one fence, but not for two different ones.
-    for (let fences = this.owedLengths.has(0) ? 2 : 1; fences > 0; fences--) {
+    for (let fences = this.unansweredLengths.has(0) ? 2 : 1; fences > 0; fences--) {
       const length = this.nextFenceLength();
       const accepts = ({ type, payload }: Reply) => type === "get" && payload.length === length;
       this.observer.trace("fence", { length });
@@ -109,23 +109,23 @@ export class UartLink implements Link {
         isUnmistakable: true,
       });
     }
-    this.owedLengths.clear();
+    this.unansweredLengths.clear();
     this.isInDoubt = false;
   }
 
   /** Hands the bare wire to `use`, to show what happens without this class. */
-  async lend<T>(
+  async withRawStream<T>(
     onData: (bytes: Buffer) => void,
     use: (write: (bytes: Buffer, id: string) => void) => Promise<T>,
   ): Promise<T> {
-    this.borrower = onData;
+    this.rawListener = onData;
     try {
       const result = await use((bytes, id) => this.failure || this.write(bytes, id));
       if (this.failure) throw this.failure;
       return result;
     } finally {
-      this.borrower = undefined;
-      this.owedLengths.add(0);
+      this.rawListener = undefined;
+      this.unansweredLengths.add(0);
       this.doubt();
     }
   }
@@ -133,22 +133,22 @@ export class UartLink implements Link {
   close(): Promise<void> {
     this.failure ??= disconnected("the port was closed");
     this.end()?.reject(this.failure);
-    this.closing ??= this.wire.close();
+    this.closing ??= this.stream.close();
     return this.closing;
   }
 
   private write(bytes: Buffer, id?: string): void {
-    this.wire.write(bytes);
+    this.stream.write(bytes);
     this.lastByteSentAt = Math.max(uptimeMs(), this.lastByteSentAt) + bytes.length * this.byteMs;
     this.observer.bytes("tx", bytes, id);
   }
 
   private nextFenceLength(): number {
-    const free = FENCE_LENGTHS.filter((length) => !this.owedLengths.has(length));
+    const free = FENCE_LENGTHS.filter((length) => !this.unansweredLengths.has(length));
     // With every length owed, the oldest debts are many timeouts old. Two fences cover even those.
     if (free.length === 0) {
-      this.owedLengths.clear();
-      this.owedLengths.add(0);
+      this.unansweredLengths.clear();
+      this.unansweredLengths.add(0);
       throw new NoReply(this);
     }
     return free[this.fenceTurn++ % free.length] as number;

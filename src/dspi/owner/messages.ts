@@ -9,7 +9,7 @@ export type Priority = (typeof PRIORITIES)[number];
 export const MAX_MESSAGE_LENGTH = 1 << 20;
 export const HEARTBEAT_MS = 2000;
 const BATCH_MS = 3;
-const FAREWELL_MS = 1000;
+const HANG_UP_MS = 1000;
 /** A reader that makes no room in the socket for this long has stopped, and is not just slow. */
 const STOPPED_READING_MS = 5000;
 
@@ -156,7 +156,7 @@ export class Channel<Incoming, Outgoing> {
   /** Gives the other side a moment to hang up. A write to a closed socket would cost it what it has yet to read. */
   async end(): Promise<void> {
     this.flush();
-    const timer = setTimeout(() => this.socket.destroy(), FAREWELL_MS);
+    const timer = setTimeout(() => this.socket.destroy(), HANG_UP_MS);
     await new Promise((resolve) => this.socket.end().once("close", resolve));
     clearTimeout(timer);
   }

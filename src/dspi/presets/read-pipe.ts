@@ -34,7 +34,11 @@ function openStream(path: string): Readable | undefined {
  * Gives the bytes up to the end, or to just past `limit`. Gives nothing if `path` is a plain file.
  * A stop signal ends the wait as `cancelled`.
  */
-export async function readPipe(path: string, limit: number): Promise<Buffer | undefined> {
+export async function readPipe(
+  path: string,
+  limit: number,
+  _signal?: AbortSignal,
+): Promise<Buffer | undefined> {
   const name = path === STDIN ? "stdin" : path;
   const stop = new AbortController();
   const abort = () => stop.abort();

@@ -6,7 +6,7 @@ import type { Simulator } from "./simulator.ts";
 
 /** Puts a simulator's UART on a pseudo-terminal. Unplugging removes the terminal, as a USB adapter would go. */
 export class Cable {
-  private wire: ByteStream | undefined;
+  private stream: ByteStream | undefined;
   private lastChange: Promise<void> = Promise.resolve();
   private replug: NodeJS.Timeout | undefined;
 
@@ -16,7 +16,7 @@ export class Cable {
     /** A pseudo-terminal carries bytes at any speed. With this, the device hears only its own. */
     private readonly checksBaud = false,
   ) {
-    simulator.uart.on("sent", (bytes) => this.wire?.write(bytes));
+    simulator.uart.on("sent", (bytes) => this.stream?.write(bytes));
     simulator.uart.on("unplug", (ms) => {
       void this.unplug();
       if (ms < Infinity) this.replug = setTimeout(() => void this.plug(), ms);
@@ -27,16 +27,16 @@ export class Cable {
     return this.inTurn(async () => {
       const data = (bytes: Buffer) =>
         this.simulator.uart.receive(this.isAtOurSpeed() ? bytes : Buffer.alloc(bytes.length));
-      this.wire ??= await offerPseudoTerminal(this.link, { data, lost: () => void this.unplug() });
+      this.stream ??= await offerPseudoTerminal(this.link, { data, lost: () => void this.unplug() });
     });
   }
 
   unplug(): Promise<void> {
     clearTimeout(this.replug);
     return this.inTurn(async () => {
-      const { wire } = this;
-      this.wire = undefined;
-      await wire?.close();
+      const { stream } = this;
+      this.stream = undefined;
+      await stream?.close();
     });
   }
 

@@ -9,7 +9,7 @@ import { parseFault } from "./faults.ts";
 import { paddedName } from "./memory.ts";
 import type { Simulator } from "./simulator.ts";
 
-export const ORDERS = {
+export const CONTROLS = {
   "fault FAULT": "add a fault",
   heal: "end all faults",
   unplug: "pull the cable",
@@ -31,22 +31,22 @@ export async function runControl(
   { core, faults, uart }: Simulator,
   cable?: Cable,
 ): Promise<void> {
-  const [order = "", argument = "", ...rest] = line.trim().split(/\s+/);
+  const [control = "", argument = "", ...rest] = line.trim().split(/\s+/);
   const now = performance.now();
-  if (order === "fault") faults.add(parseFault(argument));
-  else if (order === "heal") uart.heal();
-  else if (order === "unplug") await cable?.unplug();
-  else if (order === "plug") await cable?.plug();
-  else if (order === "restart") core.powerCycle();
-  else if (order === "load") core.load(slotIndex(argument), now);
-  else if (order === "damage") core.damagedSlots.add(slotIndex(argument));
-  else if (order === "rename") {
+  if (control === "fault") faults.add(parseFault(argument));
+  else if (control === "heal") uart.heal();
+  else if (control === "unplug") await cable?.unplug();
+  else if (control === "plug") await cable?.plug();
+  else if (control === "restart") core.powerCycle();
+  else if (control === "load") core.load(slotIndex(argument), now);
+  else if (control === "damage") core.damagedSlots.add(slotIndex(argument));
+  else if (control === "rename") {
     const index = slotIndex(argument);
     core.writeFlash(now, 1, () => core.memory.names.splice(index, 1, paddedName(rest.join(" "))));
-  } else if (order === "volume" && argument && Number.isFinite(Number(argument))) {
+  } else if (control === "volume" && argument && Number.isFinite(Number(argument))) {
     const volume = Buffer.alloc(4);
     volume.writeFloatLE(clamp(Number(argument), -60, 0));
     core.store(PARAMETERS.volume.offset(0), volume, "control");
-  } else if (order)
-    throw new Failure("invalid", `"${line}" is not one of: ${Object.keys(ORDERS).join(", ")}.`);
+  } else if (control)
+    throw new Failure("invalid", `"${line}" is not one of: ${Object.keys(CONTROLS).join(", ")}.`);
 }

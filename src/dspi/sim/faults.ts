@@ -41,7 +41,7 @@ export interface Fault {
   on?: string;
   /** How many matching requests pass first. */
   after?: number;
-  /** How many times it strikes: once, or without end if `rate` is given. */
+  /** How many times it fires: once, or without end if `rate` is given. */
   count?: number;
   /** The chance of striking each matching request. */
   rate?: number;
@@ -67,7 +67,7 @@ export function parseFault(text: string): Fault {
 }
 
 /** The faults that strike one request, each with its time. */
-export type Strikes = Partial<Record<FaultKind, number>>;
+export type TriggeredFaults = Partial<Record<FaultKind, number>>;
 
 /** Decides which faults strike. The same seed and requests give the same faults. */
 export class Faults {
@@ -95,14 +95,14 @@ export class Faults {
     this.silentUntil = 0;
   }
 
-  strike(request: Request): Strikes {
-    const strikes: Strikes = {};
+  trigger(request: Request): TriggeredFaults {
+    const triggered: TriggeredFaults = {};
     for (const fault of this.armed) {
       if (fault.count <= 0 || !commandName(request).includes(fault.on) || fault.after-- > 0) continue;
       if (uniformFloat64(this.generator) >= fault.rate) continue;
       fault.count--;
-      strikes[fault.kind] = fault.ms;
+      triggered[fault.kind] = fault.ms;
     }
-    return strikes;
+    return triggered;
   }
 }

@@ -65,9 +65,10 @@ export function defaultChannelName(chip: Chip, bulk: Buffer, channel: number): s
 function putWiring(bulk: Buffer, chip: Chip): void {
   const isRp2040 = chip.name === "RP2040";
   // The block shows the ADAT input as switched off even on the chip that has none.
-  const wires = [...wiringOf(chip), ...WIRING.filter(({ key }) => key.startsWith("adatInput"))];
-  for (const wire of wires)
-    if (wire !== DAC_MUTE) put(bulk, wire, 0, isRp2040 ? { value: RP2040_PINS[wire.name] } : {});
+  const parameters = [...wiringOf(chip), ...WIRING.filter(({ key }) => key.startsWith("adatInput"))];
+  for (const parameter of parameters)
+    if (parameter !== DAC_MUTE)
+      put(bulk, parameter, 0, isRp2040 ? { value: RP2040_PINS[parameter.name] } : {});
   bulk[OUTPUT_PIN_COUNT_OFFSET] = (chip.outputs >> 1) + 1;
 }
 

@@ -9,22 +9,22 @@ export class PreciseTimer {
   private timer: NodeJS.Timeout | undefined;
   private immediate: NodeJS.Immediate | undefined;
 
-  constructor(private readonly ring: () => void) {}
+  constructor(private readonly fire: () => void) {}
 
-  /** Replaces any earlier setting. It may ring early, and never rings for Infinity. */
+  /** Replaces any earlier setting. It may fire early, and never fires for Infinity. */
   set(time: number): void {
     clearTimeout(this.timer);
     clearImmediate(this.immediate);
     if (time === Infinity) return;
     const remaining = time - performance.now();
     if (remaining > TIMER_ERROR_MS + 1)
-      this.timer = setTimeout(this.ring, Math.min(remaining - TIMER_ERROR_MS, 60_000));
+      this.timer = setTimeout(this.fire, Math.min(remaining - TIMER_ERROR_MS, 60_000));
     else this.immediate = setImmediate(() => this.sleepUntil(time));
   }
 
   private sleepUntil(time: number): void {
     Atomics.wait(neverSignalled, 0, 0, time - performance.now() - SLEEP_ERROR_MS);
     while (performance.now() < time);
-    this.ring();
+    this.fire();
   }
 }

@@ -11,7 +11,7 @@ import {
 } from "../protocol/frames.ts";
 import { decodeUartConfig } from "../protocol/settings/uart-config.ts";
 import type { Core } from "./core.ts";
-import type { Faults, Strikes } from "./faults.ts";
+import type { Faults, TriggeredFaults } from "./faults.ts";
 import { respond } from "./firmware/firmware.ts";
 import { Receiver } from "./receiver.ts";
 import { PreciseTimer } from "./timer.ts";
@@ -28,7 +28,7 @@ interface UartEvents {
   received: [Buffer];
   sent: [Buffer];
   /** A fault has changed a frame that `received` gave as whole. */
-  misheard: [frame: Buffer, heard: Buffer];
+  altered: [frame: Buffer, heard: Buffer];
   unplug: [ms: number];
 }
 
@@ -38,7 +38,7 @@ interface UartEvents {
  */
 export class SimulatedUart extends EventEmitter<UartEvents> {
   private readonly receiver: Receiver;
-  private readonly alarm = new PreciseTimer(() => this.run());
+  private readonly timer = new PreciseTimer(() => this.run());
   private readonly outgoing: { at: number; bytes: Buffer }[] = [];
   private readonly notifications: Buffer[] = [];
   /** The main loop's own time. It parses nothing before this. */
@@ -52,7 +52,7 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
   ) {
     super();
     this.receiver = new Receiver(core, byteMs);
-    core.on("scheduled", () => this.alarm.set(0));
+    core.on("scheduled", () => this.timer.set(0));
     core.on("stalled", (start, ms) => {
       for (const piece of this.outgoing) if (piece.at > start) piece.at += ms;
       this.clock = Math.max(this.clock, this.outgoing.at(-1)?.at ?? 0);
@@ -67,7 +67,7 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
       if (!enabled || !notify) return;
       if (this.notifications.push(packet) > QUEUED_NOTIFICATIONS) this.notifications.shift();
       this.clock = Math.max(this.clock, performance.now());
-      this.alarm.set(0);
+      this.timer.set(0);
     });
   }
 
@@ -91,7 +91,7 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
   }
 
   stop(): void {
-    this.alarm.set(Infinity);
+    this.timer.set(Infinity);
   }
 
   private run(): void {
@@ -110,7 +110,7 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
     }
     while (outgoing[0] && outgoing[0].at <= now) this.emit("sent", outgoing.shift()?.bytes as Buffer);
     const wantedAt = this.notifications.length > 0 ? 0 : receiver.nextFrameAt;
-    this.alarm.set(Math.min(core.nextWorkAt, Math.max(freeAt, wantedAt), outgoing[0]?.at ?? Infinity));
+    this.timer.set(Math.min(core.nextWorkAt, Math.max(freeAt, wantedAt), outgoing[0]?.at ?? Infinity));
   }
 
   private parse(time: number): void {
@@ -119,48 +119,53 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
     this.clock = time;
     if (!frame) return;
     const request = decodeRequest(frame.bytes);
-    const strikes = this.faults.strike(request);
-    for (const kind in strikes) core.emit("record", { event: "fault", kind });
+    const triggered = this.faults.trigger(request);
+    for (const kind in triggered) core.emit("record", { event: "fault", kind });
     if (frame.arrivedAt < this.repliedAt) core.emit("record", { event: "overlap" });
-    if (strikes.restart !== undefined) core.powerCycle(strikes.restart, time);
-    if (strikes.restart) return;
-    if (strikes.locked) core.bulkLockedUntil = time + strikes.locked;
-    if ("echo" in strikes) this.outgoing.push({ at: time, bytes: frame.bytes });
-    if ("dropped" in strikes || "damaged" in strikes)
-      this.emit("misheard", frame.bytes, "dropped" in strikes ? NO_BYTES : withBadCrc(frame.bytes));
-    if ("dropped" in strikes) return;
+    if (triggered.restart !== undefined) core.powerCycle(triggered.restart, time);
+    if (triggered.restart) return;
+    if (triggered.locked) core.bulkLockedUntil = time + triggered.locked;
+    if ("echo" in triggered) this.outgoing.push({ at: time, bytes: frame.bytes });
+    if ("dropped" in triggered || "damaged" in triggered)
+      this.emit("altered", frame.bytes, "dropped" in triggered ? NO_BYTES : withBadCrc(frame.bytes));
+    if ("dropped" in triggered) return;
     const isWhole = hasGoodCrc(frame.bytes);
     if (!isWhole) core.emit("record", { event: "damaged", what: "bad CRC" });
-    const dispatchAt = time + (strikes.stall ?? 0);
-    const reply = this.replyTo(request, isWhole, strikes, dispatchAt);
+    const dispatchAt = time + (triggered.stall ?? 0);
+    const reply = this.replyTo(request, isWhole, triggered, dispatchAt);
     // Deferred work that can start at once runs before its own reply is sent.
     core.catchUp(dispatchAt);
-    this.clock = Math.max(this.clock, dispatchAt, core.busyUntil) + (strikes.late ?? 0);
-    if (strikes.silent) this.faults.silentUntil = time + strikes.silent;
-    if (strikes.unplug !== undefined) this.emit("unplug", strikes.unplug);
-    else if (reply && !("lost" in strikes)) this.sendReply(encodeReply(reply), strikes);
+    this.clock = Math.max(this.clock, dispatchAt, core.busyUntil) + (triggered.late ?? 0);
+    if (triggered.silent) this.faults.silentUntil = time + triggered.silent;
+    if (triggered.unplug !== undefined) this.emit("unplug", triggered.unplug);
+    else if (reply && !("lost" in triggered)) this.sendReply(encodeReply(reply), triggered);
   }
 
-  private replyTo(request: Request, isWhole: boolean, strikes: Strikes, time: number): Reply | undefined {
+  private replyTo(
+    request: Request,
+    isWhole: boolean,
+    triggered: TriggeredFaults,
+    time: number,
+  ): Reply | undefined {
     const { type } = request;
-    if (!isWhole || "damaged" in strikes) return { type, status: Status.CRC_ERROR, payload: NO_BYTES };
-    if ("busy" in strikes) return { type, status: Status.BUSY, payload: NO_BYTES };
-    if ("ignored" in strikes)
+    if (!isWhole || "damaged" in triggered) return { type, status: Status.CRC_ERROR, payload: NO_BYTES };
+    if ("busy" in triggered) return { type, status: Status.BUSY, payload: NO_BYTES };
+    if ("ignored" in triggered)
       return { type, status: Status.OK, payload: Buffer.alloc(type === "get" ? request.length : 0) };
     return respond(this.core, request, "uart", time);
   }
 
-  private sendReply(bytes: Buffer, strikes: Strikes): void {
+  private sendReply(bytes: Buffer, triggered: TriggeredFaults): void {
     const random = (limit: number) => this.faults.random(limit);
-    if ("noise" in strikes)
+    if ("noise" in triggered)
       this.send(Buffer.from(Array.from({ length: 1 + random(12) }, () => random(256))), this.clock);
-    if ("corrupt" in strikes) {
+    if ("corrupt" in triggered) {
       const at = random(bytes.length);
       bytes[at] = bytes.readUInt8(at) ^ (1 << random(8));
     }
-    const cut = strikes.split === undefined ? bytes.length : 1 + random(bytes.length - 1);
+    const cut = triggered.split === undefined ? bytes.length : 1 + random(bytes.length - 1);
     this.send(bytes.subarray(0, cut), this.clock);
-    this.send(bytes.subarray(cut), this.clock + (strikes.split ?? 0));
+    this.send(bytes.subarray(cut), this.clock + (triggered.split ?? 0));
     this.repliedAt = this.clock;
   }
 

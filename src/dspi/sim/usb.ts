@@ -117,26 +117,28 @@ export class SimulatedUsbDevice implements UsbDevice {
     };
     const isFlat = core.model.dialect === "flat";
     if (!isFlat && request.code === READS.lastResult.paged) return this.lastResult;
-    const strikes = faults.strike(request);
-    if (strikes.restart !== undefined) core.powerCycle(strikes.restart);
-    if (strikes.restart) throw failure("device disconnected");
-    if (strikes.locked) core.bulkLockedUntil = performance.now() + strikes.locked;
+    const triggered = faults.trigger(request);
+    if (triggered.restart !== undefined) core.powerCycle(triggered.restart);
+    if (triggered.restart) throw failure("device disconnected");
+    if (triggered.locked) core.bulkLockedUntil = performance.now() + triggered.locked;
     core.catchUp(performance.now());
     await waitUntil(
-      "dropped" in strikes || faults.silentUntil > deadline
+      "dropped" in triggered || faults.silentUntil > deadline
         ? Infinity
-        : Math.max(core.busyUntil, performance.now() + (strikes.stall ?? 0)),
+        : Math.max(core.busyUntil, performance.now() + (triggered.stall ?? 0)),
     );
     // Flat firmware acknowledges a SET with no data and does not run it.
-    const isSkipped = "ignored" in strikes || (isFlat && type === "set" && length === 0);
-    const isBusy = "busy" in strikes && !isFlat;
+    const isSkipped = "ignored" in triggered || (isFlat && type === "set" && length === 0);
+    const isBusy = "busy" in triggered && !isFlat;
     const reply = isSkipped || isBusy ? undefined : respond(core, request, "usb", performance.now());
     const status = isBusy ? Status.COMMAND_BUSY : (reply?.status ?? Status.OK);
     this.lastResult.set([request.code & 0xff, request.code >> 8, Number(type === "get"), status]);
     this.lastResult.writeUInt16LE(request.value, 4);
-    if (strikes.silent) faults.silentUntil = performance.now() + strikes.silent;
-    if (strikes.unplug !== undefined) this.pluggedInAt = performance.now() + strikes.unplug;
-    await waitUntil("lost" in strikes || strikes.silent ? Infinity : performance.now() + (strikes.late ?? 0));
+    if (triggered.silent) faults.silentUntil = performance.now() + triggered.silent;
+    if (triggered.unplug !== undefined) this.pluggedInAt = performance.now() + triggered.unplug;
+    await waitUntil(
+      "lost" in triggered || triggered.silent ? Infinity : performance.now() + (triggered.late ?? 0),
+    );
     const isAcknowledgedAnyway = isFlat && type === "set" && status !== Status.OVERSIZE;
     if (status !== Status.OK && !isAcknowledgedAnyway) throw failure("endpoint stalled");
     return reply?.payload ?? Buffer.alloc(length);

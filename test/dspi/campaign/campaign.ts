@@ -59,7 +59,7 @@ export async function runCampaign({
   without,
 }: Plan) {
   const bench = await rig({ dialect, seed, baud: 921_600, audio: seed % 2 === 1, notify: seed % 3 === 1 });
-  const { sandbox, memory, simulator, order } = bench;
+  const { sandbox, memory, simulator, control } = bench;
   if (without) cutFromBuild(sandbox, without);
   Object.assign(sandbox.env, { DSPI_BAUD: "921600", DSPI_TIMEOUT: "120ms" });
   memory.names = NAMES.map(paddedName);
@@ -131,23 +131,23 @@ export async function runCampaign({
       for (const pid of bench.owners()) process.kill(pid, "SIGKILL");
     } else if (restarts && calls.length % 25 === 10) {
       const command = pick(["GAIN", "MUTE", "PRESET_LOAD", "VOLUME"]);
-      await order(`fault restart,on=${command},after=${between(0, 4)},ms=${between(20, 200)}`);
+      await control(`fault restart,on=${command},after=${between(0, 4)},ms=${between(20, 200)}`);
     } else if (calls.length % 50 === 45) {
       disasters.unplugs++;
-      await order(
+      await control(
         `fault unplug,after=${between(0, 3)},ms=${between(10, 200)}${chance(0.5) ? ",on=PRESET_LOAD" : ""}`,
       );
     }
   }
 
-  for (const fault of LINE_FAULTS) await order(`fault ${fault},rate=${faultRate}`);
+  for (const fault of LINE_FAULTS) await control(`fault ${fault},rate=${faultRate}`);
   // Loads are few among the exchanges, and are where it matters most.
   for (const fault of ["lost", "late,ms=220", "dropped", "silent,ms=900"])
-    await order(`fault ${fault},on=PRESET_LOAD,rate=0.02`);
+    await control(`fault ${fault},on=PRESET_LOAD,rate=0.02`);
   await Promise.all(Array.from({ length: CALLERS }, (_, caller) => beCaller(caller)));
 
-  await order("heal");
-  await order("plug");
+  await control("heal");
+  await control("plug");
   const last = await bench.dspi("apply", "flat", "--timeout=2s");
   if (last.code !== 0 || memory.active !== 0) violations.push(`the device stayed locked: ${last.stderr}`);
   await bench.dspi("owner", "stop");

@@ -19,11 +19,11 @@ const OK = frame("set-ok");
 const flipped = (bytes: Buffer, at: number) =>
   Buffer.from(bytes.map((byte, index) => (index === at ? byte ^ 1 : byte)));
 
-type Step = [time: number, lane: TrafficChannel, bytes: Buffer];
+type Step = [time: number, channel: TrafficChannel, bytes: Buffer];
 
 function play(steps: Step[]) {
   const result = analyser();
-  for (const [time, lane, bytes] of steps) result.sink.bytes(lane, bytes, time);
+  for (const [time, channel, bytes] of steps) result.sink.bytes(channel, bytes, time);
   result.sink.end(10_000);
   const summary = new TrafficSummary();
   for (const seen of result.seen) summary.add(seen);
@@ -101,7 +101,7 @@ it("gives out every byte once and can print it, whatever comes", () => {
   const step = fc.tuple(fc.nat(300), fc.constantFrom<TrafficChannel>("tx", "rx", "a", "b", "both"), piece);
   const property = fc.property(fc.array(step, { maxLength: 30 }), (steps) => {
     const timeOf = (index: number) => steps.slice(0, index + 1).reduce((sum, [pause]) => sum + pause, 0);
-    const { seen } = play(steps.map(([, lane, bytes], index) => [timeOf(index), lane, bytes]));
+    const { seen } = play(steps.map(([, channel, bytes], index) => [timeOf(index), channel, bytes]));
     const printed = seen.map((it) => (observationJson(it) as { hex: string }).hex).join("");
     expect(printed.length / 2).toBe(steps.reduce((sum, [, , bytes]) => sum + bytes.length, 0));
   });

@@ -44,8 +44,8 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
   });
 
   it("fails when the device acknowledges a load and does not do it", async () => {
-    const { dspi, order, memory } = await rig({ dialect });
-    await order("damage 2");
+    const { dspi, control, memory } = await rig({ dialect });
+    await control("damage 2");
     const result = await dspi("apply", "vocal", "--json");
     expect([result.code, result.json.outcome, memory.active]).toEqual([3, "failed", 0]);
   });
@@ -68,15 +68,15 @@ it("loads again only after reading back that the first load never arrived", asyn
 });
 
 it.each([false, true])("has discarded edits when a reload returns (notifications: %s)", async (notify) => {
-  const { dspi, order, memory } = await rig({ notify });
-  await order("volume -30");
+  const { dspi, control, memory } = await rig({ notify });
+  await control("volume -30");
   expect((await dspi("apply", "flat", "--volumes")).code).toBe(0);
   expect(memory.live.readFloatLE(4748)).toBe(0);
 });
 
 it("refuses an empty slot and lists the names for an unknown one", async () => {
-  const { dspi, events, order } = await rig();
-  await order("rename 5 spare");
+  const { dspi, events, control } = await rig();
+  await control("rename 5 spare");
   for (const slot of ["4", "spare"]) {
     expect((await dspi("apply", slot, "--json")).json).toMatchObject({
       outcome: "invalid",
@@ -91,17 +91,17 @@ it("refuses an empty slot and lists the names for an unknown one", async () => {
 });
 
 it("follows renames by another controller, and takes the lowest slot of a name", async () => {
-  const { dspi, order } = await rig();
+  const { dspi, control } = await rig();
   expect((await dspi("apply", "bass", "--json")).json.slot).toBe(3);
-  await order("rename 2 BASS");
+  await control("rename 2 BASS");
   expect((await dspi("apply", "bass", "--json")).json.slot).toBe(2);
-  await order("rename 1 Été à la mer");
+  await control("rename 1 Été à la mer");
   expect((await dspi("apply", "éte\u0301 À LA MER", "--json")).json.slot).toBe(1);
 });
 
 it("keeps a slot's name from steering the terminal", async () => {
-  const { dspi, order } = await rig();
-  await order("rename 2 \x1b[2Jx\u009b");
+  const { dspi, control } = await rig();
+  await control("rename 2 \x1b[2Jx\u009b");
   for (const args of [["presets"], ["apply", "2"], ["status"], ["apply", "nothing"], ["presets", "--json"]]) {
     const { stdout, stderr } = await dspi(...args);
     expect(stdout + stderr).toContain("\\u001b[2Jx\\u009b");

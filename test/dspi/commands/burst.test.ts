@@ -30,8 +30,8 @@ it("fails on a wrong answer", async () => {
 
 describe.each(DIALECTS)("on %s firmware", (dialect) => {
   it("applies each preset without merging, then puts back the slot and its unsaved edits", async () => {
-    const { dspi, order, memory, events } = await rig({ dialect, baud: 921_600 });
-    await order("volume -17.5");
+    const { dspi, control, memory, events } = await rig({ dialect, baud: 921_600 });
+    await control("volume -17.5");
     const before = Buffer.from(memory.live);
     expect((await dspi("burst", "vocal", "3", "--count=4", "--json")).json).toMatchObject({
       outcome: "ok",
@@ -116,7 +116,7 @@ it("puts the state back after Ctrl-C", async () => {
 });
 
 it("refuses, before any load, what it could not do safely", async () => {
-  const { dspi, order, events, memory } = await rig({ baud: 921_600 });
+  const { dspi, control, events, memory } = await rig({ baud: 921_600 });
   expect((await dspi("burst", "vocal", "--count=51")).stderr).toContain("--yes");
   expect((await dspi("burst", "vocal", "nothing")).code).toBe(1);
   expect((await dspi("burst", "--unsafe", "4")).code).toBe(1);
@@ -124,7 +124,7 @@ it("refuses, before any load, what it could not do safely", async () => {
   expect((await dspi("burst", "--count=5000001", "--rounds=2")).stderr).toContain("at most 10000000");
   expect((await dspi("burst", "--url=http://127.0.0.1:1")).stderr).toContain("needs presets");
   expect(events("load")).toEqual([]);
-  await order("load 7");
+  await control("load 7");
   await expect.poll(() => memory.active).toBe(6);
   expect((await dspi("burst", "vocal")).stderr).toContain("active slot (7) is empty");
 });

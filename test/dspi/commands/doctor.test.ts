@@ -71,8 +71,8 @@ it.each([
   [["late,rate=1,ms=16"], "round trip", "latency_timer"],
   [["silent,after=30"], "errors", "then stopped"],
 ])("finds the faults %j", async (faults, check, words) => {
-  const { dspi, order } = await rig();
-  for (const fault of faults) await order(`fault ${fault}`);
+  const { dspi, control } = await rig();
+  for (const fault of faults) await control(`fault ${fault}`);
   expect(problems(await dspi("doctor", "--json", "--timeout=200"))).toEqual({
     [check]: expect.stringContaining(words),
   });
@@ -94,10 +94,10 @@ it("does not blame the device for a wait in the owner's queue", async () => {
 });
 
 it("does not blame the device for Ctrl-C", async () => {
-  const { start, events, order } = await rig({ faults: [{ kind: "stall", on: "SERIAL", ms: 50_000 }] });
+  const { start, events, control } = await rig({ faults: [{ kind: "stall", on: "SERIAL", ms: 50_000 }] });
   const doctor = start(["doctor", "--timeout=55s", "--json"]);
   await expect.poll(() => events("fault")).toHaveLength(1);
   doctor.child.kill("SIGINT");
-  await order("heal");
+  await control("heal");
   expect((await doctor.finished).json.outcome).toBe("cancelled");
 });

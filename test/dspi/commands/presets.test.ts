@@ -59,9 +59,9 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
   });
 
   it("saves, renames and deletes slots, and asks before it destroys one", async () => {
-    const { dspi, memory, order, events } = await watchedRig({ dialect });
+    const { dspi, memory, control, events } = await watchedRig({ dialect });
     await dspi("set", "preamp", "-9dB");
-    await order("fault lost,on=PRESET_SAVE");
+    await control("fault lost,on=PRESET_SAVE");
     expect((await dspi("save", "party", "--json", "--timeout=300")).json).toMatchObject({
       slot: 4,
       name: "party",
@@ -85,7 +85,7 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
       { slot: 3, name: "", occupied: false },
       { slot: 4, name: "Fête", occupied: true },
     ]);
-    await order("fault ignored,on=PRESET_DELETE");
+    await control("fault ignored,on=PRESET_DELETE");
     expect((await dspi("delete", "vocal", "--yes")).code).toBe(3);
   });
 

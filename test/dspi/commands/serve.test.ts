@@ -19,10 +19,10 @@ async function served(options: Parameters<typeof rig>[0] = {}, env: Record<strin
   const metrics = async () => (await fetch(`${url}/metrics`)).text();
   const queueReaches = (depth: number) => expect.poll(metrics).toContain(`dspi_queue_length ${depth}\n`);
   const holdLink = async () => {
-    await bench.order("fault stall,on=SERIAL,ms=40000");
+    await bench.control("fault stall,on=SERIAL,ms=40000");
     const held = call("/api/status");
     await expect.poll(() => bench.events("fault")).toHaveLength(1);
-    return () => bench.order("heal").then(() => held);
+    return () => bench.control("heal").then(() => held);
   };
   const curlStatus = async (...args: string[]) =>
     (await bench.sandbox.run(["curl", "-so/dev/null", "-w%{http_code}", ...args])).stdout;
@@ -30,14 +30,14 @@ async function served(options: Parameters<typeof rig>[0] = {}, env: Record<strin
 }
 
 it("answers each route with the design's statuses", async () => {
-  const { call, put, order, metrics } = await served();
+  const { call, put, control, metrics } = await served();
   expect(await put("vocal")).toMatchObject({
     status: 200,
     body: { outcome: "ok", preset: "vocal", source: "slot", attempts: 1 },
   });
   expect((await call("/api/presets")).body.active).toBe(2);
   expect((await call("/api/status")).body.active_name).toBe("vocal");
-  await order("damage 3");
+  await control("damage 3");
   const answers = [
     await call("/healthz"),
     await put("nothing"),
@@ -141,15 +141,15 @@ it("answers 429 when full, withdraws a caller that hangs up, and finishes the re
 });
 
 it("rides out an unplug, a stopped owner and a killed one", async () => {
-  const { put, call, order, dspi, owners, events } = await served();
+  const { put, call, control, dspi, owners, events } = await served();
   await put("vocal");
-  await order("unplug");
+  await control("unplug");
   await expect.poll(async () => (await call("/healthz")).status).toBe(503);
-  await order("plug");
+  await control("plug");
   expect((await put("bass")).status).toBe(200);
   await dspi("owner", "stop");
   expect((await put("vocal")).status).toBe(200);
-  await order("fault late,on=PRESET_LOAD,ms=300");
+  await control("fault late,on=PRESET_LOAD,ms=300");
   const interrupted = put("bass");
   await expect.poll(() => events("fault")).toHaveLength(1);
   for (const pid of owners()) process.kill(pid, "SIGKILL");
@@ -215,14 +215,14 @@ it("ends on SIGTERM while callers hold connections with no whole request", async
 });
 
 it("answers 1,000 PUTs at once with only 200 and 429, though it falls behind the owner", async () => {
-  const { put, server, holdLink, dspi, order } = await served({}, { DSPI_QUEUE: "900" });
+  const { put, server, holdLink, dspi, control } = await served({}, { DSPI_QUEUE: "900" });
   const depth = async () => (await dspi("owner", "status", "--json")).json.queue_depth;
   await holdLink();
   const answers = Array.from({ length: 1000 }, (_, index) => put(index % 2 ? "vocal" : "bass"));
   await expect.poll(depth).toBe(900);
   // The owner's word to each request that it has begun then fills the socket to the server.
   server.child.kill("SIGSTOP");
-  await order("heal");
+  await control("heal");
   await expect.poll(depth).toBeLessThan(900);
   server.child.kill("SIGCONT");
   const statuses = new Set((await Promise.all(answers)).map(({ status }) => status));

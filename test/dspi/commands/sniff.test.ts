@@ -95,8 +95,8 @@ it("outlives its owner and an unplug", async () => {
   const sniff = await sniffing(box, "--json");
   await box.dspi("owner", "stop");
   await expect.poll(sniff.stderr).toContain("Listening again");
-  await box.order("unplug");
-  await box.order("plug");
+  await box.control("unplug");
+  await box.control("plug");
   await expect
     .poll(async () => (await box.dspi("status", "--id=after")) && sniff.stdout())
     .toContain('"request_id":"after"');
@@ -146,8 +146,8 @@ it("keeps the proxy's terminal through an unplug", async () => {
   const box = await rig();
   const sniff = await sniffing(box, "--proxy", "proxy");
   const put = await racyBackend(box, box.sandbox.path("proxy"));
-  await box.order("unplug");
-  await box.order("plug");
+  await box.control("unplug");
+  await box.control("plug");
   await expect.poll(sniff.stderr).toContain("Listening again");
   expect((await put("bass")).status).toBe(200);
   expect((await box.dspi("sniff", "--proxy", box.port)).stderr).toContain("is the device itself");
@@ -170,7 +170,7 @@ it("listens on two adapters, works out which is which, and never writes", async 
 it("outlasts an unplug that comes before any traffic", async () => {
   const box = await rig();
   const sniff = await sniffing(box, "--duration=2500ms");
-  await box.order("unplug");
+  await box.control("unplug");
   expect(await sniff.finished).toMatchObject({ code: 0, stdout: expect.stringContaining("0 requests") });
 });
 
@@ -182,9 +182,9 @@ it.each([
   const box = await rig();
   const sniff = await sniffing(box, ...how, "--check", "--save=unplug.cap");
   await box.dspi(...command);
-  await box.order("unplug");
+  await box.control("unplug");
   await expect.poll(sniff.stdout).toContain("The link to the device dropped.");
-  await box.order("plug");
+  await box.control("plug");
   sniff.child.kill("SIGINT");
   const { code, stdout } = await sniff.finished;
   expect([code, stdout.includes("No faults")]).toEqual([3, false]);

@@ -18,12 +18,12 @@ async function savingSimulator(...faults: string[]) {
 }
 
 it("lists and shows requests after the owner and the device have gone", async () => {
-  const { dspi, order } = await rig();
+  const { dspi, control } = await rig();
   expect((await dspi("trace")).stdout).toContain("No requests");
   await dspi("apply", "vocal", "--id=first");
   await dspi("apply", "nope", "--id=first2");
   await dspi("owner", "stop");
-  await order("unplug");
+  await control("unplug");
   expect((await dspi("trace", "--json")).json.requests).toMatchObject([
     { request_id: "first", result: "ok" },
     { request_id: "first2", result: "invalid" },

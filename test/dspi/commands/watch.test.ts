@@ -9,9 +9,9 @@ async function watching(options: Parameters<typeof rig>[0], ...args: string[]) {
 }
 
 it.each(DIALECTS)("prints a turned knob and another controller's load, on %s firmware", async (dialect) => {
-  const { watch, order } = await watching({ dialect }, "--json", "--count=2", "--linger=0");
-  await order("volume -12");
-  await order("load 3");
+  const { watch, control } = await watching({ dialect }, "--json", "--count=2", "--linger=0");
+  await control("volume -12");
+  await control("load 3");
   expect((await watch.finished).lines).toMatchObject([
     { event: "PARAM_CHANGED", arguments: { volume: -12, by: "control" } },
     { event: "PRESET_LOADED", arguments: { slot: 3 } },
@@ -19,20 +19,20 @@ it.each(DIALECTS)("prints a turned knob and another controller's load, on %s fir
 });
 
 it("reports the events that the device dropped", async () => {
-  const { watch, order } = await watching({}, "--json", "--count=32");
-  await order("volume -1");
+  const { watch, control } = await watching({}, "--json", "--count=32");
+  await control("volume -1");
   await expect.poll(watch.stdout).toContain("volume");
   // Forty at once, into a queue of 31.
-  for (let turn = 0; turn < 40; turn++) void order(`volume -${2 + turn}`);
+  for (let turn = 0; turn < 40; turn++) void control(`volume -${2 + turn}`);
   expect((await watch.finished).lines.filter(({ event }) => event === "GAP")).toMatchObject([{ missed: 9 }]);
 });
 
 it("carries on after an unplug", async () => {
-  const { watch, order } = await watching({});
-  await order("unplug");
-  await order("plug");
+  const { watch, control } = await watching({});
+  await control("unplug");
+  await control("plug");
   await expect.poll(watch.stderr).toContain("Listening again");
-  await order("volume -7");
+  await control("volume -7");
   await expect.poll(watch.stdout).toContain("PARAM_CHANGED volume=-7dB by=control");
 });
 

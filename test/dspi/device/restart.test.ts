@@ -57,7 +57,7 @@ describe.each(DIALECTS.flatMap((dialect) => [0, 20].map((ms) => ({ dialect, ms }
       const outcomes = await Promise.all(
         points.map(async (point) => {
           const made = await prepare(dialect, scenario);
-          await made.order(`fault restart,after=${point},ms=${ms}`);
+          await made.control(`fault restart,after=${point},ms=${ms}`);
           const outcome = await scenario.run(made).then(
             () => "ok",
             (error) => error.outcome,
@@ -92,7 +92,7 @@ describe.each(DIALECTS.flatMap((dialect) => [0, 20].map((ms) => ({ dialect, ms }
       await Promise.all(
         requests.slice(first).map(async (_, point) => {
           const made = await prepare(dialect, scenario);
-          await made.order(`fault restart,after=${first + point},ms=${ms}`);
+          await made.control(`fault restart,after=${first + point},ms=${ms}`);
           const isOk = await save(made).then(
             () => true,
             () => false,

@@ -5,10 +5,10 @@ import { usbRig } from "./usb/usb-rig.ts";
 it.each(DIALECTS.flatMap((dialect) => [rig, usbRig].map((make) => ({ dialect, make, link: make.name }))))(
   "outwaits an abandoned bulk lock, and is busy while one is kept ($dialect, $link)",
   async ({ dialect, make }) => {
-    const { dspi, order } = await make({ dialect, paced: false });
-    await order("fault locked,on=ALL_PARAMS,ms=1000");
+    const { dspi, control } = await make({ dialect, paced: false });
+    await control("fault locked,on=ALL_PARAMS,ms=1000");
     expect((await dspi("export", "first.dspipreset", "--json")).json.outcome).toBe("ok");
-    await order("fault locked,ms=60000");
+    await control("fault locked,ms=60000");
     expect((await dspi("export", "second.dspipreset")).code).toBe(6);
   },
 );

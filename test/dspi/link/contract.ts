@@ -25,14 +25,14 @@ export function linkContract(kind: string, makeRig: MakeRig): void {
     });
 
     it("sets, gets and saves, while sniff sees the frames and watch hears the knob", async () => {
-      const { dspi, start, order, memory } = await makeRig({ dialect, notify: true });
+      const { dspi, start, control, memory } = await makeRig({ dialect, notify: true });
       const [sniff, watch] = [start(["sniff", "--json"]), start(["watch", "--json"])];
       for (const { stderr } of [sniff, watch]) await expect.poll(stderr).toContain("Ctrl-C");
       expect(
         (await dspi("set", "volume", "-9", "band.1", "peak", "1kHz", "-3dB", "q=2", "--id=mine")).code,
       ).toBe(0);
       await expect.poll(sniff.stdout).toMatch(/"request_id":"mine".*USER_VOLUME/);
-      await order("volume -12");
+      await control("volume -12");
       await expect.poll(watch.stdout).toContain("-12");
       expect((await dspi("get", "volume", "--json")).json.value).toBe(-12);
       expect((await dspi("save", "4", "mine")).code).toBe(0);
@@ -40,18 +40,18 @@ export function linkContract(kind: string, makeRig: MakeRig): void {
     });
 
     it("never loads by a name that another controller has moved", async () => {
-      const { dspi, order } = await makeRig({ dialect });
+      const { dspi, control } = await makeRig({ dialect });
       await dspi("apply", "vocal");
-      await order("rename 2 speech");
-      await order("rename 3 vocal");
+      await control("rename 2 speech");
+      await control("rename 3 vocal");
       expect((await dspi("apply", "vocal", "--json")).json.slot).toBe(3);
     });
 
     it("ends each fault in the outcome that is true of the device", async () => {
-      const { dspi, order, memory } = await makeRig({ dialect });
+      const { dspi, control, memory } = await makeRig({ dialect });
       const applyThrough = async (fault: string, preset: string) => {
-        await order("heal");
-        await order(fault);
+        await control("heal");
+        await control(fault);
         return (await dspi("apply", preset, "--json", "--timeout=250")).json.outcome;
       };
       expect([await applyThrough("fault lost,on=PRESET_LOAD", "vocal"), memory.active]).toEqual(["ok", 1]);
@@ -63,16 +63,16 @@ export function linkContract(kind: string, makeRig: MakeRig): void {
     });
 
     it("tells an unplug before the write from one after it, and comes back", async () => {
-      const { dspi, order, memory } = await makeRig({ dialect });
-      await order("fault unplug,on=DIR,ms=Infinity");
+      const { dspi, control, memory } = await makeRig({ dialect });
+      await control("fault unplug,on=DIR,ms=Infinity");
       expect([(await dspi("apply", "vocal", "--json")).json.outcome, memory.active]).toEqual([
         "disconnected",
         0,
       ]);
-      await order("plug");
-      await order("fault unplug,on=PRESET_LOAD,ms=Infinity");
+      await control("plug");
+      await control("fault unplug,on=PRESET_LOAD,ms=Infinity");
       expect((await dspi("apply", "vocal", "--json")).json.outcome).toBe("uncertain");
-      await order("plug");
+      await control("plug");
       expect([(await dspi("apply", "bass")).code, memory.active]).toEqual([0, 2]);
     });
   });

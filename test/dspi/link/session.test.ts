@@ -7,9 +7,9 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
   it.each([32, 17, 0])(
     "never gives a late reply to the next request (asking for %i bytes)",
     async (length) => {
-      const { device, order, faults } = await connectSimulator({ dialect, paced: false });
+      const { device, control, faults } = await connectSimulator({ dialect, paced: false });
       device.session.timeoutMs = 100;
-      await order("fault late,ms=300");
+      await control("fault late,ms=300");
       await expect(device.session.send(readCall(dialect, READS.slotName, 1, length))).rejects.toMatchObject({
         outcome: "timeout",
       });
@@ -28,27 +28,27 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
     ["busy,count=3", "device_busy"],
     ["echo", "echo"],
   ])("reads the right answer through the fault %s", async (fault, counted) => {
-    const { device, order, faults } = await connectSimulator({ dialect });
+    const { device, control, faults } = await connectSimulator({ dialect });
     device.session.timeoutMs = 150;
-    await order(`fault ${fault}`);
+    await control(`fault ${fault}`);
     expect([await readSlotName(device, 1), await readSlotName(device, 2)]).toEqual(["vocal", "bass"]);
     expect(faults).toContain(counted);
   });
 });
 
 it("joins split replies and steps over notifications without a fault", async () => {
-  const { device, order, faults, notifications } = await connectSimulator({ notify: true });
-  await order("fault split,rate=1,ms=2");
+  const { device, control, faults, notifications } = await connectSimulator({ notify: true });
+  await control("fault split,rate=1,ms=2");
   for (let turn = 1; turn <= 20; turn++) {
-    await order(`volume -${turn}`);
+    await control(`volume -${turn}`);
     expect(await readSlotName(device, 1)).toBe("vocal");
   }
   expect([notifications.length, faults]).toEqual([20, []]);
 });
 
 it("gives up on a device that stays busy, and says that nothing ran", async () => {
-  const { device, order } = await connectSimulator();
-  await order("fault busy,rate=1");
+  const { device, control } = await connectSimulator();
+  await control("fault busy,rate=1");
   await expect(readSlotName(device, 1)).rejects.toMatchObject({
     outcome: "failed",
     message: expect.stringContaining("BUSY"),

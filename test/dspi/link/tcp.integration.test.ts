@@ -70,7 +70,7 @@ it("says so when no bridge is listening", async () => {
 });
 
 it("is busy while another program has the bridge's port, and unreachable while the bridge has no device", async () => {
-  const { dspi, bridgePort, order, events } = await bridgeRig({}, { kickOldUser: false });
+  const { dspi, bridgePort, control, events } = await bridgeRig({}, { kickOldUser: false });
   const status = async () => (await dspi("status", "--json", `--port=tcp://127.0.0.1:${bridgePort}`)).json;
   const other = connect(bridgePort, "127.0.0.1").resume();
   other.write(frame("probe"));
@@ -81,7 +81,7 @@ it("is busy while another program has the bridge's port, and unreachable while t
       message: expect.stringContaining("already in use"),
     });
   await once(other.end(), "close");
-  await order("unplug");
+  await control("unplug");
   await expect
     .poll(status)
     .toMatchObject({ outcome: "unreachable", message: expect.stringContaining("cannot open") });

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, statSync } from "node:fs";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { resolvePort } from "../../../src/dspi/owner/port.ts";
-import { runForOwner } from "../../../src/dspi/owner/server/election.ts";
+import { claimPort } from "../../../src/dspi/owner/server/election.ts";
 import { dspiSandbox } from "../rig.ts";
 
 const statusWith = async (env: Record<string, string>, { start } = dspiSandbox()) =>
@@ -40,9 +40,9 @@ it("keeps its sockets fresh, so that a cleaner of old files leaves them", async 
   const { sandbox } = dspiSandbox();
   vi.stubEnv("DSPI_LOCK_DIR", sandbox.path("locks")).useFakeTimers({ toFake: ["setInterval", "Date"] });
   onTestFinished(() => void vi.useRealTimers().unstubAllEnvs());
-  const office = (await runForOwner(await resolvePort("sim")))!;
-  sandbox.defer(() => office.resign());
-  office.open((socket) => socket.destroy());
+  const ownership = (await claimPort(await resolvePort("sim")))!;
+  sandbox.defer(() => ownership.release());
+  ownership.open((socket) => socket.destroy());
   vi.advanceTimersByTime(30 * 24 * 3_600_000);
   const ageInHours = (name: string) =>
     (Date.now() - statSync(sandbox.path("locks", name)).mtimeMs) / 3_600_000;

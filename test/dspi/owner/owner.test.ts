@@ -13,7 +13,7 @@ const loads = ({ events }: Rig) => events("load").map(({ slot }) => slot);
 
 /** Keeps the link busy with one job until `release`, so that others queue behind it. */
 async function holdLink(bench: Rig) {
-  await bench.order("fault stall,on=SERIAL,ms=50000");
+  await bench.control("fault stall,on=SERIAL,ms=50000");
   const holder = bench.start(["status", "--timeout=55s"]);
   await expect.poll(() => bench.events("fault")).toHaveLength(1);
   const enqueue = async (...args: string[]) => {
@@ -22,7 +22,7 @@ async function holdLink(bench: Rig) {
     await expect.poll(async () => (await ownerStatus(bench)).queue_depth).toBe(before + 1);
     return running;
   };
-  return { holder, enqueue, release: () => bench.order("heal") };
+  return { holder, enqueue, release: () => bench.control("heal") };
 }
 
 it("serves 40 processes at once through two paths, one request at a time", async () => {
@@ -103,7 +103,7 @@ it("when killed, leaves a begun change uncertain and lets a waiting one run", as
   await expect.poll(async () => (await ownerStatus(bench)).queue_depth).toBe(1);
   process.kill(bench.owners()[0], "SIGKILL");
   expect((await begun.finished).code).toBe(5);
-  await bench.order("heal");
+  await bench.control("heal");
   expect([(await waiting.finished).code, bench.memory.active]).toEqual([0, 2]);
 });
 
@@ -119,10 +119,10 @@ it("opens the port again after an unplug", async () => {
   expect((await bench.dspi("apply", "vocal", "--json")).json.outcome).toBe("disconnected");
   await expect.poll(() => existsSync(bench.port)).toBe(false);
   expect((await bench.dspi("apply", "vocal")).code).toBe(2);
-  await bench.order("plug");
-  await bench.order("fault unplug,on=PRESET_LOAD,ms=Infinity");
+  await bench.control("plug");
+  await bench.control("fault unplug,on=PRESET_LOAD,ms=Infinity");
   expect((await bench.dspi("apply", "vocal", "--json")).json.outcome).toBe("uncertain");
-  await bench.order("plug");
+  await bench.control("plug");
   expect((await bench.dspi("apply", "bass")).code).toBe(0);
 });
 
@@ -151,7 +151,7 @@ it("does not fail a waiting apply by the short --timeout of the one before it", 
   const hasty = await enqueue("apply", "vocal", "--timeout=20ms");
   const patient = await enqueue("apply", "vocal");
   await release();
-  await bench.order("fault late,on=DIRECTORY,rate=1,ms=100");
+  await bench.control("fault late,on=DIRECTORY,rate=1,ms=100");
   expect([(await hasty.finished).code, (await patient.finished).code]).toEqual([4, 0]);
 });
 
@@ -197,7 +197,7 @@ it("ends waiting jobs on Ctrl-C, a dead client, --wait, a full queue and a stop,
 it("finishes a begun change at one Ctrl-C that arrives twice, and is uncertain at a real second one", async () => {
   const bench = await rig();
   const begin = async (name: string, faults: number) => {
-    await bench.order("fault late,on=PRESET_LOAD,ms=50000");
+    await bench.control("fault late,on=PRESET_LOAD,ms=50000");
     const apply = bench.start(["apply", name, "--timeout=55s", "--json"]);
     await expect.poll(() => bench.events("fault")).toHaveLength(faults);
     return apply;
@@ -205,7 +205,7 @@ it("finishes a begun change at one Ctrl-C that arrives twice, and is uncertain a
   const doubled = await begin("vocal", 1);
   doubled.child.kill("SIGINT");
   doubled.child.kill("SIGHUP");
-  await bench.order("heal");
+  await bench.control("heal");
   expect((await doubled.finished).json.outcome).toBe("ok");
   const { child, finished } = await begin("bass", 2);
   await expect.poll(() => child.kill("SIGINT")).toBe(false);
@@ -215,7 +215,7 @@ it("finishes a begun change at one Ctrl-C that arrives twice, and is uncertain a
 it("ends waiting jobs at once when the cable is pulled", async () => {
   const bench = await rig();
   const waiting = await (await holdLink(bench)).enqueue("apply", "vocal");
-  await bench.order("unplug");
+  await bench.control("unplug");
   expect((await waiting.finished).json.outcome).toBe("disconnected");
 });
 

@@ -36,7 +36,7 @@ it("takes a message of 1 MiB, and closes only the connection that sends a longer
 });
 
 it("gives up on a frozen owner, which then runs nothing that was reported as not done", async () => {
-  const { dspi, start, owners, events, order } = await rig({
+  const { dspi, start, owners, events, control } = await rig({
     faults: [{ kind: "late", on: "PRESET_LOAD", ms: 50_000 }],
   });
   const begun = start(["apply", "vocal", "--timeout=55s", "--json"]);
@@ -50,7 +50,7 @@ it("gives up on a frozen owner, which then runs nothing that was reported as not
   expect(answers.map(({ outcome }) => outcome)).toEqual(["uncertain", "busy", "busy", "busy"]);
   for (const { message } of answers) expect(message).toContain(`(process ${frozen}) is not responding`);
   expect(owners()).toEqual([frozen]);
-  await order("heal");
+  await control("heal");
   process.kill(frozen, "SIGCONT");
   expect((await dspi("status", "--json")).json.active_name).toBe("vocal");
   expect(events("load")).toHaveLength(1);

@@ -79,10 +79,10 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
     ["between two requests, unnoticed", "restart,after=1,ms=0", []],
     ["and loses the request", "restart,after=1,ms=50", ["timeout"]],
   ])("restarts %s", async (_, fault, seen) => {
-    const { device, simulator, order, faults } = await connectSimulator({ dialect, paced: false });
+    const { device, simulator, control, faults } = await connectSimulator({ dialect, paced: false });
     const changes: [number, string][] = [];
     simulator.watchLive((live, cause) => changes.push([live.readFloatLE(volume.offset(0)), cause]));
-    await order(`fault ${fault}`);
+    await control(`fault ${fault}`);
     await device.session.send(setCall(dialect, { parameter: volume, address: 0 }, float(-40)));
     await device.read(READS.activeSlot);
     expect(changes).toEqual([

@@ -3,9 +3,9 @@ import { Status } from "../../protocol/commands/status.ts";
 import { codeOf, FrameType } from "../../protocol/frames.ts";
 import { FrameParser, type PieceKind } from "../../protocol/parser.ts";
 import type { GapFinding, TrafficChannel, TrafficDirection, TrafficSink } from "../traffic.ts";
+import { ChannelReader, directionOf } from "./channel-reader.ts";
 import type { TrafficFinding } from "./findings.ts";
-import { LaneReader, wayOf } from "./lane.ts";
-import { Outstanding, type Sent } from "./pairing.ts";
+import { PendingRequests, type Sent } from "./pairing.ts";
 
 /** A frame or a run of damage. A `no_reply` has no bytes of its own. */
 export interface Observation extends Sent {
@@ -30,7 +30,7 @@ const ADAPTER_SKEW_MS = 50;
 const MOST_EARLY_REPLIES = 64;
 const OPPOSITE: Partial<Record<TrafficChannel, TrafficChannel>> = { a: "b", b: "a", ">": "<", "<": ">" };
 
-function holdsBothWays(bytes: Buffer): boolean {
+function holdsBothDirections(bytes: Buffer): boolean {
   const kinds = new Set<PieceKind>();
   new FrameParser((kind) => kinds.add(kind)).push(bytes);
   return kinds.has("request") && kinds.has("reply");
@@ -46,14 +46,14 @@ function statusFinding({ bytes, request }: Observation): TrafficFinding | undefi
 
 /** Turns bytes into frames, pairs them, and points out what is wrong. Its memory is bounded. */
 export class Analyser implements TrafficSink {
-  private readonly lanes: LaneReader[] = [];
-  private readonly outstanding = new Outstanding((request) => this.reportUnanswered(request));
+  private readonly readers: ChannelReader[] = [];
+  private readonly pending = new PendingRequests((request) => this.reportUnanswered(request));
   /** Replies from one adapter whose requests the other may have yet to hand over. */
   private readonly earlyReplies: Observation[] = [];
   private lastByteAt: number | undefined;
   private now: number | undefined;
   /** A dump of only requests, or only replies, is no proof that the others were missing. */
-  private seesBothWays = false;
+  private seesBothDirections = false;
   private firstKind: PieceKind | undefined;
   /** After a gap, replies may answer requests that we did not see. */
   private isJoining = false;
@@ -61,28 +61,29 @@ export class Analyser implements TrafficSink {
   constructor(private readonly sink: ObservationSink) {}
 
   bytes(name: TrafficChannel, bytes: Buffer, time?: number, id?: string): void {
-    this.seesBothWays ||= name !== "both" || (this.firstKind === undefined && holdsBothWays(bytes));
-    const lane = this.lane(name);
-    if (time !== undefined) this.passTime(time, lane.way === "tx");
+    this.seesBothDirections ||=
+      name !== "both" || (this.firstKind === undefined && holdsBothDirections(bytes));
+    const reader = this.reader(name);
+    if (time !== undefined) this.passTime(time, reader.direction === "tx");
     this.lastByteAt = time;
-    lane.push(bytes, time, id);
+    reader.push(bytes, time, id);
   }
 
   /** No byte has come up to `time`, when a request may be starting. */
   passTime(time: number, isSending = false): void {
     this.now = time;
-    for (const lane of this.lanes) {
-      const longestPause = lane.way === "tx" || isSending ? REQUEST_PAUSE_MS : REPLY_PAUSE_MS;
-      if (time - (lane.time ?? time) > longestPause) lane.flush();
+    for (const reader of this.readers) {
+      const longestPause = reader.direction === "tx" || isSending ? REQUEST_PAUSE_MS : REPLY_PAUSE_MS;
+      if (time - (reader.time ?? time) > longestPause) reader.flush();
     }
     while (time - (this.earlyReplies[0]?.time ?? time) > ADAPTER_SKEW_MS) this.releaseEarlyReply();
-    this.outstanding.expire(time - (this.lastByteAt ?? time), isSending);
+    this.pending.expire(time - (this.lastByteAt ?? time), isSending);
   }
 
   gap(missed: number, time?: number, finding?: GapFinding): void {
-    for (const lane of this.lanes) lane.skip();
+    for (const reader of this.readers) reader.skip();
     this.flush();
-    this.outstanding.forget();
+    this.pending.forget();
     this.isJoining = true;
     this.sink.gap(missed, time, finding);
   }
@@ -91,63 +92,64 @@ export class Analyser implements TrafficSink {
   end(time?: number): void {
     if (time !== undefined) this.passTime(time);
     this.flush();
-    if (time === undefined && this.seesBothWays) this.outstanding.expire(Infinity);
-    this.outstanding.forget();
-    this.lanes.length = 0;
+    if (time === undefined && this.seesBothDirections) this.pending.expire(Infinity);
+    this.pending.forget();
+    this.readers.length = 0;
   }
 
   private flush(): void {
-    for (const lane of this.lanes) lane.flush();
+    for (const reader of this.readers) reader.flush();
     while (this.earlyReplies.length > 0) this.releaseEarlyReply();
   }
 
-  private lane(name: TrafficChannel): LaneReader {
-    for (const lane of this.lanes) if (lane.name === name) return lane;
-    const lane = new LaneReader(name, (from, kind, bytes) => this.take(from, kind, bytes));
-    this.lanes.push(lane);
-    return lane;
+  private reader(name: TrafficChannel): ChannelReader {
+    for (const reader of this.readers) if (reader.name === name) return reader;
+    const reader = new ChannelReader(name, (from, kind, bytes) => this.take(from, kind, bytes));
+    this.readers.push(reader);
+    return reader;
   }
 
-  private take(lane: LaneReader, kind: PieceKind, bytes: Buffer): void {
+  private take(reader: ChannelReader, kind: PieceKind, bytes: Buffer): void {
     const isDamage = kind === "noise" || kind === "bad_crc";
-    if (!lane.way && !isDamage && lane.name !== "both") this.learnWays(lane, kind === "request");
-    const direction = lane.way ?? wayOf(bytes) ?? (this.outstanding.newest ? "rx" : "tx");
-    const { time, id } = lane;
+    if (!reader.direction && !isDamage && reader.name !== "both")
+      this.learnDirections(reader, kind === "request");
+    const direction = reader.direction ?? directionOf(bytes) ?? (this.pending.newest ? "rx" : "tx");
+    const { time, id } = reader;
     const seen: Observation = { kind, direction, bytes, time, id, finding: undefined, request: undefined };
-    if (!this.seesBothWays && (kind === "request" || kind === "reply")) {
+    if (!this.seesBothDirections && (kind === "request" || kind === "reply")) {
       this.firstKind ??= kind;
-      this.seesBothWays = kind !== this.firstKind;
+      this.seesBothDirections = kind !== this.firstKind;
     }
-    if (isDamage) this.takeDamage(seen, lane.damageIn(kind, bytes));
+    if (isDamage) this.takeDamage(seen, reader.damageIn(kind, bytes));
     else if (kind === "request") this.takeRequest(seen);
     else if (kind === "notify") this.sink.observe(seen);
-    else if (this.outstanding.newest || (lane.name !== "a" && lane.name !== "b")) this.takeReply(seen);
+    else if (this.pending.newest || (reader.name !== "a" && reader.name !== "b")) this.takeReply(seen);
     else if (this.earlyReplies.push(seen) > MOST_EARLY_REPLIES) this.releaseEarlyReply();
   }
 
-  private learnWays(lane: LaneReader, sendsRequests: boolean): void {
-    lane.way = sendsRequests ? "tx" : "rx";
-    this.lane(OPPOSITE[lane.name] as TrafficChannel).way = sendsRequests ? "rx" : "tx";
+  private learnDirections(reader: ChannelReader, sendsRequests: boolean): void {
+    reader.direction = sendsRequests ? "tx" : "rx";
+    this.reader(OPPOSITE[reader.name] as TrafficChannel).direction = sendsRequests ? "rx" : "tx";
   }
 
   private takeDamage(seen: Observation, finding: TrafficFinding | undefined): void {
     seen.finding = finding;
-    if (seen.direction === "rx" && wayOf(seen.bytes) === "rx" && seen.bytes[1] !== FrameType.NOTIFY)
-      seen.request = this.outstanding.takeOldest();
+    if (seen.direction === "rx" && directionOf(seen.bytes) === "rx" && seen.bytes[1] !== FrameType.NOTIFY)
+      seen.request = this.pending.takeOldest();
     this.sink.observe(seen);
   }
 
   private takeRequest(seen: Observation): void {
     if (seen.direction === "rx") seen.finding = "echo";
     else {
-      if (!this.seesBothWays) this.outstanding.forget();
-      const { newest } = this.outstanding;
+      if (!this.seesBothDirections) this.pending.forget();
+      const { newest } = this.pending;
       if (newest) {
         seen.finding = "overlap";
         // A copy, or each request of a long race would keep the one before it alive.
         seen.request = { bytes: newest.bytes, time: newest.time, id: newest.id };
       }
-      this.outstanding.add(seen);
+      this.pending.add(seen);
       this.isJoining = false;
     }
     this.sink.observe(seen);
@@ -159,12 +161,12 @@ export class Analyser implements TrafficSink {
   }
 
   private takeReply(seen: Observation): void {
-    const { outstanding } = this;
-    const timely = outstanding.answeredBy(seen.bytes);
-    seen.request = timely ?? outstanding.answeredLateBy(seen.bytes);
+    const { pending } = this;
+    const timely = pending.answeredBy(seen.bytes);
+    seen.request = timely ?? pending.answeredLateBy(seen.bytes);
     seen.id = seen.request?.id ?? seen.id;
     // A request too damaged for us to read is still answered, with CRC_ERROR.
-    const needsRequest = this.seesBothWays && !this.isJoining && seen.bytes[2] !== Status.CRC_ERROR;
+    const needsRequest = this.seesBothDirections && !this.isJoining && seen.bytes[2] !== Status.CRC_ERROR;
     if (seen.request && !timely) seen.finding = "late_reply";
     else seen.finding = !timely && needsRequest ? "stray_reply" : statusFinding(seen);
     this.sink.observe(seen);

@@ -13,7 +13,7 @@ export interface Sent {
 /** Time without a byte after which no reply is expected any more. */
 const DEADLINE_MS = { plain: 500, flash: 1500 };
 /** A sender who writes again after this much silence has given up waiting, and is not racing. */
-const PATIENCE_MS = { plain: 100, flash: 400 };
+const GIVEN_UP_MS = { plain: 100, flash: 400 };
 /** The device's ring holds 23 requests, but a sender's own buffers hold many more. */
 const MOST_IN_FLIGHT = 4096;
 const MOST_OVERDUE = 8;
@@ -26,7 +26,7 @@ for (const { flat, paged, size = 0, shortest = size } of Object.values<Operation
     SHORTEST_REPLY.set(code, Math.min(shortest, SHORTEST_REPLY.get(code) ?? shortest));
 }
 
-const paceOf = ({ bytes }: Sent) =>
+const deadlineKindOf = ({ bytes }: Sent) =>
   findCommand({ type: bytes[1] === FrameType.SET ? "set" : "get", code: codeOf(bytes) })?.writesFlash
     ? "flash"
     : "plain";
@@ -48,7 +48,7 @@ function indexAnswered(requests: Sent[], reply: Buffer, isStrict: boolean): numb
 }
 
 /** The requests that are still owed a reply. */
-export class Outstanding {
+export class PendingRequests {
   private readonly waiting: Sent[] = [];
   private readonly overdue: Sent[] = [];
 
@@ -85,9 +85,9 @@ export class Outstanding {
 
   /** The line has been silent for `quietMs`. With `isSendingAgain`, a new request has ended the silence. */
   expire(quietMs: number, isSendingAgain = false): void {
-    const limits = isSendingAgain ? PATIENCE_MS : DEADLINE_MS;
+    const limits = isSendingAgain ? GIVEN_UP_MS : DEADLINE_MS;
     if (quietMs <= limits.plain) return;
-    while (this.waiting[0] && quietMs > limits[paceOf(this.waiting[0])]) this.giveUp(1);
+    while (this.waiting[0] && quietMs > limits[deadlineKindOf(this.waiting[0])]) this.giveUp(1);
   }
 
   /** Drops every request, with no blame. */

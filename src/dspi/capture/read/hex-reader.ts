@@ -29,10 +29,10 @@ export class HexReader implements LineReader {
   /** The lines that were passed over as titles or remarks. */
   readonly skipped = { count: 0, first: 0 };
   private digits = "";
-  private lane: TrafficChannel = "both";
+  private channel: TrafficChannel = "both";
   private time: number | undefined;
   /** The bytes that socat's last heading announced and that have yet to come. */
-  private socatOwes = 0;
+  private socatBytesLeft = 0;
   /** The last row of a dump with offsets, and whether a `*` followed it. */
   private row: { end: number; digits: string; repeats: boolean } | undefined;
   private repeated = 0;
@@ -47,7 +47,7 @@ export class HexReader implements LineReader {
     const rest = unstamped.slice(label?.[0].length).replace(COMMENT, "");
     const digits = readHex(rest);
     if (typeof digits === "string") {
-      if (label) this.turnTo(label[1]?.toLowerCase() as TrafficChannel);
+      if (label) this.switchChannel(label[1]?.toLowerCase() as TrafficChannel);
       this.digits += digits;
     } else if (isProse(rest)) {
       this.skipped.count++;
@@ -67,7 +67,7 @@ export class HexReader implements LineReader {
   }
 
   pause(): void {
-    if (this.digits) this.sink.bytes(this.lane, Buffer.from(this.digits, "hex"), this.time);
+    if (this.digits) this.sink.bytes(this.channel, Buffer.from(this.digits, "hex"), this.time);
     this.digits = "";
   }
 
@@ -76,9 +76,9 @@ export class HexReader implements LineReader {
     this.sink.end();
   }
 
-  private turnTo(lane: TrafficChannel, time?: number): void {
+  private switchChannel(channel: TrafficChannel, time?: number): void {
     this.pause();
-    this.lane = lane;
+    this.channel = channel;
     this.time = time;
   }
 
@@ -86,14 +86,14 @@ export class HexReader implements LineReader {
     const heading = SOCAT_HEADING.exec(text);
     if (heading) {
       const [, arrow, date, fraction = "", length] = heading;
-      this.turnTo(arrow as TrafficChannel, date ? validTime(socatTime(date, fraction)) : undefined);
-      this.socatOwes = Number(length);
+      this.switchChannel(arrow as TrafficChannel, date ? validTime(socatTime(date, fraction)) : undefined);
+      this.socatBytesLeft = Number(length);
       return true;
     }
-    const digits = this.socatOwes > 0 && SOCAT_BYTES.exec(text)?.[0].replaceAll(" ", "");
+    const digits = this.socatBytesLeft > 0 && SOCAT_BYTES.exec(text)?.[0].replaceAll(" ", "");
     if (!digits) return false;
     this.digits += digits;
-    this.socatOwes -= digits.length / 2;
+    this.socatBytesLeft -= digits.length / 2;
     return true;
   }
 

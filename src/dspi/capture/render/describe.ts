@@ -4,7 +4,7 @@ import { statusName } from "../../protocol/commands/status.ts";
 import { decodeReply, decodeRequest, FrameType, payloadOf } from "../../protocol/frames.ts";
 import { decodeNotification } from "../../protocol/notifications.ts";
 import { announcedSize } from "../../protocol/parser.ts";
-import { wayOf } from "../analyse/lane.ts";
+import { directionOf } from "../analyse/channel-reader.ts";
 import { eventName, notificationArguments, replyArguments, requestArguments } from "./arguments.ts";
 import type { FrameArgument } from "./setting-values.ts";
 
@@ -19,7 +19,7 @@ export const nameOf = (request: Buffer) => commandName(decodeRequest(request));
 
 /** What a whole frame says. Give a reply its request frame, to have its payload read too. */
 export function meaningOf(frame: Buffer, requestFrame?: Buffer): Meaning {
-  if (wayOf(frame) === "tx")
+  if (directionOf(frame) === "tx")
     return { command: nameOf(frame), arguments: requestArguments(decodeRequest(frame)) };
   if (frame[1] === FrameType.NOTIFY) {
     const notification = decodeNotification(payloadOf(frame));
@@ -54,7 +54,7 @@ export const argumentsObject = (list: FrameArgument[]) =>
  * Give a reply its request frame, to have its payload read too.
  */
 export function describeFrame(frame: Buffer, requestFrame?: Buffer): string {
-  if (!wayOf(frame) || announcedSize(frame, 0) !== frame.length)
+  if (!directionOf(frame) || announcedSize(frame, 0) !== frame.length)
     return `${frame.length} bytes, not one frame`;
   const meaning = meaningOf(frame, requestFrame);
   return `${meaning.status ?? meaning.command ?? "notification"} ${argumentsText(meaning.arguments)}`.trimEnd();

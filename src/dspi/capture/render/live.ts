@@ -3,7 +3,7 @@ import { Analyser } from "../analyse/analyser.ts";
 import { type GapFinding, preciseNow, type TrafficChannel, type TrafficSink } from "../traffic.ts";
 import type { Report } from "./report.ts";
 
-const BEAT_MS = 100;
+const TICK_MS = 100;
 /** With this much output unread, frames are counted and saved but not printed. */
 const MOST_UNREAD = 1 << 20;
 
@@ -11,10 +11,10 @@ const MOST_UNREAD = 1 << 20;
 export class LiveView implements TrafficSink {
   private readonly analyser: Analyser;
   private readonly stdout: NodeJS.WriteStream;
-  private readonly beat = setInterval(() => this.noteSilence(), BEAT_MS);
+  private readonly ticker = setInterval(() => this.noteSilence(), TICK_MS);
   /** How far the source's clock is from our steady one. */
   private clockOffset = preciseNow() - performance.now();
-  private silentBeats = 0;
+  private silentTicks = 0;
   private isPrintDue = false;
   private hasEnded = false;
   /** The link has dropped, and no byte has passed since. */
@@ -32,13 +32,13 @@ export class LiveView implements TrafficSink {
     (this.stdout as { _handle?: { setBlocking(blocks: boolean): void } })._handle?.setBlocking(false);
   }
 
-  bytes(lane: TrafficChannel, bytes: Buffer, time = preciseNow(), id?: string): void {
+  bytes(channel: TrafficChannel, bytes: Buffer, time = preciseNow(), id?: string): void {
     if (this.hasEnded || this.report.isComplete) return;
     this.clockOffset = time - performance.now();
-    this.silentBeats = 0;
+    this.silentTicks = 0;
     this.isDown = false;
-    this.capture?.bytes(lane, bytes, time, id);
-    this.analyser.bytes(lane, bytes, time, id);
+    this.capture?.bytes(channel, bytes, time, id);
+    this.analyser.bytes(channel, bytes, time, id);
     this.printSoon();
   }
 
@@ -53,7 +53,7 @@ export class LiveView implements TrafficSink {
 
   end(): void {
     this.hasEnded = true;
-    clearInterval(this.beat);
+    clearInterval(this.ticker);
     this.capture?.end(this.now);
     this.analyser.end(this.now);
   }
@@ -62,9 +62,9 @@ export class LiveView implements TrafficSink {
     return this.clockOffset + performance.now();
   }
 
-  /** Timers run before reads, so one silent beat may only mean that this process was held up. */
+  /** Timers run before reads, so one silent tick may only mean that this process was held up. */
   private noteSilence(): void {
-    if (++this.silentBeats > 2) this.analyser.passTime(this.now - BEAT_MS);
+    if (++this.silentTicks > 2) this.analyser.passTime(this.now - TICK_MS);
     this.printSoon();
   }
 

@@ -2,8 +2,8 @@
 import type { Paint, Style } from "../../../core/paint.ts";
 import { plural, printable } from "../../../core/text.ts";
 import { latencyOf, type Observation } from "../analyse/analyser.ts";
+import { directionOf } from "../analyse/channel-reader.ts";
 import { FINDINGS } from "../analyse/findings.ts";
-import { wayOf } from "../analyse/lane.ts";
 import { preciseIso } from "../traffic.ts";
 import {
   argumentsObject,
@@ -40,7 +40,7 @@ export const spacedHex = (bytes: Buffer) => bytes.toString("hex").replace(/..(?=
 /** Rows of hex. A whole frame is coloured by field, and anything else is red. */
 export function hexRows(paint: Paint, bytes: Buffer, { isWhole = true, mostRows = Infinity } = {}): string[] {
   const fields: [number, Style][] = isWhole
-    ? [...FIELD_STYLES[wayOf(bytes) ?? "rx"], [bytes.length - 2, "magenta"]]
+    ? [...FIELD_STYLES[directionOf(bytes) ?? "rx"], [bytes.length - 2, "magenta"]]
     : [[0, "red"]];
   const rows: string[] = [];
   let start = 0;

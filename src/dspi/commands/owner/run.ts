@@ -8,7 +8,7 @@ import { aborted } from "../../../core/wait.ts";
 import { OwnerConnection } from "../../owner/client/connection.ts";
 import { type Port, resolvePort } from "../../owner/port.ts";
 import { connectorFor } from "../../owner/server/connector.ts";
-import { runForOwner } from "../../owner/server/election.ts";
+import { claimPort } from "../../owner/server/election.ts";
 import { Owner } from "../../owner/server/owner.ts";
 
 const REPLUG_CHECK_MS = 1000;
@@ -21,22 +21,22 @@ interface Options {
   onDemand?: boolean;
 }
 
-async function takeOffice(
+async function startOwner(
   io: Output,
   port: Port,
   { baud, linger, queue, onDemand }: Options,
 ): Promise<Owner> {
   if (!onDemand) await (await OwnerConnection.find(port))?.stopOwner({ onlyIfIdle: true });
-  const office = await runForOwner(port);
-  if (!office) {
+  const ownership = await claimPort(port);
+  if (!ownership) {
     const hint = "'dspi owner status' shows it, and 'dspi owner stop' ends it.";
     throw new Failure("busy", `${port.name} already has an owner.`, { hint });
   }
   const openLink = await connectorFor(port, baud).catch((error) => {
-    office.resign();
+    ownership.release();
     throw error;
   });
-  const owner = new Owner(port, office, openLink, {
+  const owner = new Owner(port, ownership, openLink, {
     baud,
     lingerMs: linger,
     queueLimit: queue,
@@ -65,7 +65,7 @@ export async function runOwner(io: Output, options: Options): Promise<void> {
   // A background owner must not keep its starter's folder from being unmounted.
   if (options.onDemand) process.chdir("/");
   while (port) {
-    const owner: Owner = await takeOffice(io, port, options).catch((error) => {
+    const owner: Owner = await startOwner(io, port, options).catch((error) => {
       // Only this process's JSON reaches the command that started it.
       throw options.onDemand && !(error instanceof Failure)
         ? Failure.from(error).with({ stack: error?.stack })

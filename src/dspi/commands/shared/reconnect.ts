@@ -78,7 +78,7 @@ export async function follow(
 ): Promise<{ finished: Promise<void> }> {
   const stopped = aborted(signal).then(() => undefined);
   const reattach = async () => {
-    let lastComplaint = "";
+    let lastMessage = "";
     // A race with `stopped` would leave something on that promise at each try, for as long as a device is away.
     while (await delay(RETRY_MS, true, { signal }).catch(() => false)) {
       try {
@@ -87,8 +87,8 @@ export async function follow(
         return attachment;
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
-        if (error.message !== lastComplaint) io.note(`${error.message} Still trying.`);
-        lastComplaint = error.message;
+        if (error.message !== lastMessage) io.note(`${error.message} Still trying.`);
+        lastMessage = error.message;
       }
     }
     return undefined;

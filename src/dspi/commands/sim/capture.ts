@@ -14,7 +14,7 @@ export function captureUart(uart: SimulatedUart, sink: TrafficSink): () => void 
   uart.on("received", (bytes) => {
     if (held.push({ time: preciseNow(), bytes }) === 1) timer.refresh();
   });
-  uart.on("misheard", (frame, heard) => {
+  uart.on("altered", (frame, heard) => {
     const chunk = held.find(({ bytes }) => bytes.includes(frame));
     if (!chunk) return;
     const at = chunk.bytes.indexOf(frame);

@@ -10,7 +10,7 @@ import { CaptureWriter } from "../../capture/capture-file.ts";
 import { RP2040, RP2350 } from "../../protocol/chips.ts";
 import type { Dialect } from "../../protocol/frames.ts";
 import { Cable } from "../../sim/cable.ts";
-import { ORDERS, runControl } from "../../sim/controls.ts";
+import { CONTROLS, runControl } from "../../sim/controls.ts";
 import { FAULT_KINDS, parseFault } from "../../sim/faults.ts";
 import { Simulator } from "../../sim/simulator.ts";
 import { baudRate } from "../shared/device-options.ts";
@@ -55,7 +55,7 @@ export const define: Define = (command, io) =>
       [
         "Put a simulated DSPi on a pseudo-terminal, for tests and for other programs. It needs socat.",
         `A fault is KIND[,on=COMMAND][,after=N][,count=N][,rate=P][,ms=N]. It strikes once unless count or rate says otherwise. The kinds: ${listed(FAULT_KINDS)}.`,
-        `While it runs, it takes these lines on stdin: ${listed(ORDERS)}.`,
+        `While it runs, it takes these lines on stdin: ${listed(CONTROLS)}.`,
       ].join("\n\n"),
     )
     .requiredOption("--link <path>", "where the pseudo-terminal appears")

@@ -28,15 +28,15 @@ export interface SniffContext {
 
 export interface TrafficSource {
   /** Says that sniff is ready. */
-  greeting: string;
+  readyMessage: string;
   /** Resolves once the signal has aborted and everything is closed. */
   finished: Promise<unknown>;
 }
 
-async function listen({ proxy, tap }: Options, listening: SniffContext): Promise<TrafficSource> {
-  if (proxy) return (await import("./proxy.ts")).proxy(listening, proxy);
-  if (tap) return (await import("./tap.ts")).tapAdapters(listening, tap);
-  return (await import("./owner.ts")).tapOwner(listening);
+async function listen({ proxy, tap }: Options, context: SniffContext): Promise<TrafficSource> {
+  if (proxy) return (await import("./proxy.ts")).proxy(context, proxy);
+  if (tap) return (await import("./tap.ts")).tapAdapters(context, tap);
+  return (await import("./owner.ts")).tapOwner(context);
 }
 
 export const define: Define = (command, io) =>
@@ -63,7 +63,7 @@ export const define: Define = (command, io) =>
       const kind = options.proxy ? "proxy" : options.tap ? "tap" : "owner";
       const capture = options.save ? new CaptureWriter(options.save, kind) : undefined;
       const sink = new LiveView(io, report, capture, stop);
-      const { greeting, finished } = await listen(options, {
+      const { readyMessage, finished } = await listen(options, {
         io,
         options: { ...options, wait: 0 },
         sink,
@@ -71,7 +71,7 @@ export const define: Define = (command, io) =>
       });
       if (capture?.isAppending)
         io.note(`${options.save} holds an earlier recording. This one is added to it.`);
-      io.note(`${greeting} Ctrl-C ends it.`);
+      io.note(`${readyMessage} Ctrl-C ends it.`);
       stopAfter(options.duration);
       await finished;
       sink.end();

@@ -35,16 +35,16 @@ export async function tapOwner({ io, options, sink, signal }: SniffContext): Pro
       throw refusal;
     }
     // Until the owner has used the port, an empty screen may mean that another program took it since.
-    const lookout = setInterval(() => {
+    const holderCheck = setInterval(() => {
       const held = heldElsewhere(port, connection.hello.pid);
       if (!held) return;
       io.warn(`${held.message} ${held.hint}`);
-      clearInterval(lookout);
+      clearInterval(holderCheck);
     }, LOOK_FOR_HOLDER_MS);
-    void connection.closed.then(() => clearInterval(lookout));
+    void connection.closed.then(() => clearInterval(holderCheck));
     let hasSeenRequest = false;
     connection.onFeed = (item) => {
-      clearInterval(lookout);
+      clearInterval(holderCheck);
       hasSeenRequest ||= item.type === "bytes" && item.direction === "tx";
       // The end of an exchange that began before we came would look like a reply without a request.
       if (item.type === "bytes" && item.id && !hasSeenRequest) return;
@@ -56,5 +56,8 @@ export async function tapOwner({ io, options, sink, signal }: SniffContext): Pro
     return attachedTo(connection, port, options.port, noteUnplug);
   };
   const { finished } = await follow(io, signal, attach, () => sink.gap(0));
-  return { finished, greeting: `Listening to what dspi commands send to ${options.port ?? "the device"}.` };
+  return {
+    finished,
+    readyMessage: `Listening to what dspi commands send to ${options.port ?? "the device"}.`,
+  };
 }

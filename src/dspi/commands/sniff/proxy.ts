@@ -11,7 +11,7 @@ import { type Attachment, follow, lossOf } from "../shared/reconnect.ts";
 import type { SniffContext, TrafficSource } from "./index.ts";
 
 /** Takes the port from an owner that is only lingering. */
-async function vacate(name: string | undefined): Promise<Port> {
+async function stopIdleOwner(name: string | undefined): Promise<Port> {
   const port = await resolvePort(name);
   const owner = await OwnerConnection.find(port);
   if (!owner || (await owner.stopOwner({ onlyIfIdle: true }))) return port;
@@ -29,7 +29,7 @@ export async function proxy(
   { io, options, sink, signal }: SniffContext,
   path: string,
 ): Promise<TrafficSource> {
-  const device = await vacate(options.port);
+  const device = await stopIdleOwner(options.port);
   if ((await resolvePort(path).catch(() => undefined))?.key === device.key)
     throw new Failure("invalid", `${path} is the device itself.`, { hint: "Give --proxy a new path." });
   let toDevice: ((bytes: Buffer) => void) | undefined;
@@ -64,14 +64,14 @@ export async function proxy(
       terminal.write(bytes);
       sink.bytes("rx", bytes, preciseNow());
     };
-    const lent = link.lend(fromDevice, (write) => {
+    const passing = link.withRawStream(fromDevice, (write) => {
       toDevice = (bytes) => {
         write(bytes, "proxy");
         sink.bytes("tx", bytes, preciseNow());
       };
       return lost;
     });
-    lent.catch(ignore);
+    passing.catch(ignore);
     return {
       lost,
       close: () => {
@@ -87,7 +87,7 @@ export async function proxy(
     },
   );
   return {
-    greeting: `Point the other program at ${path}. Its bytes pass to ${device.name} at ${options.baud} baud.`,
+    readyMessage: `Point the other program at ${path}. Its bytes pass to ${device.name} at ${options.baud} baud.`,
     finished: Promise.race([finished, terminalLost]).finally(() => terminal.close()),
   };
 }

@@ -18,20 +18,20 @@ export async function tapAdapters(
   const { openSerialStream } = await loadSerialStream();
   const followed: Promise<void>[] = [];
   for (const [index, path] of paths.entries()) {
-    const lane = paths.length === 1 ? "both" : index === 0 ? "a" : "b";
+    const channel = paths.length === 1 ? "both" : index === 0 ? "a" : "b";
     const attach = async (): Promise<Attachment> => {
       const { promise, resolve } = lossOf(path);
-      const data = (bytes: Buffer) => sink.bytes(lane, bytes, preciseNow());
-      const wire = await openSerialStream((await resolvePort(path)).name, options.baud, {
+      const data = (bytes: Buffer) => sink.bytes(channel, bytes, preciseNow());
+      const stream = await openSerialStream((await resolvePort(path)).name, options.baud, {
         data,
         lost: resolve,
       });
-      return { lost: promise, close: () => wire.close() };
+      return { lost: promise, close: () => stream.close() };
     };
     followed.push((await follow(io, signal, attach, () => sink.gap(0, undefined, "disconnected"))).finished);
   }
   return {
-    greeting: `Listening on ${paths.join(" and ")} at ${options.baud} baud.`,
+    readyMessage: `Listening on ${paths.join(" and ")} at ${options.baud} baud.`,
     finished: Promise.all(followed),
   };
 }

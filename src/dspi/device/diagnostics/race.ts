@@ -71,7 +71,7 @@ async function runRace(
     parser.push(bytes);
   };
 
-  await link.lend(hear, async (write) => {
+  await link.withRawStream(hear, async (write) => {
     const call = async (caller: number, frame: Buffer) => {
       const cuts = split ? CUTS : [0, Infinity];
       for (const [piece, from] of cuts.slice(0, -1).entries()) {

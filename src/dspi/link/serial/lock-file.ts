@@ -67,7 +67,7 @@ export function lockedBy(device: string): number[] {
 }
 
 /** Takes back the lock of an owner known to be dead, whose ID may by now be another process's. */
-export function voidLockOf(device: string, pid: number): void {
+export function removeLockOf(device: string, pid: number): void {
   if (pidIn(join(lockFolder(), fileName(device))) === pid) writeLockFile(device)();
 }
 

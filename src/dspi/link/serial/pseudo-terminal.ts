@@ -33,11 +33,11 @@ export async function offerPseudoTerminal(link: string, listener: StreamListener
     detached: true,
   });
   const exited = new Promise<void>((done) => socat.once("close", () => done()));
-  let complaint = "socat ended";
+  let lastError = "socat ended";
   await new Promise<void>((ready, failed) => {
     createInterface(socat.stderr).on("line", (line) => {
       if (line.includes("starting data transfer loop")) ready();
-      complaint = / E (.*)/.exec(line)?.[1] ?? complaint;
+      lastError = / E (.*)/.exec(line)?.[1] ?? lastError;
     });
     socat.once("error", (error) => {
       const hint = "Install it: 'sudo apt install socat' or 'brew install socat'.";
@@ -45,13 +45,13 @@ export async function offerPseudoTerminal(link: string, listener: StreamListener
     });
     void exited.then(() => {
       const hint = "Choose a path in a folder that you can write to.";
-      failed(new Failure("invalid", `Cannot make a pseudo-terminal at ${path}: ${complaint}`, { hint }));
+      failed(new Failure("invalid", `Cannot make a pseudo-terminal at ${path}: ${lastError}`, { hint }));
     });
   });
   let isOpen = true;
   socat.stdin.on("error", () => {});
   socat.stdout.on("data", (bytes) => listener.data(bytes));
-  void exited.then(() => isOpen && listener.lost(complaint));
+  void exited.then(() => isOpen && listener.lost(lastError));
   return {
     byteMs: 0,
     write: (bytes) => void (socat.stdin.writableLength < MOST_UNREAD && socat.stdin.write(bytes)),

@@ -14,7 +14,7 @@ const isMomentary = (error: unknown) => errorCode(error) === "EAGAIN" || errorCo
  * serialport opens, sets up, locks and polls the port. The reads and writes are our own: its versions go
  * through the thread pool, which triples the cost of an exchange, and its read spins on a hung-up port.
  */
-class SerialWire implements ByteStream {
+class SerialStream implements ByteStream {
   private readonly scratch = Buffer.allocUnsafe(16_384);
   private isLive = true;
 
@@ -90,7 +90,7 @@ export async function openSerialStream(
     if (holder) throw busyPort(device, holder);
     unlock = writeLockFile(device);
     const port = (await autoDetect().open({ path: device, baudRate: baud })) as Port;
-    return new SerialWire(port, port.fd as number, byteMsAt(baud), listener, unlock);
+    return new SerialStream(port, port.fd as number, byteMsAt(baud), listener, unlock);
   } catch (error) {
     unlock();
     if (error instanceof Failure) throw error;

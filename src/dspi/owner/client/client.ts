@@ -10,7 +10,7 @@ import type { OwnerSettings } from "./spawn.ts";
 const FIND_OWNER_MS = 12_000;
 /** A small board that is swapping can take this long to start Node. */
 const SLOWEST_START_MS = 60_000;
-const LOOK_AGAIN_MS = 10;
+const POLL_MS = 10;
 const SPAWN_AGAIN_MS = 50;
 const RECHECK_PORT_MS = 20;
 const OWNERS_TRIED = 3;
@@ -102,7 +102,7 @@ export class OwnerClient {
           : current.port;
       current.checkedAt = uptimeMs();
       if (port?.key === current.port.key) return current.connection;
-      current.connection.retire();
+      current.connection.closeWhenIdle();
     }
     this.current = undefined;
     this.current = { ...(await this.findOrStart()), checkedAt: uptimeMs() };
@@ -115,14 +115,14 @@ export class OwnerClient {
     for (const began = uptimeMs(); ; ) {
       const port = await resolvePort(this.settings.port);
       const connection = await OwnerConnection.find(port);
-      if (connection && this.suits(connection)) return { connection, port };
+      if (connection && this.isCompatible(connection)) return { connection, port };
       // Checked only after a look, since a slow start may have used up the time and still have succeeded.
       if (uptimeMs() - began > limitMs) {
         connection?.close();
         break;
       }
       if (connection) await this.replace(connection);
-      else if (uptimeMs() < spawnAt) await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN_MS));
+      else if (uptimeMs() < spawnAt) await new Promise((resolve) => setTimeout(resolve, POLL_MS));
       else {
         const { startOwner } = await import("./spawn.ts");
         if (!(await startOwner(port, this.settings, SLOWEST_START_MS))) limitMs = SLOWEST_START_MS;
@@ -134,7 +134,7 @@ export class OwnerClient {
     });
   }
 
-  private suits({ hello }: OwnerConnection): boolean {
+  private isCompatible({ hello }: OwnerConnection): boolean {
     return hello.version === VERSION && (hello.baud === this.settings.baud || this.settings.anyBaud === true);
   }
 

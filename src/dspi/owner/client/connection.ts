@@ -54,10 +54,10 @@ export class OwnerConnection {
   hello!: Hello;
   isOpen = true;
   /** Answers to questions that already had one. There should be none. */
-  secondAnswers = 0;
+  duplicateAnswers = 0;
   /** Whether the owner has begun any job of ours that may change the device. */
   hasBegunChange = false;
-  private isRetiring = false;
+  private isClosingWhenIdle = false;
   readonly closed: Promise<void>;
   onFeed: (item: FeedItem) => void = () => {};
   private readonly channel: Channel<OwnerMessage, ClientMessage>;
@@ -67,13 +67,13 @@ export class OwnerConnection {
   private constructor(socket: Socket, path: string) {
     let isFrozen = false;
     this.channel = new Channel(socket, (message) => this.receive(message));
-    let quietBeats = 0;
+    let missedHeartbeats = 0;
     let bytesSeen = 0;
     // Counted in beats, so that time which this process spent stopped or asleep is not held against the owner.
     const watchdog = setInterval(() => {
-      quietBeats = socket.bytesRead > bytesSeen || socket.isPaused() ? 0 : quietBeats + 1;
+      missedHeartbeats = socket.bytesRead > bytesSeen || socket.isPaused() ? 0 : missedHeartbeats + 1;
       bytesSeen = socket.bytesRead;
-      isFrozen = quietBeats * HEARTBEAT_MS >= SILENCE_LIMIT_MS;
+      isFrozen = missedHeartbeats * HEARTBEAT_MS >= SILENCE_LIMIT_MS;
       if (isFrozen) socket.destroy();
     }, HEARTBEAT_MS).unref();
     this.closed = new Promise((resolve) =>
@@ -133,7 +133,7 @@ export class OwnerConnection {
   }
 
   /** Stops reading until `until` resolves, so that a slow consumer's backlog stays with the owner. */
-  async holdBack(until: Promise<void>): Promise<void> {
+  async pauseUntil(until: Promise<void>): Promise<void> {
     this.channel.socket.pause();
     await until;
     this.channel.socket.resume();
@@ -144,8 +144,8 @@ export class OwnerConnection {
   }
 
   /** Closes once the questions already asked have their answers. */
-  retire(): void {
-    this.isRetiring = true;
+  closeWhenIdle(): void {
+    this.isClosingWhenIdle = true;
     if (this.waiting.size === 0) this.close();
   }
 
@@ -164,7 +164,7 @@ export class OwnerConnection {
     const n = message.type === "hello" ? 0 : message.n;
     const waiting = this.waiting.get(n);
     if (!waiting) {
-      if (message.type === "result" || message.type === "failure") this.secondAnswers++;
+      if (message.type === "result" || message.type === "failure") this.duplicateAnswers++;
       return;
     }
     if (message.type === "trace") waiting.onTrace?.(message.line);
@@ -175,7 +175,7 @@ export class OwnerConnection {
       this.waiting.delete(n);
       if (message.type === "failure") waiting.reject(unpackFailure(message.failure));
       else waiting.resolve(message.type === "hello" ? message : message.result);
-      if (this.isRetiring) this.retire();
+      if (this.isClosingWhenIdle) this.closeWhenIdle();
     }
   }
 }

@@ -5,7 +5,7 @@ import { Failure } from "../../../core/failure.ts";
 import { brokenSerialModule } from "../../link/serial/serial-module.ts";
 import { unpackFailure } from "../messages.ts";
 import type { Port } from "../port.ts";
-import { liveSockets, runForOwner } from "../server/election.ts";
+import { claimPort, liveSockets } from "../server/election.ts";
 import { connectSocket, socketsFor } from "../socket-path.ts";
 
 const STARTER_MS = 10_000;
@@ -71,14 +71,15 @@ export async function startOwner(port: Port, settings: OwnerSettings, limitMs: n
         .resume(),
     ).finally(() => starter.destroy());
   }
-  const office = await runForOwner(role);
+  const ownership = await claimPort(role);
   const waiting: Socket[] = [];
   try {
-    office?.open((socket) => waiting.push(socket.on("error", () => {})));
-    if (office && (await liveSockets(port, "sock")).length === 0) await spawnOwner(port, settings, limitMs);
+    ownership?.open((socket) => waiting.push(socket.on("error", () => {})));
+    if (ownership && (await liveSockets(port, "sock")).length === 0)
+      await spawnOwner(port, settings, limitMs);
     return true;
   } finally {
-    office?.resign();
+    ownership?.release();
     for (const socket of waiting) socket.destroy();
   }
 }

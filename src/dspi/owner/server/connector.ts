@@ -44,8 +44,8 @@ export async function connectorFor(port: Port, ownerBaud: number): Promise<OpenL
         const device = new SimulatedUsbDevice(simulator);
         return (observer) => openUsbLink({ device }, observer);
       }
-      const openWire = streamTo(simulator);
-      return (observer) => UartLink.open(openWire, observer);
+      const openStream = streamTo(simulator);
+      return (observer) => UartLink.open(openStream, observer);
     }
   }
 }

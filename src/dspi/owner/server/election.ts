@@ -6,7 +6,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { uptimeMs } from "../../../core/clock.ts";
 import { unless } from "../../../core/errno.ts";
 import { Failure, messageOf } from "../../../core/failure.ts";
-import { lockFolder, shareWith, voidLockOf } from "../../link/serial/lock-file.ts";
+import { lockFolder, removeLockOf, shareWith } from "../../link/serial/lock-file.ts";
 import type { Port } from "../port.ts";
 import { connectSocket, pidOf, type SocketRole, socketPrefix, socketsFor } from "../socket-path.ts";
 
@@ -23,14 +23,14 @@ export interface PortOwnership {
   /** Starts taking clients. */
   open(onClient: (socket: Socket) => void): void;
   /** Takes no more clients, and still keeps successors waiting. */
-  shut(): void;
-  resign(): void;
+  stopAccepting(): void;
+  release(): void;
 }
 
 const remove = (path: string) => unless(["ENOENT", "EPERM", "EACCES"], () => unlinkSync(path));
 
-function clearAway(port: Port, deadSocket: string): void {
-  if (port.kind === "serial") voidLockOf(port.name, pidOf(deadSocket));
+function removeDeadSocket(port: Port, deadSocket: string): void {
+  if (port.kind === "serial") removeLockOf(port.name, pidOf(deadSocket));
   remove(deadSocket);
 }
 
@@ -40,13 +40,13 @@ export async function liveSockets(port: Port, role: SocketRole, own?: string): P
   const answers = await Promise.all(others.map(connectSocket));
   return others.filter((path, index) => {
     const answer = answers[index];
-    if (answer === "ECONNREFUSED") clearAway(port, path);
+    if (answer === "ECONNREFUSED") removeDeadSocket(port, path);
     if (typeof answer === "object") answer.destroy();
     return typeof answer === "object" || answer === "EAGAIN";
   });
 }
 
-async function stand(port: Port, base: string): Promise<PortOwnership> {
+async function makeClaim(port: Port, base: string): Promise<PortOwnership> {
   if (Buffer.byteLength(`${base}.claim`) > LONGEST_SOCKET_PATH) throw new Error("the path is too long");
   let onClient: (socket: Socket) => void = (socket) => socket.destroy();
   const server = createServer((socket) => onClient(socket));
@@ -62,17 +62,17 @@ async function stand(port: Port, base: string): Promise<PortOwnership> {
   );
   renameSync(`${base}.new`, `${base}.claim`);
   const touch = () => unless(["ENOENT"], () => lutimesSync(`${base}.claim`, new Date(), new Date()));
-  const toucher = setInterval(touch, TOUCH_EVERY_MS).unref();
-  const shut = () => void remove(`${base}.sock`);
+  const touchTimer = setInterval(touch, TOUCH_EVERY_MS).unref();
+  const stopAccepting = () => void remove(`${base}.sock`);
   return {
     open(accept) {
       onClient = accept;
       linkSync(`${base}.claim`, `${base}.sock`);
     },
-    shut,
-    resign() {
-      clearInterval(toucher);
-      shut();
+    stopAccepting,
+    release() {
+      clearInterval(touchTimer);
+      stopAccepting();
       remove(`${base}.claim`);
       server.close();
     },
@@ -83,13 +83,13 @@ async function stand(port: Port, base: string): Promise<PortOwnership> {
  * Each contender shows its claim and then looks for others, and wins only if it sees none. Of any two, at
  * least one sees the other, so both cannot win; the one with the higher name withdraws, so one does.
  */
-export async function runForOwner(port: Port): Promise<PortOwnership | undefined> {
+export async function claimPort(port: Port): Promise<PortOwnership | undefined> {
   const base = join(
     lockFolder(),
     `${socketPrefix(port)}${process.pid}-${Math.random().toString(36).slice(2, 7)}`,
   );
   const claim = `${base}.claim`;
-  const office = await stand(port, base).catch((error) => {
+  const ownership = await makeClaim(port, base).catch((error) => {
     throw new Failure(
       "unreachable",
       `Cannot make the owner's socket in ${lockFolder()}: ${messageOf(error)}`,
@@ -103,9 +103,9 @@ export async function runForOwner(port: Port): Promise<PortOwnership | undefined
       liveSockets(port, "claim", claim),
       liveSockets(port, "sock"),
     ]);
-    if (rivals.length === 0) return office;
+    if (rivals.length === 0) return ownership;
     if (owners.length > 0 || rivals.some((rival) => rival < claim)) break;
   }
-  office.resign();
+  ownership.release();
   return undefined;
 }

@@ -14,7 +14,7 @@ import {
   PRIORITIES,
 } from "../messages.ts";
 import type { Port } from "../port.ts";
-import { Caller } from "./caller.ts";
+import { ClientSession } from "./client-session.ts";
 import type { OpenLink } from "./connector.ts";
 import { DeferredTasks } from "./deferred-tasks.ts";
 import type { PortOwnership } from "./election.ts";
@@ -61,7 +61,7 @@ export class Owner {
   readonly stopped: Promise<void>;
   private readonly queue: JobQueue;
   private readonly runner: Runner;
-  private readonly callers = new Set<Caller>();
+  private readonly clients = new Set<ClientSession>();
   private readonly statistics = new Statistics();
   private readonly traceLog = new TraceLog();
   private readonly paperwork = new DeferredTasks();
@@ -73,7 +73,7 @@ export class Owner {
 
   constructor(
     private readonly port: Port,
-    private readonly office: PortOwnership,
+    private readonly ownership: PortOwnership,
     openLink: OpenLink,
     private readonly options: OwnerOptions,
   ) {
@@ -103,10 +103,10 @@ export class Owner {
       .on("link", (isOpen) => this.publish("notifications", () => ({ type: "link", time: now(), isOpen })))
       .on("idle", () => {
         this.lingerUntil = uptimeMs() + this.lingerMs;
-        this.considerResting();
+        this.checkIdle();
       });
-    const heartbeat = setInterval(() => this.beat(), HEARTBEAT_MS);
-    this.idleTimer = setTimeout(() => this.considerResting(), FIRST_CLIENT_MS);
+    const heartbeat = setInterval(() => this.sendHeartbeats(), HEARTBEAT_MS);
+    this.idleTimer = setTimeout(() => this.checkIdle(), FIRST_CLIENT_MS);
     this.stopped = new Promise<void>((resolve) => {
       this.beginStopping = resolve;
     })
@@ -116,13 +116,13 @@ export class Owner {
         process.off("uncaughtExceptionMonitor", this.recordCrash);
       });
     process.on("uncaughtExceptionMonitor", this.recordCrash);
-    office.open((socket) => this.welcome(socket));
+    ownership.open((socket) => this.addClient(socket));
   }
 
   /** Ends the waiting jobs, lets the running one finish, and frees the port. */
   stop(): void {
     this.isStopping = true;
-    this.office.shut();
+    this.ownership.stopAccepting();
     this.queue.withdrawAll(
       new Failure("cancelled", "The owner was stopped before this job began.", {
         fields: { reason: "owner_stopped" },
@@ -136,75 +136,75 @@ export class Owner {
     await this.runner.finish();
     this.paperwork.catchUp();
     this.traceLog.flush();
-    this.office.resign();
-    await Promise.all([...this.callers].map(({ channel }) => channel.end()));
+    this.ownership.release();
+    await Promise.all([...this.clients].map(({ channel }) => channel.end()));
   }
 
-  /** A background owner has no stderr, so the stack goes to the trace log and to the running job's caller. */
+  /** A background owner has no stderr, so the stack goes to the trace log and to the running job's client. */
   private readonly recordCrash = ({ stack }: Error): void => {
     const { current } = this.runner;
     if (current) current.trace("queue", "crashed", { stack });
     else this.traceLog.add(traceLine(Date.now(), "queue", { event: "crashed", stack }));
     this.paperwork.catchUp();
     this.traceLog.flush();
-    for (const { channel } of this.callers) channel.flush();
+    for (const { channel } of this.clients) channel.flush();
   };
 
-  private welcome(socket: Socket): void {
-    const caller: Caller = new Caller(socket, (message) => this.receive(caller, message));
+  private addClient(socket: Socket): void {
+    const client: ClientSession = new ClientSession(socket, (message) => this.receive(client, message));
     const { baud, isService } = this.options;
-    this.callers.add(caller);
-    caller.channel.send({ type: "hello", version: VERSION, baud, pid: process.pid, isService });
-    caller.channel.flush();
+    this.clients.add(client);
+    client.channel.send({ type: "hello", version: VERSION, baud, pid: process.pid, isService });
+    client.channel.flush();
     socket.on("close", () => {
-      this.callers.delete(caller);
-      for (const ticket of [...caller.tickets.values()]) this.cancel(ticket);
+      this.clients.delete(client);
+      for (const ticket of [...client.tickets.values()]) this.cancel(ticket);
       // A rival in the election only looks in, and is not the client that a new owner is waiting for.
-      if (socket.bytesRead > 0) this.considerResting();
+      if (socket.bytesRead > 0) this.checkIdle();
       else if (!this.isStopping) this.idleTimer.refresh();
     });
   }
 
-  private receive(caller: Caller, message: ClientMessage): void {
+  private receive(client: ClientSession, message: ClientMessage): void {
     const { n } = message;
     switch (message.type) {
       case "job":
         // Left unanswered, the job goes to the next owner.
-        if (!this.isStopping) this.accept(caller, n, message);
+        if (!this.isStopping) this.accept(client, n, message);
         break;
       case "cancel":
-        this.cancel(caller.tickets.get(n));
+        this.cancel(client.tickets.get(n));
         break;
       case "status":
-        caller.answer(n, this.status());
+        client.answer(n, this.status());
         break;
       case "subscribe":
-        caller.feeds.add(message.feed);
-        caller.answer(n, {});
+        client.feeds.add(message.feed);
+        client.answer(n, {});
         break;
       case "flushTraceLog":
         this.paperwork.catchUp();
         this.traceLog.flush();
-        caller.answer(n, { files: traceLogFiles() });
+        client.answer(n, { files: traceLogFiles() });
         break;
       case "stop": {
         const stopping = !message.onlyIfIdle || (this.runner.isIdle && !this.options.isService);
-        caller.answer(n, { stopping });
+        client.answer(n, { stopping });
         if (stopping) this.stop();
         break;
       }
       default:
-        caller.answer(n, new Failure("invalid", "The owner does not know this request."));
+        client.answer(n, new Failure("invalid", "The owner does not know this request."));
     }
   }
 
-  private accept(caller: Caller, n: number, job: JobMessage): void {
+  private accept(client: ClientSession, n: number, job: JobMessage): void {
     if (
       !Object.hasOwn(JOBS, job.kind) ||
       !PRIORITIES.includes(job.priority) ||
       !Number.isFinite(new Date(job.receivedAt).getTime())
     ) {
-      caller.answer(
+      client.answer(
         n,
         new Failure("invalid", "The owner does not know this job.", { hint: "Run 'dspi owner stop'." }),
       );
@@ -215,29 +215,29 @@ export class Owner {
         const line = traceLine(time, layer, { request_id: job.id, event, ...details });
         this.traceLog.add(line);
         this.options.onTrace?.(line);
-        // The caller traces its own layer.
-        if (job.trace && layer !== job.origin) caller.channel.send({ type: "trace", n, line }, true);
+        // The client traces its own layer.
+        if (job.trace && layer !== job.origin) client.channel.send({ type: "trace", n, line }, true);
       });
     const ticket: Ticket = {
       job,
       queuedAt: uptimeMs(),
       trace: log,
       announce: () => {
-        caller.channel.send({ type: "started", n });
-        return caller.channel.deliver();
+        client.channel.send({ type: "started", n });
+        return client.channel.deliver();
       },
       finish: (result) => {
         const { outcome, message } =
           result instanceof Failure ? result : { outcome: "ok" as const, message: undefined };
         log(job.origin, "done", { outcome, ms: Date.now() - job.receivedAt, message });
         this.statistics.ended(outcome);
-        caller.tickets.delete(n);
-        this.paperwork.add(() => caller.answer(n, result));
+        client.tickets.delete(n);
+        this.paperwork.add(() => client.answer(n, result));
       },
     };
     log(job.origin, "received", { job: job.kind, port: this.port.name }, job.receivedAt);
     if (!this.options.isService) this.lingerMs = job.lingerMs ?? this.lingerMs;
-    caller.tickets.set(n, ticket);
+    client.tickets.set(n, ticket);
     this.queue.add(ticket);
     this.runner.wake();
   }
@@ -248,22 +248,22 @@ export class Owner {
   }
 
   private publish(feed: Feed, item: () => FeedItem): void {
-    for (const caller of this.callers) if (caller.feeds.has(feed)) caller.feed(item());
+    for (const client of this.clients) if (client.feeds.has(feed)) client.feed(item());
   }
 
-  private beat(): void {
-    for (const { channel } of this.callers) if (channel.backlog === 0) channel.send({ type: "heartbeat" });
+  private sendHeartbeats(): void {
+    for (const { channel } of this.clients) if (channel.backlog === 0) channel.send({ type: "heartbeat" });
   }
 
   /** After the linger, frees the port unless someone is watching it, and leaves unless someone is connected. */
-  private considerResting(): void {
+  private checkIdle(): void {
     if (!this.runner.isIdle || this.isStopping) return;
     const remainingMs = this.lingerUntil - uptimeMs();
     if (remainingMs > 0) {
       clearTimeout(this.idleTimer);
-      this.idleTimer = setTimeout(() => this.considerResting(), remainingMs);
-    } else if (this.callers.size === 0 && !this.options.isService) this.stop();
-    else if (![...this.callers].some(({ feeds }) => feeds.has("notifications"))) void this.runner.closeLink();
+      this.idleTimer = setTimeout(() => this.checkIdle(), remainingMs);
+    } else if (this.clients.size === 0 && !this.options.isService) this.stop();
+    else if (![...this.clients].some(({ feeds }) => feeds.has("notifications"))) void this.runner.closeLink();
   }
 
   private status(): OwnerStatus {
@@ -280,7 +280,7 @@ export class Owner {
       uptime_ms: Math.round(uptimeMs()),
       port_open: device !== undefined,
       dialect: device?.session.knownDialect,
-      clients: this.callers.size - 1,
+      clients: this.clients.size - 1,
       current_job: current && { request_id: current.job.id, job: current.job.kind },
       queue_depth: this.queue.depth,
       queue_limit: this.queue.limit,

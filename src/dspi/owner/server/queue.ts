@@ -14,7 +14,7 @@ export interface Ticket {
 
 /** Waiting jobs, first come first served within a priority. Each leaves once: started, or ended here. */
 export class JobQueue {
-  private readonly lanes: Record<Priority, Map<Ticket, NodeJS.Timeout>> = {
+  private readonly byPriority: Record<Priority, Map<Ticket, NodeJS.Timeout>> = {
     high: new Map(),
     normal: new Map(),
     low: new Map(),
@@ -23,7 +23,7 @@ export class JobQueue {
   constructor(readonly limit: number) {}
 
   get depth(): number {
-    return this.lanes.high.size + this.lanes.normal.size + this.lanes.low.size;
+    return this.byPriority.high.size + this.byPriority.normal.size + this.byPriority.low.size;
   }
 
   add(ticket: Ticket): void {
@@ -49,23 +49,23 @@ export class JobQueue {
         }),
       );
     };
-    this.lanes[priority].set(ticket, setTimeout(giveUp, waitMs));
+    this.byPriority[priority].set(ticket, setTimeout(giveUp, waitMs));
   }
 
   /** The waiting jobs in the order in which they would run. */
   *waiting(): Generator<Ticket> {
-    for (const priority of PRIORITIES) yield* this.lanes[priority].keys();
+    for (const priority of PRIORITIES) yield* this.byPriority[priority].keys();
   }
 
   has(ticket: Ticket): boolean {
-    return this.lanes[ticket.job.priority].has(ticket);
+    return this.byPriority[ticket.job.priority].has(ticket);
   }
 
   /** Removes a job. Gives false if it was no longer waiting. */
   take(ticket: Ticket): boolean {
-    const lane = this.lanes[ticket.job.priority];
-    clearTimeout(lane.get(ticket));
-    return lane.delete(ticket);
+    const tickets = this.byPriority[ticket.job.priority];
+    clearTimeout(tickets.get(ticket));
+    return tickets.delete(ticket);
   }
 
   withdraw(ticket: Ticket, why: Failure): void {

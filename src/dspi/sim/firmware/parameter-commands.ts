@@ -32,7 +32,7 @@ function readFlatBand(record: Buffer, { value }: Request): Buffer {
 }
 
 /** Clamps and rounds a record in place as the firmware does. Gives the status that paged firmware would. */
-function tidy(core: Core, { parameter, address }: Setting, record: Buffer): number {
+function normalise(core: Core, { parameter, address }: Setting, record: Buffer): number {
   for (const { type, at, min, max, choices, bits } of parameter.fields) {
     if (type === "flag")
       record[at] = parameter === PARAMETERS.band ? Number(record[at] === 1) : Number(record[at] !== 0);
@@ -66,7 +66,7 @@ function write(core: Core, setting: Setting, payload: Buffer, source: ChangeSour
   given.copy(record, 0, 0, isName ? parameter.size - 1 : parameter.size);
   if (isFlat && parameter === PARAMETERS.band && payload.length < 18)
     recordIn(core.memory.live, setting).copy(record, 2, 2, 4);
-  const status = tidy(core, setting, record);
+  const status = normalise(core, setting, record);
   if (status !== Status.OK) return status;
   if (parameter === PARAMETERS.source) {
     if (!isSourceEnabled(core.board, record.readUInt8(0))) return Status.STATE;

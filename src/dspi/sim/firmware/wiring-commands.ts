@@ -30,36 +30,40 @@ const isPin = ({ key }: WiringParameter) => /Pin(s|Slave|4)?$/.test(key);
 const bytesOf = ({ meanings }: WiringParameter) =>
   [...meanings.keys()].filter((byte) => meanings[byte] !== undefined);
 /** The paged SET has the address and the value apart, so requests of both dialects are compared with it. */
-const pagedSet = (wire: WiringParameter, byte: number) => wire.calls("paged", Buffer.of(byte))[0] as Request;
+const pagedSet = (parameter: WiringParameter, byte: number) =>
+  parameter.calls("paged", Buffer.of(byte))[0] as Request;
 
-/** The wire at this address among those that share the first one's command. */
-const wireAt = (core: Core, { paged }: WiringParameter, address: number) =>
-  wiringOf(core.model.chip).find((wire) => wire.paged === paged && pagedSet(wire, 1).value === address);
+/** The parameter at this address among those that share the first one's command. */
+const parameterAt = (core: Core, { paged }: WiringParameter, address: number) =>
+  wiringOf(core.model.chip).find(
+    (parameter) => parameter.paged === paged && pagedSet(parameter, 1).value === address,
+  );
 
-function change(core: Core, wire: WiringParameter, byte: number): Result {
-  const refusal = wiringRefusal(core.board, wire, Buffer.of(byte));
-  if (!refusal) core.renamingChannels(() => core.store(wire.offset(0), Buffer.of(byte), "uart"));
+function change(core: Core, parameter: WiringParameter, byte: number): Result {
+  const refusal = wiringRefusal(core.board, parameter, Buffer.of(byte));
+  if (!refusal) core.renamingChannels(() => core.store(parameter.offset(0), Buffer.of(byte), "uart"));
   return refusal?.kind ?? "ok";
 }
 
-function switchSpdif(core: Core, wire: WiringParameter, input: number, isOn: boolean): Result {
+function switchSpdif(core: Core, parameter: WiringParameter, input: number, isOn: boolean): Result {
   if (input === 0 && isOn) return "ok";
   if (input === 0 || input >= SPDIF_INPUTS) return "bad-address";
   const others = wiringIn(core.board).spdifEnabled & ~(1 << input);
-  return change(core, wire, wire.meanings.indexOf((others | (Number(isOn) << input)) >> 1));
+  return change(core, parameter, parameter.meanings.indexOf((others | (Number(isOn) << input)) >> 1));
 }
 
 function write(core: Core, command: WiringParameter, address: number, payload: Buffer): Result {
   const { dialect, chip } = core.model;
   if (command.key === SPDIF_SWITCHES) return switchSpdif(core, command, address, payload[0] !== 0);
-  const wire = wireAt(core, command, address);
-  if (!wire) return wireAt(core, command, 0) ? "bad-address" : "unsupported";
-  if (isPin(wire) && payload[0] === NO_PIN)
-    return change(core, wire, factoryBlock(dialect, chip).readUInt8(wire.offset(0)));
-  const byte = bytesOf(wire).find((candidate) => pagedSet(wire, candidate).payload.equals(payload));
-  if (byte !== undefined) return change(core, wire, byte);
-  const isCalledBadPin = dialect === "flat" && ["outputSlotTypes", "i2sInputChannels"].includes(wire.key);
-  return isPin(wire) || isCalledBadPin ? "bad-pin" : "bad-value";
+  const parameter = parameterAt(core, command, address);
+  if (!parameter) return parameterAt(core, command, 0) ? "bad-address" : "unsupported";
+  if (isPin(parameter) && payload[0] === NO_PIN)
+    return change(core, parameter, factoryBlock(dialect, chip).readUInt8(parameter.offset(0)));
+  const byte = bytesOf(parameter).find((candidate) => pagedSet(parameter, candidate).payload.equals(payload));
+  if (byte !== undefined) return change(core, parameter, byte);
+  const isCalledBadPin =
+    dialect === "flat" && ["outputSlotTypes", "i2sInputChannels"].includes(parameter.key);
+  return isPin(parameter) || isCalledBadPin ? "bad-pin" : "bad-value";
 }
 
 function writeDacMute(core: Core, payload: Buffer, now: number): number {
@@ -101,13 +105,13 @@ export function readWiring(core: Core, { code, value }: Request): Answer | undef
   if (!command) return undefined;
   if (command.key === SPDIF_SWITCHES)
     return value < SPDIF_INPUTS ? Buffer.of((spdifEnabled >> value) & 1) : Status.ADDRESS;
-  const wire = wireAt(core, command, value);
-  if (!wire) {
-    if (dialect === "paged") return wireAt(core, command, 0) ? Status.ADDRESS : Status.UNSUPPORTED;
+  const parameter = parameterAt(core, command, value);
+  if (!parameter) {
+    if (dialect === "paged") return parameterAt(core, command, 0) ? Status.ADDRESS : Status.UNSUPPORTED;
     if (ADDRESS_FIRST.includes(command.key)) return Status.ERROR;
     return Buffer.of(command.key === "adatInputPin" ? NO_PIN : 0);
   }
-  const { payload } = pagedSet(wire, core.memory.live.readUInt8(wire.offset(0)));
-  if (wire.key !== "i2sInputRateHz") return payload;
+  const { payload } = pagedSet(parameter, core.memory.live.readUInt8(parameter.offset(0)));
+  if (parameter.key !== "i2sInputRateHz") return payload;
   return Buffer.concat([Buffer.from(Uint32Array.of(SAMPLE_RATE).buffer), payload]);
 }

@@ -32,7 +32,7 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
   });
 
   it("is whole or not there at all, wherever a reply or a request is lost", async () => {
-    const { set, undo, order, settings } = await bench({ dialect });
+    const { set, undo, control, settings } = await bench({ dialect });
     const before = settings();
     await set(CROSSOVER);
     const after = settings();
@@ -45,9 +45,9 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
     ]) {
       await undo();
       expect(settings()).toBe(before);
-      await order(`fault ${fault}`);
+      await control(`fault ${fault}`);
       await set(CROSSOVER);
-      await order("heal");
+      await control("heal");
       expect(settings()).toBe(after);
     }
   });
@@ -55,9 +55,9 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
   it("restores the earlier state when the device will not take a write", async () => {
     const { set, undo, simulator, settings, device } = await bench({ dialect });
     const before = settings();
-    const strike = simulator.faults.strike.bind(simulator.faults);
-    simulator.faults.strike = (request) =>
-      request.type === "set" && [0x70, 0x0510].includes(request.code) ? { ignored: 0 } : strike(request);
+    const trigger = simulator.faults.trigger.bind(simulator.faults);
+    simulator.faults.trigger = (request) =>
+      request.type === "set" && [0x70, 0x0510].includes(request.code) ? { ignored: 0 } : trigger(request);
     await expect(set(CROSSOVER)).rejects.toMatchObject({
       outcome: "failed",
       fields: { not_taken: ["route.2.1"], restored: true },
@@ -67,25 +67,25 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
   });
 
   it("leaves the output muted when it ends uncertain, and undo then clears up", async () => {
-    const { set, undo, order, held, settings } = await bench({ dialect });
+    const { set, undo, control, held, settings } = await bench({ dialect });
     const before = settings();
-    await order(`fault silent,on=${bandWrite},after=${dialect === "flat" ? 1 : 3}`);
+    await control(`fault silent,on=${bandWrite},after=${dialect === "flat" ? 1 : 3}`);
     await expect(set(CROSSOVER)).rejects.toMatchObject({
       outcome: "uncertain",
       message: expect.stringContaining("left muted: 1."),
       fields: { muted: [1], changed: ["output.1.mute", "input.1.preamp"] },
     });
     expect(held("output.1.mute").value).toBe(true);
-    await order("heal");
+    await control("heal");
     await undo();
     expect(settings()).toBe(before);
   });
 
   it("lifts the mute of a change that was cut short once that change is repeated, and not for another", async () => {
-    const { set, order, held } = await bench({ dialect });
-    await order(`fault silent,on=${bandWrite},after=${dialect === "flat" ? 1 : 3}`);
+    const { set, control, held } = await bench({ dialect });
+    await control(`fault silent,on=${bandWrite},after=${dialect === "flat" ? 1 : 3}`);
     await expect(set(CROSSOVER)).rejects.toMatchObject({ outcome: "uncertain" });
-    await order("heal");
+    await control("heal");
     expect((await set("input.1.preamp -6")).notes).toEqual([expect.stringContaining("output.1.mute")]);
     expect(held("output.1.mute").value).toBe(true);
     await set(CROSSOVER);
@@ -105,7 +105,7 @@ it.each([
   [0, -1],
   [-4, -4],
 ])("lifts a level that a change left lowered, up to a ceiling of %d dB", async (value, expected) => {
-  const { set, order, held } = await bench({ dialect: "flat" });
+  const { set, control, held } = await bench({ dialect: "flat" });
   // Two cuts that hide two boosts change places, so either order of writes bares one.
   const bands = (...hz: number[]) =>
     [...hz, 100, 1000]
@@ -113,10 +113,10 @@ it.each([
       .join(" ");
   const swap = bands(1000, 100);
   await set(`input.1.preamp -1 ${bands(100, 1000)}`);
-  await order("fault silent,on=SET_EQ_PARAM");
+  await control("fault silent,on=SET_EQ_PARAM");
   await expect(set(swap)).rejects.toMatchObject({ outcome: "uncertain" });
   expect(held("input.1.preamp").value).toBeLessThan(-4);
-  await order("heal");
+  await control("heal");
   await set(swap, { setting: "input.1.preamp", values: { value }, onlyLower: true });
   expect(held("input.1.preamp").value).toBe(expected);
 });
@@ -250,10 +250,10 @@ it.each([
   ["load 2", /slot 2 has been loaded/],
   ["volume -5", /the volume has been turned up/],
 ])("will not undo a cut after '%s', unless forced", async (event, problem) => {
-  const { set, undo, order, held, simulator } = await bench({});
-  await order("volume -40");
+  const { set, undo, control, held, simulator } = await bench({});
+  await control("volume -40");
   await set("output.1.gain -20");
-  await order(event);
+  await control(event);
   await expect.poll(() => simulator.core.nextWorkAt).toBe(Number.POSITIVE_INFINITY);
   await expect(undo()).rejects.toMatchObject({ outcome: "invalid", message: expect.stringMatching(problem) });
   await undo(true);
@@ -261,9 +261,9 @@ it.each([
 });
 
 it("will not undo a setting that someone else has changed since", async () => {
-  const { set, undo, order, held } = await bench({});
+  const { set, undo, control, held } = await bench({});
   await set("volume -20");
-  await order("volume -45");
+  await control("volume -45");
   await expect(undo()).rejects.toMatchObject({ fields: { reason: "changed_since" } });
   expect(held("volume").value).toBe(-45);
 });

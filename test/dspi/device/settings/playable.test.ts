@@ -119,10 +119,10 @@ it.each([
   ["band.1 peak 100 6 1", false],
   ["input.1.name Left output.1.delay 2", false],
 ])("once the volume is up, guards the undo of '%s': %s", async (line, isGuarded) => {
-  const { set, undo, order } = await bench({});
-  await order("volume -40");
+  const { set, undo, control } = await bench({});
+  await control("volume -40");
   await set(line);
-  await order("volume -5");
+  await control("volume -5");
   expect(
     await undo().then(
       () => undefined,

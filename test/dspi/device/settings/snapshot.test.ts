@@ -6,14 +6,14 @@ import { connectSimulator, MODELS } from "../../rig.ts";
 
 describe.each(MODELS)("$dialect firmware on an $chip.name", (model) => {
   it("brings back unsaved edits and the volume after a load, without loading a slot", async () => {
-    const { device, memory, events, order } = await connectSimulator({
+    const { device, memory, events, control } = await connectSimulator({
       ...model,
       paced: false,
       audio: false,
     });
     memory.live[PARAMETERS.band.offset((model.chip.inputs << 8) | 20)] = 35;
     memory.live.writeFloatLE(-30, PARAMETERS.outputGain.offset(1));
-    await order("volume -12.5");
+    await control("volume -12.5");
     const snapshot = JSON.parse(JSON.stringify(await takeSnapshot(device)));
     await applySlot(device, { selector: "vocal", volumes: true });
     expect(await restoreSnapshot(device, snapshot)).toEqual({ changed: 11, attempts: 1, unrestored: [] });

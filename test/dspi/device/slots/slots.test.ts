@@ -37,15 +37,15 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
   });
 
   it("leaves the device muted when a load is cut short, until the command is repeated", async () => {
-    const { set, apply, order, held } = await bench({ dialect });
+    const { set, apply, control, held } = await bench({ dialect });
     await set("volume -40");
-    await order("fault silent,on=PRESET_LOAD");
+    await control("fault silent,on=PRESET_LOAD");
     await expect(apply("bass")).rejects.toMatchObject({
       outcome: "uncertain",
       hint: expect.stringContaining("volume -40 mute off"),
     });
     expect([held("volume").value, held("mute").value]).toEqual([0, true]);
-    await order("heal");
+    await control("heal");
     await apply("bass");
     expect([held("volume").value, held("mute").value]).toEqual([-40, false]);
   });
@@ -53,10 +53,10 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
   it.each(["damage 1", "fault ignored,on=PRESET_LOAD"])(
     "fails a reload after '%s', and leaves no trace",
     async (fault) => {
-      const { set, apply, order, settings } = await bench({ dialect });
+      const { set, apply, control, settings } = await bench({ dialect });
       await set("band.1 peak 100 12 1 volume -6");
       const before = settings();
-      await order(fault);
+      await control(fault);
       await expect(apply("flat")).rejects.toMatchObject({ outcome: "failed" });
       expect(settings()).toBe(before);
     },
@@ -86,7 +86,7 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
   });
 
   it("saves so that a new device plays the same after a power cut", async () => {
-    const { dspi, order, memory, events } = await rig({ dialect, isNew: true, paced: false });
+    const { dspi, control, memory, events } = await rig({ dialect, isNew: true, paced: false });
     expect((await dspi("startup")).stdout).toContain("That slot is empty");
     expect((await dspi("startup", "4")).code).toBe(1);
     await dspi("set", "output.1.crossover.1", "lr4-hp", "2500", "master-volume", "-45");
@@ -95,7 +95,7 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
       /read back.\nAfter a power cut the device boots slot 4 \(tweeter\), at a master volume of -45 dB/,
     );
     const before = memory.live.toString("hex", 20);
-    await order("restart");
+    await control("restart");
     expect(memory.live.toString("hex", 20)).toBe(before);
 
     const flashWrites = events("flash").length;

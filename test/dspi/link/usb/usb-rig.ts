@@ -51,9 +51,9 @@ export async function usbRig(options: SimulatorOptions = {}) {
   const device = new SimulatedUsbDevice(watched.simulator);
   const devices = [device];
   await usbBus(box.sandbox, devices);
-  const order = async (line: string) => {
+  const control = async (line: string) => {
     if (line === "plug" || line === "unplug") device.pluggedInAt = line === "plug" ? 0 : Infinity;
     else await runControl(line, watched.simulator);
   };
-  return { ...watched, ...box, device, devices, order };
+  return { ...watched, ...box, device, devices, control };
 }

@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import writeFileAtomic from "write-file-atomic";
-import { errorCode } from "../../../core/errno.ts";
-import { Failure, messageOf } from "../../../core/failure.ts";
+import { errorCode } from "../../core/errno.ts";
+import { Failure, messageOf } from "../../core/failure.ts";
 
 /** Writes a file whole or not at all. A pipe or a device is written to, never replaced. */
 export async function saveFile(path: string, text: string): Promise<void> {

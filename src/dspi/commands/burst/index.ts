@@ -1,24 +1,24 @@
 import { setMaxListeners } from "node:events";
 import { InvalidArgumentError, Option } from "commander";
-import type { Output } from "../../cli/output.ts";
-import type { Define } from "../../cli/program.ts";
-import { wholeNumber } from "../../cli/values.ts";
-import { Failure } from "../../core/failure.ts";
-import type { Paint } from "../../core/paint.ts";
-import { plural } from "../../core/text.ts";
-import { burstDevice } from "../burst/burst.ts";
-import { RequestLog } from "../burst/log.ts";
-import { runBurst } from "../burst/plan.ts";
-import { drawHistogram, drawSummaries } from "../burst/report.ts";
-import { type BurstSummary, BurstTotals, isFaultless } from "../burst/tally.ts";
-import { drawTimeline, timelineOf } from "../burst/timeline.ts";
-import type { Collision } from "../burst/unqueued.ts";
-import { MOST_RACERS } from "../device/diagnostics/race.ts";
-import { resolvePort } from "../owner/port.ts";
-import type { PresetOptions } from "../presets/apply-preset.ts";
-import { withPresetsFolder } from "../presets/folder.ts";
-import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
-import { request } from "./shared/request.ts";
+import type { Output } from "../../../cli/output.ts";
+import type { Define } from "../../../cli/program.ts";
+import { wholeNumber } from "../../../cli/values.ts";
+import { Failure } from "../../../core/failure.ts";
+import type { Paint } from "../../../core/paint.ts";
+import { plural } from "../../../core/text.ts";
+import { burstDevice } from "../../burst/burst.ts";
+import { RequestLog } from "../../burst/log.ts";
+import { runBurst } from "../../burst/plan.ts";
+import { drawHistogram, drawSummaries } from "../../burst/report.ts";
+import { drawTimeline, timelineOf } from "../../burst/timeline.ts";
+import { type BurstSummary, BurstTotals, isFaultless } from "../../burst/totals.ts";
+import type { Collision } from "../../burst/unqueued.ts";
+import { MOST_RACERS } from "../../device/diagnostics/race.ts";
+import { resolvePort } from "../../owner/port.ts";
+import type { PresetOptions } from "../../presets/apply-preset.ts";
+import { withPresetsFolder } from "../../presets/folder.ts";
+import { type JobOptions, withJobOptions } from "../shared/device-options.ts";
+import { request } from "../shared/request.ts";
 
 const MOST_REQUESTS = 10_000_000;
 /** Leaves room for other clients in the owner's queue of 256. */
@@ -57,7 +57,7 @@ async function checkPlan(names: string[], options: Options): Promise<void> {
   }
   const loads = names.length > 0 ? count * rounds * (compare ? 2 : 1) : 0;
   if (loads <= LOADS_UNASKED || (!url && (await resolvePort(options.port)).kind === "sim")) return;
-  const { confirm } = await import("../../cli/confirm.ts");
+  const { confirm } = await import("../../../cli/confirm.ts");
   await confirm(
     `This applies presets ${loads} times, and each slot load writes the device's flash and mutes the audio.`,
     options,
@@ -173,16 +173,16 @@ export const define: Define = (command, io) =>
       await io.progress(`Firing ${plural(count * rounds, "request")}`);
       const result = await request(io, { ...options, wait }, async (_, { client, job, signal }) => {
         setMaxListeners(0, signal);
-        const volley = { id: job.id, count, concurrency, rounds, signal };
+        const plan = { id: job.id, count, concurrency, rounds, signal };
         const found = url
           ? await runBurst(
-              volley,
-              (await import("../burst/over-http.ts")).httpTarget(url, names, wait, signal),
+              plan,
+              (await import("../../burst/over-http.ts")).httpTarget(url, names, wait, signal),
               queued as BurstTotals,
             )
           : await burstDevice(client, job, {
               presets: options.presets,
-              volley,
+              plan,
               names,
               split,
               queued,

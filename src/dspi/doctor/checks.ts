@@ -20,7 +20,7 @@ const fromFailure = (check: string, { message, hint }: Failure) =>
 const isSilence = ({ outcome, reason }: Failure) => outcome === "timeout" && reason !== "waited_too_long";
 
 /** Runs `step`, and counts the wire faults that it met. */
-async function counting<Result>(client: OwnerClient, step: () => Promise<Result>) {
+async function withFaultCounts<Result>(client: OwnerClient, step: () => Promise<Result>) {
   const count = async () => (await (await client.connect()).ask<OwnerStatus>({ type: "status" })).faults;
   const before = await count();
   const result = await step().catch(Failure.from);
@@ -43,13 +43,15 @@ async function scan(settings: ClientSettings, job: RunOptions): Promise<number |
   return undefined;
 }
 
-async function* examineLink(
+async function* checkLink(
   port: Port,
   settings: ClientSettings & { scan?: boolean },
   job: RunOptions,
 ): AsyncGenerator<Finding> {
   const client = new OwnerClient(settings);
-  const { result: status, faults } = await counting(client, () => client.run("status", undefined, job));
+  const { result: status, faults } = await withFaultCounts(client, () =>
+    client.run("status", undefined, job),
+  );
   if (status instanceof Failure && !isSilence(status)) throw status;
   if (port.kind !== "usb") yield checkEcho(faults);
   if (status instanceof Failure) {
@@ -71,7 +73,7 @@ async function* examineLink(
     port.kind === "serial" ? `The device answers at ${settings.baud} baud.` : "The device answers.",
   );
   yield checkFirmware(status);
-  const line = await counting(client, () => client.run("measureLine", undefined, job));
+  const line = await withFaultCounts(client, () => client.run("measureLine", undefined, job));
   if (!(line.result instanceof Failure)) return yield* checkLine(line.result, line.faults);
   if (!isSilence(line.result) && line.result.outcome !== "disconnected") throw line.result;
   yield failed(
@@ -104,7 +106,7 @@ export async function* runChecks(
       yield* findings;
       if (findings.some(({ status }) => status === "failed")) return;
     }
-    yield* examineLink(port, settings, job);
+    yield* checkLink(port, settings, job);
   } catch (error) {
     const failure = Failure.from(error);
     if (failure.outcome === "cancelled") throw failure;

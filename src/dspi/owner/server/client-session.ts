@@ -11,7 +11,7 @@ const FATAL_BACKLOG = 32 << 20;
 const MANY_JOBS = 8;
 
 /** One client, as its owner sees it. */
-export class Caller {
+export class ClientSession {
   readonly tickets = new Map<number, Ticket>();
   readonly feeds = new Set<Feed>();
   readonly channel: Channel<ClientMessage, OwnerMessage>;

@@ -51,17 +51,17 @@ export class BurstTotals {
 
   constructor(
     capacity: number,
-    private readonly onShot?: (shot: RequestResult) => void,
+    private readonly onResult?: (result: RequestResult) => void,
   ) {
     this.latencies = new Float64Array(capacity);
   }
 
-  add(shot: RequestResult): void {
-    this.latencies[this.requests++] = shot.end - shot.start;
-    this.outcomes[shot.outcome] = (this.outcomes[shot.outcome] ?? 0) + 1;
-    if (shot.mismatched) this.mismatched++;
-    this.firstError ??= shot.message;
-    this.onShot?.(shot);
+  add(result: RequestResult): void {
+    this.latencies[this.requests++] = result.end - result.start;
+    this.outcomes[result.outcome] = (this.outcomes[result.outcome] ?? 0) + 1;
+    if (result.mismatched) this.mismatched++;
+    this.firstError ??= result.message;
+    this.onResult?.(result);
   }
 
   summary() {

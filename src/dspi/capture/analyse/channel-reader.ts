@@ -4,7 +4,7 @@ import type { TrafficChannel, TrafficDirection } from "../traffic.ts";
 import type { TrafficFinding } from "./findings.ts";
 
 /** The way that a frame of this type travels, if the bytes begin like one. */
-export function wayOf(bytes: Buffer): TrafficDirection | undefined {
+export function directionOf(bytes: Buffer): TrafficDirection | undefined {
   if (bytes[0] !== SYNC) return undefined;
   const type = bytes[1];
   if (type === FrameType.GET || type === FrameType.SET) return "tx";
@@ -13,9 +13,9 @@ export function wayOf(bytes: Buffer): TrafficDirection | undefined {
   return isFromDevice ? "rx" : undefined;
 }
 
-/** Cuts one lane's bytes into pieces, and remembers when they came and which way they go. */
-export class LaneReader {
-  way: TrafficDirection | undefined;
+/** Cuts one channel's bytes into pieces, and remembers when they came and which way they go. */
+export class ChannelReader {
+  direction: TrafficDirection | undefined;
   time: number | undefined;
   id: string | undefined;
   private readonly parser: FrameParser;
@@ -25,9 +25,9 @@ export class LaneReader {
 
   constructor(
     readonly name: TrafficChannel,
-    onPiece: (lane: LaneReader, kind: PieceKind, bytes: Buffer) => void,
+    onPiece: (channel: ChannelReader, kind: PieceKind, bytes: Buffer) => void,
   ) {
-    if (name === "tx" || name === "rx") this.way = name;
+    if (name === "tx" || name === "rx") this.direction = name;
     this.parser = new FrameParser((kind, bytes) => {
       this.unread -= bytes.length;
       onPiece(this, kind, bytes);
@@ -56,10 +56,10 @@ export class LaneReader {
   /** What is wrong with the damaged piece that was just given out. */
   damageIn(kind: PieceKind, bytes: Buffer): TrafficFinding | undefined {
     if (this.isAtGap) return undefined;
-    const way = wayOf(bytes);
-    const size = way ? announcedSize(bytes, 0) : -1;
+    const direction = directionOf(bytes);
+    const size = direction ? announcedSize(bytes, 0) : -1;
     if (size !== 0 && size <= bytes.length) return kind === "noise" ? "noise" : "bad_crc";
     // Only senders can interleave: the device finishes each frame before it starts another.
-    return way === "tx" && this.way !== "rx" && this.unread > 0 ? "interleaved" : "cut";
+    return direction === "tx" && this.direction !== "rx" && this.unread > 0 ? "interleaved" : "cut";
   }
 }
