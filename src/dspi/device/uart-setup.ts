@@ -1,7 +1,6 @@
-import { setTimeout as delay } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { uptimeMs } from "../../core/clock.ts";
 import { Failure } from "../../core/failure.ts";
+import { poll } from "../../core/wait.ts";
 import { isLostReply } from "../link/session.ts";
 import { READS, WRITES, writeCall } from "../protocol/commands/operations.ts";
 import {
@@ -60,10 +59,11 @@ export async function setUpUart(
   const call = writeCall(device.dialect, WRITES.uartConfig, 0, encodeUartConfig(wanted));
   await device.session.send(call).catch((error) => isLostReply(error) || Promise.reject(error));
   // The result of an earlier attempt stands until the device gets to this one, so only success ends the wait.
-  for (const deadline = uptimeMs() + APPLY_MS; uptimeMs() < deadline; await delay(POLL_MS)) {
+  const isApplied = async () => {
     now = await readBoth(device);
-    if (isDone()) return { ...now.state, changed: true };
-  }
+    return isDone();
+  };
+  if (await poll(isApplied, { everyMs: POLL_MS, forMs: APPLY_MS })) return { ...now.state, changed: true };
   const kept = isDeepStrictEqual(now.config, before) ? " Its earlier set-up stands." : "";
   throw new Failure(
     "failed",

@@ -40,7 +40,7 @@ export class JobChanges {
     const failure = Failure.from(error);
     if (!this.contradicts(failure)) return failure;
     return new Failure("uncertain", `A change was written and could not be read back. ${failure.message}`, {
-      hint: "Once the device answers again, 'dspi status' shows its state. Repeating the command is safe.",
+      hint: "Once the device answers again, 'dspi status' shows its state. Repeating the command is safe, unless it is a step.",
       fields: failure.fields,
     });
   }

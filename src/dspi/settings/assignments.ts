@@ -9,6 +9,7 @@ import { hasGain, rangeOf } from "../protocol/settings/limits.ts";
 import { PARAMETERS, type Parameter } from "../protocol/settings/parameters.ts";
 import { BadText, FrequencyReader, NUMBER, parseNumber, plainText } from "./numbers.ts";
 import { bitCount, parameterNamed } from "./readable.ts";
+import { parseStep } from "./steps.ts";
 import {
   fieldOf,
   findTargets,
@@ -118,6 +119,10 @@ function requestFor({ setting, field }: SettingTarget, text: string): SettingReq
       ? parameter.fields[0]
       : undefined;
   try {
+    const step = parseStep(parameter, only, text, (stepped, amount) =>
+      Number(parameter.role === "delay" ? parseDelay(amount).value : parseValue(stepped, amount)),
+    );
+    if (step) return { setting, values: {}, step };
     if (parameter.role === "delay") return { setting, values: parseDelay(text) };
     return { setting, values: only ? { [only.name]: parseValue(only, text) } : parseRecord(parameter, text) };
   } catch (error) {

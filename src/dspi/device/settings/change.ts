@@ -57,6 +57,12 @@ export interface ChangeResult {
   notes: string[];
 }
 
+/** For a change that is all steps, the settings that they move. Changes that agree in this can be merged. */
+export const steppedSettings = ({ requests }: Change) =>
+  requests.every(({ step }) => step)
+    ? [...new Set(requests.map(({ setting, step }) => `${setting}:${step?.field}`))].join(" ")
+    : undefined;
+
 async function refuseIfSlot(device: Device, name: string): Promise<void> {
   const slot = await findOccupied(device, await readDirectory(device), name);
   if (!slot) return;
@@ -106,7 +112,9 @@ export async function changeSettings(
       `An earlier change was cut short, and still holds ${held.join(", ")} to protect the speakers.`,
     );
   const isIdle = change.dryRun || plan.changes.length === 0;
-  const attempts = isIdle ? 0 : await writeWithUndo(live, plan, change.label, undoLog);
+  const attempts = isIdle
+    ? 0
+    : await writeWithUndo(live, plan, { label: change.label, steps: steppedSettings(change) }, undoLog);
   const channels = [...wanted, ...ceilings]
     .filter(({ parameter }) => parameter.role !== "route")
     .flatMap((entry) => channelOf(entry, chip) ?? []);

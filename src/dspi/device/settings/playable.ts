@@ -39,15 +39,14 @@ const SWEEP = sweep(240, 10);
 const toTenths = (db: number) => Math.round(db * 10) / 10;
 
 /** The longest that a delay setting can play, in ms. An input's delay is never played. */
-async function delayLimit(live: LiveState, entry: SettingValue): Promise<number> {
+export async function delayLimit(live: LiveState, entry: SettingValue): Promise<number> {
   const output = (channelOf(entry, live.chip) ?? 0) - live.chip.inputs;
-  if (entry.parameter.role !== "delay" || output < 0 || numberIn(entry) === 0)
-    return Number.POSITIVE_INFINITY;
+  if (entry.parameter.role !== "delay" || output < 0) return Number.POSITIVE_INFINITY;
   return longestDelayMs(live.chip, output, await live.sampleRate());
 }
 
 async function problemWith(live: LiveState, change: SettingValue): Promise<string | undefined> {
-  const longest = await delayLimit(live, change);
+  const longest = numberIn(change) > 0 ? await delayLimit(live, change) : 0;
   if (numberIn(change) > longest)
     return `${numberIn(change)} ms is above this output's limit of ${longest} ms, and would play as no delay`;
   if (!isFixedPoint(live.chip)) return undefined;
@@ -155,8 +154,7 @@ export async function refuseUnplayable(
         : `${cure} Nothing was changed.`,
       fields: { reason: "unplayable" },
     });
-  // An output's channel delay only follows its delay, which is the name that people know.
-  for (const change of changes.toReversed()) {
+  for (const change of changes) {
     const problem = await problemWith(live, change);
     if (problem)
       throw refusal(

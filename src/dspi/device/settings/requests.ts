@@ -17,12 +17,15 @@ import { isInFormat, type Setting } from "../../protocol/settings/settings.ts";
 import { DAC_MUTE, isWiring } from "../../protocol/settings/wiring.ts";
 import { withLinkedSettings } from "./linked-settings.ts";
 import { type LiveState, numberIn, offsetOf, type SettingValue, valuesOf, withValues } from "./live-state.ts";
+import { afterStep, type Step } from "./steps.ts";
 
 export interface SettingRequest {
   /** Such as `input.1.band.3`. */
   setting: string;
   /** The fields to change. The others stay as they are. A delay can have `samples`, which add to its `value`. */
   values: Values;
+  /** A change relative to the present value, in place of `values`. */
+  step?: Step | undefined;
   /** Its place in a file, for messages. */
   where?: string | undefined;
   /** What the file calls the setting, where that is for another chip. */
@@ -71,6 +74,12 @@ class RequestValidator {
 
   /** Gives the record that the request makes of `entry`. A value that the device holds already is never refused. */
   async validate(entry: SettingValue, request: SettingRequest): Promise<SettingValue> {
+    if (request.step)
+      return this.validate(entry, {
+        ...request,
+        step: undefined,
+        values: await afterStep(this.live, entry, request.step),
+      });
     const old = valuesOf(entry);
     if (isWiring(entry.parameter) && typeof request.values.value === "string")
       throw refusal(request, "the device has no such pin, mode or rate");
@@ -163,25 +172,25 @@ export async function resolveRequests(live: LiveState, requests: SettingRequest[
     else if (setting) throw refusal(request, "this firmware is too old to have it", "Update the firmware.");
     else throw refusal(request, lacksRequested(request, chip), "'dspi get' shows what it has.");
   }
-  // Writing an output's delay changes its channel's too, which must be known to be taken back.
-  const followers = found
-    .filter(({ setting }) => setting.parameter === outputDelay)
-    .map(({ request, setting }) => ({
-      request,
-      setting: { parameter: channelDelay, address: chip.inputs + setting.address },
-    }));
-  const all = [...followers, ...found];
-  await live.read(all.map(({ setting }) => setting));
+  await live.read(found.map(({ setting }) => setting));
   const validator = new RequestValidator(live);
   const wanted = new Map<number, SettingValue>();
   const ceilings: SettingValue[] = [];
-  for (const { request, setting } of all) {
+  for (const { request, setting } of found) {
     const entry = await validator.validate(wanted.get(offsetOf(setting)) ?? live.get(setting), request);
     if (request.onlyLower) ceilings.push(entry);
     else wanted.set(offsetOf(setting), entry);
   }
+  // Writing an output's delay changes its channel's too, which must be known to be taken back.
+  for (const { address, record } of [...wanted.values()].filter(
+    ({ parameter }) => parameter === outputDelay,
+  )) {
+    const follower = { parameter: channelDelay, address: chip.inputs + address, record };
+    if (!wanted.has(offsetOf(follower))) wanted.set(offsetOf(follower), follower);
+  }
+  await live.read([...wanted.values()]);
   await checkClashes(live, wanted);
-  const places = new Map(all.map(({ request, setting }) => [offsetOf(setting), request.where]));
+  const places = new Map(found.map(({ request, setting }) => [offsetOf(setting), request.where]));
   return {
     placeOf: (setting: Setting) => places.get(offsetOf(setting)),
     wanted: await withLinkedSettings(live, [...wanted.values()]),

@@ -130,7 +130,7 @@ export async function writePlan(live: LiveState, plan: WritePlan): Promise<numbe
     const failure = await recover(cause).catch(() =>
       uncertain(
         `The change stopped midway and could not be taken back. ${cause.message}`,
-        "Once the device answers again, 'dspi get' shows its state. Repeat a file apply or a set to finish it, or take it back with 'dspi undo'; either lifts the mutes.",
+        "Once the device answers again, 'dspi get' shows its state. Take the change back with 'dspi undo', or repeat it to finish it, unless it is a step or toggle. Either lifts the mutes.",
         live,
         partialChangeOf(live, writers),
       ),

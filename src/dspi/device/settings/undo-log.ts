@@ -26,6 +26,8 @@ export interface PastChange {
   settings: { name: string; before: string; after: string[] }[];
   /** In a change that was cut short, the mutes and levels that were to last only until its end. */
   passing?: string[];
+  /** For a step or toggle, the settings that it moved. */
+  steps?: string | undefined;
   /** It is a slot load, during which the device was muted. Such an entry stays only if that was cut short. */
   isSlotLoad?: boolean;
 }
@@ -52,7 +54,7 @@ export async function readUndoContext(live: LiveState, changes: SettingValue[] =
 }
 
 /** `before` as it was, each with the values that `written` gives it. */
-export const stepsOf = (
+export const logEntriesOf = (
   live: LiveState,
   before: SettingValue[],
   written: SettingValue[],
@@ -70,26 +72,43 @@ export async function writeLogged(
   log: UndoLog,
   history: Record<"before" | "during" | "after", PastChange[]>,
 ): Promise<number> {
-  log.write(history.during);
+  log.write(history.during.slice(-KEPT_CHANGES));
   const attempts = await writePlan(live, plan).catch((error) => {
     if (!live.device.session.changes.mayHaveChanged) log.write(history.before);
     throw error;
   });
-  log.write(history.after);
+  log.write(history.after.slice(-KEPT_CHANGES));
   return attempts;
+}
+
+/** A run of steps of one setting is one change, as long as each began where the one before it ended. */
+function withStepsJoined(history: PastChange[]): PastChange[] {
+  const [previous, last] = history.slice(-2);
+  if (!previous || !last?.steps || previous.passing) return history;
+  const earlier = new Map(previous.settings.map((setting) => [setting.name, setting]));
+  const continues =
+    (["steps", "serial", "slot"] as const).every((key) => previous[key] === last[key]) &&
+    last.settings.every(({ name, before }) => earlier.get(name)?.after.includes(before) ?? true);
+  if (!continues) return history;
+  for (const setting of last.settings)
+    earlier.set(setting.name, { ...setting, before: earlier.get(setting.name)?.before ?? setting.before });
+  return [...history.slice(0, -2), { ...last, settings: [...earlier.values()] }];
 }
 
 export async function writeWithUndo(
   live: LiveState,
   plan: WritePlan,
-  label: string,
+  description: Pick<PastChange, "label" | "steps">,
   log?: UndoLog,
 ): Promise<number> {
   if (!log) return writePlan(live, plan);
   const before = log.read();
-  const change = { label, time: new Date().toISOString(), ...(await readUndoContext(live, plan.changes)) };
-  const plus = (more: Pick<PastChange, "settings" | "passing">) =>
-    [...before, { ...change, ...more }].slice(-KEPT_CHANGES);
+  const change = {
+    ...description,
+    time: new Date().toISOString(),
+    ...(await readUndoContext(live, plan.changes)),
+  };
+  const plus = (more: Pick<PastChange, "settings" | "passing">) => [...before, { ...change, ...more }];
   const changed = plan.changes.map((entry) => live.get(entry));
   const touched = touchedBy(live, plan);
   const passing = touched
@@ -97,8 +116,11 @@ export async function writeWithUndo(
     .map((entry) => settingName(entry, live.chip));
   return writeLogged(live, plan, log, {
     before,
-    during: plus({ settings: stepsOf(live, touched, [...plan.stages.flat(), ...plan.changes]), passing }),
-    after: plus({ settings: stepsOf(live, changed, plan.changes) }),
+    during: plus({
+      settings: logEntriesOf(live, touched, [...plan.stages.flat(), ...plan.changes]),
+      passing,
+    }),
+    after: withStepsJoined(plus({ settings: logEntriesOf(live, changed, plan.changes) })),
   });
 }
 

@@ -7,7 +7,14 @@ import { differencesIn, planFor } from "./plan.ts";
 import { refuseUnplayable } from "./playable.ts";
 import { touchedBy } from "./transaction.ts";
 
-import { loggedSettings, readUndoContext, stepsOf, type UndoLog, VOLUMES, writeLogged } from "./undo-log.ts";
+import {
+  logEntriesOf,
+  loggedSettings,
+  readUndoContext,
+  type UndoLog,
+  VOLUMES,
+  writeLogged,
+} from "./undo-log.ts";
 
 export interface Undo {
   dryRun?: boolean | undefined;
@@ -26,15 +33,15 @@ export async function undoLastChange(device: Device, { dryRun, force }: Undo, lo
       fields: { reason: "nothing_to_undo" },
     });
   }
-  const steps = loggedSettings(live, last);
+  const logged = loggedSettings(live, last);
   const plan = await planFor(
     live,
-    steps.map(({ before }) => before),
+    logged.map(({ before }) => before),
   );
-  const moved = steps.filter(({ before, known }) => !known.some((entry) => isSame(entry, live.get(before))));
+  const moved = logged.filter(({ before, known }) => !known.some((entry) => isSame(entry, live.get(before))));
   // A change that was cut short may not have reached its own volume.
   const mayLackVolume =
-    last.passing !== undefined && steps.some(({ before }) => includesSetting(VOLUMES, before));
+    last.passing !== undefined && logged.some(({ before }) => includesSetting(VOLUMES, before));
   const isLouder = now.volume > last.volume && !mayLackVolume;
   const obstacle =
     (now.slot !== last.slot && `slot ${now.slot} has been loaded`) ||
@@ -55,9 +62,9 @@ export async function undoLastChange(device: Device, { dryRun, force }: Undo, lo
   const result = { undone: last.label, time: last.time, changes: differencesIn(live, plan) };
   if (dryRun) return { ...result, attempts: 0 };
   // An undo that is cut short leaves its own mutes and temporary cuts, and the next one must clear those too.
-  const passing = stepsOf(live, touchedBy(live, plan), plan.stages.flat());
+  const passing = logEntriesOf(live, touchedBy(live, plan), plan.stages.flat());
   const settings = [...new Set([...last.settings, ...passing].map(({ name }) => name))].map((name) => {
-    const both = [...last.settings, ...passing].filter((step) => step.name === name);
+    const both = [...last.settings, ...passing].filter((setting) => setting.name === name);
     return { name, before: both[0]?.before ?? "", after: both.flatMap(({ after }) => after) };
   });
   const after = history.slice(0, -1);

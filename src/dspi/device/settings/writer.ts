@@ -1,8 +1,8 @@
 // Writing a plan's stages and reading them back. A device can restart between any two frames, and gives no sign
 // of it, so each write that may be loud is preceded by a look at the settings that protect against it.
 import { setTimeout as delay } from "node:timers/promises";
-import { uptimeMs } from "../../../core/clock.ts";
 import { Failure } from "../../../core/failure.ts";
+import { poll } from "../../../core/wait.ts";
 import { isLostReply, MAX_ATTEMPTS, Refused } from "../../link/session.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import { channelOf, setCall, settingName } from "../../protocol/settings/settings.ts";
@@ -145,7 +145,7 @@ export class Writer {
 
   /** Gives those of `entries` that the device does not hold. `others` are read along, and must be there. */
   private async readBack(entries: SettingValue[], others: SettingValue[] = []): Promise<SettingValue[]> {
-    for (const deadline = uptimeMs() + DEFERRED_MS; ; await delay(POLL_MS)) {
+    const look = async (isLastLook: boolean) => {
       const now = this.live.afresh();
       await now.read([...others, ...entries]);
       const isMissing = (entry: SettingValue) => !isSame(entry, now.get(entry));
@@ -154,11 +154,11 @@ export class Writer {
         this.expected.set(offsetOf(entry), [entry]);
       }
       const left = entries.filter(isMissing);
-      if (left.some(isDeferred) && uptimeMs() < deadline) continue;
       const lost = left.length === 0 && others.find(isMissing);
       if (lost) throw new StateLost(settingName(lost, this.live.chip));
-      return left;
-    }
+      return (isLastLook || !left.some(isDeferred)) && left;
+    };
+    return (await poll(look, { everyMs: POLL_MS, forMs: DEFERRED_MS })) ?? entries;
   }
 
   /**

@@ -1,6 +1,5 @@
-// Applying a slot. A slot brings its own volumes, so the device stays muted until they are no higher than before.
-import { setTimeout as delay } from "node:timers/promises";
-import { uptimeMs } from "../../../core/clock.ts";
+import { poll } from "../../../core/wait.ts";
+import { range, SLOT_COUNT } from "../../protocol/chips.ts";
 import { READS } from "../../protocol/commands/operations.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import type { Device } from "../device.ts";
@@ -8,7 +7,14 @@ import { isSame, LiveState, numberIn, readSetting, type SettingValue } from "../
 import { MASTER_VOLUME, VOLUME } from "../settings/plan.ts";
 import type { UndoLog } from "../settings/undo-log.ts";
 import { StateLost } from "../settings/writer.ts";
-import { type Directory, findLoadable, readDirectory, type Slot, type SlotSelector } from "./directory.ts";
+import {
+  type Directory,
+  findLoadable,
+  findOccupied,
+  readDirectory,
+  type Slot,
+  type SlotSelector,
+} from "./directory.ts";
 import { FADE_MS, isActive, loadSlot } from "./load-slot.ts";
 import { interruptedLoad, whileMuted } from "./muting.ts";
 
@@ -52,12 +58,19 @@ async function readHoldMs(device: Device): Promise<number> {
  */
 async function awaitSource(device: Device, before: SettingValue, holdMs: number): Promise<SettingValue> {
   if (holdMs === 0 && numberIn(before) === USB) return before;
-  for (const deadline = uptimeMs() + FADE_MS + holdMs; ; await delay(POLL_MS)) {
-    const isLastLook = uptimeMs() > deadline;
+  const changed = async () => {
     const source = await readSetting(device, SOURCE);
-    if (isLastLook || !isSame(source, before)) return source;
-  }
+    return !isSame(source, before) && source;
+  };
+  return (await poll(changed, { everyMs: POLL_MS, forMs: FADE_MS + holdMs })) ?? before;
 }
+
+const appliedOf = ({ slot: { slot, name }, directory }: FoundSlot, attempts: number): SlotApplied => ({
+  preset: name || String(slot),
+  slot,
+  previous: directory.active + 1,
+  attempts,
+});
 
 export async function applyFoundSlot(device: Device, found: FoundSlot, log?: UndoLog): Promise<SlotApplied> {
   const { directory } = found;
@@ -92,18 +105,38 @@ export async function applyFoundSlot(device: Device, found: FoundSlot, log?: Und
   const hasReadSince = needsMute || holdMs > 0 || numberIn(source) !== USB || index === directory.active;
   const startsWithIt = directory.startup === "last" || directory.startup === slot;
   if (hasReadSince && !startsWithIt && !(await isActive(device, index))) throw new StateLost(`slot ${slot}`);
-  return { preset: name || String(slot), slot, previous: directory.active + 1, attempts };
+  return appliedOf(found, attempts);
 }
 
-export async function applySlot(device: Device, { selector, volumes }: SlotApply, log?: UndoLog) {
+/** `next` and `previous` step through the saved slots, unless a slot has that name. */
+export const mayBeStep = (selector: SlotSelector) => /^(next|previous)$/i.test(String(selector));
+
+/** `isAtEnd` is set where a step has no slot left to go to. */
+async function findToApply(device: Device, directory: Directory, selector: SlotSelector) {
+  if (!mayBeStep(selector) || (await findOccupied(device, directory, String(selector))))
+    return { slot: await findLoadable(device, directory, selector), isAtEnd: false };
+  const saved = range(SLOT_COUNT).filter((index) => directory.occupied[index]);
+  const index = /next/i.test(String(selector))
+    ? saved.find((candidate) => candidate > directory.active)
+    : saved.findLast((candidate) => candidate < directory.active);
+  return {
+    slot: await findLoadable(device, directory, (index ?? directory.active) + 1),
+    isAtEnd: index === undefined,
+  };
+}
+
+export async function applySlot(
+  device: Device,
+  { selector, volumes }: SlotApply,
+  log?: UndoLog,
+): Promise<SlotApplied> {
   const directory = await readDirectory(device);
-  return applyFoundSlot(
-    device,
-    { slot: await findLoadable(device, directory, selector), directory, volumes },
-    log,
-  );
+  const { slot, isAtEnd } = await findToApply(device, directory, selector);
+  // Loading the active slot again would discard its edits.
+  if (isAtEnd) return appliedOf({ slot, directory }, 0);
+  return applyFoundSlot(device, { slot, directory, volumes }, log);
 }
 
 /** The slot that `applySlot` would load. */
 export const findSlotToLoad = async (device: Device, { selector }: SlotApply) =>
-  findLoadable(device, await readDirectory(device), selector);
+  (await findToApply(device, await readDirectory(device), selector)).slot;

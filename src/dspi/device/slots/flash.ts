@@ -1,7 +1,7 @@
 // Commands that write flash. Each write wears it and mutes the audio, so each is read back before it is repeated.
 import { setTimeout as delay } from "node:timers/promises";
-import { uptimeMs } from "../../../core/clock.ts";
 import { Failure } from "../../../core/failure.ts";
+import { poll } from "../../../core/wait.ts";
 import { NoReply } from "../../link/link.ts";
 import { MAX_ATTEMPTS } from "../../link/session.ts";
 import type { Operation } from "../../protocol/commands/operations.ts";
@@ -39,11 +39,7 @@ export async function writeFlash(device: Device, write: FlashWrite): Promise<voi
       await readDirectory(device);
       return;
     }
-    for (const deadline = uptimeMs() + LONGEST_WRITE_MS; ; await delay(POLL_MS)) {
-      const isLastLook = uptimeMs() > deadline;
-      if (await isDone()) return;
-      if (isLastLook) break;
-    }
+    if (await poll(isDone, { everyMs: POLL_MS, forMs: LONGEST_WRITE_MS })) return;
     checkpoint.markUnchanged();
     if (isAcknowledged) {
       throw new Failure("failed", `The device acknowledged the change to ${what} but did not make it.`, {

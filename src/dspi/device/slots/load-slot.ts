@@ -1,7 +1,5 @@
-// Loading a slot, and proving that the device did it.
-import { setTimeout as delay } from "node:timers/promises";
-import { uptimeMs } from "../../../core/clock.ts";
 import { Failure } from "../../../core/failure.ts";
+import { poll } from "../../../core/wait.ts";
 import { NoReply } from "../../link/link.ts";
 import { FLASH_TIMEOUT_MS, isLostReply, MAX_ATTEMPTS } from "../../link/session.ts";
 import { type Operation, READS, readCall, WRITES, writeCall } from "../../protocol/commands/operations.ts";
@@ -42,24 +40,14 @@ export async function sendSlotCommand(
 export const isActive = async (device: Device, index: number) =>
   (await device.session.ask(readCall(device.dialect, READS.activeSlot), FLASH_TIMEOUT_MS))[0] === index;
 
-/** Polls for as long as a load can take. */
-async function waitForLoad(isLoaded: () => Promise<boolean>): Promise<boolean> {
-  for (const deadline = uptimeMs() + LONGEST_LOAD_MS; ; await delay(POLL_MS)) {
-    // Only a read that began after the deadline can show that nothing happened.
-    const isLastLook = uptimeMs() > deadline;
-    if (await isLoaded()) return true;
-    if (isLastLook) return false;
-  }
-}
+type Check = () => Promise<void>;
 
-type Step = () => Promise<void>;
-
-async function load(device: Device, index: number, isLoaded: () => Promise<boolean>, beforeSending?: Step) {
+async function load(device: Device, index: number, isLoaded: () => Promise<boolean>, beforeSending?: Check) {
   const checkpoint = device.session.changes.checkpoint();
   for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
     await beforeSending?.();
     const isAcknowledged = await sendSlotCommand(device, WRITES.loadSlot, index);
-    if (await waitForLoad(isLoaded)) return attempt;
+    if (await poll(isLoaded, { everyMs: POLL_MS, forMs: LONGEST_LOAD_MS })) return attempt;
     checkpoint.markUnchanged();
     if (isAcknowledged) {
       throw new Failure("failed", `The device acknowledged slot ${index + 1} but did not load it.`, {
@@ -88,7 +76,7 @@ async function writeInaudible(device: Device, entry: SettingValue): Promise<void
 }
 
 /** ACTIVE cannot show that the active slot was loaded again. An inaudible edit that the load must undo can. */
-async function reload(device: Device, index: number, beforeSending?: Step): Promise<number> {
+async function reload(device: Device, index: number, beforeSending?: Check): Promise<number> {
   const before = await readSetting(device, INPUT_DELAY);
   // A random value, since a slot could have been saved with any fixed one.
   const edit = withValues(before, { value: (1 + Math.random()) / 1000 });
@@ -104,7 +92,7 @@ async function reload(device: Device, index: number, beforeSending?: Step): Prom
 }
 
 /** Loads an occupied slot and waits until that has happened. Gives the number of loads sent. */
-export const loadSlot = (device: Device, index: number, isReload: boolean, beforeSending?: Step) =>
+export const loadSlot = (device: Device, index: number, isReload: boolean, beforeSending?: Check) =>
   isReload
     ? reload(device, index, beforeSending)
     : load(device, index, () => isActive(device, index), beforeSending);

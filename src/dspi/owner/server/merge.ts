@@ -1,26 +1,48 @@
-// Each load writes flash and mutes the audio, so waiting requests for one slot share a load.
+// Waiting jobs that can be done as one. Each slot load writes flash and mutes the audio, so requests for one slot
+// share a load; and the steps of a knob add up to one write.
 import { Failure } from "../../../core/failure.ts";
 import type { Device } from "../../device/device.ts";
-import type { FoundSlot, SlotApply } from "../../device/slots/apply-slot.ts";
+import { type Change, steppedSettings } from "../../device/settings/change.ts";
+import { type FoundSlot, mayBeStep, type SlotApply } from "../../device/slots/apply-slot.ts";
 import { findLoadable, readDirectory, type Slot, type SlotSelector } from "../../device/slots/directory.ts";
 import type { JobQueue, Ticket } from "./queue.ts";
 
 const inputOf = (ticket: Ticket) => ticket.job.input as SlotApply;
 
-/** The unbroken run of slot applies at the head of the queue. Later arrivals never join it, so none starves. */
+const changeOf = (ticket: Ticket) => ticket.job.input as Change;
+
+const loadKey = ({ alone, selector, volumes = false }: SlotApply) =>
+  !alone && !mayBeStep(selector) && `volumes=${volumes}`;
+
+/** Jobs can be merged if they have the same key. */
+function mergeKey(ticket: Ticket): string | undefined {
+  const { kind, priority, timeoutMs } = ticket.job;
+  const what =
+    kind === "applySlot"
+      ? loadKey(inputOf(ticket))
+      : kind === "changeSettings" && steppedSettings(changeOf(ticket));
+  // Merged jobs share their deadlines, and one caller's short --timeout must not fail the others.
+  return what ? [kind, priority, timeoutMs, what].join() : undefined;
+}
+
+/** The unbroken run of like jobs at the head of the queue. Later arrivals never join it, so none starves. */
 export function mergeableRun(queue: JobQueue): Ticket[] {
   const run: Ticket[] = [];
+  let firstKey: string | undefined;
   for (const ticket of queue.waiting()) {
-    const { kind, priority, timeoutMs } = ticket.job;
-    const first = (run[0] ?? ticket).job;
-    if (kind !== "applySlot" || inputOf(ticket).alone || priority !== first.priority) break;
-    // A run shares its deadlines, and one caller's short --timeout must not fail the others.
-    if (timeoutMs !== first.timeoutMs) break;
-    if (Boolean(inputOf(ticket).volumes) !== Boolean(inputOf(run[0] ?? ticket).volumes)) break;
+    const key = mergeKey(ticket);
+    firstKey ??= key;
+    if (!key || key !== firstKey) break;
     run.push(ticket);
   }
   return run;
 }
+
+/** The steps of these jobs in order, as one change. */
+export const mergedSteps = (tickets: [Ticket, ...Ticket[]]): Change => ({
+  label: changeOf(tickets.at(-1) ?? tickets[0]).label,
+  requests: tickets.flatMap((ticket) => changeOf(ticket).requests),
+});
 
 export interface SharedLoad extends FoundSlot {
   tickets: Ticket[];

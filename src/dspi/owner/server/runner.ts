@@ -2,6 +2,7 @@ import { EventEmitter } from "node:events";
 import { uptimeMs } from "../../../core/clock.ts";
 import { Failure } from "../../../core/failure.ts";
 import { Device } from "../../device/device.ts";
+import { changeSettings } from "../../device/settings/change.ts";
 import type { UndoLog } from "../../device/settings/undo-log.ts";
 import { applyFoundSlot } from "../../device/slots/apply-slot.ts";
 import type { LinkObserver, WireFault } from "../../link/link.ts";
@@ -9,7 +10,7 @@ import { Session, Silent } from "../../link/session.ts";
 import { decodeNotification } from "../../protocol/notifications.ts";
 import { jobOfKind } from "../jobs.ts";
 import type { OpenLink } from "./connector.ts";
-import { mergeableRun, nextSharedLoad } from "./merge.ts";
+import { mergeableRun, mergedSteps, nextSharedLoad } from "./merge.ts";
 import type { JobQueue, Ticket } from "./queue.ts";
 
 interface RunnerEvents {
@@ -82,8 +83,9 @@ export class Runner extends EventEmitter<RunnerEvents> {
   private async drain(): Promise<void> {
     for (let [head] = this.queue.waiting(); head; [head] = this.queue.waiting()) {
       const run = mergeableRun(this.queue);
-      if (run.length > 1) await this.runMerged(run);
-      else await this.runAlone(head);
+      if (run.length < 2) await this.runAlone(head);
+      else if (head.job.kind === "applySlot") await this.runSharedLoads(run);
+      else await this.runSteps(run);
     }
     this.current = undefined;
     this.draining = undefined;
@@ -91,31 +93,51 @@ export class Runner extends EventEmitter<RunnerEvents> {
   }
 
   private async runAlone(ticket: Ticket): Promise<void> {
-    const { kind, input } = ticket.job;
-    const job = jobOfKind(kind);
-    if (await this.start(ticket, job.changes))
-      this.answer([ticket], await this.attempt(ticket, (device) => job.run(device, input, this.undoLog)));
+    if (await this.start(ticket, jobOfKind(ticket.job.kind).changes)) await this.runStarted(ticket);
   }
 
-  private async runMerged(run: Ticket[]): Promise<void> {
+  private async runStarted(ticket: Ticket): Promise<void> {
+    const { kind, input } = ticket.job;
+    this.answer(
+      [ticket],
+      await this.attempt(ticket, (device) => jobOfKind(kind).run(device, input, this.undoLog)),
+    );
+  }
+
+  private async runSharedLoads(run: Ticket[]): Promise<void> {
     for (let waiting = run; waiting[0]; waiting = waiting.filter((ticket) => this.queue.has(ticket))) {
       let sharing: Ticket[] | undefined;
       const result = await this.attempt(waiting[0], async (device) => {
         const load = await nextSharedLoad(device, this.queue, waiting);
-        const candidates = load?.tickets ?? [];
-        const started = await Promise.all(candidates.map((ticket) => this.start(ticket, true)));
-        sharing = candidates.filter((_, index) => started[index]);
-        const [leader, ...followers] = sharing;
-        if (!load || !leader) return {};
-        this.current = leader;
-        for (const follower of followers) {
-          follower.trace("queue", "merged", { merged_into: leader.job.id });
-          this.emit("merged");
-        }
+        sharing = await this.startMerged(load?.tickets ?? []);
+        if (!load || !sharing[0]) return {};
+        this.current = sharing[0];
         return applyFoundSlot(device, load, this.undoLog);
       });
       this.answer(sharing ?? waiting.filter((ticket) => this.queue.take(ticket)), result);
     }
+  }
+
+  private async runSteps(run: Ticket[]): Promise<void> {
+    const [first, ...others] = await this.startMerged(run);
+    if (!first) return;
+    const change = mergedSteps([first, ...others]);
+    const result = await this.attempt(first, (device) => changeSettings(device, change, this.undoLog));
+    if (!(result instanceof Failure && result.outcome === "invalid"))
+      return this.answer([first, ...others], result);
+    // Nothing was written. The sum was refused, but the first steps may be allowed.
+    for (const ticket of [first, ...others]) await this.runStarted(ticket);
+  }
+
+  /** Gives those that have started. The first does the work of all. */
+  private async startMerged(tickets: Ticket[]): Promise<Ticket[]> {
+    const hasStarted = await Promise.all(tickets.map((ticket) => this.start(ticket, true)));
+    const started = tickets.filter((_, index) => hasStarted[index]);
+    for (const follower of started.slice(1)) {
+      follower.trace("queue", "merged", { merged_into: started[0]?.job.id });
+      this.emit("merged");
+    }
+    return started;
   }
 
   private async start(ticket: Ticket, changes: boolean): Promise<boolean> {
