@@ -1,115 +1,91 @@
+// Bundles the commands and the library into dist/, and writes the man pages. scripts/types.ts adds the types.
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { register } from "node:module";
+import { createRequire, register } from "node:module";
 import { join } from "node:path";
 import { build, type Plugin } from "rolldown";
 import license from "rollup-plugin-license";
-import { dspi } from "../src/dspi/commands/index.ts";
 import { writeManPages } from "./man.ts";
 
 const root = join(import.meta.dirname, "..");
 const dist = join(root, "dist");
-
-/** Changes phrases in a library as it is bundled. The build fails if an update has removed one. */
-const patch = (file: RegExp, edits: Record<string, string>): Plugin => ({
-  name: `patch ${file}`,
-  load: {
-    filter: { id: file },
-    handler: (id) =>
-      Object.entries(edits).reduce(
-        (source, [phrase, replacement]) => {
-          if (!source.includes(phrase)) throw new Error(`${id} no longer contains ${phrase}`);
-          return source.replaceAll(phrase, replacement);
-        },
-        readFileSync(id, "utf8"),
-      ),
-  },
-});
-
-/** Has these libraries load these parts of Node only when they first call one of their functions. */
-const loadedWhenCalled = (importers: RegExp, builtins: RegExp): Plugin => ({
-  name: "loaded when called",
-  resolveId: {
-    filter: { id: builtins },
-    handler: (id, importer) => (importers.test(importer ?? "") ? `\0lazy ${id}` : null),
-  },
-  load: {
-    filter: { id: /^\0lazy / },
-    handler: (id) => `const real = () => process.getBuiltinModule("${id.split(" ")[1]}");
-      module.exports = new Proxy((...args) => real()(...args), { get: (_, name) => (...args) => real()[name](...args) });`,
-  },
-});
-
-/** Under DEBUG=*, ioredis would print the Redis password through this library. Loading it also costs 1 ms. */
-const withoutDebug: Plugin = {
-  name: "without debug",
-  resolveId: { filter: { id: /^debug$/ }, handler: () => "\0no debug" },
-  load: {
-    filter: { id: /^\0no debug$/ },
-    handler: () => "(module.exports = () => () => {}).default = module.exports;",
-  },
-};
-
-rmSync(dist, { recursive: true, force: true });
-// CommonJS starts faster than ES modules. Each dynamic import becomes a file that loads only when used.
-const { output } = await build({
-  input: {
-    dspi: join(root, "src/dspi/main.ts"),
-    optocam: join(root, "src/optocam/main.ts"),
-    ...(existsSync(join(root, "src/dspi/owner/main.ts")) && {
-      "dspi-owner": join(root, "src/dspi/owner/main.ts"),
-    }),
-  },
-  moduleTypes: { ".lua": "text" },
-  platform: "node",
-  transform: { target: "node20.19" },
-  // Packages with native code stay in node_modules.
-  external: ["serialport", "usb"],
-  plugins: [
-    withoutDebug,
-    // Together these would be a tenth of a short command's time, for features that it does not use.
-    loadedWhenCalled(
-      /node_modules\/(commander|ioredis|redis-errors)\//,
-      /^(node:)?(child_process|tls|dns|assert)$/,
-    ),
-    // Bundling the binding's JavaScript saves a new owner 15 ms. Its native part stays in node_modules.
-    patch(/bindings-cpp\/dist\/serialport-bindings\.js$/, {
-      __dirname: 'require.resolve("@serialport/bindings-cpp"), ".."',
-    }),
-    // Adding a thousand methods to a prototype one by one takes V8 8 ms. Inheriting them all at once does not.
-    patch(/ioredis\/built\/utils\/Commander\.js$/, {
-      "commands.forEach(": "const methods = Object.create(null); commands.forEach(",
-      "Commander.prototype[commandName": "methods[commandName",
-      "Commander.prototype.call =":
-        "Object.setPrototypeOf(Commander.prototype, Object.setPrototypeOf(methods, Object.prototype)); $&",
-    }),
-    (license as unknown as (options: object) => Plugin)({
-      thirdParty: { output: join(dist, "LICENSES.txt") },
-    }),
-  ],
-  output: {
-    dir: dist,
-    format: "cjs",
-    entryFileNames: "[name]-[hash].chunk",
-    chunkFileNames: "[name]-[hash].chunk",
-    dynamicImportInCjs: false,
-    comments: false,
-  },
-});
-const entries = output.flatMap((chunk) =>
-  chunk.type === "chunk" && chunk.isEntry ? [[chunk.name, chunk.fileName]] : [],
-);
-await build({
-  input: join(root, "src/launch.ts"),
-  platform: "node",
-  transform: { define: { ENTRY_CHUNKS: JSON.stringify(Object.fromEntries(entries)) } },
-  output: { file: join(dist, "launch.cjs"), format: "cjs", comments: false },
-});
-
-register("./lua-as-text.js", import.meta.url);
-const { optocam } = await import("../src/optocam/commands/index.ts");
-// npm installs only the man pages that package.json names one by one.
-const man = (await writeManPages([dspi, optocam], join(root, "man"))).sort().map((name) => `man/${name}`);
 const manifestPath = join(root, "package.json");
 const manifest = JSON.parse(readFileSync(manifestPath, "utf8"));
-if (`${manifest.man}` !== `${man}`)
-  writeFileSync(manifestPath, `${JSON.stringify({ ...manifest, man }, null, 2)}\n`);
+
+/** What the files in bin/ start, through src/launch.ts. */
+const PROGRAMS = {
+  dspi: "src/dspi/main.ts",
+  "dspi-owner": "src/dspi/owner/main.ts",
+  optocam: "src/optocam/main.ts",
+};
+/** What other programs import. `exports` in package.json names the same files. */
+const LIBRARIES = {
+  "dspi-library": "src/dspi/index.ts",
+  "optocam-library": "src/optocam/index.ts",
+};
+
+/**
+ * Makes a CommonJS bundle, which starts faster than ES modules. Each dynamic import becomes a chunk that loads
+ * only when it is used. Gives the file name of each entry's first chunk.
+ */
+async function bundle(): Promise<Record<string, string>> {
+  const { output } = await build({
+    cwd: root,
+    input: Object.fromEntries(
+      Object.entries({ ...PROGRAMS, ...LIBRARIES }).filter(([, path]) => existsSync(join(root, path))),
+    ),
+    platform: "node",
+    transform: { target: "node20.19" },
+    moduleTypes: { ".lua": "text" },
+    // `dependencies` are installed beside the bundle, because they have native code. All else is bundled.
+    // ssh2 tries to load two optional native helpers, and works without them.
+    external: [...Object.keys(manifest.dependencies), "cpu-features", /sshcrypto\.node$/],
+    // Libraries pin different versions of `debug`. With a single copy, core/silence-debug.ts reaches them all.
+    resolve: { alias: { debug: createRequire(manifestPath).resolve("debug") } },
+    plugins: [
+      (license as unknown as (options: object) => Plugin)({
+        thirdParty: { output: join(dist, "LICENSES.txt") },
+      }),
+    ],
+    output: {
+      dir: dist,
+      format: "cjs",
+      // The code cache goes by file name, so a name must change whenever the content does.
+      entryFileNames: "[name]-[hash].chunk.cjs",
+      chunkFileNames: "[name]-[hash].chunk.cjs",
+      dynamicImportInCjs: false,
+      comments: false,
+    },
+  });
+  return Object.fromEntries(
+    output.flatMap((chunk) =>
+      chunk.type === "chunk" && chunk.isEntry ? [[chunk.name, chunk.fileName]] : [],
+    ),
+  );
+}
+
+/** Writes the files with fixed names, which lead to the chunks. */
+async function writeEntryFiles(entryChunks: Record<string, string>): Promise<void> {
+  await build({
+    input: join(root, "src/launch.ts"),
+    platform: "node",
+    transform: { define: { ENTRY_CHUNKS: JSON.stringify(entryChunks) } },
+    output: { file: join(dist, "launch.cjs"), format: "cjs", comments: false },
+  });
+  // One file serves both `import` and `require`, so a program that uses both has a single `Failure` class.
+  for (const name of Object.keys(LIBRARIES))
+    writeFileSync(join(dist, `${name}.cjs`), `module.exports = require("./${entryChunks[name]}");\n`);
+}
+
+async function updateManPages(): Promise<void> {
+  register("./lua-as-text.js", import.meta.url);
+  const { dspi } = await import("../src/dspi/commands/index.ts");
+  const { optocam } = await import("../src/optocam/commands/index.ts");
+  const man = (await writeManPages([dspi, optocam], join(root, "man"))).sort().map((name) => `man/${name}`);
+  // npm installs only the man pages that package.json names one by one.
+  if (`${manifest.man}` !== `${man}`)
+    writeFileSync(manifestPath, `${JSON.stringify({ ...manifest, man }, null, 2)}\n`);
+}
+
+rmSync(dist, { recursive: true, force: true });
+await writeEntryFiles(await bundle());
+await updateManPages();

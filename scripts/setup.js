@@ -12,6 +12,7 @@ const PROGRAMS = {
   socat: { apt: "socat", brew: "socat" },
   curl: { apt: "curl", brew: "curl" },
   openssl: { apt: "openssl", brew: "openssl" },
+  ssh: { apt: "openssh-client", brew: "openssh" },
   rclone: { apt: "rclone", brew: "rclone" },
   ser2net: { apt: "ser2net", brew: "ser2net", service: "ser2net" },
   zsh: { apt: "zsh", brew: "zsh" },
@@ -28,12 +29,13 @@ const PROGRAMS = {
 };
 
 const GROUPS = {
-  "--for-bench": ["redis-server", "socat", "curl", "rclone", "rsync", "strace", "time", "vmtouch"],
+  "--for-bench": ["redis-server", "socat", "curl", "ssh", "rclone", "rsync", "strace", "time", "vmtouch"],
   "--for-tests": [
     "redis-server",
     "socat",
     "curl",
     "openssl",
+    "ssh",
     ...(process.platform === "linux" ? ["faketime"] : []),
   ],
   "--for-integration": [
@@ -47,6 +49,7 @@ const GROUPS = {
     "zsh",
     "fish",
     "openssl",
+    "ssh",
     "rclone",
     "strace",
   ],
@@ -54,7 +57,7 @@ const GROUPS = {
 
 /** Installing these would start daemons and bring disk tools along, so they are only unpacked. */
 const SERVERS =
-  "nginx libnginx-mod-http-dav-ext apache2-bin libaprutil1 radosgw ceph-mon ceph-osd ceph-base ceph-common prometheus";
+  "nginx libnginx-mod-http-dav-ext apache2-bin libaprutil1 radosgw ceph-mon ceph-osd ceph-base ceph-common prometheus openssh-server openssh-sftp-server";
 const UNPACKED = join(root, "node_modules/.cache/servers");
 
 const searchPath = [...(process.env.PATH ?? "").split(delimiter), "/usr/sbin", "/sbin"];

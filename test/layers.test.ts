@@ -30,7 +30,7 @@ const LAYERS = [
     "optocam/local/",
     "core/",
   ],
-  ["launch.ts"],
+  ["launch.ts", "core/"],
 ];
 
 const SRC = join(ROOT, "src");

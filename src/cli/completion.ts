@@ -1,7 +1,7 @@
 // Completion scripts, written from the command tree so that they cannot fall behind it.
 import type { Option } from "commander";
 import type { ToolCommand } from "./command.ts";
-import { commandTree, type Define } from "./program.ts";
+import type { Output } from "./output.ts";
 
 const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
 const optionsOf = (command: ToolCommand) => command.createHelp().visibleOptions(command);
@@ -91,16 +91,21 @@ function fish(root: ToolCommand, [name, ...others]: string[]): string {
 
 const SHELLS = { bash, zsh, fish };
 
-export const define: Define = (command, io, tool) =>
+/** `names` are those that the tool is installed under. `loadTree` gives all of its commands. */
+export function defineCompletion(
+  command: ToolCommand,
+  io: Output,
+  names: string[],
+  loadTree: () => Promise<ToolCommand>,
+): void {
+  const [name] = names;
   command
     .description("Print a script that completes commands and options in your shell.")
     .addArgument(command.createArgument("<shell>", "the shell").choices(Object.keys(SHELLS)))
-    .example(
-      `source <(${tool.name} completion bash)`,
-      "In ~/.bashrc; likewise zsh in ~/.zshrc, after compinit",
-    )
-    .example(`${tool.name} completion fish > ~/.config/fish/completions/${tool.name}.fish`, "Once, for fish")
+    .example(`source <(${name} completion bash)`, "In ~/.bashrc; likewise zsh in ~/.zshrc, after compinit")
+    .example(`${name} completion fish > ~/.config/fish/completions/${name}.fish`, "Once, for fish")
     .action(async (shell: keyof typeof SHELLS) => {
-      const script = SHELLS[shell](await commandTree(tool), [tool.name, ...(tool.otherNames ?? [])]);
+      const script = SHELLS[shell](await loadTree(), names);
       await io.result({ script }, () => script);
     });
+}

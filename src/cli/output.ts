@@ -6,7 +6,7 @@ import { jsonLine, printable, withoutPasswords } from "../core/text.ts";
 import { type TraceFields, traceLine } from "../core/trace.ts";
 import { StandardStream } from "./streams.ts";
 
-/** Renders a result for people. Foreign text in it must have been through `printable`. */
+/** Renders a result for people. Text from a device, file or queue must go through `printable` first. */
 export type Render = (paint: Paint) => string | Promise<string>;
 
 export interface OutputOptions {
@@ -15,13 +15,12 @@ export interface OutputOptions {
   trace?: boolean;
 }
 
-/** Where a command's words go: results to stdout, everything else to stderr. */
+/** A command's output: results go to stdout, everything else to stderr. */
 export class Output {
   readonly stdout = new StandardStream(1);
   readonly stderr = new StandardStream(2);
   options: OutputOptions = {};
   private spinner: Ora | undefined;
-  private unwrittenTrace = "";
 
   constructor(private readonly tool: string) {}
 
@@ -68,7 +67,7 @@ export class Output {
 
   /** One line of a streamed result. */
   line(text: string): void {
-    this.makeWay();
+    this.spinner?.clear();
     this.stdout.write(`${text}\n`);
   }
 
@@ -83,12 +82,12 @@ export class Output {
   }
 
   trace(layer: string, fields: TraceFields): void {
-    if (this.options.trace) this.addToTrace(traceLine(Date.now(), layer, fields));
+    if (this.options.trace) this.toStderr(traceLine(Date.now(), layer, fields));
   }
 
-  /** Under `--trace`, takes finished lines. Those that arrive together leave in one write. */
+  /** Under `--trace`, a function that prints a ready-made trace line. */
   get onTrace(): ((line: string) => void) | undefined {
-    return this.options.trace ? (line) => this.addToTrace(printable(line)) : undefined;
+    return this.options.trace ? (line) => this.toStderr(printable(line)) : undefined;
   }
 
   /** Shows a spinner on a terminal until the result is printed. Gives a function that changes its text. */
@@ -114,21 +113,10 @@ export class Output {
     this.spinner = undefined;
   }
 
-  /** A finished line for stderr. Foreign text in it must have been through `printable`. */
+  /** A finished line for stderr. Text from a device, file or queue must go through `printable` first. */
   toStderr(line: string): void {
-    this.makeWay();
-    this.stderr.write(`${line}\n`);
-  }
-
-  private addToTrace(line: string): void {
-    if (!this.unwrittenTrace) queueMicrotask(() => this.makeWay());
-    this.unwrittenTrace += `${line}\n`;
-  }
-
-  private makeWay(): void {
     this.spinner?.clear();
-    if (this.unwrittenTrace) this.stderr.write(this.unwrittenTrace);
-    this.unwrittenTrace = "";
+    this.stderr.write(`${line}\n`);
   }
 
   private async show(render: Render): Promise<void> {

@@ -21,9 +21,17 @@ export interface Tool {
   groups: Record<string, Subcommand[]>;
 }
 
+async function loadCompletion(): Promise<{ define: Define }> {
+  const { defineCompletion } = await import("./completion.ts");
+  return {
+    define: (command, io, tool) =>
+      defineCompletion(command, io, [tool.name, ...(tool.otherNames ?? [])], () => commandTree(tool)),
+  };
+}
+
 const groupsOf = (tool: Tool): Tool["groups"] => ({
   ...tool.groups,
-  Shell: [["completion", "print a completion script for bash, zsh or fish", () => import("./completion.ts")]],
+  Shell: [["completion", "print a completion script for bash, zsh or fish", loadCompletion]],
 });
 
 function addOutputOptions(command: ToolCommand): void {

@@ -1,2 +1,2 @@
-/** A steady clock. `performance` would add a millisecond to the start of a command, and of an owner. */
+/** Milliseconds since this process started. Unlike `Date.now()`, it never jumps when the clock is set. */
 export const uptimeMs = () => process.uptime() * 1000;

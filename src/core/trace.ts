@@ -4,17 +4,9 @@ export type TraceFields = Record<string, string | number | boolean | undefined>;
 
 const BARE_VALUE = /^[\w.:/@,+-]+$/;
 
-let stamped = { time: Number.NaN, text: "" };
-
-/** Formatting the time is most of a line's cost, and a busy link makes many lines each millisecond. */
-function stamp(time: number): string {
-  if (time !== stamped.time) stamped = { time, text: new Date(time).toISOString() };
-  return stamped.text;
-}
-
 /** `<ISO time> <layer> key=value…`. A value that could pass for anything else is a JSON string. */
 export function traceLine(time: number, layer: string, fields: TraceFields): string {
-  let line = `${stamp(time)} ${layer}`;
+  let line = `${new Date(time).toISOString()} ${layer}`;
   for (const key in fields) {
     const value = fields[key];
     if (value === undefined) continue;

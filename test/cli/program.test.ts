@@ -65,7 +65,7 @@ it("runs from a damaged code cache, and with nowhere to keep one", async () => {
       await sandbox.run([
         "sh",
         "-ec",
-        'for file in cache/*/*/*.chunk; do test -s "$file"; echo junk >"$file"; done',
+        'for file in cache/*/*/*.chunk.cjs; do test -s "$file"; echo junk >"$file"; done',
       ])
     ).code,
   ).toBe(0);
