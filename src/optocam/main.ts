@@ -1,3 +1,4 @@
+import "../core/silence-debug.ts";
 import { run } from "../cli/program.ts";
 import { optocam } from "./commands/index.ts";
 
