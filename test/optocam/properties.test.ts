@@ -5,7 +5,7 @@ import { beyondNewest } from "../../src/optocam/maintenance/prune.ts";
 import type { Photo } from "../../src/optocam/photos/scan.ts";
 import { missingMount, parseMounts } from "../../src/optocam/stores/directory/mounts.ts";
 import { candidateKeys } from "../../src/optocam/stores/place.ts";
-import { Lanes } from "../../src/optocam/worker/lanes.ts";
+import { Lanes } from "../../src/optocam/worker/transfer/lanes.ts";
 
 fc.configureGlobal({ seed: 2592, numRuns: 200 });
 

@@ -10,7 +10,7 @@ import { type FilterOptions, loadFilter } from "../photos/filter.ts";
 import { Readiness } from "../photos/finished.ts";
 import { isWithin, photoAt, scan } from "../photos/scan.ts";
 import { registerCamera } from "../queue/fleet.ts";
-import { feed } from "../worker/feeder.ts";
+import { feed } from "../worker/intake/feeder.ts";
 import {
   folderOf,
   openQueue,

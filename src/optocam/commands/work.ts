@@ -4,7 +4,7 @@ import { stopSignal } from "../../cli/signals.ts";
 import { type ListenAddress, listenAddress, timerDuration } from "../../cli/values.ts";
 import { withoutPasswords } from "../../core/text.ts";
 import { traceLine } from "../../core/trace.ts";
-import type { Log } from "../worker/job.ts";
+import type { Log } from "../worker/jobs/job.ts";
 import { workUntil } from "../worker/work.ts";
 import { type WorkerOptions, withWorker, workerContextOf } from "./shared/worker-options.ts";
 

@@ -29,7 +29,7 @@ import {
   type StoredDetails,
   StoreFault,
 } from "../stores/store.ts";
-import { placeBesideKnown } from "../worker/store-photo.ts";
+import { placeBesideKnown } from "../worker/transfer/store-photo.ts";
 import { DateRepair } from "./dates.ts";
 
 export interface VerifyFinding {

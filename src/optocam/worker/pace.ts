@@ -1,4 +1,4 @@
-import type { Capacity } from "./claimer.ts";
+import type { Capacity } from "./jobs/claimer.ts";
 
 const MIB = 1024 * 1024;
 /** Bounds the memory that transfers hold. */

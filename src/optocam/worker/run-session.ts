@@ -11,11 +11,11 @@ import { RedisFault } from "../queue/redis/connection.ts";
 import type { Queue } from "../queue/script.ts";
 import { StallGuard } from "../stores/stall.ts";
 import { type Recorded, type Store, StoreFault, type StoreOptions } from "../stores/store.ts";
-import { feed } from "./feeder.ts";
-import type { Job, Log, RunTotals, WorkerSettings } from "./job.ts";
-import type { Scanner } from "./scanner.ts";
+import { feed } from "./intake/feeder.ts";
+import type { Scanner } from "./intake/scanner.ts";
+import type { Job, Log, RunTotals, WorkerSettings } from "./jobs/job.ts";
 import { WorkerSession } from "./session.ts";
-import { throttle } from "./throttle.ts";
+import { throttle } from "./transfer/throttle.ts";
 
 export interface WorkerContext {
   settings: WorkerSettings;
@@ -65,8 +65,9 @@ function extras(queue: Queue, { settings, log }: WorkerContext) {
     if (toCache.length === 0 && !(notify && mayHaveDead)) return Promise.resolve();
     last = last.then(async () => {
       if (notify && mayHaveDead)
-        await (await import("./notify.ts")).announceDead(queue, notify, settings.camera, log);
-      if (toCache.length > 0) await (await import("./previews.ts")).cachePreviews(queue, toCache, cache, log);
+        await (await import("./after-commit/notify.ts")).announceDead(queue, notify, settings.camera, log);
+      if (toCache.length > 0)
+        await (await import("./after-commit/previews.ts")).cachePreviews(queue, toCache, cache, log);
     });
     return last;
   };

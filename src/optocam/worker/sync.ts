@@ -3,7 +3,7 @@ import { aborted } from "../../core/wait.ts";
 import { noteCaughtUp } from "../local/folders.ts";
 import { count } from "../queue/counters.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
-import type { Fed } from "./feeder.ts";
+import type { Fed } from "./intake/feeder.ts";
 import { runSession, type WorkerContext } from "./run-session.ts";
 import type { WorkerSession } from "./session.ts";
 

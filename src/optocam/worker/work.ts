@@ -2,9 +2,9 @@ import pRetry from "p-retry";
 import { Failure } from "../../core/failure.ts";
 import { count } from "../queue/counters.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
+import { FolderWatch } from "./intake/watch.ts";
 import { runSession, type WorkerContext } from "./run-session.ts";
 import type { WorkerSession } from "./session.ts";
-import { FolderWatch } from "./watch.ts";
 
 const BACKOFF = { retries: Number.POSITIVE_INFINITY, minTimeout: 200, maxTimeout: 15_000, randomize: true };
 /** A session that lasts this long, or stores a photo, starts the backoff afresh. */

@@ -2,8 +2,8 @@ import { expect, it } from "vitest";
 import { claim } from "../../../src/optocam/queue/claim.ts";
 import { registerCamera } from "../../../src/optocam/queue/fleet.ts";
 import { connect } from "../../../src/optocam/queue/redis/connection.ts";
-import { ClaimedEntries } from "../../../src/optocam/worker/claimed-entries.ts";
-import { RunTotals, type WorkerSettings } from "../../../src/optocam/worker/job.ts";
+import { RunTotals, type WorkerSettings } from "../../../src/optocam/worker/jobs/job.ts";
+import { ClaimedEntries } from "../../../src/optocam/worker/jobs/job-table.ts";
 import { GROUP, QUEUE, Rig } from "../rig.ts";
 
 it("renews an entry that has only just reached it, which may have been seconds on the way", async () => {

@@ -1,5 +1,5 @@
 import type { Output } from "../../../cli/output.ts";
-import type { RunTotals } from "../../worker/job.ts";
+import type { RunTotals } from "../../worker/jobs/job.ts";
 import { size, span } from "./format.ts";
 
 const BAR_CELLS = 20;

@@ -10,9 +10,9 @@ import { loadFilter } from "../../photos/filter.ts";
 import { resolveFolder } from "../../photos/scan.ts";
 import type { Lane } from "../../queue/claim.ts";
 import { openStore } from "../../stores/open.ts";
-import { type Log, RunTotals } from "../../worker/job.ts";
+import { Scanner } from "../../worker/intake/scanner.ts";
+import { type Log, RunTotals } from "../../worker/jobs/job.ts";
 import type { WorkerContext } from "../../worker/run-session.ts";
-import { Scanner } from "../../worker/scanner.ts";
 import * as shared from "./options.ts";
 
 export interface WorkerOptions extends shared.RedisOptions, shared.StoreFlags {

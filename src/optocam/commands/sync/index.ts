@@ -9,7 +9,7 @@ import { lowerPriority } from "../../local/priority.ts";
 import { UNREADABLE_HINT } from "../../photos/scan.ts";
 import { waitedMs } from "../../photos/waited.ts";
 import { ranSupervised } from "../../stores/directory/supervisor.ts";
-import type { Log } from "../../worker/job.ts";
+import type { Log } from "../../worker/jobs/job.ts";
 import type { WorkerContext } from "../../worker/run-session.ts";
 import { syncOnce } from "../../worker/sync.ts";
 import { type WorkerOptions, withWorker, workerContextOf } from "../shared/worker-options.ts";

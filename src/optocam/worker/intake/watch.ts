@@ -1,11 +1,11 @@
 import { type FSWatcher, lstatSync, watch } from "node:fs";
 import { join } from "node:path";
-import { messageOf } from "../../core/failure.ts";
-import { Readiness } from "../photos/finished.ts";
-import { isWanted, photoAt } from "../photos/scan.ts";
+import { messageOf } from "../../../core/failure.ts";
+import { Readiness } from "../../photos/finished.ts";
+import { isWanted, photoAt } from "../../photos/scan.ts";
+import type { WorkerContext } from "../run-session.ts";
+import type { WorkerSession } from "../session.ts";
 import type { Fed } from "./feeder.ts";
-import type { WorkerContext } from "./run-session.ts";
-import type { WorkerSession } from "./session.ts";
 
 /** Lets the writes of one photo make one look. */
 const GATHER_MS = 20;

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
-import type { Photo, ScanOptions } from "../photos/scan.ts";
-import { reportUnreadable } from "../queue/unreadable.ts";
+import type { Photo, ScanOptions } from "../../photos/scan.ts";
+import { reportUnreadable } from "../../queue/unreadable.ts";
+import type { RunTotals } from "../jobs/job.ts";
 import { type Fed, type Feeding, feed } from "./feeder.ts";
-import type { RunTotals } from "./job.ts";
 import type { Scanner } from "./scanner.ts";
 
 interface Parts extends Omit<Feeding, "onOffered" | "onInLine" | "watchRoom" | "isWholeFolder"> {

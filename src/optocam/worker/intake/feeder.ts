@@ -1,13 +1,13 @@
 import pMap from "p-map";
-import { type Camera, imageId } from "../local/camera.ts";
-import type { Readiness } from "../photos/finished.ts";
-import { digestOf, stablePages } from "../photos/pages.ts";
-import type { Photo } from "../photos/scan.ts";
-import { arrivedPages, enqueue, notArrived, noteArrivedPages } from "../queue/enqueue.ts";
-import type { EntryFields } from "../queue/entries.ts";
-import type { Queue } from "../queue/script.ts";
-import type { Log } from "./job.ts";
-import { Uplink } from "./uplink.ts";
+import { type Camera, imageId } from "../../local/camera.ts";
+import type { Readiness } from "../../photos/finished.ts";
+import { digestOf, stablePages } from "../../photos/pages.ts";
+import type { Photo } from "../../photos/scan.ts";
+import { arrivedPages, enqueue, notArrived, noteArrivedPages } from "../../queue/enqueue.ts";
+import type { EntryFields } from "../../queue/entries.ts";
+import type { Queue } from "../../queue/script.ts";
+import type { Log } from "../jobs/job.ts";
+import { Uplink } from "../uplink.ts";
 
 /** Enough to hide a distant Redis's round trips. */
 const PAGES_IN_FLIGHT = 6;

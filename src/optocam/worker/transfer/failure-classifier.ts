@@ -1,6 +1,6 @@
-import { plural } from "../../core/text.ts";
-import { PhotoRefused, StoreFault } from "../stores/store.ts";
-import type { Upload } from "./job.ts";
+import { plural } from "../../../core/text.ts";
+import { PhotoRefused, StoreFault } from "../../stores/store.ts";
+import type { Upload } from "../jobs/job.ts";
 
 /** This many photos refused alike, with none taken meanwhile, is the store's fault. */
 const STREAK = 3;

@@ -1,14 +1,14 @@
 // An entry is not trusted: any program can write one.
 import { realpathSync } from "node:fs";
 import { basename, isAbsolute, relative, resolve } from "node:path";
-import { errorCode } from "../../core/errno.ts";
-import { enqueuedName } from "../local/enqueued-paths.ts";
-import { isSyncedHere } from "../local/folders.ts";
-import type { Readiness } from "../photos/finished.ts";
-import { Unreadable } from "../photos/reading.ts";
-import { isMediaName, isWithin, type Photo, pathBelow, photoAt } from "../photos/scan.ts";
-import type { EntryResult } from "../queue/commit.ts";
-import { type EntryFields, LONGEST_FIELD } from "../queue/entries.ts";
+import { errorCode } from "../../../core/errno.ts";
+import { enqueuedName } from "../../local/enqueued-paths.ts";
+import { isSyncedHere } from "../../local/folders.ts";
+import type { Readiness } from "../../photos/finished.ts";
+import { Unreadable } from "../../photos/reading.ts";
+import { isMediaName, isWithin, type Photo, pathBelow, photoAt } from "../../photos/scan.ts";
+import type { EntryResult } from "../../queue/commit.ts";
+import { type EntryFields, LONGEST_FIELD } from "../../queue/entries.ts";
 import type { Job, WorkerSettings } from "./job.ts";
 
 export const STILL_WRITING: EntryResult = { kind: "waiting", reason: "the file is still being written" };

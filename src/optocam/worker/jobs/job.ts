@@ -1,10 +1,10 @@
-import type { TraceFields } from "../../core/trace.ts";
-import type { Camera } from "../local/camera.ts";
-import type { Photo } from "../photos/scan.ts";
-import type { CacheSettings } from "../queue/cache.ts";
-import type { Lane } from "../queue/claim.ts";
-import type { EntryCommit, EntryResult } from "../queue/commit.ts";
-import type { StreamEntry } from "../queue/entries.ts";
+import type { TraceFields } from "../../../core/trace.ts";
+import type { Camera } from "../../local/camera.ts";
+import type { Photo } from "../../photos/scan.ts";
+import type { CacheSettings } from "../../queue/cache.ts";
+import type { Lane } from "../../queue/claim.ts";
+import type { EntryCommit, EntryResult } from "../../queue/commit.ts";
+import type { StreamEntry } from "../../queue/entries.ts";
 
 export interface WorkerSettings {
   camera: Camera;

@@ -1,10 +1,10 @@
 // Asks the index before the store, so that a photo whose bytes are there already crosses the link no more.
-import { findImages, findObjects, isForgotten, type StoredObject } from "../queue/catalog.ts";
-import type { StoredRecord } from "../queue/commit.ts";
-import type { StreamEntry } from "../queue/entries.ts";
-import type { Queue } from "../queue/script.ts";
-import { candidateKeys, place } from "../stores/place.ts";
-import type { Content, Store, Transfer } from "../stores/store.ts";
+import { findImages, findObjects, isForgotten, type StoredObject } from "../../queue/catalog.ts";
+import type { StoredRecord } from "../../queue/commit.ts";
+import type { StreamEntry } from "../../queue/entries.ts";
+import type { Queue } from "../../queue/script.ts";
+import { candidateKeys, place } from "../../stores/place.ts";
+import type { Content, Store, Transfer } from "../../stores/store.ts";
 
 /** Stores content under the first of its names that the index does not give to another photo. */
 export function placeBesideKnown(

@@ -1,11 +1,12 @@
 import { randomBytes } from "node:crypto";
-import { isGone } from "../local/camera.ts";
-import { heartbeat, LONGEST_BACKOFF_MS } from "../queue/claim.ts";
-import { type Counts, commitEntries, type EntryCommit, type EntryResult } from "../queue/commit.ts";
-import { count, type ErrorCause, observe } from "../queue/counters.ts";
-import type { StreamEntry } from "../queue/entries.ts";
-import { lock, unlock } from "../queue/locks.ts";
-import { list, type Queue } from "../queue/script.ts";
+import { isGone } from "../../local/camera.ts";
+import { heartbeat, LONGEST_BACKOFF_MS } from "../../queue/claim.ts";
+import { type Counts, commitEntries, type EntryCommit, type EntryResult } from "../../queue/commit.ts";
+import { count, type ErrorCause, observe } from "../../queue/counters.ts";
+import type { StreamEntry } from "../../queue/entries.ts";
+import { lock, unlock } from "../../queue/locks.ts";
+import { list, type Queue } from "../../queue/script.ts";
+import type { Pace } from "../pace.ts";
 import {
   imageOf,
   type Job,
@@ -16,7 +17,6 @@ import {
   type Upload,
   type WorkerSettings,
 } from "./job.ts";
-import type { Pace } from "./pace.ts";
 
 const BACKOFF_FACTOR = 4;
 const LARGEST_BATCH = 1000;

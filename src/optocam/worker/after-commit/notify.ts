@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
-import { messageOf } from "../../core/failure.ts";
-import type { Camera } from "../local/camera.ts";
-import { endNotification, leaseNotification } from "../queue/dead.ts";
-import type { Queue } from "../queue/script.ts";
-import type { Log } from "./job.ts";
+import { messageOf } from "../../../core/failure.ts";
+import type { Camera } from "../../local/camera.ts";
+import { endNotification, leaseNotification } from "../../queue/dead.ts";
+import type { Queue } from "../../queue/script.ts";
+import type { Log } from "../jobs/job.ts";
 
 const TIMEOUT_MS = 4000;
 

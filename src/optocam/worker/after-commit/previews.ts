@@ -1,8 +1,8 @@
-import { FileChanged, readPhoto, Unreadable } from "../photos/reading.ts";
-import { type CacheSettings, cachePhoto } from "../queue/cache.ts";
-import { RedisFault } from "../queue/redis/connection.ts";
-import type { Queue } from "../queue/script.ts";
-import { imageOf, type Job, type Log } from "./job.ts";
+import { FileChanged, readPhoto, Unreadable } from "../../photos/reading.ts";
+import { type CacheSettings, cachePhoto } from "../../queue/cache.ts";
+import { RedisFault } from "../../queue/redis/connection.ts";
+import type { Queue } from "../../queue/script.ts";
+import { imageOf, type Job, type Log } from "../jobs/job.ts";
 
 /** Caches photos that are already stored, so a failure here costs only a preview. */
 export async function cachePreviews(

@@ -1,4 +1,4 @@
-import type { Upload } from "./job.ts";
+import type { Upload } from "../jobs/job.ts";
 
 /** While both lanes have work, every fourth transfer is the slow lane's. */
 const SLOW_TURN = 4;

@@ -1,4 +1,4 @@
-import type { Content } from "../stores/store.ts";
+import type { Content } from "../../stores/store.ts";
 
 /** Makes all the content that passes through share one `--bwlimit`. */
 export async function throttle(bytesPerSecond: number): Promise<(content: Content) => Content> {

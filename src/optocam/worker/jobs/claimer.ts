@@ -1,8 +1,8 @@
-import { isGone } from "../local/camera.ts";
-import { type ClaimRequest, claim, takeOver } from "../queue/claim.ts";
-import type { StreamEntry } from "../queue/entries.ts";
-import { consumers } from "../queue/fleet.ts";
-import { list, type Queue } from "../queue/script.ts";
+import { isGone } from "../../local/camera.ts";
+import { type ClaimRequest, claim, takeOver } from "../../queue/claim.ts";
+import type { StreamEntry } from "../../queue/entries.ts";
+import { consumers } from "../../queue/fleet.ts";
+import { list, type Queue } from "../../queue/script.ts";
 import type { Log, WorkerSettings } from "./job.ts";
 
 /** Fresh photos that may leave the line in one claim. */

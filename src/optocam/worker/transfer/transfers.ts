@@ -1,12 +1,12 @@
-import { FileChanged, KEPT_BYTES, readPhoto, Unreadable } from "../photos/reading.ts";
-import type { Queue } from "../queue/script.ts";
-import { STALL_MS, Stalled, type StallGuard } from "../stores/stall.ts";
-import { type Content, PhotoRefused, type Store, StoreFault } from "../stores/store.ts";
-import type { ClaimedEntries } from "./claimed-entries.ts";
+import { FileChanged, KEPT_BYTES, readPhoto, Unreadable } from "../../photos/reading.ts";
+import type { Queue } from "../../queue/script.ts";
+import { STALL_MS, Stalled, type StallGuard } from "../../stores/stall.ts";
+import { type Content, PhotoRefused, type Store, StoreFault } from "../../stores/store.ts";
+import { type Log, type RunTotals, redisTime, type Upload, type WorkerSettings } from "../jobs/job.ts";
+import type { ClaimedEntries } from "../jobs/job-table.ts";
+import type { Pace } from "../pace.ts";
 import { FailureClassifier } from "./failure-classifier.ts";
-import { type Log, type RunTotals, redisTime, type Upload, type WorkerSettings } from "./job.ts";
 import { Lanes } from "./lanes.ts";
-import type { Pace } from "./pace.ts";
 import { storePhoto } from "./store-photo.ts";
 
 /** Pauses after each store fault in a row. When they run out, the store is down. */
