@@ -28,10 +28,10 @@ const section = (title: string, parts: string[]) => (parts.length > 0 ? [`.SH ${
 const pageName = (command: ToolCommand) => command.words().join("-");
 
 function environment(command: ToolCommand): string[] {
-  const options = command.family().flatMap((member) => member.options);
+  const options = command.withDescendants().flatMap((member) => member.options);
   const variables = new Map([
     ...options.flatMap((option) => (option.envVar ? [[option.envVar, `Sets ${option.long}.`] as const] : [])),
-    ...command.family().flatMap((member) => member.variables),
+    ...command.withDescendants().flatMap((member) => member.variables),
   ]);
   return [
     ...[...variables].map(([name, meaning]) => item(name, meaning)),
@@ -87,7 +87,7 @@ function page(command: ToolCommand): string {
 
 /** Writes one page for each command and subcommand, and gives their file names. */
 export async function writeManPages(tools: Tool[], folder: string): Promise<string[]> {
-  const commands = (await Promise.all(tools.map(commandTree))).flatMap((root) => root.family());
+  const commands = (await Promise.all(tools.map(commandTree))).flatMap((root) => root.withDescendants());
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder);
   for (const command of commands) writeFileSync(join(folder, `${pageName(command)}.1`), page(command));

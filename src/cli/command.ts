@@ -44,8 +44,8 @@ export class ToolCommand extends Command {
   }
 
   /** This command and all below it. */
-  family(): ToolCommand[] {
-    return [this, ...this.subcommands().flatMap((subcommand) => subcommand.family())];
+  withDescendants(): ToolCommand[] {
+    return [this, ...this.subcommands().flatMap((subcommand) => subcommand.withDescendants())];
   }
 
   /** The words that run this command, such as `dspi owner stop`. */

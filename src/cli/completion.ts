@@ -9,7 +9,8 @@ const flagsOf = ({ short, long }: Option) => [short, long].flatMap((flag) => fla
 /** The words after the program's own name. */
 const pathOf = (command: ToolCommand) => command.words().slice(1);
 /** Deepest first, so that the first pattern to match is the right one. */
-const deepestFirst = (root: ToolCommand) => root.family().sort((a, b) => pathOf(b).length - pathOf(a).length);
+const deepestFirst = (root: ToolCommand) =>
+  root.withDescendants().sort((a, b) => pathOf(b).length - pathOf(a).length);
 const pattern = (command: ToolCommand) =>
   `${quoted(
     pathOf(command)
@@ -70,7 +71,7 @@ if [[ $funcstack[1] == _${root.name()} ]]; then _${root.name()} "$@"; else compd
 }
 
 function fish(root: ToolCommand, [name, ...others]: string[]): string {
-  const lines = root.family().flatMap((command) => {
+  const lines = root.withDescendants().flatMap((command) => {
     const isGroup = command.subcommands().length > 0;
     // In a group nothing may follow its name; in a command anything may.
     const regex = `^\\S+ ${pathOf(command)

@@ -37,8 +37,8 @@ export class Output {
   }
 
   /**
-   * Prints a failure and sets the exit status. `render` adds the findings behind it.
-   * With `routine`, `--quiet` keeps silent because nobody needs to act yet.
+   * Prints a failure and sets the exit status. `render` prints details before the message.
+   * A `routine` failure needs nobody's attention yet, so `--quiet` hides it.
    */
   async fail(
     error: unknown,

@@ -48,6 +48,7 @@ function addOutputOptions(command: ToolCommand): void {
 async function buildProgram(
   tool: Tool,
   io: Output,
+  // Loading a command's file takes time, so a run loads only its own, and the top-level help loads none.
   wanted: "all" | "summaries" | { only: string },
 ): Promise<ToolCommand> {
   const program = new ToolCommand(tool.name)

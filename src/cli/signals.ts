@@ -2,7 +2,7 @@ import { Failure, OUTCOMES } from "../core/failure.ts";
 
 export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-/** npx, timeout and a closing terminal each deliver one request to stop as two signals. */
+/** npx, timeout and a closing terminal each send two signals for one request to stop. Those count as one. */
 const SAME_REQUEST_SECONDS = 0.1;
 
 /** Aborts on the first Ctrl-C, SIGTERM or hang-up, so that work can finish. A second one ends the process. */
@@ -18,7 +18,7 @@ export function stopSignal(endNow: () => void = () => process.exit(OUTCOMES.canc
   return stop.signal;
 }
 
-/** For work that is safe to leave at any point: a stop signal ends it as `cancelled`, like any other failure. */
+/** Runs work that is safe to abandon at any point. A stop signal makes it fail at once as `cancelled`. */
 export function unlessStopped<T>(message: string, work: (stop: AbortSignal) => Promise<T>): Promise<T> {
   const stop = stopSignal();
   return new Promise((resolve, reject) => {

@@ -1,11 +1,12 @@
-import { fstatSync, statSync, writeSync } from "node:fs";
+import { writeSync } from "node:fs";
+import { isatty } from "node:tty";
 import { errorCode } from "../core/errno.ts";
 
 const USUAL_COLUMNS = 80;
 
 /**
- * stdout or stderr. Node's own stream objects cost a short command several milliseconds to load,
- * so text goes straight to the descriptor for as long as the descriptor takes it.
+ * stdout or stderr. Text is written straight to the file descriptor, so it has left the process before any
+ * exit. Node's own stream takes over if the descriptor would block, or a spinner needs it.
  */
 export class StandardStream {
   private stream: NodeJS.WriteStream | undefined;
@@ -13,10 +14,7 @@ export class StandardStream {
   constructor(private readonly fd: 1 | 2) {}
 
   get isTerminal(): boolean {
-    // The cheap tests come first: asking properly loads Node's whole networking layer.
-    const stats = fstatSync(this.fd);
-    if (!stats.isCharacterDevice() || stats.rdev === statSync("/dev/null").rdev) return false;
-    return process.getBuiltinModule("node:tty").isatty(this.fd);
+    return isatty(this.fd);
   }
 
   get columns(): number | undefined {
@@ -32,7 +30,7 @@ export class StandardStream {
       if (stream.isTTY) stream.columns ||= USUAL_COLUMNS;
     };
     assumeWidth();
-    this.stream = stream.on("resize", assumeWidth).on("error", (error) => this.broke(error));
+    this.stream = stream.on("resize", assumeWidth).on("error", (error) => this.onWriteError(error));
     return stream;
   }
 
@@ -42,7 +40,7 @@ export class StandardStream {
       while (!this.stream && rest.length > 0) rest = rest.subarray(writeSync(this.fd, rest));
     } catch (error) {
       if (errorCode(error) !== "EAGAIN") {
-        this.broke(error);
+        this.onWriteError(error);
         return;
       }
     }
@@ -59,8 +57,8 @@ export class StandardStream {
     if (this.stream?.writableLength) await new Promise((resolve) => this.stream?.write("", resolve));
   }
 
-  private broke(error: unknown): void {
-    // Work goes on without its log, but results with nowhere to go end the command.
+  private onWriteError(error: unknown): void {
+    // A command can carry on without stderr. Without stdout its results are lost, so it ends.
     if (this.fd === 2) return;
     if (errorCode(error) === "EPIPE") process.exit();
     new StandardStream(2).write(`Cannot write the output: ${errorCode(error)}\n`);

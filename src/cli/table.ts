@@ -9,7 +9,10 @@ const style = { head: [], border: [], "padding-left": 0, "padding-right": 0, com
 
 export type { Cell };
 
-/** Aligned columns without borders, so that rows also suit grep and awk. Cells must be `printable`. */
+/**
+ * A table with titles and no borders, so that rows also suit grep and awk. Cells must be `printable`.
+ * Its time grows faster than its rows: for a long list, use `alignColumns`.
+ */
 export function table(paint: Paint, head: string[], rows: Cell[][]): string {
   const grid = new Table({ head: head.map((title) => paint.bold(title)), chars: NO_BORDERS, style });
   grid.push(...rows);

@@ -5,7 +5,10 @@ const ASSIGNMENT =
   /^\s*(?:export\s+)?([a-z_]\w*)\s*=\s*?(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^"'\s].*?)??)(?:\s+#.*)?\s*$/i;
 const ABOUT_A_SETTING = /^\s*(?:export\s+)?(?:DSPI|OPTOCAM|AWS)_/i;
 
-/** Other lines are remarks, unless they look meant as a setting. The error leaves the line out: it may hold a secret. */
+/**
+ * Lines that are not NAME=value are ignored, unless they begin like one of our settings.
+ * The error does not quote the line, since it may hold a secret.
+ */
 export function parseEnvFile(text: string): Record<string, string> {
   const settings: Record<string, string> = {};
   for (const [index, line] of text.split(/\r\n?|\n/).entries()) {

@@ -5,10 +5,10 @@ import { Failure, messageOf } from "./failure.ts";
 
 export const homeFolder = () => process.env.HOME || process.getBuiltinModule("node:os").homedir();
 
-/** No shell has read a value in the settings file, or one written as `--to=~/store`. */
+/** Expands a leading `~` or `$HOME`. The shell does not do so in the settings file, or in `--to=~/store`. */
 export const expandHome = (text: string) => text.replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, homeFolder);
 
-/** A relative one is ignored, as the XDG specification says: background processes run in another folder. */
+/** A relative XDG path is ignored, as the specification says: background processes run in another folder. */
 const baseFolder = (chosen: string | undefined, usual: string) =>
   chosen && isAbsolute(chosen) ? chosen : join(homeFolder(), usual);
 

@@ -8,7 +8,7 @@ import { Sandbox } from "../support/sandbox.ts";
 
 describe.each([dspi, optocam])("$name", (tool) => {
   it("has a summary and examples for every command, and help that fits 80 columns", async () => {
-    for (const command of (await commandTree(tool)).family()) {
+    for (const command of (await commandTree(tool)).withDescendants()) {
       const name = command.words().join(" ");
       expect([command.summary(), command.examples.length > 0], name).toEqual([
         expect.stringMatching(/./),
@@ -76,7 +76,9 @@ it("runs from a damaged code cache, and with nowhere to keep one", async () => {
 });
 
 it.each([dspi, optocam])("accepts every example in the help of $name", async (tool) => {
-  const lines = (await commandTree(tool)).family().flatMap(({ examples }) => examples.map(([line]) => line));
+  const lines = (await commandTree(tool))
+    .withDescendants()
+    .flatMap(({ examples }) => examples.map(([line]) => line));
   const calls = lines.flatMap(
     (line) => line.match(new RegExp(`(?<=(^|[|(&] ?)${tool.name} )[^|&<>)]+`, "g")) ?? [],
   );
@@ -84,7 +86,7 @@ it.each([dspi, optocam])("accepts every example in the help of $name", async (to
   for (const call of calls) {
     const program = await commandTree(tool);
     let ran = 0;
-    for (const command of program.family())
+    for (const command of program.withDescendants())
       if (command.subcommands().length === 0) command.action(() => void ran++);
     const words = call.match(/"[^"]*"|'[^']*'|\S+/g)!.map((word) => word.replace(/^["']|["']$/g, ""));
     await program

@@ -21,7 +21,7 @@ export function dice(seed: number) {
   };
 }
 
-/** Makes the sandbox run a copy of the built commands with a safeguard cut out, to show that a campaign notices. */
+/** Makes the sandbox run a copy of the built commands with a safeguard removed, to show that a campaign notices. */
 export function cutFromBuild(sandbox: Sandbox, edits: [search: string, replacement: string][]): void {
   for (const part of ["bin", "dist"])
     cpSync(join(ROOT, part), sandbox.path("mutant", part), { recursive: true });

@@ -17,8 +17,8 @@ export async function listen(server: Server): Promise<number> {
 const givenPorts = new Set<number>();
 
 /**
- * Below the ports that the kernel gives to outgoing connections, so that none takes it meanwhile. The same
- * holds 10,000 higher, where a cluster node puts its bus.
+ * A free port below the range that the kernel uses for outgoing connections, so none of those takes it before
+ * the server starts. The port 10,000 higher, which a Redis Cluster node also needs, is below that range too.
  */
 export async function sparePort(): Promise<number> {
   for (;;) {
@@ -32,8 +32,8 @@ export async function sparePort(): Promise<number> {
   }
 }
 
-export async function until(what: string, holds: () => unknown, timeoutMs = 60_000): Promise<void> {
-  for (const end = Date.now() + timeoutMs; !(await holds()); await sleep(25)) {
+export async function until(what: string, isTrue: () => unknown, timeoutMs = 60_000): Promise<void> {
+  for (const end = Date.now() + timeoutMs; !(await isTrue()); await sleep(25)) {
     if (Date.now() > end) throw new Error(`Gave up waiting for ${what}`);
   }
 }

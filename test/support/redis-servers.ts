@@ -41,7 +41,7 @@ export async function startRedis(yard: Yard, lines: string[] = [], { password, t
 const several = <T>(count: number, start: () => Promise<T>) =>
   Promise.all(Array.from({ length: count }, start));
 
-const isInStep = async (replica: RedisNode) => /master_link_status:up/.test(await replica.call("INFO"));
+const isSynced = async (replica: RedisNode) => /master_link_status:up/.test(await replica.call("INFO"));
 
 const addressOf = (kind: string, nodes: RedisNode[], { password, tls }: Security) =>
   `redis${tls ? "s" : ""}+${kind}://${password ? `:${encodeURIComponent(password)}@` : ""}${nodes.map(({ host }) => host)}`;
@@ -50,7 +50,7 @@ const addressOf = (kind: string, nodes: RedisNode[], { password, tls }: Security
 export async function startSentinels(yard: Yard, security: Security = {}, ownPassword?: string) {
   const primary = await startRedis(yard, [], security);
   const replica = await startRedis(yard, [`replicaof ${LOOPBACK} ${primary.port}`], security);
-  await until("the replica", () => isInStep(replica));
+  await until("the replica", () => isSynced(replica));
   const lines = [
     `sentinel monitor photos ${LOOPBACK} ${primary.port} 2`,
     "sentinel down-after-milliseconds photos 1000",
@@ -83,7 +83,7 @@ export async function startCluster(yard: Yard, security: Security = {}, { withRe
     const id = await primaries[index].call("CLUSTER", "MYID");
     await until("the nodes to meet", () => replica.call("CLUSTER", "REPLICATE", id).catch(() => false));
   }
-  for (const replica of replicas) await until("a replica", () => isInStep(replica));
+  for (const replica of replicas) await until("a replica", () => isSynced(replica));
   for (const node of nodes) {
     await until("the cluster", async () => {
       const known = (await node.call("CLUSTER", "NODES")).match(/slave/g) ?? [];
