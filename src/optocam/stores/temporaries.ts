@@ -1,12 +1,12 @@
 /** Names one writer's temporary files, and knows which of anyone's may be swept. */
-export class Temporaries {
+export class TempNames {
   private readonly inUse = new Set<string>();
   private count = 0;
 
   constructor(private readonly writer: string) {}
 
   /** Lends `use` a new name. A file left under it is stale afterwards: a worker may live for months. */
-  async lend<T>(use: (name: string) => Promise<T>, suffix = ""): Promise<T> {
+  async withName<T>(use: (name: string) => Promise<T>, suffix = ""): Promise<T> {
     const name = `${this.writer}.${this.count++}${suffix}`;
     this.inUse.add(name);
     try {

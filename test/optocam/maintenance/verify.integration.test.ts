@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { Yard } from "../../support/daemon.ts";
-import { startMeddler } from "../../support/meddler.ts";
+import { startFaultProxy } from "../../support/fault-proxy.ts";
 import { davServer, startNginx, startRadosgw } from "../../support/store-servers.ts";
 import { Rig } from "../rig.ts";
 
@@ -33,13 +33,13 @@ it("dates a copy on nginx, which takes a date only with an upload, while the car
 it("repairs the other photos when the store will not give one, and leaves that one alone", async () => {
   const rig = await Rig.withRedis();
   const nginx = await startNginx(yardOf(rig));
-  const proxy = await startMeddler(nginx.port);
+  const proxy = await startFaultProxy(nginx.port);
   rig.defer(proxy.stop);
   Object.assign(rig.env, davServer(proxy.port).env("photos"));
   rig.photos(3);
   await rig.json("sync");
   rmSync(join(nginx.root, "photos/cam/Optocamzero_2.jpg"));
-  proxy.meddle = (asked, forward) => (asked.path.endsWith("_1.jpg") ? { status: 500 } : forward(asked));
+  proxy.intercept = (asked, forward) => (asked.path.endsWith("_1.jpg") ? { status: 500 } : forward(asked));
   proxy.seen.length = 0;
   expect(await rig.json("verify", "--repair")).toMatchObject({
     outcome: "failed",
@@ -52,7 +52,7 @@ it("repairs the other photos when the store will not give one, and leaves that o
 it("goes on past archived S3 objects, and indexes them by their metadata", async () => {
   const rig = await Rig.withRedis();
   const server = await startRadosgw(yardOf(rig));
-  const proxy = await startMeddler(server.port, (asked, forward) =>
+  const proxy = await startFaultProxy(server.port, (asked, forward) =>
     asked.method === "GET" && /_[12]\.jpg$/.test(asked.path)
       ? { status: 403, body: Buffer.from("<Error><Code>InvalidObjectState</Code></Error>") }
       : forward(asked),

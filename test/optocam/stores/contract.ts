@@ -112,8 +112,8 @@ export function storeContract({ prepare, tamper, keepsDates = true }: StoreUnder
     expect(await storedIn(rig)).toEqual({ ...contents(rig.folder), "b.jpg": content.sha256 });
     expect(await store.setDate("cam/none.jpg", taken.getTime(), transfer, content)).toBe(false);
     expect(await store.stat("cam/none.jpg", transfer)).toBeUndefined();
-    const concerns = (await store.examine(transfer, 100)).map(({ message }) => message);
-    expect(concerns).toEqual(keepsDates ? [] : [expect.stringContaining("keeps no dates")]);
+    const warnings = (await store.examine(transfer, 100)).map(({ message }) => message);
+    expect(warnings).toEqual(keepsDates ? [] : [expect.stringContaining("keeps no dates")]);
   });
 
   it("never replaces a file, and says what a taken name holds", async () => {

@@ -4,12 +4,12 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { LOOPBACK, sparePort, Yard } from "../../support/daemon.ts";
-import { type Asked, type Meddling, passOn, startMeddler } from "../../support/meddler.ts";
+import { type Interceptor, type ProxiedRequest, passOn, startFaultProxy } from "../../support/fault-proxy.ts";
 import { type Link, startRelay } from "../../support/relay.ts";
 import { davServer, startNginx } from "../../support/store-servers.ts";
 import { contents, jpeg, Rig } from "../rig.ts";
 import { newFolder } from "./contract.ts";
-import { remoteContract } from "./remote-contract.ts";
+import { httpContract } from "./http-contract.ts";
 
 const yard = new Yard();
 let nginx: Awaited<ReturnType<typeof startNginx>>;
@@ -27,10 +27,10 @@ async function rigAt(port: number, scheme?: string): Promise<Rig> {
   return rig;
 }
 
-async function meddled(meddle: Meddling, tls?: Parameters<typeof startMeddler>[2]) {
-  const meddler = await startMeddler(nginx.port, meddle, tls);
-  onTestFinished(meddler.stop);
-  return { meddler, rig: await rigAt(meddler.port, tls && "https") };
+async function proxied(intercept: Interceptor, tls?: Parameters<typeof startFaultProxy>[2]) {
+  const proxy = await startFaultProxy(nginx.port, intercept, tls);
+  onTestFinished(proxy.stop);
+  return { proxy, rig: await rigAt(proxy.port, tls && "https") };
 }
 
 async function linked(link: Link) {
@@ -39,20 +39,20 @@ async function linked(link: Link) {
   return { relay, rig: await rigAt(relay.port) };
 }
 
-const isPhoto = ({ method, body }: Asked) => method === "PUT" && body.length > 1500;
-const photosSent = ({ seen }: Awaited<ReturnType<typeof startMeddler>>) =>
+const isPhoto = ({ method, body }: ProxiedRequest) => method === "PUT" && body.length > 1500;
+const photosSent = ({ seen }: Awaited<ReturnType<typeof startFaultProxy>>) =>
   seen.filter(({ method, headers }) => method === "PUT" && Number(headers["content-length"]) > 1500).length;
 const OUTAGE = { outcome: "unreachable", failed: 0, dead: 0 };
 
-remoteContract({
+httpContract({
   async prepare(rig) {
-    const { meddler, rig: pointed } = await meddled(passOn);
+    const { proxy, rig: pointed } = await proxied(passOn);
     rig.store = pointed.store;
     Object.assign(rig.env, {
       OPTOCAM_TO: pointed.env.OPTOCAM_TO,
       OPTOCAM_TO_PASSWORD: pointed.env.OPTOCAM_TO_PASSWORD,
     });
-    return meddler;
+    return proxy;
   },
   remove({ store }, names) {
     for (const name of readdirSync(join(store, "cam")))
@@ -61,7 +61,7 @@ remoteContract({
 });
 
 it("replaces nothing behind a proxy that drops Overwrite, and has doctor say so", async () => {
-  const { rig } = await meddled(({ headers: { overwrite: _, ...headers }, ...asked }, forward) =>
+  const { rig } = await proxied(({ headers: { overwrite: _, ...headers }, ...asked }, forward) =>
     forward({ ...asked, headers }),
   );
   const taken: string[] = [];
@@ -78,35 +78,35 @@ it("replaces nothing behind a proxy that drops Overwrite, and has doctor say so"
 });
 
 it("makes one failed login, and no more until the password changes or doctor asks", async () => {
-  const { rig, meddler } = await meddled(passOn);
+  const { rig, proxy } = await proxied(passOn);
   rig.photos(20);
   await rig.optocam("sync");
   rig.photos(20);
   const password = rig.env.OPTOCAM_TO_PASSWORD;
-  meddler.seen.length = 0;
+  proxy.seen.length = 0;
   rig.env.OPTOCAM_TO_PASSWORD = "wrong";
   for (const command of ["sync", "sync", "verify"])
     expect(await rig.json(command)).toMatchObject({
       outcome: "unreachable",
       message: expect.stringContaining("401"),
     });
-  expect(meddler.seen).toHaveLength(1);
+  expect(proxy.seen).toHaveLength(1);
   await rig.optocam("doctor");
   rig.env.OPTOCAM_TO_PASSWORD = "wrong too";
   await rig.optocam("verify");
-  expect(meddler.seen).toHaveLength(3);
+  expect(proxy.seen).toHaveLength(3);
 
   rig.env.OPTOCAM_TO_PASSWORD = password;
-  meddler.meddle = () => ({ status: 401 });
+  proxy.intercept = () => ({ status: 401 });
   await rig.optocam("sync");
-  meddler.meddle = passOn;
+  proxy.intercept = passOn;
   expect(await rig.json("sync")).toMatchObject(OUTAGE);
   await rig.optocam("doctor");
   expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 20 });
 });
 
 it("works behind a proxy that changes Host", async () => {
-  const { rig } = await meddled((asked, forward) =>
+  const { rig } = await proxied((asked, forward) =>
     forward({ ...asked, headers: { ...asked.headers, host: "backend" } }),
   );
   rig.photos(3);
@@ -132,7 +132,7 @@ it.each([
 
 it("keeps temporary files few while the link drops after each upload", async () => {
   let downUntil = 0;
-  const { rig, meddler } = await meddled(async (asked, forward) => {
+  const { rig, proxy } = await proxied(async (asked, forward) => {
     if (Date.now() < downUntil) return undefined;
     const answer = await forward(asked);
     if (!isPhoto(asked)) return answer;
@@ -141,27 +141,27 @@ it("keeps temporary files few while the link drops after each upload", async () 
   });
   rig.photos(4);
   for (let syncs = 0; syncs < 3; syncs++) expect(await rig.json("sync")).toMatchObject(OUTAGE);
-  expect(photosSent(meddler)).toBeGreaterThan(15);
+  expect(photosSent(proxy)).toBeGreaterThan(15);
   expect(rig.temporaries().length).toBeLessThan(7);
 });
 
 it("sends each photo once, reads none back, reuses connections and is silent when idle", async () => {
-  const { rig, meddler } = await meddled(passOn);
+  const { rig, proxy } = await proxied(passOn);
   rig.photos(60);
   await rig.optocam("sync");
   await rig.expectAllStored();
-  const count = (wanted: string) => meddler.seen.filter(({ method }) => method === wanted).length;
+  const count = (wanted: string) => proxy.seen.filter(({ method }) => method === wanted).length;
   // Two small files and one MOVE find out whether the server honours Overwrite.
   expect([count("PUT"), count("MOVE"), count("GET")]).toEqual([62, 61, 0]);
-  expect(new Set(meddler.seen.map(({ from }) => from)).size).toBeLessThan(60);
-  meddler.seen.length = 0;
+  expect(new Set(proxy.seen.map(({ from }) => from)).size).toBeLessThan(60);
+  proxy.seen.length = 0;
   expect(await rig.json("sync")).toMatchObject({ outcome: "ok" });
-  expect(meddler.seen).toEqual([]);
+  expect(proxy.seen).toEqual([]);
 });
 
 it("never names an upload that the server kept short", async () => {
   let cuts = 3;
-  const { rig } = await meddled((asked, forward) =>
+  const { rig } = await proxied((asked, forward) =>
     forward(isPhoto(asked) && cuts-- > 0 ? { ...asked, body: asked.body.subarray(0, 900) } : asked),
   );
   rig.photos(3);
@@ -170,18 +170,18 @@ it("never names an upload that the server kept short", async () => {
 });
 
 it("settles a MOVE whose reply is lost by reading the photo back", async () => {
-  const { rig, meddler } = await meddled(async (asked, forward) => {
+  const { rig, proxy } = await proxied(async (asked, forward) => {
     const answer = await forward(asked);
     return asked.method === "MOVE" ? undefined : answer;
   });
   rig.photos(3);
   expect(await rig.json("sync")).toMatchObject({ outcome: "ok" });
   await rig.expectAllStored();
-  expect(photosSent(meddler)).toBe(3);
+  expect(photosSent(proxy)).toBe(3);
 });
 
 it("loses nothing to a server that is slow between looking at a name and taking it", async () => {
-  const { rig } = await meddled(async (asked, forward) => {
+  const { rig } = await proxied(async (asked, forward) => {
     if (asked.method !== "MOVE") return forward(asked);
     const path = new URL(String(asked.headers.destination)).pathname;
     if ((await forward({ ...asked, method: "HEAD", path })).status === 200) return { status: 412 };
@@ -200,19 +200,19 @@ it("loses nothing to a server that is slow between looking at a name and taking 
 
 it.each([429, 500, 502, 503, 507])("pauses on %i and charges no photo", async (status) => {
   let taken = 0;
-  const { rig, meddler } = await meddled((asked, forward) =>
+  const { rig, proxy } = await proxied((asked, forward) =>
     isPhoto(asked) && taken++ >= 3 ? { status } : forward(asked),
   );
   rig.photos(12);
   expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, message: expect.stringContaining(`${status}`) });
-  meddler.meddle = passOn;
+  proxy.intercept = passOn;
   expect(await rig.json("sync")).toMatchObject({ outcome: "ok" });
   await rig.expectAllStored();
 });
 
 it("says how many photos arrived before the store failed", async () => {
   let taken = 0;
-  const { rig } = await meddled((asked, forward) =>
+  const { rig } = await proxied((asked, forward) =>
     isPhoto(asked) && taken++ >= 3 ? { status: 507 } : forward(asked),
   );
   rig.photos(5);
@@ -224,24 +224,24 @@ it("says how many photos arrived before the store failed", async () => {
 
 it("waits for a short Retry-After, and keeps a long one for the next sync", async () => {
   let wait = "2";
-  const { rig, meddler } = await meddled((asked, forward) =>
-    meddler.seen.length === 1 ? { status: 429, headers: { "retry-after": wait } } : forward(asked),
+  const { rig, proxy } = await proxied((asked, forward) =>
+    proxy.seen.length === 1 ? { status: 429, headers: { "retry-after": wait } } : forward(asked),
   );
   rig.photo("a.jpg");
   expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
-  expect(meddler.seen[1].at - meddler.seen[0].at).toBeGreaterThanOrEqual(1990);
+  expect(proxy.seen[1].at - proxy.seen[0].at).toBeGreaterThanOrEqual(1990);
   wait = new Date(Date.now() + 600_000).toUTCString();
-  meddler.seen.length = 0;
+  proxy.seen.length = 0;
   rig.photo("b.jpg");
   expect(await rig.json("sync")).toMatchObject(OUTAGE);
   expect(await rig.json("sync")).toMatchObject(OUTAGE);
-  expect(meddler.seen).toHaveLength(1);
+  expect(proxy.seen).toHaveLength(1);
 });
 
 it.each([403, 415, 500, undefined])(
   "charges only the photo that meets %s while others pass",
   async (status) => {
-    const { rig } = await meddled((asked, forward) =>
+    const { rig } = await proxied((asked, forward) =>
       asked.body.length > 5000 ? status && { status } : forward(asked),
     );
     rig.photos(8);
@@ -275,7 +275,7 @@ it("has doctor find nginx's default size limit", async () => {
 });
 
 it.each(["PROPFIND", "MOVE"])("has doctor find a server that does not allow %s", async (method) => {
-  const { rig } = await meddled((asked, forward) =>
+  const { rig } = await proxied((asked, forward) =>
     asked.method === method ? { status: 405 } : forward(asked),
   );
   expect((await rig.json("doctor")).checks).toContainEqual(failedCheck(method));
@@ -283,37 +283,37 @@ it.each(["PROPFIND", "MOVE"])("has doctor find a server that does not allow %s",
 
 it("asks again for a listing that failed, and does not send its photos again", async () => {
   let listings = 0;
-  const { rig, meddler } = await meddled((asked, forward) =>
+  const { rig, proxy } = await proxied((asked, forward) =>
     asked.headers.depth === "1" && ++listings <= 2 ? { status: 500 } : forward(asked),
   );
   rig.photos(5);
   expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 5 });
   await rig.expectAllStored();
-  expect(photosSent(meddler)).toBe(5);
+  expect(photosSent(proxy)).toBe(5);
 });
 
 it("follows no redirect to another host", async () => {
-  const other = await startMeddler(nginx.port);
+  const other = await startFaultProxy(nginx.port);
   onTestFinished(other.stop);
   const location = `http://${LOOPBACK}:${other.port}/elsewhere`;
-  const { rig } = await meddled(() => ({ status: 307, headers: { location } }));
+  const { rig } = await proxied(() => ({ status: 307, headers: { location } }));
   rig.photo("a.jpg");
   expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, hint: expect.stringContaining(location) });
   expect(other.seen).toEqual([]);
 });
 
 it("takes no web page for a store", async () => {
-  const { rig } = await meddled(() => ({ status: 200, body: Buffer.from("<html><p>Please log in</html>") }));
+  const { rig } = await proxied(() => ({ status: 200, body: Buffer.from("<html><p>Please log in</html>") }));
   rig.photo("a.jpg");
   expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, uploaded: 0 });
 });
 
 it("verifies TLS, and works behind a proxy that ends it", async () => {
   const { ca, cert, key } = yard.certificates();
-  const { rig, meddler } = await meddled(passOn, { cert: readFileSync(cert), key: readFileSync(key) });
+  const { rig, proxy } = await proxied(passOn, { cert: readFileSync(cert), key: readFileSync(key) });
   rig.photos(3, 700_000);
   expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, hint: expect.stringContaining("OPTOCAM_TO_CA") });
-  expect(meddler.seen).toEqual([]);
+  expect(proxy.seen).toEqual([]);
   rig.env.OPTOCAM_TO_CA = ca;
   expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 3 });
   await rig.expectAllStored();
@@ -363,7 +363,7 @@ it("finishes an upload that takes longer than the stall deadline", async () => {
 });
 
 it("waits for an upload that a proxy has swallowed, while the store still answers", async () => {
-  const { rig } = await meddled(async (asked, forward) => {
+  const { rig } = await proxied(async (asked, forward) => {
     if (isPhoto(asked)) await sleep(13_000);
     return forward(asked);
   });

@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync }
 import { join } from "node:path";
 import { afterAll, expect, it, onTestFinished } from "vitest";
 import { Yard } from "../../support/daemon.ts";
-import { startMeddler } from "../../support/meddler.ts";
+import { startFaultProxy } from "../../support/fault-proxy.ts";
 import { startApache, startNginx, startRclone } from "../../support/store-servers.ts";
 import { contents, Rig } from "../rig.ts";
 
@@ -40,10 +40,10 @@ it.each([
 
 it("keeps every photo there even if the store takes no test file", async () => {
   const server = await startNginx(yard);
-  const front = await startMeddler(server.port);
+  const front = await startFaultProxy(server.port);
   onTestFinished(front.stop);
   const { rig, folder } = await syncedToItself(join(server.root, "share"), server.env("share", front.port));
-  front.meddle = (asked, forward) => (asked.method === "PUT" ? { status: 507 } : forward(asked));
+  front.intercept = (asked, forward) => (asked.method === "PUT" ? { status: 507 } : forward(asked));
   expect(await rig.json(...PRUNE)).toMatchObject({ outcome: "failed", deleted: 0 });
   expect(contents(folder)).toEqual(contents(rig.folder));
 });

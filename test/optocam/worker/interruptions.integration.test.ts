@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { Yard } from "../../support/daemon.ts";
-import { startMeddler } from "../../support/meddler.ts";
+import { startFaultProxy } from "../../support/fault-proxy.ts";
 import { davServer, startRclone } from "../../support/store-servers.ts";
 import { contents, Rig } from "../rig.ts";
 
@@ -15,12 +15,12 @@ it.each([
   const yard = new Yard();
   rig.defer(() => yard.stop());
   let [isFrozen, isAsked] = [false, false];
-  const meddler = await startMeddler((await startRclone(yard)).port, (asked, forward) => {
+  const proxy = await startFaultProxy((await startRclone(yard)).port, (asked, forward) => {
     isAsked = isFrozen;
     return isFrozen ? new Promise(() => {}) : forward(asked);
   });
-  rig.defer(() => meddler.stop());
-  Object.assign(rig.env, davServer(meddler.port).env("photos"));
+  rig.defer(() => proxy.stop());
+  Object.assign(rig.env, davServer(proxy.port).env("photos"));
   rig.photos(1);
   expect(await rig.json("sync")).toMatchObject({ uploaded: 1 });
   const before = readdirSync(rig.home);
@@ -42,7 +42,7 @@ it("sweeps the temporary file that a short drop of the link left, without waitin
   let first: string | undefined;
   let hasMovedOn = false;
   // Every request about the first temporary file loses its answer, and only the upload arrives.
-  const meddler = await startMeddler(server.port, async (asked, forward) => {
+  const proxy = await startFaultProxy(server.port, async (asked, forward) => {
     if (asked.method === "PUT") {
       first ??= asked.path;
       hasMovedOn ||= asked.path !== first;
@@ -51,8 +51,8 @@ it("sweeps the temporary file that a short drop of the link left, without waitin
     if (asked.method === "PUT") await forward(asked);
     return undefined;
   });
-  rig.defer(() => meddler.stop());
-  Object.assign(rig.env, davServer(meddler.port).env("photos"));
+  rig.defer(() => proxy.stop());
+  Object.assign(rig.env, davServer(proxy.port).env("photos"));
   rig.photos(1);
   expect(await rig.json("sync")).toMatchObject({ uploaded: 1 });
   expect(contents(join(server.root, "photos/cam"))).toEqual(contents(rig.folder));

@@ -3,7 +3,7 @@ import { chmodSync, cpSync, mkdirSync, readFileSync, statSync, utimesSync } from
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { Yard } from "../../support/daemon.ts";
-import { startMeddler } from "../../support/meddler.ts";
+import { startFaultProxy } from "../../support/fault-proxy.ts";
 import { davServer, startNginx } from "../../support/store-servers.ts";
 import { jpeg, Rig, sha256 } from "../rig.ts";
 
@@ -11,10 +11,10 @@ it("moves no photo again after a chmod or a copy of the card, and a reused name'
   const rig = await Rig.withRedis();
   const yard = new Yard();
   rig.defer(() => yard.stop());
-  const proxy = await startMeddler((await startNginx(yard)).port);
+  const proxy = await startFaultProxy((await startNginx(yard)).port);
   rig.defer(proxy.stop);
   let bytes = 0;
-  proxy.meddle = async (asked, forward) => {
+  proxy.intercept = async (asked, forward) => {
     const answer = await forward(asked);
     bytes += asked.body.length + (answer.body?.length ?? 0);
     return answer;

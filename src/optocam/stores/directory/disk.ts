@@ -55,7 +55,7 @@ export const disk = {
 };
 
 /** Gives undefined if `operation` fails with one of these codes. */
-export const tolerate = <T>(codes: readonly string[], operation: Promise<T>) =>
+export const ignoring = <T>(codes: readonly string[], operation: Promise<T>) =>
   operation.catch((error) => {
     if (codes.includes(errorCode(error) ?? "")) return undefined;
     throw error;
@@ -83,12 +83,12 @@ export async function writeAll(fd: number, pieces: readonly Buffer[]): Promise<v
 /** False where the mount or the file's owner does not allow it, which is no reason to refuse a photo. */
 export async function setFileDate(fd: number, mtimeMs: number): Promise<boolean> {
   const setting = disk.futimes(fd, new Date(), new Date(Math.floor(mtimeMs))).then(() => true);
-  return (await tolerate(["EPERM", "EACCES", "ENOTSUP", "ENOSYS", "EINVAL"], setting)) ?? false;
+  return (await ignoring(["EPERM", "EACCES", "ENOTSUP", "ENOSYS", "EINVAL"], setting)) ?? false;
 }
 
 /** Some SMB mounts refuse to sync a directory; there the server decides when a name is durable. */
 export const syncDirectory = (path: string) =>
-  tolerate(["EINVAL", "ENOTSUP", "ENOSYS"], withFile(path, "r", disk.fsync));
+  ignoring(["EINVAL", "ENOTSUP", "ENOSYS"], withFile(path, "r", disk.fsync));
 
 const READ_FLAGS = fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
 const READ_BYTES = 512 * 1024;
@@ -107,11 +107,11 @@ export async function readRegular(path: string, take: (chunk: Buffer) => unknown
     spareBuffers.push(buffer);
     return true;
   });
-  return (await tolerate(["ENOENT", "ENOTDIR", "ELOOP"], reading)) ?? false;
+  return (await ignoring(["ENOENT", "ENOTDIR", "ELOOP"], reading)) ?? false;
 }
 
 /** Gives the synced file `temp` the name `path`, unless that is taken. `temp` may remain. */
-export async function publish(temp: string, path: string): Promise<boolean> {
+export async function linkIfFree(temp: string, path: string): Promise<boolean> {
   try {
     await disk.link(temp, path);
     return true;
@@ -122,7 +122,7 @@ export async function publish(temp: string, path: string): Promise<boolean> {
   // FAT and some network mounts have no links, and rename() replaces. Only one writer can make
   // a directory, so one named after the target keeps the look and the rename together.
   return withNameClaimed(temp, path, async () => {
-    if (await tolerate(["ENOENT"], disk.lstat(path))) return false;
+    if (await ignoring(["ENOENT"], disk.lstat(path))) return false;
     await disk.rename(temp, path);
     return true;
   });
@@ -135,12 +135,12 @@ const CLAIM_LOOK_MS = 50;
 async function withNameClaimed(temp: string, path: string, step: () => Promise<boolean>) {
   const claim = join(dirname(temp), `.claim-${shortHash(basename(path).toLowerCase())}`);
   const take = () => disk.mkdir(claim).then(() => true);
-  for (let looks = 0; looks < CLAIM_LOOKS && !(await tolerate(["EEXIST"], take())); looks++) {
+  for (let looks = 0; looks < CLAIM_LOOKS && !(await ignoring(["EEXIST"], take())); looks++) {
     await sleep(CLAIM_LOOK_MS);
   }
   try {
     return await step();
   } finally {
-    await tolerate(["ENOENT"], disk.rmdir(claim));
+    await ignoring(["ENOENT"], disk.rmdir(claim));
   }
 }

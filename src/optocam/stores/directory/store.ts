@@ -5,7 +5,6 @@ import { errorCode } from "../../../core/errno.ts";
 import { Failure, messageOf } from "../../../core/failure.ts";
 import { shellWord } from "../../../core/text.ts";
 import { isWithin } from "../../photos/scan.ts";
-import { identify, notTheStore, readMarker } from "../marker.ts";
 import { checkOutsideFolder } from "../outside-folder.ts";
 import { Stalled, StallGuard } from "../stall.ts";
 import {
@@ -24,17 +23,18 @@ import {
   TEMP_FOLDER,
   type Transfer,
 } from "../store.ts";
-import { Temporaries } from "../temporaries.ts";
+import { TempNames } from "../temporaries.ts";
 import {
   disk,
+  ignoring,
+  linkIfFree,
   noteFrozen,
-  publish,
   readRegular,
   setFileDate,
   syncDirectory,
-  tolerate,
   withFile,
 } from "./disk.ts";
+import { identify, readMarker, wrongStore } from "./marker.ts";
 import { isOnRemoteMount } from "./mounts.ts";
 import { SyncedWriter } from "./synced-writer.ts";
 
@@ -69,29 +69,29 @@ class DirectoryStore implements Store {
   /** Folders that have gained a name since the last flush. */
   private readonly unsynced = new Set<string>();
   /** Second names of stored photos. Removed one by one, each would cost a thread's waking. */
-  private readonly spent: string[] = [];
+  private readonly linkedTemps: string[] = [];
   private flushing: Promise<unknown> = Promise.resolve();
   /** Taken names come in runs, as after Redis was wiped. Looking first then saves writing each photo. */
   private lookFirst = false;
-  private readonly names: Temporaries;
+  private readonly names: TempNames;
 
   constructor(
     readonly id: string,
     readonly label: string,
     readonly directory: string,
     private readonly options: StoreOptions,
-    private readonly filler: SyncedWriter,
+    private readonly fileWriter: SyncedWriter,
   ) {
     this.prefix = join(directory, "/");
     this.temps = join(directory, options.camera, TEMP_FOLDER);
-    this.names = new Temporaries(options.writer);
+    this.names = new TempNames(options.writer);
   }
 
   put(key: string, content: Content, transfer: Transfer): Promise<PutResult> {
     return this.guarded(transfer, async () => {
       const path = this.prefix + key;
       const folder = dirname(path);
-      const isTaken = this.lookFirst && (await tolerate(BAD_NAMES, disk.lstat(path)));
+      const isTaken = this.lookFirst && (await ignoring(BAD_NAMES, disk.lstat(path)));
       const written =
         !isTaken && (await this.withTemp(content, transfer, (temp) => this.name(temp, folder, key)));
       this.lookFirst = !written;
@@ -107,10 +107,14 @@ class DirectoryStore implements Store {
 
   flush(transfer: Transfer): Promise<void> {
     const flush = async () => {
-      const folders = [...new Set([...this.unsynced].flatMap((folder) => this.upFrom(folder)))];
+      const folders = [...new Set([...this.unsynced].flatMap((folder) => this.withParents(folder)))];
       this.unsynced.clear();
       try {
-        await Promise.all([...folders.map(syncDirectory), this.checkMarker(), this.dropSpent(transfer)]);
+        await Promise.all([
+          ...folders.map(syncDirectory),
+          this.checkMarker(),
+          this.removeLinkedTemps(transfer),
+        ]);
       } catch (error) {
         for (const folder of folders) this.unsynced.add(folder);
         throw error;
@@ -136,13 +140,13 @@ class DirectoryStore implements Store {
   opens(key: string, transfer: Transfer): Promise<boolean> {
     return this.guarded(transfer, async () => {
       const reading = withFile(this.prefix + key, "r", (fd) => disk.read(fd, Buffer.alloc(1), 0, 1, null));
-      return (await tolerate(["ENOENT", "ESTALE"], reading)) !== undefined;
+      return (await ignoring(["ENOENT", "ESTALE"], reading)) !== undefined;
     });
   }
 
   stat(key: string, transfer: Transfer): Promise<StoredDetails | undefined> {
     return this.guarded(transfer, async () => {
-      const stats = await tolerate(BAD_NAMES, disk.lstat(this.prefix + key));
+      const stats = await ignoring(BAD_NAMES, disk.lstat(this.prefix + key));
       if (stats?.isFile()) return { size: stats.size, mtimeMs: stats.mtimeMs };
       await this.checkMarker();
       return undefined;
@@ -163,10 +167,10 @@ class DirectoryStore implements Store {
 
   list(take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void> {
     const walk = async (folder: string): Promise<void> => {
-      for (const name of (await tolerate(["ENOENT"], disk.readdir(join(this.directory, folder)))) ?? []) {
+      for (const name of (await ignoring(["ENOENT"], disk.readdir(join(this.directory, folder)))) ?? []) {
         if (name.startsWith(".")) continue;
         const key = `${folder}/${name}`;
-        const stats = await tolerate(["ENOENT"], disk.lstat(join(this.directory, key)));
+        const stats = await ignoring(["ENOENT"], disk.lstat(join(this.directory, key)));
         transfer.onProgress(0);
         if (stats?.isDirectory()) await walk(key);
         else if (stats?.isFile()) await take({ key, size: stats.size });
@@ -177,13 +181,13 @@ class DirectoryStore implements Store {
 
   sweep(isGone: (writer: string) => boolean, transfer: Transfer): Promise<void> {
     return this.guarded(transfer, async () => {
-      const names = await tolerate(["ENOENT", "ENOTDIR"], disk.readdir(this.temps));
+      const names = await ignoring(["ENOENT", "ENOTDIR"], disk.readdir(this.temps));
       if (!names) return;
       for (const name of names.filter((name) => this.names.isStale(name, isGone))) {
-        await tolerate(["ENOENT"], disk.unlink(join(this.temps, name)));
+        await ignoring(["ENOENT"], disk.unlink(join(this.temps, name)));
         transfer.onProgress(0);
       }
-      await tolerate(["ENOENT", "ENOTEMPTY", "EEXIST", "EBUSY"], disk.rmdir(this.temps));
+      await ignoring(["ENOENT", "ENOTEMPTY", "EEXIST", "EBUSY"], disk.rmdir(this.temps));
     });
   }
 
@@ -193,7 +197,7 @@ class DirectoryStore implements Store {
 
   examine(transfer: Transfer, size: number): Promise<StoreWarning[]> {
     const content = { ...contentOf(randomBytes(size)), mtimeMs: Date.UTC(2001, 0) };
-    const concerns: StoreWarning[] = [];
+    const warnings: StoreWarning[] = [];
     return this.guarded(transfer, async () => {
       await this.withTemp(content, transfer, async (temp) => {
         const key = temp.slice(this.prefix.length);
@@ -201,14 +205,14 @@ class DirectoryStore implements Store {
         if (found?.sha256 !== content.sha256) throw new StoreFault(`${this.label} gave back other bytes.`);
         checkOutsideFolder(this.label, key, this.options);
         if (!isSameDate((await disk.lstat(temp)).mtimeMs, content.mtimeMs)) {
-          concerns.push({
+          warnings.push({
             message: "It keeps no dates, so each copy has the date of its upload.",
             hint: "Mount it so that this user owns its files, as with the uid= option.",
           });
         }
         return false;
       });
-      return concerns;
+      return warnings;
     });
   }
 
@@ -224,13 +228,13 @@ class DirectoryStore implements Store {
   }
 
   /** A folder and those above it in the store, any of which may be new. */
-  private upFrom(folder: string): string[] {
-    return folder.length > this.directory.length ? [folder, ...this.upFrom(dirname(folder))] : [folder];
+  private withParents(folder: string): string[] {
+    return folder.length > this.directory.length ? [folder, ...this.withParents(dirname(folder))] : [folder];
   }
 
   private async checkMarker(): Promise<void> {
     const found = await readMarker(this.directory);
-    if (found !== this.id) throw notTheStore(this.label, found);
+    if (found !== this.id) throw wrongStore(this.label, found);
   }
 
   /** Runs `step`, making `folder` if it lacks it. Nothing is made where the store has been unmounted. */
@@ -250,39 +254,39 @@ class DirectoryStore implements Store {
   private async makeFolder(folder: string): Promise<void> {
     const isTop = dirname(folder) === this.directory;
     if (isTop) await this.checkMarker();
-    await tolerate(["EEXIST"], disk.mkdir(folder)).catch(async (error) => {
+    await ignoring(["EEXIST"], disk.mkdir(folder)).catch(async (error) => {
       if (isTop || errorCode(error) !== "ENOENT") throw error;
       await this.makeFolder(dirname(folder));
-      await tolerate(["EEXIST"], disk.mkdir(folder));
+      await ignoring(["EEXIST"], disk.mkdir(folder));
     });
   }
 
   /** `use` gives whether it has given the file another name. */
   private withTemp(content: Content, transfer: Transfer, use: (temp: string) => Promise<boolean>) {
-    return this.names.lend(async (name) => {
+    return this.names.withName(async (name) => {
       const temp = `${this.temps}/${name}`;
       let isNamed = false;
       try {
         const fd = await this.inFolder(this.temps, () => disk.open(temp, "wx"));
-        await this.filler.fillAndClose(fd, content, transfer).catch((error) => {
+        await this.fileWriter.fillAndClose(fd, content, transfer).catch((error) => {
           throw errorCode(error) === "EFBIG" ? this.refusal(error, "a file of this size") : error;
         });
         transfer.signal.throwIfAborted();
         isNamed = await use(temp);
         return isNamed;
       } finally {
-        if (isNamed) this.spent.push(temp);
+        if (isNamed) this.linkedTemps.push(temp);
         else await discard(temp);
       }
     });
   }
 
-  private dropSpent({ onProgress }: Transfer): Promise<unknown> {
-    return Promise.all(this.spent.splice(0).map((temp) => discard(temp).then(() => onProgress(0))));
+  private removeLinkedTemps({ onProgress }: Transfer): Promise<unknown> {
+    return Promise.all(this.linkedTemps.splice(0).map((temp) => discard(temp).then(() => onProgress(0))));
   }
 
   private name(temp: string, folder: string, key: string): Promise<boolean> {
-    return this.inFolder(folder, () => publish(temp, this.prefix + key)).catch(async (error) => {
+    return this.inFolder(folder, () => linkIfFree(temp, this.prefix + key)).catch(async (error) => {
       // With the disk and the upload still there, nothing is missing.
       if (errorCode(error) === "ENOENT") await this.checkMarker().then(() => disk.lstat(temp));
       throw this.refusal(error, key);
@@ -306,8 +310,8 @@ async function waitForMount(path: string, signal: AbortSignal): Promise<void> {
   await once(spawn("/bin/df", ["-P", path], { stdio: "ignore", signal, killSignal: "SIGKILL" }), "exit");
 }
 
-async function checkApart(root: string, { camera, folder }: StoreOptions): Promise<void> {
-  const landing = (await tolerate(["ENOENT"], disk.realpath(join(root, camera)))) ?? join(root, camera);
+async function checkNotPhotoFolder(root: string, { camera, folder }: StoreOptions): Promise<void> {
+  const landing = (await ignoring(["ENOENT"], disk.realpath(join(root, camera)))) ?? join(root, camera);
   if (!folder || (folder !== root && !isWithin(landing, folder))) return;
   throw new Failure("invalid", `The store ${root} would put the photos back in their own folder.`, {
     hint: "Give --to a directory on another disk.",
@@ -322,7 +326,7 @@ export function openDirectory(to: string, options: StoreOptions): Promise<Store>
       const mayBeRemote = isOnRemoteMount(path) !== false;
       if (mayBeRemote) await waitForMount(path, signal);
       const root = await disk.realpath(path);
-      await checkApart(root, options);
+      await checkNotPhotoFolder(root, options);
       const id = await identify(path, root, options.access);
       return new DirectoryStore(id, path, root, options, new SyncedWriter(mayBeRemote));
     } catch (error) {

@@ -8,8 +8,8 @@ import { SilenceWatch } from "./silence.ts";
 
 const PIECE_BYTES = 128 * 1024;
 /** From this size on, a round trip is cheaper than sending a body that will be refused. */
-const ASK_FIRST_BYTES = 512 * 1024;
-const ASK_FIRST_MS = 1000;
+const EXPECT_CONTINUE_BYTES = 512 * 1024;
+const CONTINUE_WAIT_MS = 1000;
 /** Of an answer that nobody streams, such as an error page. */
 const KEPT_BYTES = 64 * 1024;
 /** Routers forget idle connections without a word. */
@@ -36,7 +36,7 @@ export interface HttpReply {
   body: Buffer;
 }
 
-class Dropped extends Error {}
+class ShouldRetry extends Error {}
 
 export const encodePath = (path: string) =>
   path
@@ -52,7 +52,7 @@ export const encodePath = (path: string) =>
 /** Streams requests to one origin over kept-alive connections. It follows no redirect. */
 export class HttpClient {
   private agent: Agent | undefined;
-  private asksFirst = true;
+  private expectsContinue = true;
   /** Any answer but a gateway's error will do, so the ping carries no credentials. */
   private readonly silence = new SilenceWatch(() =>
     this.send(
@@ -77,8 +77,8 @@ export class HttpClient {
       try {
         return await this.exchange(request, transfer);
       } catch (error) {
-        if (!(error instanceof Dropped) || attempt === 2)
-          throw error instanceof Dropped ? error.cause : error;
+        if (!(error instanceof ShouldRetry) || attempt === 2)
+          throw error instanceof ShouldRetry ? error.cause : error;
         // The other idle connections are as old.
         for (const socket of Object.values(this.agent?.freeSockets ?? {}).flat()) socket?.destroy();
       }
@@ -89,7 +89,7 @@ export class HttpClient {
     this.agent?.destroy();
   }
 
-  private open({ method, path, body, headers }: HttpRequest, asksFirst: boolean): ClientRequest {
+  private open({ method, path, body, headers }: HttpRequest, expectsContinue: boolean): ClientRequest {
     const protocol =
       this.origin.protocol === "https:"
         ? process.getBuiltinModule("node:https")
@@ -106,7 +106,7 @@ export class HttpClient {
       headers: {
         "user-agent": "optocam",
         ...(!["GET", "HEAD", "DELETE"].includes(method) && { "content-length": body?.size ?? 0 }),
-        ...(asksFirst && { expect: "100-continue" }),
+        ...(expectsContinue && { expect: "100-continue" }),
         ...headers,
       },
     });
@@ -114,9 +114,9 @@ export class HttpClient {
 
   private async exchange(request: HttpRequest, { signal, onProgress }: Transfer): Promise<HttpReply> {
     const { body, sink } = request;
-    const asksFirst = this.asksFirst && (body?.size ?? 0) >= ASK_FIRST_BYTES;
-    const outgoing = this.open(request, asksFirst);
-    const state = { isInvited: false, sent: 0, isAnswered: false, socket: () => outgoing.socket };
+    const expectsContinue = this.expectsContinue && (body?.size ?? 0) >= EXPECT_CONTINUE_BYTES;
+    const outgoing = this.open(request, expectsContinue);
+    const state = { gotContinue: false, sent: 0, isAnswered: false, socket: () => outgoing.socket };
     // What the photo's reader or the sink throws is no fault of the link.
     let ownError: unknown;
     const abandon = (error: unknown) => {
@@ -128,12 +128,12 @@ export class HttpClient {
     const unwatch = request.method === "PUT" ? this.silence.watch(state, () => onProgress(0)) : () => {};
 
     const sendBody = async () => {
-      if (asksFirst) {
+      if (expectsContinue) {
         await new Promise<void>((resolve) => {
-          const timer = setTimeout(resolve, ASK_FIRST_MS);
+          const timer = setTimeout(resolve, CONTINUE_WAIT_MS);
           outgoing.once("close", () => clearTimeout(timer));
           outgoing.once("continue", () => {
-            state.isInvited = true;
+            state.gotContinue = true;
             resolve();
           });
         });
@@ -157,9 +157,9 @@ export class HttpClient {
       onProgress(0);
       const { statusCode: status = 0, statusMessage: statusText = "", headers } = incoming;
       const ok = status >= 200 && status < 300;
-      if (asksFirst && (status === 417 || (ok && !state.isInvited))) this.asksFirst = false;
-      if (asksFirst && status === 417)
-        abandon(new Dropped("", { cause: linkFault(this.label, statusText, false) }));
+      if (expectsContinue && (status === 417 || (ok && !state.gotContinue))) this.expectsContinue = false;
+      if (expectsContinue && status === 417)
+        abandon(new ShouldRetry("", { cause: linkFault(this.label, statusText, false) }));
       const take = ok && sink ? sink(headers) : undefined;
       const kept: Buffer[] = [];
       let room = ok && sink ? 0 : KEPT_BYTES;
@@ -182,7 +182,7 @@ export class HttpClient {
       const wasClosed = ["ECONNRESET", "EPIPE"].includes(errorCode(error) ?? "");
       const fault = linkFault(this.label, error, wasClosed && state.sent > 0);
       throw wasClosed && outgoing.reusedSocket && !state.isAnswered
-        ? new Dropped("", { cause: fault })
+        ? new ShouldRetry("", { cause: fault })
         : fault;
     } finally {
       signal.removeEventListener("abort", abort);

@@ -42,7 +42,7 @@ export function retryAfterMs({ headers }: Pick<HttpReply, "headers">): number | 
   return ms > 0 ? ms : undefined;
 }
 
-export interface Verdict {
+export interface FaultContext {
   /** What was asked, such as `PUT cam/a.jpg`. */
   what: string;
   /** The server's own name for the error. */
@@ -64,7 +64,7 @@ const STATUS_HINTS: Record<number, string> = {
   507: `Free some space in the store, or raise its quota. ${NOTHING_LOST}`,
 };
 
-function blameFor(status: number): Verdict["blame"] {
+function blameFor(status: number): FaultContext["blame"] {
   if (status < 400 || [401, 407, 408, 423, 429, 501, 503, 507, 511].includes(status)) return "store";
   return status >= 500 ? "either" : "photo";
 }
@@ -79,20 +79,20 @@ function redirectHint({ status, headers }: HttpReply): string | undefined {
 export function replyFault(
   label: string,
   reply: HttpReply,
-  { what, detail, explanation, ...verdict }: Verdict,
+  { what, detail, explanation, ...context }: FaultContext,
 ) {
   const { status, statusText } = reply;
   const said = explanation ? `: ${explanation.slice(0, 300).replace(/[.\s]+$/, "")}` : "";
   const message = `The store ${label} answered ${status} ${(detail ?? statusText).slice(0, 200)} to ${what}${said}.`;
-  const hint = verdict.hint ?? STATUS_HINTS[status] ?? redirectHint(reply) ?? "See the server's log.";
+  const hint = context.hint ?? STATUS_HINTS[status] ?? redirectHint(reply) ?? "See the server's log.";
   const wait = retryAfterMs(reply);
-  const blame = wait ? "store" : (verdict.blame ?? blameFor(status));
+  const blame = wait ? "store" : (context.blame ?? blameFor(status));
   const isLimit = status === 413 || detail === "EntityTooLarge";
   if (blame === "photo") return new PhotoRefused(String(status), message, { hint, isLimit, status });
   return new StoreFault(message, {
     hint,
     status,
-    isLasting: verdict.isLasting,
+    isLasting: context.isLasting,
     retryAfterMs: wait,
     maybePhoto: blame === "either",
   });

@@ -5,7 +5,7 @@ import pMap from "p-map";
 import { shortHash } from "../../local/state.ts";
 import { NotFromStore } from "../http/faults.ts";
 import { type Content, type StoredFile, StoreFault, type StoreOptions, type Transfer } from "../store.ts";
-import { Temporaries } from "../temporaries.ts";
+import { TempNames } from "../temporaries.ts";
 
 /** Uploads that end within this time share one listing. */
 const GATHER_MS = 5;
@@ -19,11 +19,11 @@ interface Server {
   upload(key: string, content: Content, transfer: Transfer): Promise<void>;
   remove(key: string, transfer: Transfer): Promise<void>;
   walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void>;
-  altered(what: string): StoreFault;
+  corruptionFault(what: string): StoreFault;
 }
 
 export class Staging {
-  private readonly names: Temporaries;
+  private readonly names: TempNames;
   private nextListing: Promise<Map<string, number>> | undefined;
   private tidying: Promise<void> | undefined;
   private hasFailed = false;
@@ -32,12 +32,12 @@ export class Staging {
     private readonly server: Server,
     private readonly options: StoreOptions,
   ) {
-    this.names = new Temporaries(options.writer);
+    this.names = new TempNames(options.writer);
   }
 
   /** Lends `use` a temporary name that no sweep touches meanwhile. IIS refuses an extension that it does not know. */
   withTemp<T>(purpose: string, use: (temp: string) => Promise<T>, extension = ".jpg"): Promise<T> {
-    return this.names.lend((name) => use(`${this.server.folder()}/${name}`), `.${purpose}${extension}`);
+    return this.names.withName((name) => use(`${this.server.folder()}/${name}`), `.${purpose}${extension}`);
   }
 
   /**
@@ -56,7 +56,7 @@ export class Staging {
         const listing = await this.list(transfer);
         const size = listing.get(temp);
         if (size !== content.size)
-          throw server.altered(`kept ${size ?? 0} of the ${content.size} bytes of ${key}`);
+          throw server.corruptionFault(`kept ${size ?? 0} of the ${content.size} bytes of ${key}`);
         const isRival = (other: string) =>
           other.includes(`.${target}`) && !other.includes(`.${bytes}`) && !this.isStale(other);
         const isNamed = (await this.mayTakeName(temp, isRival, listing, transfer)) && (await name(temp));

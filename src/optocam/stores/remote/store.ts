@@ -50,11 +50,11 @@ export abstract class RemoteStore implements Store {
   readonly id: string;
   protected readonly staging: Staging;
   /** How the names of our own files begin. */
-  protected ownMark = ".";
+  protected ownPrefix = ".";
   /** Whether the marker was there at the last look. */
-  protected wasMarked = false;
+  protected hadMarker = false;
   /** Set where something suggests that the store has changed, so that the next flush looks. */
-  protected isInDoubt = false;
+  protected mustCheckMarker = false;
   /** Taken names come in runs, as after Redis was wiped. Looking first then saves sending each photo. */
   private lookFirst = false;
   private looking: Promise<void> | undefined;
@@ -73,7 +73,7 @@ export abstract class RemoteStore implements Store {
         upload: (...args) => this.upload(...args),
         remove: (...args) => this.remove(...args),
         walk: (...args) => this.walk(...args),
-        altered: (what) => this.altered(what),
+        corruptionFault: (what) => this.corruptionFault(what),
       },
       options,
     );
@@ -105,7 +105,7 @@ export abstract class RemoteStore implements Store {
   protected abstract hasMarker(transfer: Transfer): Promise<boolean>;
   protected abstract makeMarker(transfer: Transfer): Promise<void>;
   /** What the owner of a working store should know. */
-  protected abstract concerns(transfer: Transfer): Promise<StoreWarning[]>;
+  protected abstract warnings(transfer: Transfer): Promise<StoreWarning[]>;
 
   protected get temps(): string {
     return this.ownKey(TEMP_FOLDER.slice(1));
@@ -117,7 +117,7 @@ export abstract class RemoteStore implements Store {
   }
 
   protected ownKey(name: string): string {
-    return `${this.options.camera}/${this.ownMark}${name}`;
+    return `${this.options.camera}/${this.ownPrefix}${name}`;
   }
 
   async put(key: string, content: Content, transfer: Transfer): Promise<PutResult> {
@@ -146,9 +146,9 @@ export abstract class RemoteStore implements Store {
 
   /** The server's answer to each `put` is all the promise of durability that these protocols give. */
   async flush(transfer: Transfer): Promise<void> {
-    if (!this.isInDoubt) return;
+    if (!this.mustCheckMarker) return;
     await this.checkMarker(transfer, 0);
-    this.isInDoubt = false;
+    this.mustCheckMarker = false;
   }
 
   read(key: string, take: (chunk: Buffer) => unknown, transfer: Transfer): Promise<boolean> {
@@ -182,7 +182,7 @@ export abstract class RemoteStore implements Store {
       await this.create(temp, content, transfer);
       try {
         if ((await this.compare(temp, content, transfer)) !== "same")
-          throw this.altered("gave back other bytes than it was given");
+          throw this.corruptionFault("gave back other bytes than it was given");
         checkOutsideFolder(this.label, temp, this.options);
       } finally {
         await this.remove(temp, transfer);
@@ -192,7 +192,7 @@ export abstract class RemoteStore implements Store {
 
   async examine(transfer: Transfer, size: number): Promise<StoreWarning[]> {
     await this.probe(transfer, size);
-    return this.concerns(transfer);
+    return this.warnings(transfer);
   }
 
   close(): void {
@@ -215,7 +215,7 @@ export abstract class RemoteStore implements Store {
    * Runs `step`, which uses a photo's name. If that fails, `control` does the same under a plain name.
    * Where only the photo's name fails, before and after, it is the cause, whatever other photos meet.
    */
-  protected async blamingName<T>(step: () => Promise<T>, control: () => Promise<boolean>): Promise<T> {
+  protected async detectRefusedName<T>(step: () => Promise<T>, control: () => Promise<boolean>): Promise<T> {
     try {
       return await step();
     } catch (first) {
@@ -230,7 +230,7 @@ export abstract class RemoteStore implements Store {
     }
   }
 
-  protected altered(what: string): StoreFault {
+  protected corruptionFault(what: string): StoreFault {
     return new StoreFault(`The store ${this.label} ${what}.`, {
       hint: "Check its free space, and any proxy in front of it. Nothing is lost.",
       maybePhoto: true,
@@ -272,9 +272,9 @@ export abstract class RemoteStore implements Store {
   private async lookAtMarker(transfer: Transfer): Promise<void> {
     const { recorded } = this.options;
     this.lookedAt = Number.NEGATIVE_INFINITY;
-    this.wasMarked = await this.hasMarker(transfer);
-    if (!this.wasMarked && recorded) {
-      if (!(await this.holdsMost(await recorded(), transfer))) {
+    this.hadMarker = await this.hasMarker(transfer);
+    if (!this.hadMarker && recorded) {
+      if (!(await this.holdsMostOf(await recorded(), transfer))) {
         throw new StoreFault(
           `The store ${this.label} has been emptied or replaced: photos that were stored there are gone.`,
           {
@@ -289,7 +289,7 @@ export abstract class RemoteStore implements Store {
   }
 
   /** Some may have been culled. One is read, since another store may have the same names and sizes. */
-  private async holdsMost(sample: Recorded[], transfer: Transfer): Promise<boolean> {
+  private async holdsMostOf(sample: Recorded[], transfer: Transfer): Promise<boolean> {
     const found = await Promise.all(sample.map(({ key }) => this.stat(key, transfer)));
     const held = sample.filter(({ size }, at) => found[at]?.size === size).sort((a, b) => a.size - b.size);
     if (held.length < sample.length / 2) return false;

@@ -3,7 +3,7 @@ import { type ParsedUrlQueryInput, stringify } from "node:querystring";
 import aws4 from "aws4";
 import { pemFrom } from "../../local/pem.ts";
 import { encodePath, HttpClient, type HttpReply, type HttpRequest } from "../http/client.ts";
-import { replyFault, type Verdict } from "../http/faults.ts";
+import { type FaultContext, replyFault } from "../http/faults.ts";
 import { fieldsOf } from "../http/xml.ts";
 import type { Content, Transfer } from "../store.ts";
 import type { S3Settings } from "./settings.ts";
@@ -14,7 +14,7 @@ const SKEW_MS = 60_000;
 const KEYS_HINT = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the profile in ~/.aws/credentials.";
 const ENDPOINT_HINT = "Check that AWS_ENDPOINT_URL names an S3 server, and leaves the bucket's name out.";
 
-const VERDICTS: [code: RegExp, Verdict["blame"], hint: string][] = [
+const KNOWN_ERRORS: [code: RegExp, FaultContext["blame"], hint: string][] = [
   [/^(InvalidAccessKeyId|SignatureDoesNotMatch|Unauthorized)$/, "store", KEYS_HINT],
   [
     /^(SecondLevelDomainForbidden|PathStyleDomainForbidden)$/,
@@ -44,7 +44,7 @@ export interface S3Request extends Omit<HttpRequest, "path"> {
 
 export interface S3Reply extends HttpReply {
   /** Its ETag is the MD5 of what was sent, which no login page knows. An encrypting server gives another. */
-  namesBody: boolean;
+  etagMatches: boolean;
 }
 
 /** Hashing a long video is no stall. */
@@ -81,12 +81,12 @@ export class S3Client {
       this.skewMs = theirs - Date.now();
       reply = await this.http.send(this.signed(request, theirs), transfer);
     }
-    return { ...reply, namesBody: md5 !== undefined && isEtagOf(md5, reply) };
+    return { ...reply, etagMatches: md5 !== undefined && isEtagOf(md5, reply) };
   }
 
-  async fault(reply: HttpReply, what: string, overruling?: Verdict["blame"]) {
+  async fault(reply: HttpReply, what: string, overruling?: FaultContext["blame"]) {
     const { Code = "", Message, Region = reply.headers["x-amz-bucket-region"] } = await fieldsOf(reply.body);
-    const [, blame, hint] = VERDICTS.find(([pattern]) => pattern.test(Code)) ?? [];
+    const [, blame, hint] = KNOWN_ERRORS.find(([pattern]) => pattern.test(Code)) ?? [];
     const isElsewhere = Region && Region !== this.settings.region && reply.status !== 404;
     // With the bucket in the endpoint too, a listing asks for an object of the bucket's name.
     const isWrongEndpoint = !hint && [401, 404, 405].includes(reply.status);

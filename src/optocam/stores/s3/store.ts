@@ -65,7 +65,7 @@ class S3Store extends RemoteStore {
     return reply.ok && isSameDate((await this.stat(key, transfer))?.mtimeMs, mtimeMs);
   }
 
-  protected async concerns(): Promise<StoreWarning[]> {
+  protected async warnings(): Promise<StoreWarning[]> {
     const message =
       "The bucket keeps versions, and these keys may not delete one, so temporary files stay on the bill.";
     return this.keepsDeleted
@@ -97,7 +97,7 @@ class S3Store extends RemoteStore {
       return !(await this.exists(key, transfer)) && this.createInParts(key, content, transfer);
     const write = (to: string) =>
       isHonoured ? this.putIfFree(to, content, transfer) : this.putStaged(to, content, transfer);
-    return this.blamingName(
+    return this.detectRefusedName(
       () => write(key),
       () => this.staging.withTemp("test", (temp) => write(temp).finally(() => this.remove(temp, transfer))),
     );
@@ -209,7 +209,7 @@ class S3Store extends RemoteStore {
   private async tryCondition(transfer: Transfer): Promise<boolean> {
     const key = `${this.options.camera}/${CONDITION_FILE}`;
     // A store that has been used has the file already.
-    for (let mayBeNew = !this.wasMarked; ; mayBeNew = false) {
+    for (let mayBeNew = !this.hadMarker; ; mayBeNew = false) {
       const reply = await this.client.send(
         { method: "PUT", key, headers: IF_FREE, body: OWN_TEXT },
         transfer,
@@ -228,7 +228,7 @@ class S3Store extends RemoteStore {
     if (isTaken(reply)) return false;
     if (!reply.ok) throw await this.client.fault(reply, `PUT ${key}`);
     const isStored =
-      reply.namesBody ||
+      reply.etagMatches ||
       (await this.stat(key, transfer))?.sha256 === content.sha256 ||
       (await this.compare(key, content, transfer)) === "same";
     if (!isStored) throw notFromStore(this.label, `a receipt for ${key}`);
@@ -237,14 +237,14 @@ class S3Store extends RemoteStore {
 
   private async putStaged(key: string, content: Content, transfer: Transfer): Promise<boolean> {
     if (await this.exists(key, transfer)) return false;
-    return this.inTurn(key, content, transfer, async (temp) => {
+    return this.stageThen(key, content, transfer, async (temp) => {
       const reply = await this.copy(temp, key, metadataOf(key, content), transfer);
       return this.hasWritten(reply, "CopyObjectResult", `a copy to ${key}`);
     });
   }
 
   /** Stages `content`, and lets `write` take the name if it is still free when this writer's turn comes. */
-  private inTurn(
+  private stageThen(
     key: string,
     content: Content,
     transfer: Transfer,
@@ -275,7 +275,7 @@ class S3Store extends RemoteStore {
           const text = contentOf(Buffer.from(new URLSearchParams({ key, id: upload.uploadId }).toString()));
           await this.upload(note, text, transfer);
           await upload.send(content, transfer);
-          isWritten = await this.inTurn(key, text, transfer, async () => {
+          isWritten = await this.stageThen(key, text, transfer, async () => {
             let reply = await upload.complete(IF_FREE, transfer);
             if (await refusesCondition(reply)) reply = await upload.complete({}, transfer);
             return this.hasWritten(reply, "CompleteMultipartUploadResult", `the end of ${key}`);

@@ -4,7 +4,7 @@ import { unescape as percentDecode } from "node:querystring";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pemFrom } from "../../local/pem.ts";
 import { encodePath, HttpClient, type HttpReply, type HttpRequest } from "../http/client.ts";
-import { notFromStore, replyFault, type Verdict } from "../http/faults.ts";
+import { type FaultContext, notFromStore, replyFault } from "../http/faults.ts";
 import type { LoginGuard } from "../http/login.ts";
 import { readXml, type XmlFields } from "../http/xml.ts";
 import { contentOf, type StoredFile, type Transfer } from "../store.ts";
@@ -168,20 +168,20 @@ export class WebDavClient {
   }
 
   fault(reply: HttpReply, method: string, key: string, what = `${method} ${key}`) {
-    const verdict: Verdict = { what };
-    if (method === "MOVE" && reply.status === 502) verdict.hint = PROXY_HINT;
+    const context: FaultContext = { what };
+    if (method === "MOVE" && reply.status === 502) context.hint = PROXY_HINT;
     else if ([403, 404, 405, 409, 501].includes(reply.status)) {
-      verdict.hint = METHODS_HINT;
+      context.hint = METHODS_HINT;
       // These names are ours, so no photo's name can be what is refused.
       const isOurs = OWN_NAME.test(key.slice(this.camera.length + 1)) || !key.startsWith(`${this.camera}/`);
-      if (isOurs) verdict.blame = method === "PUT" && reply.status === 403 ? "either" : "store";
+      if (isOurs) context.blame = method === "PUT" && reply.status === 403 ? "either" : "store";
     }
     if (method !== "PUT" && OWN_NAME.test(key.slice(this.camera.length + 1)) && reply.status < 500) {
-      verdict.blame = "store";
+      context.blame = "store";
       // Some servers answer a wrong password so.
-      verdict.isLasting = reply.status === 403 && method === "PROPFIND";
+      context.isLasting = reply.status === 403 && method === "PROPFIND";
     }
-    if (reply.headers["x-amz-request-id"]) verdict.hint = S3_HINT;
-    return replyFault(this.label, reply, verdict);
+    if (reply.headers["x-amz-request-id"]) context.hint = S3_HINT;
+    return replyFault(this.label, reply, context);
   }
 }

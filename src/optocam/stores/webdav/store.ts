@@ -47,7 +47,7 @@ class WebDavStore extends RemoteStore {
   ) {
     super(client.label, client.http, options);
     client.onFolderGone = () => {
-      this.isInDoubt = true;
+      this.mustCheckMarker = true;
     };
   }
 
@@ -75,7 +75,7 @@ class WebDavStore extends RemoteStore {
     const dated = withDate(content, mtimeMs);
     await this.staging.stage(key, dated, transfer, async (temp) => {
       if ((await this.compare(temp, content, transfer)) !== "same")
-        throw this.altered(`changed a copy of ${key}`);
+        throw this.corruptionFault(`changed a copy of ${key}`);
       return (await this.client.move(temp, key, transfer, "T")).ok;
     });
     return isSameDate((await this.stat(key, transfer))?.mtimeMs, mtimeMs);
@@ -90,34 +90,34 @@ class WebDavStore extends RemoteStore {
     return super.examine(transfer, size);
   }
 
-  protected async concerns(transfer: Transfer): Promise<StoreWarning[]> {
-    const concerns: StoreWarning[] = [];
+  protected async warnings(transfer: Transfer): Promise<StoreWarning[]> {
+    const warnings: StoreWarning[] = [];
     if (!(await this.honoursOverwrite(transfer))) {
-      concerns.push({
+      warnings.push({
         message:
           "It ignores 'Overwrite: F', so optocam looks at each name before taking it, which is slower.",
         hint: "Let any proxy in front of the server pass on the Overwrite header.",
       });
     }
     if (!(await this.testDates(transfer))) {
-      concerns.push({
+      warnings.push({
         message: "It keeps no dates, so each copy has the date of its upload.",
         hint: "The index keeps each photo's own date for 'optocam ls' and 'get'. nginx and Nextcloud keep dates.",
       });
     }
     await this.removingTest;
-    return concerns;
+    return warnings;
   }
 
   /** The marker is an empty folder, which no rule about extensions can refuse. */
   protected async hasMarker(transfer: Transfer): Promise<boolean> {
     const look = async () => (await this.client.describe(`${this.marker}/`, transfer)) !== undefined;
     const isThere = await look().catch((error) => {
-      if (!(error instanceof StoreFault) || error.status !== 403 || this.ownMark !== ".") throw error;
+      if (!(error instanceof StoreFault) || error.status !== 403 || this.ownPrefix !== ".") throw error;
       // A common nginx rule denies every name that begins with a dot.
-      this.ownMark = "_";
+      this.ownPrefix = "_";
       return look().catch(() => {
-        this.ownMark = ".";
+        this.ownPrefix = ".";
         throw error;
       });
     });
@@ -132,7 +132,7 @@ class WebDavStore extends RemoteStore {
   protected create(key: string, content: Content, transfer: Transfer): Promise<boolean> {
     const isHonoured = this.honoursOverwrite(transfer);
     return this.staging.stage(key, content, transfer, (temp) =>
-      this.blamingName(
+      this.detectRefusedName(
         async () =>
           ((await isHonoured) || !(await this.client.describe(key, transfer))) &&
           this.name(temp, key, content, transfer),

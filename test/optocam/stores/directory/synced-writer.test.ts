@@ -28,7 +28,7 @@ function mount({ mostPerWrite = Infinity, latencyMs = 40 } = {}) {
     link.now += ms;
     link.unsynced = 0;
   });
-  const filler = new SyncedWriter(true);
+  const fileWriter = new SyncedWriter(true);
   const content = { ...contentOf(photo), inMemory: [photo.subarray(0, 999_999), photo.subarray(999_999)] };
   /** Gives how long each fsync took. */
   return async (bytesPerSecond: number) => {
@@ -36,7 +36,7 @@ function mount({ mostPerWrite = Infinity, latencyMs = 40 } = {}) {
     fsyncs = [];
     const path = box.path("photo");
     const transfer = { signal: new AbortController().signal, onProgress() {} };
-    await filler.fillAndClose(openSync(path, "w"), content, transfer);
+    await fileWriter.fillAndClose(openSync(path, "w"), content, transfer);
     expect(readFileSync(path).equals(photo)).toBe(true);
     expect(link.unsynced).toBe(0);
     return fsyncs;

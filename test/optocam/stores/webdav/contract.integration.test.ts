@@ -1,15 +1,15 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { contentOf } from "../../../src/optocam/stores/store.ts";
-import { Yard } from "../../support/daemon.ts";
+import { contentOf } from "../../../../src/optocam/stores/store.ts";
+import { Yard } from "../../../support/daemon.ts";
 import {
   DAV_LOGIN,
   type StoreServer,
   startApache,
   startNginx,
   startRclone,
-} from "../../support/store-servers.ts";
-import { Rig } from "../rig.ts";
-import { newFolder, storeContract, storedIn, storeOf, transfer } from "./contract.ts";
+} from "../../../support/store-servers.ts";
+import { Rig } from "../../rig.ts";
+import { newFolder, storeContract, storedIn, storeOf, transfer } from "../contract.ts";
 
 const yard = new Yard();
 afterAll(() => yard.stop());

@@ -1,12 +1,12 @@
 // An unmounted mount point is an ordinary empty directory, so a store is known by a marker file.
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import { shellWord } from "../../core/text.ts";
-import { checkFormat, FORMAT, readState, shortHash, writeState } from "../local/state.ts";
-import { STORE_MARKER } from "../photos/scan.ts";
-import { disk, publish, readRegular, syncDirectory, tolerate, withFile, writeAll } from "./directory/disk.ts";
-import { missingMount } from "./directory/mounts.ts";
-import { StoreFault, type StoreOptions } from "./store.ts";
+import { shellWord } from "../../../core/text.ts";
+import { checkFormat, FORMAT, readState, shortHash, writeState } from "../../local/state.ts";
+import { STORE_MARKER } from "../../photos/scan.ts";
+import { StoreFault, type StoreOptions } from "../store.ts";
+import { disk, ignoring, linkIfFree, readRegular, syncDirectory, withFile, writeAll } from "./disk.ts";
+import { missingMount } from "./mounts.ts";
 
 export async function readMarker(root: string): Promise<string | undefined> {
   const path = join(root, STORE_MARKER);
@@ -29,15 +29,16 @@ async function createMarker(root: string, replace: boolean): Promise<string | un
       await disk.fsync(fd);
     });
     // Of several cameras that start together, the first one's marker stands.
-    if (!(await publish(temp, path)) && replace && !(await readMarker(root))) await disk.rename(temp, path);
+    if (!(await linkIfFree(temp, path)) && replace && !(await readMarker(root)))
+      await disk.rename(temp, path);
   } finally {
-    await tolerate(["ENOENT"], disk.unlink(temp));
+    await ignoring(["ENOENT"], disk.unlink(temp));
   }
   await syncDirectory(root);
   return readMarker(root);
 }
 
-export const notTheStore = (path: string, found: string | undefined) =>
+export const wrongStore = (path: string, found: string | undefined) =>
   new StoreFault(
     found
       ? `${path} is not the store that was there before.`
@@ -51,7 +52,7 @@ export async function identify(path: string, root: string, access: StoreOptions[
   const remembered = access === "new" ? undefined : readState<{ id: string }>(memory)?.id;
   let id = await readMarker(root);
   if (remembered) {
-    if (id !== remembered) throw notTheStore(path, id);
+    if (id !== remembered) throw wrongStore(path, id);
     return id;
   }
   if (!id && access !== "read") {
@@ -63,7 +64,7 @@ export async function identify(path: string, root: string, access: StoreOptions[
     }
     id = await createMarker(root, access === "new");
   }
-  if (!id) throw notTheStore(path, id);
+  if (!id) throw wrongStore(path, id);
   if (access !== "read") writeState(memory, { path, id });
   return id;
 }

@@ -1,24 +1,24 @@
 // What WebDAV and S3 stores promise beyond the contract of every store.
 import { expect, it } from "vitest";
-import { type Answer, passOn, type startMeddler } from "../../support/meddler.ts";
+import { type ProxiedReply, passOn, type startFaultProxy } from "../../support/fault-proxy.ts";
 import { contents, Rig } from "../rig.ts";
 import { storedIn } from "./contract.ts";
 
-export interface RemoteUnderTest {
+export interface HttpStoreUnderTest {
   /** Points the rig at an empty store behind a proxy. */
-  prepare(rig: Rig): ReturnType<typeof startMeddler>;
+  prepare(rig: Rig): ReturnType<typeof startFaultProxy>;
   /** Removes the files and folders of the camera whose names match. */
   remove(rig: Rig, names: RegExp): unknown;
 }
 
 const body = Buffer.from("<html><body>Please log in</body></html>");
-const PORTALS: [string, Answer][] = [
+const PORTALS: [string, ProxiedReply][] = [
   ["a bare 200", { status: 200, body }],
   ["a static page", { status: 200, body, headers: { "content-type": "text/html", etag: '"5f-1a"' } }],
   ["a 403", { status: 403, body }],
 ];
 
-export function remoteContract({ prepare, remove }: RemoteUnderTest): void {
+export function httpContract({ prepare, remove }: HttpStoreUnderTest): void {
   async function used() {
     const rig = await Rig.withRedis();
     const proxy = await prepare(rig);
@@ -33,7 +33,7 @@ export function remoteContract({ prepare, remove }: RemoteUnderTest): void {
     rig.photo("new.jpg");
     const outage = { outcome: "unreachable", uploaded: 0, failed: 0, dead: 0 };
     let isInTheWay = false;
-    proxy.meddle = (asked, forward) => {
+    proxy.intercept = (asked, forward) => {
       isInTheWay ||= asked.body.length > 1500;
       return isInTheWay ? page : forward(asked);
     };
@@ -41,7 +41,7 @@ export function remoteContract({ prepare, remove }: RemoteUnderTest): void {
     expect(await rig.json("sync")).toMatchObject(outage);
     if (page.status === 200) expect(await rig.json("verify")).toMatchObject({ outcome: "unreachable" });
     expect(await rig.json("prune", "--keep", "0", "--yes")).toMatchObject({ deleted: 0 });
-    proxy.meddle = passOn;
+    proxy.intercept = passOn;
     expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
     expect(await storedIn(rig)).toEqual(contents(rig.folder));
   });
@@ -71,7 +71,7 @@ export function remoteContract({ prepare, remove }: RemoteUnderTest): void {
 
   it.each([500, 400])("charges each name that gets a %i, though no other photo passes", async (status) => {
     const { rig, proxy } = await used();
-    proxy.meddle = (asked, forward) =>
+    proxy.intercept = (asked, forward) =>
       `${asked.path} ${asked.headers.destination}`.includes("%3F") ? { status } : forward(asked);
     for (const name of ["a?.jpg", "b?.jpg", "c?.jpg", "d?/e.jpg"]) rig.photo(name);
     expect(await rig.json("sync")).toMatchObject({ outcome: "failed", dead: 4 });

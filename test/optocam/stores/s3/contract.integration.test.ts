@@ -1,14 +1,14 @@
 import { readFileSync } from "node:fs";
 import aws4 from "aws4";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
-import { contentOf } from "../../../src/optocam/stores/store.ts";
-import { cutFromBuild } from "../../support/campaign.ts";
-import { LOOPBACK, Yard } from "../../support/daemon.ts";
-import { type Meddling, passOn, startMeddler } from "../../support/meddler.ts";
-import { S3_KEYS, type StoreServer, s3Request, startRadosgw } from "../../support/store-servers.ts";
-import { contents, jpeg, Rig, sha256 } from "../rig.ts";
-import { newFolder, storeContract, storedIn, storeOf, temporaryWriters, transfer } from "./contract.ts";
-import { remoteContract } from "./remote-contract.ts";
+import { contentOf } from "../../../../src/optocam/stores/store.ts";
+import { cutFromBuild } from "../../../support/campaign.ts";
+import { LOOPBACK, Yard } from "../../../support/daemon.ts";
+import { type Interceptor, passOn, startFaultProxy } from "../../../support/fault-proxy.ts";
+import { S3_KEYS, type StoreServer, s3Request, startRadosgw } from "../../../support/store-servers.ts";
+import { contents, jpeg, Rig, sha256 } from "../../rig.ts";
+import { newFolder, storeContract, storedIn, storeOf, temporaryWriters, transfer } from "../contract.ts";
+import { httpContract } from "../http-contract.ts";
 
 const yard = new Yard();
 let server: StoreServer;
@@ -22,26 +22,26 @@ const error = (status: number, code: string, more = "") => ({
   body: Buffer.from(`<Error><Code>${code}</Code>${more}</Error>`),
 });
 
-const ignoreCondition: Meddling = ({ headers: { "if-none-match": _, ...headers }, ...asked }, forward) => {
+const ignoreCondition: Interceptor = ({ headers: { "if-none-match": _, ...headers }, ...asked }, forward) => {
   const signed = aws4.sign({ service: "s3", method: asked.method, path: asked.path, headers }, S3_KEYS);
   return forward({ ...asked, headers: { ...headers, authorization: String(signed.headers?.Authorization) } });
 };
 
-const refuseCondition: Meddling = (asked, forward) =>
+const refuseCondition: Interceptor = (asked, forward) =>
   asked.headers["if-none-match"] ? error(501, "NotImplemented") : forward(asked);
 
-async function through(rig: Rig, meddle?: Meddling) {
-  const meddler = await startMeddler(server.port, meddle);
-  onTestFinished(meddler.stop);
-  Object.assign(rig.env, server.env(newFolder(), meddle ? meddler.port : server.port));
-  return meddler;
+async function through(rig: Rig, intercept?: Interceptor) {
+  const proxy = await startFaultProxy(server.port, intercept);
+  onTestFinished(proxy.stop);
+  Object.assign(rig.env, server.env(newFolder(), intercept ? proxy.port : server.port));
+  return proxy;
 }
 
 /** A camera that sends in parts from 1 MB on, as the real build does from 5 GiB on. */
-async function rigForParts(meddle?: Meddling) {
+async function rigForParts(intercept?: Interceptor) {
   const rig = await Rig.withRedis();
   cutFromBuild(rig, [["LARGEST_PUT_BYTES = 5 * 1024 ** 3", "LARGEST_PUT_BYTES = 1e6"]]);
-  return { rig, meddler: await through(rig, meddle) };
+  return { rig, proxy: await through(rig, intercept) };
 }
 
 const unfinishedUploads = async () =>
@@ -51,15 +51,15 @@ describe.each([
   ["honours", undefined],
   ["ignores", ignoreCondition],
   ["refuses", refuseCondition],
-])("a server that %s conditional PUTs", (_, meddle) => {
+])("a server that %s conditional PUTs", (_, intercept) => {
   storeContract({
-    prepare: (rig) => through(rig, meddle),
+    prepare: (rig) => through(rig, intercept),
     tamper: ({ env }, key, body) =>
       s3Request(server.port, body ? "PUT" : "DELETE", encodeURI(`${env.OPTOCAM_TO.slice(4)}/${key}`), body),
   });
 
   it("sends a large file in parts, and replaces nothing with one", async () => {
-    const { rig } = await rigForParts(meddle);
+    const { rig } = await rigForParts(intercept);
     const [first, second] = [jpeg(16 * 1024 ** 2 - 14), jpeg(9e6)];
     for (const content of [first, second]) {
       rig.photo("a b+ü.jpg", content);
@@ -79,7 +79,7 @@ const keysIn = async (path: string, element = "Contents") =>
     ),
   ].map(([, key]) => key);
 
-remoteContract({
+httpContract({
   prepare: (rig) => through(rig, passOn),
   async remove({ env }, names) {
     const prefix = `${env.OPTOCAM_TO.slice("s3://photos/".length)}/cam/`;
@@ -115,7 +115,7 @@ it("knows an archived photo, and stores a new one of its name beside it", async 
   const second = sha256(readFileSync(rig.photo("Optocamzero_1.jpg")));
   expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1, already_stored: 1 });
   expect(await rig.json("prune", "--keep", "0", "--yes")).toMatchObject({ deleted: 0 });
-  proxy.meddle = passOn;
+  proxy.intercept = passOn;
   expect(await storedIn(rig)).toEqual({ ...first, [`Optocamzero_1-${second.slice(0, 8)}.jpg`]: second });
 });
 
@@ -184,7 +184,7 @@ it("believes no 200 for parts that were not joined, and has an altered part reje
 });
 
 it("removes the parts that a killed sync left", async () => {
-  const { rig, meddler } = await rigForParts((asked, forward) =>
+  const { rig, proxy } = await rigForParts((asked, forward) =>
     asked.path.includes("partNumber=2") ? void sync.child.kill("SIGKILL") : forward(asked),
   );
   rig.photo("a.jpg", jpeg(9e6));
@@ -192,7 +192,7 @@ it("removes the parts that a killed sync left", async () => {
   await sync.finished;
   expect(await storedIn(rig)).toEqual({});
   expect(await unfinishedUploads()).toHaveLength(1);
-  meddler.meddle = passOn;
+  proxy.intercept = passOn;
   expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
   expect(await storedIn(rig)).toEqual(contents(rig.folder));
   expect(await unfinishedUploads()).toEqual([]);
@@ -201,7 +201,10 @@ it("removes the parts that a killed sync left", async () => {
 it("verifies TLS against the CA in AWS_CA_BUNDLE", async () => {
   const rig = await Rig.withRedis();
   const { ca, cert, key } = yard.certificates();
-  const front = await startMeddler(server.port, passOn, { cert: readFileSync(cert), key: readFileSync(key) });
+  const front = await startFaultProxy(server.port, passOn, {
+    cert: readFileSync(cert),
+    key: readFileSync(key),
+  });
   onTestFinished(front.stop);
   Object.assign(rig.env, server.env(newFolder()), { AWS_ENDPOINT_URL: `https://${LOOPBACK}:${front.port}` });
   rig.photos(2, 700_000);
@@ -265,7 +268,7 @@ it.each(["\r\n", "\r"])(
   "takes keys from a profile with %j line ends, and is silent when idle",
   async (end) => {
     const rig = await Rig.withRedis();
-    const { port, seen, stop } = await startMeddler(server.port);
+    const { port, seen, stop } = await startFaultProxy(server.port);
     onTestFinished(stop);
     const { OPTOCAM_TO, AWS_ENDPOINT_URL } = server.env(newFolder(), port);
     Object.assign(rig.env, { OPTOCAM_TO, AWS_ENDPOINT_URL, AWS_PROFILE: "camera" });

@@ -16,19 +16,24 @@ export interface Message {
   body: Buffer;
 }
 
-export type Asked = Message & { method: string; path: string };
-export type Answer = Partial<Message> & { status: number };
+export type ProxiedRequest = Message & { method: string; path: string };
+export type ProxiedReply = Partial<Message> & { status: number };
 
 /** Answers a request, with the real server's help or without. Giving nothing breaks the connection. */
-export type Meddling = (
-  asked: Asked,
-  forward: (asked: Asked) => Promise<Answer>,
-) => Promise<Answer | undefined> | Answer | undefined;
+export type Interceptor = (
+  asked: ProxiedRequest,
+  forward: (asked: ProxiedRequest) => Promise<ProxiedReply>,
+) => Promise<ProxiedReply | undefined> | ProxiedReply | undefined;
 
-export const passOn: Meddling = (asked, forward) => forward(asked);
+export const passOn: Interceptor = (asked, forward) => forward(asked);
 
-export async function startMeddler(target: number, meddle = passOn, tls?: ServerOptions) {
-  async function forward({ method, path, headers: { expect: _, ...headers }, body }: Asked): Promise<Answer> {
+export async function startFaultProxy(target: number, intercept = passOn, tls?: ServerOptions) {
+  async function forward({
+    method,
+    path,
+    headers: { expect: _, ...headers },
+    body,
+  }: ProxiedRequest): Promise<ProxiedReply> {
     const sized = { ...headers, ...(headers["content-length"] && { "content-length": body.length }) };
     const outgoing = request({ host: LOOPBACK, port: target, method, path, headers: sized, agent: false });
     const [reply] = await once(outgoing.end(body), "response");
@@ -38,21 +43,21 @@ export async function startMeddler(target: number, meddle = passOn, tls?: Server
   async function serve(incoming: IncomingMessage, response: ServerResponse) {
     const { method = "", url: path = "", headers } = incoming;
     const asked = { method, path, headers, body: await buffer(incoming) };
-    meddler.seen.push({ method, path, headers, at: Date.now(), from: incoming.socket.remotePort });
-    const answer = await meddler.meddle(asked, forward);
+    proxy.seen.push({ method, path, headers, at: Date.now(), from: incoming.socket.remotePort });
+    const answer = await proxy.intercept(asked, forward);
     if (answer) response.writeHead(answer.status, answer.headers).end(answer.body);
     else response.destroy();
   }
   const server = tls ? createTlsServer(tls) : createServer();
   server.on("request", (incoming, response) => serve(incoming, response).catch(() => response.destroy()));
-  const meddler = {
+  const proxy = {
     port: await listen(server),
-    meddle,
-    seen: [] as (Omit<Asked, "body"> & { at: number; from?: number })[],
+    intercept,
+    seen: [] as (Omit<ProxiedRequest, "body"> & { at: number; from?: number })[],
     stop() {
       server.close();
       server.closeAllConnections();
     },
   };
-  return meddler;
+  return proxy;
 }
