@@ -17,22 +17,35 @@ export const configFolder = (tool: string) => join(baseFolder(process.env.XDG_CO
 export const stateFolder = (tool: string) =>
   join(baseFolder(process.env.XDG_STATE_HOME, ".local/state"), tool);
 
-/** Fills unset variables from the tool's `env` file, which the shell, cron and systemd all share. */
-export function loadSettings(tool: string): void {
+/** The tool's `env` file, which the shell, cron and systemd all share. */
+function readSettingsFile(tool: string): Record<string, string> {
   const path = join(configFolder(tool), "env");
-  let settings: Record<string, string> = {};
   try {
-    if (existsSync(path)) settings = parseEnvFile(new TextDecoder().decode(readFileSync(path)));
+    return existsSync(path) ? parseEnvFile(new TextDecoder().decode(readFileSync(path))) : {};
   } catch (error) {
     throw new Failure("invalid", `Cannot read the settings in ${path}: ${messageOf(error)}`, {
       hint: "Make it a file of NAME=value lines that this user can read, or remove it.",
     });
   }
-  for (const [name, value] of Object.entries(settings)) process.env[name] ||= value;
-  for (const [name, value] of Object.entries(process.env)) {
+}
+
+/** A copy of the environment, with unset variables filled from the tool's `env` file. */
+export function settingsOf(tool: string): Record<string, string | undefined> {
+  const settings = { ...process.env };
+  for (const [name, value] of Object.entries(readSettingsFile(tool))) settings[name] ||= value;
+  for (const [name, value] of Object.entries(settings)) {
     if (!name.startsWith(`${tool.toUpperCase()}_`)) continue;
     // An empty variable counts as unset.
-    if (!value) delete process.env[name];
-    else if (!/PASSWORD|TOKEN/.test(name)) process.env[name] = expandHome(value);
+    if (!value) delete settings[name];
+    else if (!/PASSWORD|TOKEN/.test(name)) settings[name] = expandHome(value);
   }
+  return settings;
+}
+
+/** Makes those settings this process's environment. Only for commands: a library leaves its host's alone. */
+export function loadSettings(tool: string): void {
+  const settings = settingsOf(tool);
+  for (const name of Object.keys(process.env)) if (!(name in settings)) delete process.env[name];
+  for (const [name, value] of Object.entries(settings))
+    if (process.env[name] !== value) process.env[name] = value;
 }
