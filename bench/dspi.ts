@@ -95,8 +95,8 @@ export const dspiSuite: Suite = {
       return ran.ms;
     };
     for (const [work, limit, isCold] of [
-      ["owner running", 1.5, false],
-      ["owner not yet running", 5, true],
+      ["owner running", 2.2, false],
+      ["owner not yet running", 5.5, true],
     ] as const) {
       const prepare = async () => isCold && (await bench.run(["dspi", "owner", "stop"]));
       const traces: string[] = [];

@@ -7,7 +7,7 @@ import { ROOT } from "./support/sandbox.ts";
 /** Each tool's layers, from the top. A file may import from its own row and from those below it. */
 const LAYERS = [
   [
-    "dspi/main.ts dspi/commands/",
+    "dspi/main.ts dspi/owner/main.ts dspi/commands/",
     "dspi/http/ dspi/burst/ dspi/doctor/ dspi/capture/",
     "cli/",
     "dspi/index.ts dspi/library/",

@@ -1,7 +1,8 @@
 import { Failure } from "../../core/failure.ts";
 import type { OwnerClient, RunOptions } from "../owner/client/client.ts";
 import type { RunJob } from "../owner/jobs.ts";
-import { type PresetOptions, previewPreset } from "../presets/apply-preset.ts";
+import { previewPreset } from "../presets/apply-preset.ts";
+import type { PresetOptions } from "../presets/options.ts";
 import { withStateRestored } from "./keep-state.ts";
 import { type BurstPlan, runBurst } from "./plan.ts";
 import { queuedApplies, queuedReads } from "./queued.ts";

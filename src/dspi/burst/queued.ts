@@ -1,7 +1,8 @@
 // The sound way: every request is a job in the owner's queue.
 import type { OwnerClient, RunOptions } from "../owner/client/client.ts";
 import type { RunJob } from "../owner/jobs.ts";
-import { applyPreset, type PresetOptions } from "../presets/apply-preset.ts";
+import { applyPreset } from "../presets/apply-preset.ts";
+import type { PresetOptions } from "../presets/options.ts";
 import { type BurstTarget, inTurn, namesPreset } from "./plan.ts";
 import { describeRead, readAt } from "./reads.ts";
 

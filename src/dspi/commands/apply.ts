@@ -1,8 +1,7 @@
 import type { Define } from "../../cli/program.ts";
-import { Failure } from "../../core/failure.ts";
+
 import { printable } from "../../core/text.ts";
-import { applyPreset, type PresetOptions, previewPreset } from "../presets/apply-preset.ts";
-import { locateFile } from "../presets/locate.ts";
+import { type ApplyOptions, apply } from "../library/operations/apply.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { withApplyOptions } from "./shared/preset-options.ts";
 import { request } from "./shared/request.ts";
@@ -24,17 +23,10 @@ export const define: Define = (command, io) =>
     .example("dspi apply 2 --port /dev/ttyUSB0 --trace", "Load slot 2, and show each frame")
     .example("dspi apply 'HD 650 ParametricEQ.txt'", "Put an AutoEq curve on inputs 1 and 2")
     .example("dspi apply room.txt --channel output.3 --fit", "Fit REW's 20 bands into one output's ten")
-    .action(async (typed: string, options: JobOptions & PresetOptions & { dryRun?: boolean }) => {
+    .action(async (typed: string, options: JobOptions & ApplyOptions) => {
       const { dryRun = false } = options;
-      if (options.channel !== undefined && !locateFile(typed, options)) {
-        throw new Failure("invalid", `--channel places a file, and no file is called "${typed}".`, {
-          hint: "A slot always sets every channel.",
-        });
-      }
-      const result = await request(io, options, async (run) =>
-        (dryRun ? previewPreset : applyPreset)(run, typed, options),
-      );
-      await io.result({ ...result, ...(dryRun && { dry_run: true }) }, async (paint) => {
+      const result = await request(io, options, (context) => apply(context, typed, options));
+      await io.result(result, async (paint) => {
         if (result.source === "file")
           return (await import("./shared/change-report.ts")).fileReport(paint, result, dryRun);
         const slot = `${printable(result.preset)} (slot ${result.slot})`;

@@ -1,6 +1,6 @@
 import type { Define } from "../../cli/program.ts";
 import { printable } from "../../core/text.ts";
-import { slotSelector } from "../presets/locate.ts";
+import { deleteSlot } from "../library/operations/slots.ts";
 import { withConsent } from "./shared/consent.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { request } from "./shared/request.ts";
@@ -13,9 +13,8 @@ export const define: Define = (command, io) =>
     .argument("<slot>", "its number or name")
     .example("dspi delete party", "Ask, then delete the slot called party")
     .action(async (slot: string, options: JobOptions & { yes?: boolean }) => {
-      const selector = slotSelector(slot);
-      const result = await request(io, options, (run) =>
-        withConsent(options, (consent) => run("deleteSlot", { selector, consent })),
+      const result = await request(io, options, (context) =>
+        withConsent(options, (yes) => deleteSlot(context, slot, { yes })),
       );
       await io.result(
         result,

@@ -1,6 +1,5 @@
 import type { Define } from "../../cli/program.ts";
-import { type PresetOptions, previewPreset } from "../presets/apply-preset.ts";
-import { unreadableSlot } from "../presets/locate.ts";
+import { type ApplyOptions, diff } from "../library/operations/apply.ts";
 import { fileReport } from "./shared/change-report.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { withApplyOptions } from "./shared/preset-options.ts";
@@ -12,11 +11,7 @@ export const define: Define = (command, io) =>
     .argument("<preset>", "a file, or a name in the presets folder")
     .example("dspi diff room.txt", "Compare a REW file with the live state")
     .example("dspi diff backup.dspipreset --volumes --wiring", "See all that has changed since an export")
-    .action(async (typed: string, options: JobOptions & PresetOptions) => {
-      const result = await request(io, options, async (run) => {
-        const preview = await previewPreset(run, typed, options);
-        if (preview.source === "slot") throw unreadableSlot(preview.preset);
-        return preview;
-      });
+    .action(async (typed: string, options: JobOptions & ApplyOptions) => {
+      const result = await request(io, options, (context) => diff(context, typed, options));
       await io.result(result, (paint) => fileReport(paint, result, true));
     });

@@ -1,22 +1,18 @@
+import { alignColumns } from "../../cli/columns.ts";
 import type { Define } from "../../cli/program.ts";
 import { printable } from "../../core/text.ts";
-import type { SettingReading } from "../device/settings/change.ts";
-import { nameOnChip } from "../protocol/settings/setting-names.ts";
+import { getWithRows, type SettingRow } from "../library/operations/get.ts";
 import { settingGuide } from "../settings/assignments.ts";
-import { type Readable, readable, valueText } from "../settings/readable.ts";
-import { targetsOf } from "../settings/targets.ts";
+import { type Readable, valueText } from "../settings/readable.ts";
+
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { request } from "./shared/request.ts";
 
-function columns(rows: [name: string, text: string][]): string {
-  const width = Math.max(...rows.map(([name]) => name.length));
-  return rows.map(([name, text]) => `${name.padEnd(width)}  ${printable(text)}`).join("\n");
-}
+const columns = (rows: [name: string, text: string][]) =>
+  alignColumns(rows.map(([name, text]) => [name, printable(text)])).join("\n");
 
-/** Keeps each channel's settings together, after those of the whole device. */
-const channelOf = ({ setting }: SettingReading) => /^(input|output|route)\.\d/.exec(setting)?.[0] ?? "";
-const byChannel = (one: SettingReading, other: SettingReading) =>
-  Number(channelOf(one) > channelOf(other)) - Number(channelOf(one) < channelOf(other));
+const rowText = ({ setting, field, value }: SettingRow) =>
+  value === null ? "not used by this type" : valueText(setting, value, field);
 
 const isUnused = (name: string, value: Readable, all: Record<string, unknown>) =>
   all[/^(.*\.limiter)\./.exec(name)?.[1] ?? ""] === false ||
@@ -38,29 +34,12 @@ export const define: Define = (command, io) =>
         const settings = settingGuide();
         return io.result({ settings }, () => columns(settings.map(({ name, takes }) => [name, takes])));
       }
-      const targets = names.flatMap(targetsOf);
-      const { readings, chip, ...result } = await request(io, options, (run) =>
-        run("readSettings", { names: targets.map(({ setting }) => setting) }),
-      );
-      const rows = readings.toSorted(byChannel).flatMap(({ setting, values }) => {
-        const whole = readable(setting, values, chip);
-        const asked = targets.filter((target) => nameOnChip(target.setting, chip) === setting);
-        return (asked.length > 0 ? asked : [{ field: undefined }]).map(({ field }) => {
-          const value = field ? ((whole as Record<string, Readable>)[field] ?? null) : whole;
-          const text = value === null ? "not used by this type" : valueText(setting, value, field);
-          return { name: field ? `${setting}.${field}` : setting, value, text, isAsked: asked.length > 0 };
-        });
+      const { rows, ...result } = await request(io, options, (context) => getWithRows(context, names));
+      await io.result(result, () => {
+        const shown =
+          names.length > 0
+            ? rows
+            : rows.filter(({ name, value }) => value === null || !isUnused(name, value, result.settings));
+        return columns(shown.map((row) => [row.name, rowText(row)]));
       });
-      const exact = rows.filter(({ isAsked }) => isAsked);
-      const settings = Object.fromEntries(rows.map(({ name, value }) => [name, value]));
-      await io.result(
-        { ...result, value: targets.length === 1 ? exact[0]?.value : undefined, settings },
-        () => {
-          const shown =
-            names.length > 0
-              ? rows
-              : rows.filter(({ name, value }) => value === null || !isUnused(name, value, settings));
-          return columns(shown.map(({ name, text }) => [name, text]));
-        },
-      );
     });

@@ -1,8 +1,9 @@
-import { setTimeout as delay } from "node:timers/promises";
 import type { Define } from "../../cli/program.ts";
 import { timerDuration, wholeNumber } from "../../cli/values.ts";
 import type { Paint } from "../../core/paint.ts";
+import { pause } from "../../core/wait.ts";
 import type { ChannelLevel, Levels } from "../device/diagnostics/levels.ts";
+import { meters } from "../library/operations/readings.ts";
 import { clamp } from "../protocol/clamp.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { request } from "./shared/request.ts";
@@ -66,8 +67,7 @@ export const define: Define = (command, io) =>
       const paint = await io.paint();
       const isRedrawn = io.stdout.isTerminal && !io.options.trace && process.env.TERM !== "dumb";
       let drawn = 0;
-      const print = (levels: Levels) => {
-        const ts = new Date().toISOString();
+      const print = ({ ts, ...levels }: Levels & { ts: string }) => {
         if (io.options.json) return io.json({ outcome: "ok", ts, ...levels });
         if (io.options.quiet) return;
         if (!isRedrawn) return io.line(logLine(ts, levels));
@@ -77,17 +77,16 @@ export const define: Define = (command, io) =>
         );
         drawn = lines.length;
       };
-      await request(io, options, async (run, { signal }) => {
+      await request(io, options, async (context) => {
+        const { signal } = context;
         for (let reading = 1; reading <= count && !signal.aborted; reading++) {
           const due = performance.now() + interval;
-          const levels = await run(
-            reading === 1 && options.resetClips ? "clearClips" : "levels",
-            undefined,
-          ).catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
+          const levels = await meters(context, { resetClips: reading === 1 && options.resetClips }).catch(
+            (error) => (signal.aborted ? undefined : Promise.reject(error)),
+          );
           if (levels) print(levels);
           await io.stdout.drained();
-          if (reading < count)
-            await delay(Math.max(0, due - performance.now()), undefined, { signal }).catch(() => {});
+          if (reading < count) await pause(Math.max(0, due - performance.now()), signal);
         }
         return {};
       });

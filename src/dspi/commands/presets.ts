@@ -1,8 +1,9 @@
 import type { Define } from "../../cli/program.ts";
 import { table } from "../../cli/table.ts";
 import { printable } from "../../core/text.ts";
-import { listPresetFiles, withPresetsFolder } from "../presets/folder.ts";
+import { presets } from "../library/operations/slots.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { withPresetsFolder } from "./shared/preset-options.ts";
 import { request } from "./shared/request.ts";
 
 export const define: Define = (command, io) =>
@@ -12,9 +13,9 @@ export const define: Define = (command, io) =>
     )
     .example("dspi presets", "Show the slots and the preset files")
     .action(async (options: JobOptions & { presets?: string }) => {
-      const files = listPresetFiles(options.presets);
-      const result = await request(io, options, (run) => run("listSlots", undefined));
-      await io.result({ ...result, files }, (paint) => {
+      const result = await request(io, options, presets);
+      await io.result(result, (paint) => {
+        const { files } = result;
         const slots = result.slots.map(({ slot, name, occupied }) => {
           const state = [
             slot === result.active && paint.green("active"),

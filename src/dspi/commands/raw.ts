@@ -73,7 +73,7 @@ async function send(io: Output, command: string, options: Options): Promise<void
   const { value, length, data, force = false } = options;
   const type = options.set || data !== undefined ? "set" : options.get ? "get" : undefined;
   try {
-    const exchange = await request(io, options, (run) =>
+    const exchange = await request(io, options, ({ run }) =>
       run(force ? "rawForced" : "rawRead", { command, type, value, length, data: data ?? "", force }),
     );
     const { fields, render } = explain(exchange);

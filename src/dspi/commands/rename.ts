@@ -1,6 +1,6 @@
 import type { Define } from "../../cli/program.ts";
 import { printable } from "../../core/text.ts";
-import { slotSelector } from "../presets/locate.ts";
+import { rename } from "../library/operations/slots.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { request } from "./shared/request.ts";
 
@@ -11,9 +11,7 @@ export const define: Define = (command, io) =>
     .argument("<name>", "the new name, of up to 31 bytes")
     .example("dspi rename vocal speech", "Call the vocal slot speech")
     .action(async (slot: string, name: string, options: JobOptions) => {
-      const result = await request(io, options, (run) =>
-        run("renameSlot", { selector: slotSelector(slot), name }),
-      );
+      const result = await request(io, options, (context) => rename(context, slot, name));
       await io.result(
         result,
         (paint) => `${paint.green("Renamed")} slot ${result.slot} to ${printable(result.name)}.`,

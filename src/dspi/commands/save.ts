@@ -1,6 +1,6 @@
 import type { Define } from "../../cli/program.ts";
 import { printable } from "../../core/text.ts";
-import { slotSelector } from "../presets/locate.ts";
+import { save } from "../library/operations/slots.ts";
 import { bootReport } from "./shared/boot-report.ts";
 import { withConsent } from "./shared/consent.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
@@ -23,9 +23,8 @@ export const define: Define = (command, io) =>
     .example("dspi save 4 night --yes", "Save to slot 4 as night, whatever is there")
     .action(
       async (slot: string | undefined, name: string | undefined, options: JobOptions & { yes?: boolean }) => {
-        const selector = slot === undefined ? undefined : slotSelector(slot);
-        const result = await request(io, options, (run) =>
-          withConsent(options, (consent) => run("saveSlot", { selector, name, consent })),
+        const result = await request(io, options, (context) =>
+          withConsent(options, (yes) => save(context, slot, { name, yes })),
         );
         await io.result(result, (paint) => {
           const proof =

@@ -5,9 +5,9 @@ import { Failure } from "../../core/failure.ts";
 import { aborted } from "../../core/wait.ts";
 import { type ClientSettings, OwnerClient } from "../owner/client/client.ts";
 import { resolvePort } from "../owner/port.ts";
-import type { PresetOptions } from "../presets/apply-preset.ts";
-import { withPresetsFolder } from "../presets/folder.ts";
+import type { PresetOptions } from "../presets/options.ts";
 import { withLinkOptions } from "./shared/device-options.ts";
+import { withPresetsFolder } from "./shared/preset-options.ts";
 
 export const define: Define = (command, io) =>
   withPresetsFolder(withLinkOptions(command))
@@ -30,7 +30,7 @@ export const define: Define = (command, io) =>
       const { startServer } = await import("../http/server.ts");
       const server = await startServer(options.listen, process.env.DSPI_TOKEN, {
         client: new OwnerClient(options),
-        presets: options.presets,
+        presetsFolder: options.presets,
         onTrace: io.onTrace,
       });
       const { host } = options.listen;

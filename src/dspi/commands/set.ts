@@ -1,8 +1,6 @@
 import type { Define } from "../../cli/program.ts";
 import { Failure } from "../../core/failure.ts";
-import { notesOnSet } from "../presets/notes.ts";
-import { parseAssignments } from "../settings/assignments.ts";
-import { readableChanges } from "../settings/readable.ts";
+import { set } from "../library/operations/set.ts";
 import { changeLines } from "./shared/change-report.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { request } from "./shared/request.ts";
@@ -28,14 +26,9 @@ export const define: Define = (command, io) =>
       if (stray)
         throw new Failure("invalid", `unknown option '${stray}'`, { hint: "See 'dspi set --help'." });
       const { dryRun } = options;
-      const change = { requests: parseAssignments(words), label: `set ${words.join(" ")}`.slice(0, 200) };
-      const { request_id, ms, ...result } = await request(io, options, (run) =>
-        run(dryRun ? "compareSettings" : "changeSettings", change),
-      );
-      const { attempts } = result;
-      const notes = notesOnSet(result);
-      const changes = readableChanges(result.changes);
-      await io.result({ request_id, changes, attempts, notes, dry_run: dryRun, ms }, (paint) =>
+      const result = await request(io, options, (context) => set(context, words, { dryRun }));
+      const { changes, notes } = result;
+      await io.result(result, (paint) =>
         [
           ...changeLines(paint, changes),
           ...(changes.length === 0

@@ -1,14 +1,15 @@
 import { extname } from "node:path";
 import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
+import { stopSignal } from "../../cli/signals.ts";
 import { Failure } from "../../core/failure.ts";
 import { printable } from "../../core/text.ts";
 import { banksIn, curvesOf, gainsOf, peakOf, whySilent } from "../eq/curves.ts";
 import { fitPreset } from "../eq/fit.ts";
 import { type Plot, svgPlot, terminalPlot } from "../eq/plot.ts";
 import { saveFile } from "../library/save-file.ts";
-import type { PresetOptions } from "../presets/apply-preset.ts";
 import { locateFile, unreadableSlot } from "../presets/locate.ts";
+import type { PresetOptions } from "../presets/options.ts";
 import { bankProblems } from "../presets/preset.ts";
 import { readPreset } from "../presets/read-preset.ts";
 import { sweep, USUAL_SAMPLE_RATE } from "../protocol/filters/response.ts";
@@ -45,7 +46,11 @@ async function plotOfFile(typed: string, options: Options): Promise<Plot & { not
   const file = locateFile(typed, options);
   if (!file) throw unreadableSlot(typed);
   const sampleRate = USUAL_SAMPLE_RATE;
-  const read = await readPreset(file.path, { channel: options.channel, keepsOwnChannels: true });
+  const read = await readPreset(file.path, {
+    channel: options.channel,
+    keepsOwnChannels: true,
+    ...{ signal: stopSignal() },
+  });
   const { preset, errors } = options.fit ? fitPreset(read, sampleRate) : { preset: read, errors: [] };
   const [problem] = preset.banks.flatMap((bank) => bankProblems(bank, sampleRate));
   const notes = [
@@ -65,7 +70,7 @@ async function plotOfFile(typed: string, options: Options): Promise<Plot & { not
 
 async function plotOfDevice(io: Output, options: Options): Promise<Plot & { notes: string[] }> {
   const chosen = options.channel === undefined ? undefined : parseChannels(options.channel);
-  const { status, readings, chip } = await request(io, options, async (run) => ({
+  const { status, readings, chip } = await request(io, options, async ({ run }) => ({
     status: await run("status", undefined),
     ...(await run("readSettings", { names: ["eq-bypass", "route", ...(chosen ?? ["input", "output"])] })),
   }));

@@ -1,5 +1,5 @@
 import type { Define } from "../../cli/program.ts";
-import { slotSelector } from "../presets/locate.ts";
+import { startup } from "../library/operations/slots.ts";
 import { bootReport } from "./shared/boot-report.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { request } from "./shared/request.ts";
@@ -17,10 +17,6 @@ export const define: Define = (command, io) =>
     .example("dspi startup vocal", "Always start with the slot called vocal")
     .example("dspi startup last", "Start with the slot that was active last")
     .action(async (typed: string | undefined, options: JobOptions) => {
-      const result = await request(io, options, (run) =>
-        typed === undefined
-          ? run("readBoot", undefined)
-          : run("setStartup", { selector: typed.toLowerCase() === "last" ? null : slotSelector(typed) }),
-      );
+      const result = await request(io, options, (context) => startup(context, typed));
       await io.result(result, () => bootReport(result));
     });

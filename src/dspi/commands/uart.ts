@@ -3,8 +3,9 @@ import { facts } from "../../cli/table.ts";
 import { wholeNumber } from "../../cli/values.ts";
 import type { Paint } from "../../core/paint.ts";
 import type { UartState } from "../device/uart-setup.ts";
+import { BAUD } from "../owner/limits.ts";
 import { MAX_BAUD, MIN_BAUD, type UartConfig } from "../protocol/settings/uart-config.ts";
-import { DEFAULT_BAUD, type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { request } from "./shared/request.ts";
 
 const gpio = wholeNumber(0, 47);
@@ -29,7 +30,7 @@ Then, with the adapter's path from 'dspi ports':
 
 export const define: Define = (command, io) => {
   const setUp = async (options: JobOptions, changes: Partial<UartConfig>) => {
-    const state = await request(io, options, (run) => run("setUpUart", changes));
+    const state = await request(io, options, ({ run }) => run("setUpUart", changes));
     await io.result(state, (paint) => describe(paint, state) + (state.running ? `\n${wiring(state)}` : ""));
   };
   command
@@ -41,7 +42,7 @@ export const define: Define = (command, io) => {
     .summary("show the UART's pins, speed and state")
     .example("dspi uart status", "Ask over USB")
     .action(async (options: JobOptions) => {
-      const state = await request(io, options, (run) => run("uartStatus", undefined));
+      const state = await request(io, options, ({ run }) => run("uartStatus", undefined));
       await io.result(state, (paint) => describe(paint, state));
     });
   const enable = command
@@ -58,7 +59,7 @@ export const define: Define = (command, io) => {
     .action((options: JobOptions & Partial<UartConfig>) => {
       const { tx, rx = tx === undefined ? undefined : tx + 1, baud, notify } = options;
       return setUp(
-        { ...options, baud: DEFAULT_BAUD, anyBaud: true },
+        { ...options, baud: BAUD.default, anyBaud: true },
         { enabled: true, tx, rx, baud, notify },
       );
     });

@@ -1,6 +1,6 @@
 import type { Define } from "../../cli/program.ts";
 import { printable } from "../../core/text.ts";
-import { readableChanges } from "../settings/readable.ts";
+import { undo } from "../library/operations/set.ts";
 import { changeLines } from "./shared/change-report.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { request } from "./shared/request.ts";
@@ -17,14 +17,12 @@ export const define: Define = (command, io) =>
     .example("dspi undo", "Take back the last change")
     .example("dspi undo --dry-run", "See what that would do")
     .action(async (options: JobOptions & { dryRun?: boolean; force?: boolean }) => {
-      const { dryRun, force } = options;
-      const result = await request(io, options, (run) => run("undo", { dryRun, force }));
-      const changes = readableChanges(result.changes);
-      await io.result({ ...result, changes, dry_run: dryRun }, (paint) => {
+      const result = await request(io, options, (context) => undo(context, options));
+      await io.result(result, (paint) => {
         const what = `"${printable(result.undone)}"`;
-        const verdict = dryRun
+        const verdict = options.dryRun
           ? `That would take back ${what}. Nothing was written.`
           : `${paint.green("Took back")} ${what}, read back in ${result.ms} ms.`;
-        return [...changeLines(paint, changes), verdict].join("\n");
+        return [...changeLines(paint, result.changes), verdict].join("\n");
       });
     });

@@ -2,16 +2,17 @@ import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { Failure, type FailureReason, type Outcome } from "../../core/failure.ts";
-import { type TraceFields, traceLine } from "../../core/trace.ts";
+import { apply } from "../library/operations/apply.ts";
+import { status } from "../library/operations/readings.ts";
+import { presets } from "../library/operations/slots.ts";
+import { type RequestContext, type RequestFields, runRequest } from "../library/request.ts";
 import type { OwnerClient } from "../owner/client/client.ts";
-import type { RunJob } from "../owner/jobs.ts";
 import { isRequestId, newRequestId } from "../owner/request-id.ts";
 import type { OwnerStatus } from "../owner/server/owner.ts";
-import { applyPreset, type PresetOptions } from "../presets/apply-preset.ts";
-import { listPresetFiles } from "../presets/folder.ts";
 import { normalisedName } from "../protocol/chips.ts";
 import { IdempotencyKeys } from "./idempotency.ts";
 import { Metrics } from "./metrics.ts";
+import { repeatingDropped } from "./repeat.ts";
 
 const LONGEST_BODY = 1024;
 const RETRY_AFTER_SECONDS = "1";
@@ -39,7 +40,7 @@ type Env = { Variables: { id: string } };
 
 export interface AppOptions {
   client: OwnerClient;
-  presets: PresetOptions["presets"];
+  presetsFolder: string | undefined;
   guards: MiddlewareHandler[];
   onTrace?: ((line: string) => void) | undefined;
 }
@@ -66,12 +67,9 @@ function wantsVolumes(context: Context): boolean {
   );
 }
 
-/** An owner that is restarted drops its jobs. All of ours are safe to repeat, so the caller need not know. */
-const wasDropped = (error: unknown) =>
-  error instanceof Failure && (error.reason === "owner_stopped" || error.reason === "owner_lost");
+type Work = (request: RequestContext) => Promise<object>;
 
-export function createApp({ client, presets, guards, onTrace }: AppOptions): Hono<Env> {
-  const trace = (fields: TraceFields) => onTrace?.(traceLine(Date.now(), "http", fields));
+export function createApp({ client, presetsFolder, guards, onTrace }: AppOptions): Hono<Env> {
   const metrics = new Metrics();
   const keys = new IdempotencyKeys<Answer>();
 
@@ -80,36 +78,33 @@ export function createApp({ client, presets, guards, onTrace }: AppOptions): Hon
     context: Context<Env>,
     route: string,
     signal: AbortSignal,
-    work: (run: RunJob) => Promise<object>,
+    work: Work,
   ): Promise<Answer> {
-    const id = context.get("id");
-    const receivedAt = Date.now();
-    const attempt = () =>
-      work((kind, input) => client.run(kind, input, { id, origin: "http", receivedAt, signal, onTrace }));
-    trace({
-      request_id: id,
-      event: "received",
-      method: context.req.method,
-      path: context.req.path,
-    });
-    const result = await attempt()
-      .catch((error) =>
-        wasDropped(error)
-          ? attempt().catch((next) => Promise.reject(error.outcome === "uncertain" ? error : next))
-          : Promise.reject(error),
-      )
-      .then(
-        (fields) => ({ outcome: "ok" as const, ...fields }),
-        (error) => Failure.from(error).toJSON(),
-      );
-    const ms = Date.now() - receivedAt;
-    trace({ request_id: id, event: "done", outcome: result.outcome, ms });
-    metrics.answered(route, result.outcome, ms);
-    return Object.assign({ outcome: result.outcome, request_id: id }, result, { ms });
+    const { method, path } = context.req;
+    const result = await runRequest(
+      client,
+      {
+        id: context.get("id"),
+        origin: "http",
+        description: { method, path },
+        presetsFolder,
+        signal,
+        onTrace,
+      },
+      (request) =>
+        work({ ...request, run: repeatingDropped(request.run) }).catch((error) =>
+          Promise.reject(Failure.from(error)),
+        ),
+    ).then(
+      (fields) => ({ outcome: "ok" as const, ...fields }),
+      (failure: Failure) => ({ ...failure.toJSON(), ms: (failure.fields as RequestFields).ms }),
+    );
+    metrics.answered(route, result.outcome, result.ms);
+    return result;
   }
 
   const app = new Hono<Env>();
-  const get = (route: string, work: (run: RunJob) => Promise<object>) =>
+  const get = (route: string, work: Work) =>
     app.get(route, async (context) =>
       send(context, await answer(context, route, context.req.raw.signal, work)),
     );
@@ -132,30 +127,36 @@ export function createApp({ client, presets, guards, onTrace }: AppOptions): Hon
       const volumes = wantsVolumes(context);
       const key = context.req.header("idempotency-key");
       const hungUp = context.req.raw.signal;
-      const apply = (signal: AbortSignal) =>
-        answer(context, "/api/presets/:name", signal, (run) =>
-          applyPreset(run, name, { presets, namesOnly: true, volumes }),
+      const applyOnce = (signal: AbortSignal) =>
+        answer(context, "/api/presets/:name", signal, (request) =>
+          apply(request, name, { namesOnly: true, volumes }),
         );
       return send(
         context,
         await (key
-          ? keys.once(key, `"${normalisedName(name)}"${volumes ? " with its volumes" : ""}`, hungUp, apply)
-          : apply(hungUp)),
+          ? keys.once(
+              key,
+              `"${normalisedName(name)}"${volumes ? " with its volumes" : ""}`,
+              hungUp,
+              applyOnce,
+            )
+          : applyOnce(hungUp)),
       );
     },
   );
-  get("/api/presets", async (run) => ({
-    ...(await run("listSlots", undefined)),
-    files: listPresetFiles(presets).map(({ name }) => name),
-  }));
-  get("/api/status", (run) => run("status", undefined));
-  get("/healthz", (run) => run("readNameBytes", { index: 0, length: 1 }).then(() => ({})));
+  get("/api/presets", async (request) => {
+    const { files, ...slots } = await presets(request);
+    // The server's paths are not for its callers to see.
+    return { ...slots, files: files.map(({ name }) => name) };
+  });
+  get("/api/status", status);
+  get("/healthz", ({ run }) => run("readNameBytes", { index: 0, length: 1 }).then(() => ({})));
   app.get("/metrics", async (context) => {
-    const status = await client
+    const owner = await client
       .connect()
       .then((connection) => connection.ask<OwnerStatus>({ type: "status" }))
       .catch(() => undefined);
-    return context.body(await metrics.text(status), 200, { "Content-Type": metrics.contentType });
+    return context.body(await metrics.text(owner), 200, { "Content-Type": metrics.contentType });
   });
 
   const routes = "There are PUT /api/presets/:name and GET /api/presets, /api/status, /healthz and /metrics.";

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
-import writeFileAtomic from "write-file-atomic";
+import { writeFileAtomic } from "../../core/atomic-write.ts";
 import { errorCode } from "../../core/errno.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
 
@@ -8,7 +8,8 @@ import { Failure, messageOf } from "../../core/failure.ts";
 export async function saveFile(path: string, text: string): Promise<void> {
   try {
     const isSpecial = statSync(path, { throwIfNoEntry: false })?.isFile() === false;
-    await (isSpecial ? writeFile(path, text) : writeFileAtomic(path, text));
+    if (isSpecial) await writeFile(path, text);
+    else writeFileAtomic(path, text);
   } catch (error) {
     throw new Failure("invalid", `Cannot write ${path} (${errorCode(error) ?? messageOf(error)}).`, {
       hint: "Check that its folder exists and that you may write there.",

@@ -13,6 +13,13 @@ const HANG_UP_MS = 1000;
 /** A reader that makes no room in the socket for this long has stopped, and is not just slow. */
 const STOPPED_READING_MS = 5000;
 
+/** What a background owner is started with, as JSON in its one argument. */
+export interface OwnerArguments {
+  port: string;
+  baud: number;
+  lingerMs: number;
+}
+
 export interface JobMessage {
   type: "job";
   kind: JobKind;
@@ -20,7 +27,7 @@ export interface JobMessage {
   /** The correlation ID. */
   id: string;
   /** The layer that took the request, and when. */
-  origin: "cli" | "http";
+  origin: "cli" | "http" | "library";
   receivedAt: number;
   priority: Priority;
   waitMs: number;

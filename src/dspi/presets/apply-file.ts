@@ -5,10 +5,10 @@ import { CHIPS } from "../protocol/chips.ts";
 import { USUAL_SAMPLE_RATE } from "../protocol/filters/response.ts";
 import { FASTEST_SAMPLE_RATE } from "../protocol/settings/limits.ts";
 import { readableChanges } from "../settings/readable.ts";
-import type { PresetOptions } from "./apply-preset.ts";
 import { presetsFolder } from "./folder.ts";
 import type { FoundFile } from "./locate.ts";
 import { notesOn } from "./notes.ts";
+import type { PresetOptions } from "./options.ts";
 import { bankProblems, type Preset, requestsFor } from "./preset.ts";
 import { readPreset } from "./read-preset.ts";
 
@@ -42,7 +42,11 @@ async function fitted(run: RunJob, preset: Preset) {
 
 export async function applyFile(run: RunJob, file: FoundFile, options: PresetOptions & { dryRun?: boolean }) {
   const confinedTo = options.namesOnly ? presetsFolder(options.presets) : undefined;
-  const read = await readPreset(file.path, { channel: options.channel, confinedTo });
+  const read = await readPreset(file.path, {
+    channel: options.channel,
+    confinedTo,
+    ...{ signal: options.signal },
+  });
   const { preset, errors } = options.fit ? await fitted(run, read) : { preset: read, errors: undefined };
   refuseUnfit(preset);
   const optional = OPTIONAL_PARTS.filter(([part]) => preset[part].length > 0);

@@ -1,15 +1,8 @@
 import { Failure } from "../../core/failure.ts";
 import type { RunJob } from "../owner/jobs.ts";
 import { listPresetFiles } from "./folder.ts";
-import { type LocateOptions, locateFile, slotSelector } from "./locate.ts";
-
-export interface PresetOptions extends LocateOptions {
-  /** Where a file that names no channel goes, such as `1,2` or `output.3`. */
-  channel?: string | undefined;
-  fit?: boolean | undefined;
-  volumes?: boolean | undefined;
-  wiring?: boolean | undefined;
-}
+import { locateFile, slotSelector } from "./locate.ts";
+import type { PresetOptions } from "./options.ts";
 
 /** Adds the folder's presets to a failure that lists the device's. */
 function withFolderNames(error: unknown, options: PresetOptions): unknown {

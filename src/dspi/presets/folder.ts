@@ -1,7 +1,7 @@
 // The presets folder, where `vocal.txt` is the preset called `vocal`.
 import { readdirSync, statSync } from "node:fs";
 import { join, parse } from "node:path";
-import type { ToolCommand } from "../../cli/command.ts";
+
 import { unless } from "../../core/errno.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
 import { configFolder } from "../../core/settings.ts";
@@ -11,11 +11,6 @@ export interface PresetFile {
   name: string;
   path: string;
 }
-
-export const withPresetsFolder = (command: ToolCommand) =>
-  command.setting("--presets <folder>", "where preset files are found by name (~/.config/dspi/presets)", {
-    env: "DSPI_PRESETS",
-  });
 
 export const presetsFolder = (given?: string) => given ?? join(configFolder("dspi"), "presets");
 

@@ -1,5 +1,6 @@
-import { accessSync, constants, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { accessSync, constants, readFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { writeFileAtomic } from "../../core/atomic-write.ts";
 import { unless } from "../../core/errno.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
 import { handOver, makeFolder } from "../../core/state-files.ts";
@@ -12,9 +13,8 @@ export function saveMemory(path: string, memory: Memory): void {
     value?.type === "Buffer" ? { base64: Buffer.from(value.data).toString("base64") } : value,
   );
   makeFolder(dirname(path));
-  writeFileSync(`${path}.new`, text, { flush: true });
-  handOver(`${path}.new`);
-  renameSync(`${path}.new`, path);
+  writeFileAtomic(path, text);
+  handOver(path);
 }
 
 /** A device that could not be saved would report changes and then forget them. */

@@ -64,10 +64,10 @@ describe.each(DIALECTS)("on %s firmware", (dialect) => {
 
 it("shows whose pieces met when the device answers nobody", () => {
   const callers = [0, 1, 2];
-  const shots = callers.map((n) => ({ id: `r-${n + 1}`, asked: "a name", outcome: "timeout" }));
+  const results = callers.map((n) => ({ id: `r-${n + 1}`, asked: "a name", outcome: "timeout" }));
   const writes = callers.map((caller) => ({ at: 0, kind: "write", caller, hex: "a5" }));
   const timeouts = callers.map((caller) => ({ at: 500, kind: "timeout", caller }));
-  const { labels, others } = timelineOf({ shots, events: [...writes, ...writes, ...timeouts] } as any);
+  const { labels, others } = timelineOf({ results, events: [...writes, ...writes, ...timeouts] } as any);
   expect({ labels, others }).toEqual({ labels: ["#1", "#2"], others: 1 });
 });
 

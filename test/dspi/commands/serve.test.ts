@@ -156,6 +156,17 @@ it("rides out an unplug, a stopped owner and a killed one", async () => {
   expect((await interrupted).status).toBe(200);
 });
 
+it("does not take a step twice when the owner is killed in the middle of it", async () => {
+  const { put, control, owners, events } = await served();
+  await put("flat");
+  await control("fault late,on=PRESET_LOAD,ms=300");
+  const interrupted = put("next");
+  await expect.poll(() => events("fault")).toHaveLength(1);
+  for (const pid of owners()) process.kill(pid, "SIGKILL");
+  expect((await interrupted).body.outcome).toBe("uncertain");
+  await expect.poll(() => events("load").map(({ slot }) => slot)).toEqual([1, 2]);
+});
+
 it("refuses a foreign Host or Origin on loopback", async () => {
   const { curlStatus, url, events } = await served();
   const withHeader = (header: string) => curlStatus("-XPUT", "-H", header, `${url}/api/presets/vocal`);

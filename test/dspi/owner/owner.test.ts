@@ -5,7 +5,7 @@ import { isAlive, rig } from "../rig.ts";
 
 type Rig = Awaited<ReturnType<typeof rig>>;
 
-const COUNT_OWNERS = `if (process.argv.includes("--on-demand")) require("fs").appendFileSync(process.env.HOME + "/owners-started", "1")`;
+const COUNT_OWNERS = `if (process.argv[1].endsWith("dspi-owner.js")) require("fs").appendFileSync(process.env.HOME + "/owners-started", "1")`;
 
 const ownerStatus = async ({ dspi }: Rig) => (await dspi("owner", "status", "--json")).json;
 const lockFile = ({ port }: Rig) => `locks/LCK..${lockName(realpathSync(port))}`;

@@ -7,7 +7,7 @@ async function rigWithOwnerCode(code: string) {
   const bench = await rig();
   const { sandbox } = bench;
   const starts = sandbox.write("starts", "");
-  const preload = `if (process.argv.includes("--on-demand")) {
+  const preload = `if (process.argv[1].endsWith("dspi-owner.js")) {
     require("node:fs").appendFileSync(${JSON.stringify(starts)}, "x");
     ${code}
   }`;

@@ -15,9 +15,9 @@ import { type BurstSummary, BurstTotals, isFaultless } from "../../burst/totals.
 import type { Collision } from "../../burst/unqueued.ts";
 import { MOST_RACERS } from "../../device/diagnostics/race.ts";
 import { resolvePort } from "../../owner/port.ts";
-import type { PresetOptions } from "../../presets/apply-preset.ts";
-import { withPresetsFolder } from "../../presets/folder.ts";
+import type { PresetOptions } from "../../presets/options.ts";
 import { type JobOptions, withJobOptions } from "../shared/device-options.ts";
+import { withPresetsFolder } from "../shared/preset-options.ts";
 import { request } from "../shared/request.ts";
 
 const MOST_REQUESTS = 10_000_000;
@@ -171,7 +171,7 @@ export const define: Define = (command, io) =>
         isFired ? new BurstTotals(count * rounds, log?.add) : undefined,
       );
       await io.progress(`Firing ${plural(count * rounds, "request")}`);
-      const result = await request(io, { ...options, wait }, async (_, { client, job, signal }) => {
+      const result = await request(io, { ...options, wait }, async ({ client, job, signal }) => {
         setMaxListeners(0, signal);
         const plan = { id: job.id, count, concurrency, rounds, signal };
         const found = url
@@ -182,6 +182,7 @@ export const define: Define = (command, io) =>
             )
           : await burstDevice(client, job, {
               presets: options.presets,
+              signal,
               plan,
               names,
               split,

@@ -1,5 +1,6 @@
 import type { Define } from "../../../cli/program.ts";
 import { wholeNumber } from "../../../cli/values.ts";
+import { QUEUE_LIMIT } from "../../owner/limits.ts";
 import { withOwnerOptions, withPort } from "../shared/device-options.ts";
 
 export const define: Define = (command, io) => {
@@ -20,13 +21,10 @@ export const define: Define = (command, io) => {
     .summary("be the owner, in the foreground")
     .setting("--queue <jobs>", "refuse new jobs while this many are waiting", {
       env: "DSPI_QUEUE",
-      parse: wholeNumber(1, 100_000),
-      fallback: "256",
+      parse: wholeNumber(QUEUE_LIMIT.min, QUEUE_LIMIT.max),
+      fallback: `${QUEUE_LIMIT.default}`,
     })
     .option("--on-demand", "leave when idle, as an owner that a command started does")
     .example("dspi owner run --trace", "Watch every client's jobs, or run it under systemd")
-    .action(async (options) => {
-      (await import("../../link/serial/port-users.ts")).expectLookForHolder();
-      await (await import("./run.ts")).runOwner(io, options);
-    });
+    .action(async (options) => (await import("./run.ts")).runOwner(io, options));
 };

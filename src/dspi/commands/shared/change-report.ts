@@ -1,4 +1,5 @@
 // What has changed, or would, for people to read.
+import { alignColumns } from "../../../cli/columns.ts";
 import type { Paint } from "../../../core/paint.ts";
 import { plural, printable } from "../../../core/text.ts";
 import type { FileApplied } from "../../presets/apply-file.ts";
@@ -17,14 +18,9 @@ function byField(change: ReadableChange): (ReadableChange & { field?: string })[
 export function changeLines(paint: Paint, changes: ReadableChange[]): string[] {
   const rows = changes.flatMap(byField).map(({ setting, field, from, to }) => {
     const [old = "", next = ""] = [from, to].map((value) => printable(valueText(setting, value, field)));
-    return { setting: field ? `${setting}.${field}` : setting, old, next };
+    return [field ? `${setting}.${field}` : setting, paint.red(old), "→", paint.green(next)];
   });
-  const widest = (key: "setting" | "old") => Math.max(...rows.map((row) => row[key].length));
-  const [nameWidth, oldWidth] = [widest("setting"), widest("old")];
-  return rows.map(
-    ({ setting, old, next }) =>
-      `${setting.padEnd(nameWidth)}  ${paint.red(old.padEnd(oldWidth))}  →  ${paint.green(next)}`,
-  );
+  return alignColumns(rows);
 }
 
 const UNSAVED =

@@ -1,8 +1,10 @@
 // The options of every command that reaches a device.
+
 import { InvalidArgumentError } from "commander";
 import type { ToolCommand } from "../../../cli/command.ts";
 import { timerDuration, wholeNumber } from "../../../cli/values.ts";
 import type { ClientSettings } from "../../owner/client/client.ts";
+import { BAUD, LINGER_MS, WAIT_MS } from "../../owner/limits.ts";
 import { PRIORITIES, type Priority } from "../../owner/messages.ts";
 import { isRequestId, REQUEST_ID_RULE } from "../../owner/request-id.ts";
 
@@ -11,8 +13,7 @@ export interface JobOptions extends ClientSettings {
   priority: Priority;
 }
 
-export const DEFAULT_BAUD = 115_200;
-export const baudRate = wholeNumber(300, 4_000_000);
+export const baudRate = wholeNumber(BAUD.min, BAUD.max);
 
 function requestId(text: string): string {
   if (isRequestId(text)) return text;
@@ -32,13 +33,13 @@ export function withOwnerOptions(command: ToolCommand): ToolCommand {
     command.setting("-b, --baud <rate>", "the UART's speed", {
       env: "DSPI_BAUD",
       parse: baudRate,
-      fallback: `${DEFAULT_BAUD}`,
+      fallback: `${BAUD.default}`,
     });
   }
   return command.setting("--linger <duration>", "keep the port open this long after the last job", {
     env: "DSPI_LINGER",
     parse: timerDuration(),
-    fallback: "30s",
+    fallback: `${LINGER_MS.default / 1000}s`,
   });
 }
 
@@ -55,7 +56,7 @@ export const withLinkOptions = (command: ToolCommand) =>
     .setting("--wait <duration>", "give up if a job has not started by then", {
       env: "DSPI_WAIT",
       parse: timerDuration(),
-      fallback: "30s",
+      fallback: `${WAIT_MS.default / 1000}s`,
     });
 
 export const withJobOptions = (command: ToolCommand, priority: Priority = "normal") =>

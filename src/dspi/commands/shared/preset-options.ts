@@ -1,6 +1,10 @@
 // The options of the commands that take a preset file.
 import type { ToolCommand } from "../../../cli/command.ts";
-import { withPresetsFolder } from "../../presets/folder.ts";
+
+export const withPresetsFolder = (command: ToolCommand) =>
+  command.setting("--presets <folder>", "where preset files are found by name (~/.config/dspi/presets)", {
+    env: "DSPI_PRESETS",
+  });
 
 export const withFileOptions = (command: ToolCommand) =>
   withPresetsFolder(command)

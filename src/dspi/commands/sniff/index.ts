@@ -1,15 +1,14 @@
 import { Option } from "commander";
-import type { Output } from "../../../cli/output.ts";
+
 import type { Define } from "../../../cli/program.ts";
 import { timerDuration } from "../../../cli/values.ts";
 import { CaptureWriter } from "../../capture/capture-file.ts";
 import { LiveView } from "../../capture/render/live.ts";
 import { Report, type ReportOptions, withReportOptions } from "../../capture/render/report.ts";
-import type { TrafficSink } from "../../capture/traffic.ts";
-import type { ClientSettings } from "../../owner/client/client.ts";
 import type { OwnerSettings } from "../../owner/client/spawn.ts";
 import { withOwnerOptions } from "../shared/device-options.ts";
 import { stopper } from "../shared/reconnect.ts";
+import type { SniffContext, TrafficSource } from "./source.ts";
 
 interface Options extends ReportOptions, OwnerSettings {
   port?: string;
@@ -17,20 +16,6 @@ interface Options extends ReportOptions, OwnerSettings {
   tap?: string[];
   save?: string;
   duration?: number;
-}
-
-export interface SniffContext {
-  io: Output;
-  options: ClientSettings;
-  sink: TrafficSink;
-  signal: AbortSignal;
-}
-
-export interface TrafficSource {
-  /** Says that sniff is ready. */
-  readyMessage: string;
-  /** Resolves once the signal has aborted and everything is closed. */
-  finished: Promise<unknown>;
 }
 
 async function listen({ proxy, tap }: Options, context: SniffContext): Promise<TrafficSource> {

@@ -5,7 +5,7 @@ import { describePortUser, findPortUser } from "../../link/serial/port-users.ts"
 import { OwnerClient } from "../../owner/client/client.ts";
 import { type Port, resolvePort } from "../../owner/port.ts";
 import { type Attachment, attachedTo, follow } from "../shared/reconnect.ts";
-import type { SniffContext, TrafficSource } from "./index.ts";
+import type { SniffContext, TrafficSource } from "./source.ts";
 
 const LOOK_FOR_HOLDER_MS = 2000;
 

@@ -8,7 +8,7 @@ import { OwnerConnection } from "../../owner/client/connection.ts";
 import { type Port, resolvePort } from "../../owner/port.ts";
 import { connectorFor } from "../../owner/server/connector.ts";
 import { type Attachment, follow, lossOf } from "../shared/reconnect.ts";
-import type { SniffContext, TrafficSource } from "./index.ts";
+import type { SniffContext, TrafficSource } from "./source.ts";
 
 /** Takes the port from an owner that is only lingering. */
 async function stopIdleOwner(name: string | undefined): Promise<Port> {

@@ -4,7 +4,7 @@ import { preciseNow } from "../../capture/traffic.ts";
 import { loadSerialStream } from "../../link/serial/serial-module.ts";
 import { resolvePort } from "../../owner/port.ts";
 import { type Attachment, follow, lossOf } from "../shared/reconnect.ts";
-import type { SniffContext, TrafficSource } from "./index.ts";
+import type { SniffContext, TrafficSource } from "./source.ts";
 
 export async function tapAdapters(
   { io, options, sink, signal }: SniffContext,

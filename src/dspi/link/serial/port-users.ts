@@ -1,7 +1,9 @@
 // Who else is using a port. We look before opening it, because opening changes the line settings.
-import { closeSync, openSync, read, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+
+import { readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { errorCode, unless } from "../../../core/errno.ts";
 import { Failure } from "../../../core/failure.ts";
+import { readProcessStat } from "../../../core/process-stat.ts";
 import { lockedBy } from "./lock-file.ts";
 
 export interface PortUser {
@@ -26,7 +28,7 @@ function isAlive(pid: number): boolean {
     if (errorCode(error) !== "EPERM") return false;
   }
   // A killed process that nobody has reaped holds nothing.
-  return !/\) [ZX] [^)]*$/.test(readProc(`${pid}/stat`));
+  return !readProcessStat(pid)?.isZombie;
 }
 
 function flockedBy(device: string): number[] {
@@ -70,13 +72,6 @@ function programOf(pid: number): string {
   const name =
     process.platform === "linux" ? readProc(`${pid}/comm`) : ask("/bin/ps", "-co", "comm=", "-p", `${pid}`);
   return name.trim() || "a program";
-}
-
-/** Linux makes a reader of /proc/locks wait some 10 ms, unless one has just done so. Call this to wait ahead of time. */
-export function expectLookForHolder(): void {
-  // Opened here, so that the wait begins now and not when the event loop next turns.
-  const fd = unless(GONE_OR_PRIVATE, () => openSync("/proc/locks", "r"));
-  if (fd !== undefined) read(fd, Buffer.alloc(1), 0, 1, null, () => closeSync(fd));
 }
 
 /** Another process that holds `device`, which must be a real path. Other users' open files show only to root. */

@@ -32,6 +32,6 @@ function listFromSysfs(): SerialPortInfo[] {
 
 export async function listSerialPorts(): Promise<SerialPortInfo[]> {
   if (process.platform === "linux") return listFromSysfs();
-  const { SerialPort } = await import("serialport");
-  return (await SerialPort.list()).map(({ path, manufacturer }) => ({ path, description: manufacturer }));
+  const { autoDetect } = await import("@serialport/bindings-cpp");
+  return (await autoDetect().list()).map(({ path, manufacturer }) => ({ path, description: manufacturer }));
 }

@@ -27,8 +27,8 @@ export interface ClientSettings extends OwnerSettings {
 export interface RunOptions extends AskOptions {
   id: string;
   origin?: JobMessage["origin"];
-  receivedAt?: number;
-  priority?: Priority;
+
+  priority?: Priority | undefined;
 }
 
 /** Runs jobs through the port's owner, and starts or replaces that owner where it has to. */
@@ -43,7 +43,7 @@ export class OwnerClient {
     input: JobInput<Kind>,
     options: RunOptions,
   ): Promise<JobResult<Kind>> {
-    const { id, origin = "cli", receivedAt = Date.now(), priority = "normal", signal, onTrace } = options;
+    const { id, origin = "cli", priority = "normal", signal, onTrace } = options;
     const { wait: waitMs, linger: lingerMs, timeout: timeoutMs } = this.settings;
     const trace = onTrace && true;
     const job: JobMessage = {
@@ -52,7 +52,7 @@ export class OwnerClient {
       input,
       id,
       origin,
-      receivedAt,
+      receivedAt: Date.now(),
       priority,
       waitMs,
       lingerMs,

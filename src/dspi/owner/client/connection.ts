@@ -49,7 +49,7 @@ interface Waiting extends AskOptions {
   reject(failure: Failure): void;
 }
 
-/** One connection to a running owner. */
+/** One connection to a running owner. It keeps the process alive only while an answer or a feed is awaited. */
 export class OwnerConnection {
   hello!: Hello;
   isOpen = true;
@@ -58,6 +58,7 @@ export class OwnerConnection {
   /** Whether the owner has begun any job of ours that may change the device. */
   hasBegunChange = false;
   private isClosingWhenIdle = false;
+  private isSubscribed = false;
   readonly closed: Promise<void>;
   onFeed: (item: FeedItem) => void = () => {};
   private readonly channel: Channel<OwnerMessage, ClientMessage>;
@@ -114,6 +115,7 @@ export class OwnerConnection {
     if (!this.isOpen) throw new OwnerLost(false, false, `process ${this.hello.pid}`);
     const n = this.nextNumber++;
     const cancel = () => this.channel.send({ type: "cancel", n });
+    this.isSubscribed ||= question.type === "subscribe";
     this.channel.send({ ...question, n });
     options.signal?.addEventListener("abort", cancel);
     try {
@@ -128,8 +130,10 @@ export class OwnerConnection {
     const answer = await this.ask<{ stopping: boolean }>({ type: "stop", onlyIfIdle }).catch(
       (error: OwnerLost) => (error.isFrozen ? Promise.reject(error) : { stopping: true }),
     );
-    if (answer.stopping) await this.closed;
-    return answer.stopping;
+    if (!answer.stopping) return false;
+    this.channel.socket.ref();
+    await this.closed;
+    return true;
   }
 
   /** Stops reading until `until` resolves, so that a slow consumer's backlog stays with the owner. */
@@ -150,6 +154,7 @@ export class OwnerConnection {
   }
 
   private expect<Result>(n: number, { onTrace }: AskOptions): Promise<Result> {
+    this.channel.socket.ref();
     return new Promise((resolve, reject) =>
       this.waiting.set(n, { onTrace, hasStarted: false, sentAs: this.channel.sent, resolve, reject }),
     );
@@ -173,6 +178,7 @@ export class OwnerConnection {
       this.hasBegunChange = true;
     } else {
       this.waiting.delete(n);
+      if (this.waiting.size === 0 && !this.isSubscribed) this.channel.socket.unref();
       if (message.type === "failure") waiting.reject(unpackFailure(message.failure));
       else waiting.resolve(message.type === "hello" ? message : message.result);
       if (this.isClosingWhenIdle) this.closeWhenIdle();

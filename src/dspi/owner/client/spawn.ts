@@ -1,13 +1,16 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Socket } from "node:net";
+import { join } from "node:path";
 import { Failure } from "../../../core/failure.ts";
 import { brokenSerialModule } from "../../link/serial/serial-module.ts";
-import { unpackFailure } from "../messages.ts";
+import { type OwnerArguments, unpackFailure } from "../messages.ts";
 import type { Port } from "../port.ts";
 import { claimPort, liveSockets } from "../server/election.ts";
 import { connectSocket, socketsFor } from "../socket-path.ts";
 
+/** Runs owner/main.ts. The path is from dist/, where this code lies once it is built. */
+const OWNER_ENTRY = join(import.meta.dirname, "../bin/dspi-owner.js");
 const STARTER_MS = 10_000;
 const CRASH_SIGNALS = ["SIGSEGV", "SIGILL", "SIGBUS", "SIGABRT", "SIGFPE", "SIGTRAP"];
 const FOREGROUND_HINT = "'dspi owner run' starts one in the foreground and shows why.";
@@ -35,8 +38,8 @@ function whyEnded(port: Port, code: number | null, signal: string | null): Failu
 async function spawnOwner(port: Port, { baud, linger }: OwnerSettings, limitMs: number): Promise<void> {
   // Loading extra certificates triples Node's start-up, and an owner speaks no TLS.
   const { NODE_EXTRA_CA_CERTS: _, ...env } = process.env;
-  const settings = [`--port=${port.name}`, `--baud=${baud}`, `--linger=${linger}ms`];
-  const args = [process.argv[1] as string, "owner", "run", "--on-demand", "--json", ...settings];
+  const settings: OwnerArguments = { port: port.name, baud, lingerMs: linger };
+  const args = [OWNER_ENTRY, JSON.stringify(settings)];
   const owner = spawn(process.execPath, args, { env, detached: true, stdio: ["ignore", "pipe", "ignore"] });
   const tooSlow = setTimeout(() => owner.kill("SIGKILL"), limitMs);
   const first = await Promise.race([once(owner.stdout, "data"), once(owner, "close")]).finally(() =>

@@ -11,7 +11,6 @@ export type OpenLink = (observer: LinkObserver, baud: number) => Promise<Link>;
 export async function connectorFor(port: Port, ownerBaud: number): Promise<OpenLink> {
   switch (port.kind) {
     case "serial": {
-      (await import("../../link/serial/port-users.ts")).expectLookForHolder();
       const { openSerialStream } = await loadSerialStream();
       return (observer, baud) =>
         UartLink.open((listener) => openSerialStream(port.name, baud, listener), observer);
