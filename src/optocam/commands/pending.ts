@@ -19,7 +19,7 @@ interface Options extends FleetOptions {
 function diagnose(entry: PendingEntry, isGone: boolean, lockMs: number) {
   const reclaim = entry.idleMs >= STUCK_MS ? "optocam reclaim" : "optocam reclaim --min-idle 0";
   const { reason = "", dueInMs } = entry;
-  if (entry.isBodiless)
+  if (entry.isDeleted)
     return {
       state: "stuck",
       reason: "it was deleted from the stream, but never acknowledged",

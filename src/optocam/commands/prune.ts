@@ -7,7 +7,7 @@ import { plural, printable } from "../../core/text.ts";
 import { checkStoreIsElsewhere, choose, deleteStored } from "../maintenance/prune.ts";
 import { putAllBack } from "../maintenance/set-aside.ts";
 import { type Photo, scan } from "../photos/scan.ts";
-import { serverOf } from "../queue/health.ts";
+import { serverOf } from "../queue/server-info.ts";
 import { ranSupervised } from "../stores/directory/supervisor.ts";
 import { size } from "./shared/format.ts";
 import { type LocalCameraOptions, openLocalCamera, withLocalCamera } from "./shared/local-camera.ts";

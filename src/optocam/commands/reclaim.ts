@@ -4,7 +4,7 @@ import { plural } from "../../core/text.ts";
 import { goneChecker } from "../local/camera.ts";
 import { consumers } from "../queue/fleet.ts";
 import { breakLocks } from "../queue/locks.ts";
-import { pendingEntries, reclaimEntries, retireConsumers } from "../queue/pending.ts";
+import { pendingEntries, reclaimEntries, removeIdleConsumers } from "../queue/pending.ts";
 import { type FleetOptions, labelOf, openFleet, spellings, withFleet } from "./shared/cameras.ts";
 import { span } from "./shared/format.ts";
 import { printListing } from "./shared/listing.ts";
@@ -54,7 +54,7 @@ export const define: Define = (command, io) => {
                 member.redis,
                 page.flatMap(({ image_id }) => image_id ?? []),
               );
-            const whole = page.filter(({ isBodiless }) => !isBodiless);
+            const whole = page.filter(({ isDeleted }) => !isDeleted);
             cleared += page.length - whole.length;
             yield whole.map(({ id, image_id = null, consumer, idleMs, retries }) => {
               return {
@@ -68,7 +68,7 @@ export const define: Define = (command, io) => {
             });
           }
           const gone = (await consumers(member)).filter(isGone);
-          for (const name of await retireConsumers(member, { minIdleMs: minIdle, gone, dryRun }))
+          for (const name of await removeIdleConsumers(member, { minIdleMs: minIdle, gone, dryRun }))
             removed.push(name);
         }
         if (isNamed && !hasFound)

@@ -4,8 +4,8 @@ import { freeBytes } from "../local/state.ts";
 import type { PhotoFilter } from "../photos/filter.ts";
 import { reasonUnreadable } from "../photos/reading.ts";
 import { pathBelow, resolveFolder, scan, UNREADABLE_HINT } from "../photos/scan.ts";
-import { serverOf } from "../queue/health.ts";
 import type { Queue } from "../queue/script.ts";
+import { serverOf } from "../queue/server-info.ts";
 import { StallGuard } from "../stores/stall.ts";
 import type { Store } from "../stores/store.ts";
 import { isOnSameDisk } from "./prune.ts";
@@ -98,7 +98,7 @@ export async function runChecks({ size, ...patient }: DoctorInput): Promise<Chec
   const redisChecks = check("redis", async () => {
     const queue = await patient.connect();
     if (!queue) return [ok("the first sync will start a private redis-server")];
-    const { version, concerns, now } = await serverOf(queue, { isPrivate: patient.isRedisPrivate });
+    const { version, warnings, now } = await serverOf(queue, { isPrivate: patient.isRedisPrivate });
     redisAheadMs = now - Date.now();
     const [major = 7, minor = 0] = version?.split(".").map(Number) ?? [];
     const detail = `${queue.redis.label}, version ${version ?? "unknown"}`;
@@ -106,19 +106,19 @@ export async function runChecks({ size, ...patient }: DoctorInput): Promise<Chec
       return [{ status: "failed", detail, hint: "optocam needs Redis 6.2 or later." }];
     await patient.checkPermissions(queue);
     return [
-      ok(concerns.length > 0 ? detail : `${detail}, persistent, no eviction`),
-      ...concerns.map(({ message, hint }) => warning(message, hint)),
+      ok(warnings.length > 0 ? detail : `${detail}, persistent, no eviction`),
+      ...warnings.map(({ message, hint }) => warning(message, hint)),
     ];
   });
 
   const storeChecks = check("store", async () => {
     const store = await patient.openStore(folder);
     const guard = new StallGuard(store.label);
-    const concerns = await guard.run((transfer) => store.examine(transfer, PHOTO_BYTES));
+    const warnings = await guard.run((transfer) => store.examine(transfer, PHOTO_BYTES));
     directory = store.directory;
     const verdicts = [
       ok(`${store.label} took a file, gave it back and removed it`),
-      ...concerns.map(({ message, hint }) => warning(message, hint)),
+      ...warnings.map(({ message, hint }) => warning(message, hint)),
     ];
     if (!folder || !isOnSameDisk(folder, store)) return verdicts;
     return [

@@ -1,6 +1,7 @@
 // What `status` reports, worked out from each camera's health.
 import { plural } from "../../core/text.ts";
-import { addBacklogs, type CameraHealth, type RedisWarning, unreadableCount } from "../queue/health.ts";
+import { addBacklogs, type CameraHealth, unreadableCount } from "../queue/health.ts";
+import type { RedisWarning } from "../queue/server-info.ts";
 
 export const CHART_MINUTES = 30;
 
@@ -59,12 +60,12 @@ export function faultsOf(
 
 /** What may pass by itself. */
 export function warningsOf(readings: CameraHealth[], { backlog }: Totals): RedisWarning[] {
-  const troubles = readings.flatMap(({ camera, trouble }) =>
-    trouble ? [{ message: `${camera?.name}: ${trouble}`, hint: "On the camera: optocam doctor" }] : [],
+  const storeErrors = readings.flatMap(({ camera, storeError }) =>
+    storeError ? [{ message: `${camera?.name}: ${storeError}`, hint: "On the camera: optocam doctor" }] : [],
   );
   const stuck = {
     message: `${plural(backlog.stuck, "entry is", "entries are")} stuck.`,
     hint: "See: optocam pending",
   };
-  return backlog.stuck > 0 ? [stuck, ...troubles] : troubles;
+  return backlog.stuck > 0 ? [stuck, ...storeErrors] : storeErrors;
 }

@@ -1,9 +1,14 @@
 // The record of what has arrived: the index of images, and each store's files and objects.
 
-import { RECORD, type StoredRecord } from "./commit.ts";
-import { ADD, GUARD, HASH_PAGE, HISTORY } from "./entries.ts";
-import { keyOf } from "./keys.ts";
-import { type Cursor, type Page, pages, type Queue, script } from "./script.ts";
+import type { StoredRecord } from "./commit.ts";
+import { type KeyName, keyOf } from "./keys.ts";
+import listImagesLua from "./lua/list-images.lua";
+import listObjectsLua from "./lua/list-objects.lua";
+import recordRepairsLua from "./lua/record-repairs.lua";
+import requeueImageLua from "./lua/requeue-image.lua";
+import workerDefaultsLua from "./lua/worker-defaults.lua";
+import { type Cursor, type Page, pages } from "./pages.ts";
+import { type Queue, script } from "./script.ts";
 
 /** Something that was stored under a key. */
 export interface StoredObject {
@@ -46,28 +51,20 @@ function withDate<T extends Image>(image: T): T {
   return image;
 }
 
-const indexPage = script<Cursor, Page<Image & { cached: boolean }>>(
-  [HASH_PAGE],
-  `
-  local page = hashPage(K.index)
-  for _, image in ipairs(page.items) do
-    image.cached = tonumber(call('ZSCORE', K.cacheExpiry, image.id) or 0) > now
-  end
-  return page`,
-);
+const indexPage = script<Cursor, Page<Image & { cached: boolean }>>(listImagesLua);
 
 export async function* images(queue: Queue) {
   for await (const page of pages((cursor) => indexPage(queue, { cursor }))) yield page.map(withDate);
 }
 
-const objectPage = script<Cursor, Page<StoredObject>>([HASH_PAGE], "return hashPage(K.objects)");
+const objectPage = script<Cursor, Page<StoredObject>>(listObjectsLua);
 
 export const objects = (queue: Queue) => pages((cursor) => objectPage(queue, { cursor }));
 
-const readHash = async (queue: Queue, name: string, fields: string[]) =>
+const readHash = async (queue: Queue, name: KeyName, fields: string[]) =>
   fields.length > 0 ? queue.redis.call<(string | null)[]>("HMGET", keyOf(queue, name), ...fields) : [];
 
-async function findIn<T>(queue: Queue, name: string, ids: string[]): Promise<Map<string, T>> {
+async function findIn<T>(queue: Queue, name: KeyName, ids: string[]): Promise<Map<string, T>> {
   const found = await readHash(queue, name, ids);
   return new Map(ids.flatMap((id, at) => (found[at] ? [[id, { ...JSON.parse(found[at]), id }]] : [])));
 }
@@ -103,14 +100,7 @@ export async function forgetFiles(queue: Queue, paths: string[]): Promise<void> 
 }
 
 /** The cache time that the camera's worker last ran with, and the name of its store. */
-export const workerDefaults = script<object, { cacheMs: number; store?: string }>(
-  [],
-  `
-  return {
-    cacheMs = tonumber(call('HGET', K.meta, 'cache_ms')) or 0,
-    store = call('HGET', K.stores, call('HGET', K.meta, 'store') or '') or nil,
-  }`,
-);
+export const workerDefaults = script<object, { cacheMs: number; store?: string }>(workerDefaultsLua);
 
 export interface Repair {
   imageId: string;
@@ -119,37 +109,11 @@ export interface Repair {
   replaces?: string | undefined;
 }
 
-/** What is found only in the store has version 0, so that it never displaces a photo from the folder. */
 export const recordRepairs = script<{ repairs: Repair[]; storeId: string; store: string }, false>(
-  [GUARD, RECORD, HISTORY],
-  `
-  call('HSET', K.stores, A.storeId, A.store)
-  for _, repair in ipairs(A.repairs) do
-    local arrival, version = repair.arrival, 0
-    local current = decode(call('HGET', K.index, repair.imageId))
-    if current and current.sha256 == arrival.sha256 then version = current.version
-    elseif arrival.path then version = call('HINCRBY', K.versions, repair.imageId, 1) end
-    local corrupt = repair.replaces and decode(call('HGET', K.objects, repair.replaces))
-    if corrupt then
-      corrupt.replaced = true
-      call('HSET', K.objects, repair.replaces, cjson.encode(corrupt))
-    end
-    record(repair.imageId, version, arrival)
-    if arrival.written then remember(repair.imageId, {event = 'repaired', key = arrival.key, version = version}) end
-  end`,
+  recordRepairsLua,
 );
 
-/** Puts an image's current version in line again. Gives the entry's ID. */
+/** Queues an image's current version again. Gives the entry's ID. */
 export const requeueImage = script<{ imageId: string; camera: string; cacheMs: number }, string | false>(
-  [ADD, HISTORY],
-  `
-  local image = decode(call('HGET', K.index, A.imageId))
-  if not (image and image.path) then return false end
-  local fields = {
-    image_id = A.imageId, path = image.path, timestamp = tostring(now), camera = A.camera,
-    version = tostring(image.version), size = tostring(image.size), fingerprint = image.fingerprint, again = '1',
-    cache_ms = A.cacheMs > 0 and tostring(A.cacheMs) or nil,
-  }
-  remember(A.imageId, {event = 'refresh_asked', version = image.version})
-  return add(flatten(fields), fields)`,
+  requeueImageLua,
 );

@@ -1,5 +1,11 @@
-import { ADD, type EntryFields, HASH_PAGE, HISTORY } from "./entries.ts";
-import { type Cursor, list, type Page, pages, type Queue, script } from "./script.ts";
+import type { EntryFields } from "./entries.ts";
+import endNotificationLua from "./lua/end-notification.lua";
+import findDeadLettersLua from "./lua/find-dead-letters.lua";
+import leaseNotificationLua from "./lua/lease-notification.lua";
+import listDeadLettersLua from "./lua/list-dead-letters.lua";
+import resolveDeadLettersLua from "./lua/resolve-dead-letters.lua";
+import { type Cursor, type Page, pages } from "./pages.ts";
+import { list, type Queue, script } from "./script.ts";
 
 export interface DeadLetter {
   image_id: string;
@@ -11,64 +17,24 @@ export interface DeadLetter {
   fields: EntryFields;
 }
 
-const page = script<Cursor, Page<DeadLetter>>([HASH_PAGE], "return hashPage(K.dead)");
+const deadLetterPage = script<Cursor, Page<DeadLetter>>(listDeadLettersLua);
 
-export const deadLetters = (queue: Queue) => pages((cursor) => page(queue, { cursor }));
+export const deadLetters = (queue: Queue) => pages((cursor) => deadLetterPage(queue, { cursor }));
 
-const some = script<{ imageIds: string[] }, DeadLetter[]>(
-  [],
-  `
-  local letters = {}
-  for _, imageId in ipairs(A.imageIds) do letters[#letters + 1] = decode(call('HGET', K.dead, imageId)) end
-  return letters`,
-);
+const find = script<{ imageIds: string[] }, DeadLetter[]>(findDeadLettersLua);
 
 export const findDeadLetters = async (queue: Queue, imageIds: string[]) =>
-  list(await some(queue, { imageIds }));
+  list(await find(queue, { imageIds }));
 
-/** A retried letter goes back in line with its retries unused. A dropped one stays shunned. */
+/** A retried one is queued with its retries unused. A dropped one stays excluded from scans. */
 const resolve = script<{ imageIds: string[]; action: "retried" | "dropped" }, DeadLetter[]>(
-  [ADD, HISTORY],
-  `
-  local letters = {}
-  for _, imageId in ipairs(A.imageIds) do
-    local letter = decode(call('HGET', K.dead, imageId))
-    if letter then
-      if A.action == 'retried' then
-        letter.fields.image_id = letter.fields.image_id or ''
-        add(flatten(letter.fields), letter.fields)
-        if letter.path then call('HDEL', K.excluded, letter.path) end
-      end
-      call('HDEL', K.dead, imageId)
-      call('SREM', K.unsent, imageId)
-      remember(imageId, {event = A.action})
-      letters[#letters + 1] = letter
-    end
-  end
-  return letters`,
+  resolveDeadLettersLua,
 );
 
 export const resolveDeadLetters = async (queue: Queue, imageIds: string[], action: "retried" | "dropped") =>
   list(await resolve(queue, { imageIds, action }));
 
-/** Lends the announcing of one letter to the caller for a while, so that several workers post it once. */
-export const leaseNotification = script<{ leaseMs: number }, DeadLetter | false>(
-  [],
-  `
-  while call('SCARD', K.unsent) > 0 and call('EXISTS', K.announcing) == 0 do
-    local imageId = call('SRANDMEMBER', K.unsent)
-    local letter = decode(call('HGET', K.dead, imageId))
-    if letter then
-      call('SET', K.announcing, imageId, 'PX', A.leaseMs)
-      return letter
-    end
-    call('SREM', K.unsent, imageId)
-  end`,
-);
+/** Gives a dead letter to post. The lease keeps other workers from posting it too. */
+export const leaseNotification = script<{ leaseMs: number }, DeadLetter | false>(leaseNotificationLua);
 
-export const endNotification = script<{ imageId: string; isSent: boolean }, false>(
-  [],
-  `
-  if A.isSent then call('SREM', K.unsent, A.imageId) end
-  call('DEL', K.announcing)`,
-);
+export const endNotification = script<{ imageId: string; isSent: boolean }, false>(endNotificationLua);

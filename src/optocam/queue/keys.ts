@@ -9,17 +9,49 @@ export interface StreamAddress {
 /** Everything about a stream shares its hash tag, so that one script may use it all on Redis Cluster. */
 const tagged = (stream: string) => (/\{[^}]+\}/.test(stream) ? stream : `{${stream}}`);
 
-export const PER_STORE = ["files", "objects", "pages", "pause"];
+/** docs/optocam-internals.md says what each key holds. .luacheckrc has the same list. */
+export const KEY_NAMES = [
+  "fleet",
+  "cameras",
+  "stream",
+  "meta",
+  "entries",
+  "queued",
+  "fresh",
+  "versions",
+  "index",
+  "stores",
+  "files",
+  "objects",
+  "pages",
+  "pause",
+  "dead",
+  "excluded",
+  "unsent",
+  "announcing",
+  "history",
+  "workers",
+  "stats",
+  "minutes",
+  "cache",
+  "staging",
+  "cacheSizes",
+  "cacheExpiry",
+  "scratch",
+] as const;
+export type KeyName = (typeof KEY_NAMES)[number];
 
-/** docs/optocam-internals.md says what each key holds. */
-export function keyOf({ stream, storeId }: StreamAddress, name: string): string {
+export const PER_STORE: KeyName[] = ["files", "objects", "pages", "pause"];
+
+/** Keys that have another name in Redis than in the code. */
+const STORED_NAMES: Partial<Record<KeyName, string>> = { excluded: "shunned", scratch: "trial" };
+
+export function keyOf({ stream, storeId }: StreamAddress, name: KeyName): string {
   if (name === "stream") return stream;
-  // Format 1 stores this key under another name.
-  if (name === "excluded") return `${tagged(stream)}:shunned`;
-  const isPerStore = PER_STORE.includes(name);
-  return `${tagged(stream)}:${name}${isPerStore ? `:${storeId ?? "none"}` : ""}`;
+  const suffix = PER_STORE.includes(name) ? `:${storeId ?? "none"}` : "";
+  return `${tagged(stream)}:${STORED_NAMES[name] ?? name}${suffix}`;
 }
 
 export const lockKey = (imageId: string) => `lock:${imageId}`;
 
-export const cacheKey = (line: StreamAddress, imageId: string) => `${keyOf(line, "cache")}:${imageId}`;
+export const cacheKey = (address: StreamAddress, imageId: string) => `${keyOf(address, "cache")}:${imageId}`;

@@ -1,6 +1,7 @@
 // Finds out whether a sync could use this Redis, by running each of its commands on a scratch key.
 
 import { lock, unlock } from "./locks.ts";
+import tryCommandsLua from "./lua/try-commands.lua";
 import { RedisFault } from "./redis/connection.ts";
 import { type Queue, script } from "./script.ts";
 
@@ -27,24 +28,7 @@ const COMMANDS = [
 ].map((group) => group.map((command) => command.split(" ")));
 
 /** Gives the first command that Redis refuses. The script is atomic, so nobody sees the key. */
-const tryCommands = script<{ groups: string[][][] }, { name: string; error: string } | false>(
-  [],
-  `
-  call('DEL', K.trial)
-  for _, group in ipairs(A.groups) do
-    for _, words in ipairs(group) do
-      for i, word in ipairs(words) do words[i] = word == '$' and K.trial or word end
-      local reply = redis.pcall(unpack(words))
-      if type(reply) == 'table' and reply.err then
-        call('DEL', K.trial)
-        return {name = words[1], error = reply.err}
-      end
-    end
-    call('DEL', K.trial)
-  end
-  -- Fails if another program keeps something else under the stream's name.
-  call('XLEN', K.stream)`,
-);
+const tryCommands = script<{ groups: string[][][] }, { name: string; error: string } | false>(tryCommandsLua);
 
 /** Throws a `RedisFault` unless Redis takes all that a sync would send for `imageId`. Leaves nothing behind. */
 export async function checkPermissions(queue: Queue, imageId: string): Promise<void> {

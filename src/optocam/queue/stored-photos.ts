@@ -1,10 +1,11 @@
 // Every stored photo of a camera. The index has each image's current version; the earlier photos of a reused
 // name are only among each store's objects.
 import { cameraLabel } from "../local/camera.ts";
-import { CACHE } from "./cache.ts";
 import { findImages, findObjects, type Image, images, objects, type StoredObject } from "./catalog.ts";
-import { HISTORY } from "./entries.ts";
 import type { CameraQueue } from "./fleet.ts";
+import { keyOf } from "./keys.ts";
+import forgetPhotoLua from "./lua/forget-photo.lua";
+import listStoresLua from "./lua/list-stores.lua";
 import { list, script } from "./script.ts";
 
 export interface StoredPhoto extends Omit<Image, "version"> {
@@ -15,21 +16,13 @@ export interface StoredPhoto extends Omit<Image, "version"> {
   cached?: boolean;
 }
 
-const storeList = script<object, { id: string; label: string }[]>(
-  [],
-  `
-  local flat, last, stores = call('HGETALL', K.stores), call('HGET', K.meta, 'store'), {}
-  for i = 1, #flat, 2 do
-    table.insert(stores, flat[i] == last and 1 or #stores + 1, {id = flat[i], label = flat[i + 1]})
-  end
-  return stores`,
-);
+const storeList = script<object, { id: string; label: string }[]>(listStoresLua);
 
-const objectCount = script<object, number>([], "return call('HLEN', K.objects)");
+const objectCount = (queue: CameraQueue) => queue.redis.call<number>("HLEN", keyOf(queue, "objects"));
 
 /** The camera's records at each store that it has used, the latest first. */
-const atEachStore = async (member: CameraQueue) =>
-  list(await storeList(member, {})).map(({ id, label }) => ({ ...member, storeId: id, label }));
+const atEachStore = async (queue: CameraQueue) =>
+  list(await storeList(queue, {})).map(({ id, label }) => ({ ...queue, storeId: id, label }));
 
 /** The ID that a scan gives the photo under `key`, which may end in digits of its hash. */
 export function scannedId({ camera }: Pick<CameraQueue, "camera">, key: string, sha256: string): string {
@@ -42,87 +35,69 @@ export function scannedId({ camera }: Pick<CameraQueue, "camera">, key: string, 
   return cameraLabel({ name: key.slice(0, slash), id: camera?.id ?? "" }) + path;
 }
 
-const earlierPhoto = (member: CameraQueue, { id: key, image_id, ...object }: StoredObject): StoredPhoto => ({
+const earlierPhoto = (queue: CameraQueue, { id: key, image_id, ...object }: StoredObject): StoredPhoto => ({
   ...object,
-  id: image_id ?? scannedId(member, key, object.sha256),
+  id: image_id ?? scannedId(queue, key, object.sha256),
   key,
   current: false,
 });
 
 /** Pages of the current versions and then of the earlier ones, without those that were forgotten. */
-export async function* storedPhotos(member: CameraQueue): AsyncGenerator<StoredPhoto[]> {
-  // Few keys do not spell their image's ID. Holding only those keeps memory flat.
+export async function* storedPhotos(queue: CameraQueue): AsyncGenerator<StoredPhoto[]> {
+  // Most keys follow from their image's ID. Only the others are kept here, so memory stays flat.
   const listed = new Set<string>();
   let imageCount = 0;
-  for await (const page of images(member)) {
+  for await (const page of images(queue)) {
     imageCount += page.length;
     for (const { id, key, sha256 } of page)
-      if (scannedId(member, key, sha256) !== id) listed.add(key + sha256);
+      if (scannedId(queue, key, sha256) !== id) listed.add(key + sha256);
     yield page.filter(({ forgotten }) => !forgotten).map((image) => Object.assign(image, { current: true }));
   }
-  const stores = await atEachStore(member);
+  const stores = await atEachStore(queue);
   for (const store of stores) {
     // Each image then has an object of its own here, so with no more objects than images none is earlier.
-    if (stores.length === 1 && listed.size === 0 && (await objectCount(store, {})) === imageCount) return;
+    if (stores.length === 1 && listed.size === 0 && (await objectCount(store)) === imageCount) return;
     for await (const page of objects(store)) {
-      const idOf = ({ id, sha256 }: StoredObject) => scannedId(member, id, sha256);
-      const current = await findImages(member, page.map(idOf));
+      const idOf = ({ id, sha256 }: StoredObject) => scannedId(queue, id, sha256);
+      const current = await findImages(queue, page.map(idOf));
       const earlier = page.filter((object) => {
         const { id: key, sha256, replaced, forgotten } = object;
         if (replaced || forgotten || current.get(idOf(object))?.sha256 === sha256) return false;
         return !listed.has(key + sha256) && listed.add(key + sha256);
       });
-      yield earlier.map((object) => earlierPhoto(member, object));
+      yield earlier.map((object) => earlierPhoto(queue, object));
     }
   }
 }
 
 /** The photo under `key`: at the store that `isWanted` picks by its label, or else at the latest that has one. */
 export async function findByKey(
-  member: CameraQueue,
+  queue: CameraQueue,
   key: string,
   isWanted: (label: string) => boolean = () => false,
 ): Promise<StoredPhoto | undefined> {
-  const stores = await atEachStore(member);
+  const stores = await atEachStore(queue);
   for (const store of [...stores.filter(({ label }) => isWanted(label)), ...stores]) {
     const object = (await findObjects(store, [key])).get(key);
     if (!object) continue;
-    const photo = earlierPhoto(member, object);
-    const ids = [photo.id, scannedId(member, key, object.sha256)];
-    const image = [...(await findImages(member, ids)).values()].find(
-      ({ sha256 }) => sha256 === object.sha256,
-    );
+    const photo = earlierPhoto(queue, object);
+    const ids = [photo.id, scannedId(queue, key, object.sha256)];
+    const image = [...(await findImages(queue, ids)).values()].find(({ sha256 }) => sha256 === object.sha256);
     // The image's own key may be that of another store.
     return image ? { ...image, key: object.replaced ? image.key : key, current: true } : photo;
   }
   return undefined;
 }
 
-const forgetAtStore = script<{ keys: string[]; imageIds: string[]; sha256: string }, false>(
-  [CACHE, HISTORY],
-  `
-  local function mark(hash, field)
-    local record = decode(call('HGET', hash, field))
-    if not record or record.sha256 ~= A.sha256 or record.forgotten then return false end
-    record.forgotten = true
-    call('HSET', hash, field, cjson.encode(record))
-    return true
-  end
-  for _, imageId in ipairs(A.imageIds) do
-    if mark(K.index, imageId) then uncache(imageId) end
-  end
-  for _, key in ipairs(A.keys) do
-    if mark(K.objects, key) then remember(A.imageIds[1], {event = 'forgotten', key = key}) end
-  end`,
-);
+const forgetAtStore = script<{ keys: string[]; imageIds: string[]; sha256: string }, false>(forgetPhotoLua);
 
 /**
  * The records are marked and not deleted: they keep the photo from being sent again, and its name from being
  * given to another. `keys` are all the names that it may have in one store or another.
  */
-export async function forgetPhoto(member: CameraQueue, photo: StoredPhoto, keys: string[]): Promise<void> {
+export async function forgetPhoto(queue: CameraQueue, photo: StoredPhoto, keys: string[]): Promise<void> {
   const { id, key, sha256 } = photo;
-  for (const store of await atEachStore(member)) {
-    await forgetAtStore(store, { keys, imageIds: [id, scannedId(member, key, sha256)], sha256 });
+  for (const store of await atEachStore(queue)) {
+    await forgetAtStore(store, { keys, imageIds: [id, scannedId(queue, key, sha256)], sha256 });
   }
 }

@@ -1,4 +1,6 @@
 // What each folder's latest scan could not read. It is kept in Redis, where `status` sees it from any machine.
+
+import reportUnreadableLua from "./lua/report-unreadable.lua";
 import { script } from "./script.ts";
 
 export interface UnreadableReport {
@@ -12,10 +14,5 @@ export type UnreadableReports = Record<string, UnreadableReport>;
 
 /** Replaces the reports of the folders named. `false` removes one. */
 export const reportUnreadable = script<{ reports: Record<string, UnreadableReport | false> }, false>(
-  [],
-  `
-  local reports = decode(call('HGET', K.meta, 'unreadable')) or {}
-  for folder, report in pairs(A.reports) do reports[folder] = report or nil end
-  if next(reports) then call('HSET', K.meta, 'unreadable', cjson.encode(reports))
-  else call('HDEL', K.meta, 'unreadable') end`,
+  reportUnreadableLua,
 );

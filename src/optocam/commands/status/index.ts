@@ -7,7 +7,8 @@ import { Failure } from "../../../core/failure.ts";
 import type { Paint } from "../../../core/paint.ts";
 import { printable } from "../../../core/text.ts";
 import { faultsOf, totalsOf, warningsOf } from "../../maintenance/status.ts";
-import { type CameraHealth, serverOf } from "../../queue/health.ts";
+import type { CameraHealth } from "../../queue/health.ts";
+import { serverOf } from "../../queue/server-info.ts";
 import { type FleetOptions, openFleet, readFleet, withFleet } from "../shared/cameras.ts";
 import { isoTime } from "../shared/format.ts";
 
@@ -20,7 +21,7 @@ interface Options extends FleetOptions {
 
 async function readStatus(options: Options, io: Output) {
   const { base, cameras, redis } = await openFleet(options, io);
-  const [readings, { concerns }] = await Promise.all([
+  const [readings, { warnings: redisWarnings }] = await Promise.all([
     readFleet(cameras),
     serverOf(base, { isPrivate: !options.redis }),
   ]).finally(() => base.redis.close());
@@ -30,7 +31,7 @@ async function readStatus(options: Options, io: Output) {
     readings,
     totals,
     faults: faultsOf(totals, options.warnAfter),
-    warnings: [...warningsOf(readings, totals), ...concerns],
+    warnings: [...warningsOf(readings, totals), ...redisWarnings],
   };
 }
 

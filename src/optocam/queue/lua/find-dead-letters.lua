@@ -1,0 +1,9 @@
+-- Read-only. Looks dead letters up.
+--
+-- Keys: dead
+-- Arguments:
+--   imageIds
+-- Result: a DeadLetter for each image that has one
+local found = {}
+for _, imageId in ipairs(args.imageIds) do found[#found + 1] = decode(call('HGET', K.dead, imageId)) end
+return found

@@ -1,0 +1,9 @@
+-- Read-only. Lists what is recorded as being in one store.
+--
+-- Keys: objects
+-- Arguments:
+--   cursor  `next` of the page before
+-- Result: a page of StoredObject
+local hashPage = require('hash-page')
+
+return hashPage(K.objects, args.cursor)

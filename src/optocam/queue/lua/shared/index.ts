@@ -1,0 +1,38 @@
+import addCounts from "./add-counts.lua";
+import addHistory from "./add-history.lua";
+import cache from "./cache.lua";
+import claimed from "./claimed.lua";
+import ensureGroup from "./ensure-group.lua";
+import entries from "./entries.lua";
+import epoch from "./epoch.lua";
+import findPending from "./find-pending.lua";
+import hashPage from "./hash-page.lua";
+import isCurrent from "./is-current.lua";
+import queued from "./queued.lua";
+import raiseVersion from "./raise-version.lua";
+import recordStored from "./record-stored.lua";
+import removeEntries from "./remove-entries.lua";
+import requeue from "./requeue.lua";
+import stream from "./stream.lua";
+import tables from "./tables.lua";
+
+/** What a script may `require`, by name. */
+export const MODULES: Record<string, string> = {
+  "add-counts": addCounts,
+  "add-history": addHistory,
+  cache,
+  claimed,
+  "ensure-group": ensureGroup,
+  entries,
+  epoch,
+  "find-pending": findPending,
+  "hash-page": hashPage,
+  "is-current": isCurrent,
+  queued,
+  "raise-version": raiseVersion,
+  "record-stored": recordStored,
+  "remove-entries": removeEntries,
+  requeue,
+  stream,
+  tables,
+};

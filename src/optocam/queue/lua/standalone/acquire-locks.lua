@@ -1,0 +1,19 @@
+-- Takes or renews locks.
+--
+-- Keys: the locks
+-- Arguments: our token; the token of a dead holder, whose locks may be taken; how long a lock lasts, in ms
+-- Result: for each lock, '' if it is now ours, or else its holder's token
+local holders = {}
+for i, key in ipairs(KEYS) do
+  holders[i] = ''
+  if not redis.call('SET', key, ARGV[1], 'NX', 'PX', ARGV[3]) then
+    -- Another program may keep any type of value there.
+    local holder = redis.pcall('GET', key)
+    if holder == ARGV[1] or holder == ARGV[2] then
+      redis.call('SET', key, ARGV[1], 'PX', ARGV[3])
+    else
+      holders[i] = type(holder) == 'string' and holder ~= '' and holder:sub(1, 200) or '?'
+    end
+  end
+end
+return holders
