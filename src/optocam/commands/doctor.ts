@@ -1,9 +1,8 @@
+import { reportChecks } from "../../cli/check-report.ts";
 import type { Define } from "../../cli/program.ts";
-import { Failure } from "../../core/failure.ts";
-import type { Paint } from "../../core/paint.ts";
-import { plural, printable, withoutPasswords } from "../../core/text.ts";
+import { withoutPasswords } from "../../core/text.ts";
 import { imageId, newWriter, thisCamera } from "../local/camera.ts";
-import { type Check, runChecks } from "../maintenance/doctor.ts";
+import { runChecks } from "../maintenance/doctor.ts";
 import { loadFilter } from "../photos/filter.ts";
 import { futureQueue } from "../queue/fleet.ts";
 import { checkPermissions } from "../queue/permission-check.ts";
@@ -13,13 +12,6 @@ import { openStore } from "../stores/open.ts";
 import { size } from "./shared/format.ts";
 import { type LocalCameraOptions, withLocalCamera } from "./shared/local-camera.ts";
 import { folderOf, openQueue, storeOf } from "./shared/options.ts";
-
-const COLOURS = { ok: "green", warning: "yellow", failed: "red" } as const;
-
-function line(paint: Paint, { name, status, detail, hint }: Check): string {
-  const first = `${paint[COLOURS[status]](status.padEnd(8))}${name.padEnd(8)}${printable(detail)}`;
-  return hint ? `${first}\n${" ".repeat(16)}${paint.dim(printable(hint))}` : first;
-}
 
 export const define: Define = (command, io) => {
   withLocalCamera(command)
@@ -47,11 +39,9 @@ export const define: Define = (command, io) => {
         },
       });
       const checks = found.map((check) => ({ ...check, detail: withoutPasswords(check.detail) }));
-      const render = (paint: Paint) => checks.map((check) => line(paint, check)).join("\n");
-      const failed = checks.filter(({ status }) => status === "failed").length;
-      if (failed === 0) return io.result({ checks }, render);
-      return io.fail(new Failure("failed", `${plural(failed, "check")} failed.`, { fields: { checks } }), {
-        render,
+      await reportChecks(io, {
+        checks: checks.map(({ hint, ...check }) => ({ ...check, advice: hint ? [hint] : [] })),
+        fields: { checks },
       });
     });
 };

@@ -1,13 +1,14 @@
 import { readFileSync } from "node:fs";
 import { Failure, messageOf } from "../../core/failure.ts";
-import { expandHome } from "../../core/settings.ts";
+import { expandHome, settingsOf } from "../../core/settings.ts";
 
 /** The certificate or key in the file that the first of these variables to be set names. */
 export function pemFrom(...variables: string[]): Buffer | undefined {
-  const variable = variables.find((name) => process.env[name]);
+  const settings = settingsOf("optocam");
+  const variable = variables.find((name) => settings[name]);
   if (!variable) return undefined;
   try {
-    const pem = readFileSync(expandHome(process.env[variable] ?? ""));
+    const pem = readFileSync(expandHome(settings[variable] ?? ""));
     if (!pem.includes("-----BEGIN ")) throw new Error("it is not in PEM format");
     return pem;
   } catch (error) {

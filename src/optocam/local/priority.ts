@@ -1,31 +1,28 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { getPriority, setPriority } from "node:os";
 import { unless } from "../../core/errno.ts";
+import { readProcessStat } from "../../core/process-stat.ts";
 
 const AUTOGROUP = "/proc/self/autogroup";
 const UNAVAILABLE = ["ENOENT", "ESRCH", "EACCES", "EPERM", "EAGAIN", "EINVAL", "EROFS"];
 /** Programs that only wait for the command that they run. */
 const WRAPPER = /^(sh|ash|dash|bash|zsh|flock|timeout|chronic)$/;
 
-/** proc(5): the name is in brackets, and may hold anything. */
-function processAt(pid: number) {
-  const stat = unless(UNAVAILABLE, () => readFileSync(`/proc/${pid}/stat`, "latin1")) ?? "";
-  const [, name = "", parent, session, terminal] = /\((.*)\) \S (\d+) \d+ (\d+) (-?\d+) /s.exec(stat) ?? [];
-  return { name, parent: Number(parent), session: Number(session), hasTerminal: terminal !== "0" };
-}
-
 /** Whether the session holds nothing but us, and the `sh -c` or `flock` through which cron started us. */
 function isSessionOurs(): boolean {
-  const { session, parent, hasTerminal } = processAt(process.pid);
-  if (session === process.pid) return true;
-  if (hasTerminal) return false;
+  const own = readProcessStat(process.pid);
+  if (own?.session === process.pid) return true;
+  if (!own || own.hasTerminal) return false;
+  const { session } = own;
   const ours = [process.pid];
-  for (let pid = parent; !ours.includes(session); pid = processAt(pid).parent) {
-    if (!WRAPPER.test(processAt(pid).name)) return false;
+  for (let pid = own.parent; !ours.includes(session); ) {
+    const ancestor = readProcessStat(pid);
+    if (!ancestor || !WRAPPER.test(ancestor.name)) return false;
     ours.push(pid);
+    pid = ancestor.parent;
   }
   const others = readdirSync("/proc").map(Number);
-  return others.every((pid) => !pid || ours.includes(pid) || processAt(pid).session !== session);
+  return others.every((pid) => !pid || ours.includes(pid) || readProcessStat(pid)?.session !== session);
 }
 
 /** Lets the camera's own program go first. */

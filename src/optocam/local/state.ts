@@ -1,16 +1,8 @@
 // Small files in the state folder.
 import { createHash } from "node:crypto";
-import {
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statfsSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, statfsSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { writeFileAtomic } from "../../core/atomic-write.ts";
 import { errorCode, unless } from "../../core/errno.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
 import { stateFolder } from "../../core/settings.ts";
@@ -99,14 +91,11 @@ export function removeState(name: string): void {
 export function writeState(name: string, value: object): void {
   const path = statePath(name);
   makeStateFolder(dirname(path));
-  const temp = `${path}.${process.pid}`;
   const text = `${JSON.stringify({ format: FORMAT, ...value })}\n`;
   inState(path, () => {
     try {
-      writeFileSync(temp, text, { flush: true });
-      renameSync(temp, path);
+      writeFileAtomic(path, text);
     } catch (error) {
-      rmSync(temp, { force: true });
       const size = statSync(path, { throwIfNoEntry: false })?.size ?? Number.POSITIVE_INFINITY;
       if (errorCode(error) !== "ENOSPC" || Math.max(size, Buffer.byteLength(text)) > SECTOR_BYTES)
         throw error;

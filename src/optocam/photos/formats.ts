@@ -1,14 +1,9 @@
 // Whether a file's own structure shows it to be complete.
+import type { Bytes } from "./bytes.ts";
 import { jpegLayout } from "./jpeg.ts";
 
 /** `unknown`: nothing is known to be missing, but more may be on its way. */
 export type Wholeness = "whole" | "short" | "unknown";
-
-export interface Bytes {
-  size: number;
-  /** The bytes from `position`: at least `length` of them, unless the file ends first. */
-  from(position: number, length: number): Buffer;
-}
 
 const ascii = (bytes: Bytes, at: number, length: number) =>
   bytes.from(at, length).toString("latin1", 0, length);

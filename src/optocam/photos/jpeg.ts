@@ -1,5 +1,5 @@
 // Where a JPEG's first picture ends, and how much its header says will follow.
-import type { Bytes } from "./formats.ts";
+import type { Bytes } from "./bytes.ts";
 
 const START_OF_SCAN = 0xda;
 const END_OF_IMAGE = 0xd9;

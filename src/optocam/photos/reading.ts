@@ -3,8 +3,9 @@ import { closeSync, constants, fstatSync, openSync, read, readSync, readv } from
 import { promisify } from "node:util";
 import { errorCode } from "../../core/errno.ts";
 import { Failure } from "../../core/failure.ts";
+import type { Bytes } from "./bytes.ts";
 import { isVideoName } from "./file-types.ts";
-import { type Bytes, type Wholeness, wholeness } from "./formats.ts";
+import { type Wholeness, wholeness } from "./formats.ts";
 import { cannotRead, type Photo } from "./scan.ts";
 
 const SLAB_BYTES = 512 * 1024;
@@ -99,11 +100,11 @@ export function reasonUnreadable(photo: Photo): string | undefined {
   }
 }
 
-async function* streamed(photo: Photo): AsyncGenerator<Buffer> {
+async function* streamed(photo: Photo, from: number): AsyncGenerator<Buffer> {
   const slab = takeSlab();
   const fd = openPhoto(photo);
   try {
-    for (let at = 0; at < photo.size; ) {
+    for (let at = from; at < photo.size; ) {
       const { bytesRead } = await readAt(fd, slab, 0, Math.min(SLAB_BYTES, photo.size - at), at);
       // Before each chunk, so that a store never receives the whole of a file that changed.
       checkStill(fd, photo);
@@ -143,8 +144,13 @@ class Reading {
     }
   }
 
-  async *chunks(): AsyncGenerator<Buffer> {
-    yield* this.inMemory ?? streamed(this.photo);
+  /** The content, from the byte at `from` on. */
+  async *chunks(from = 0): AsyncGenerator<Buffer> {
+    if (!this.inMemory) return yield* streamed(this.photo, from);
+    for (const [index, slab] of this.inMemory.entries()) {
+      const rest = slab.subarray(Math.max(0, from - index * SLAB_BYTES));
+      if (rest.length > 0) yield rest;
+    }
   }
 
   async digest(algorithm: string, onChunk?: () => void): Promise<Buffer> {

@@ -1,15 +1,17 @@
-import writeFileAtomic from "write-file-atomic";
 import type { Define } from "../../../cli/program.ts";
+import { writeFileAtomic } from "../../../core/atomic-write.ts";
 import { Failure, messageOf } from "../../../core/failure.ts";
 import { metricsText } from "../../maintenance/metrics.ts";
 import { type FleetOptions, openFleet, readFleet, withFleet } from "../shared/cameras.ts";
 
-async function save(path: string, text: string): Promise<void> {
-  await writeFileAtomic(path, text, { mode: 0o644 }).catch((error) => {
+function save(path: string, text: string): void {
+  try {
+    writeFileAtomic(path, text, { mode: 0o644 });
+  } catch (error) {
     throw new Failure("invalid", `Cannot write ${path}: ${messageOf(error).split(",")[0]}`, {
       hint: "Give --textfile a path in a folder that this user can write to.",
     });
-  });
+  }
 }
 
 export const define: Define = (command, io) => {
@@ -26,11 +28,11 @@ export const define: Define = (command, io) => {
         .catch(async (error) => {
           // The last file would otherwise go on saying that all is well.
           if (textfile && Failure.from(error).outcome === "unreachable")
-            await save(textfile, await metricsText(undefined));
+            save(textfile, await metricsText(undefined));
           throw error;
         });
       const text = await metricsText(readings);
-      if (textfile) await save(textfile, text);
+      if (textfile) save(textfile, text);
       await io.result(textfile ? { textfile } : { text }, () => (textfile ? "" : text.trimEnd()));
     });
 };

@@ -1,3 +1,4 @@
+import { alignColumns } from "../../../cli/columns.ts";
 import { inSmallHeap } from "../../../cli/heap.ts";
 import type { Output } from "../../../cli/output.ts";
 import { type Cell, table } from "../../../cli/table.ts";
@@ -35,7 +36,7 @@ export function fitted(
   while (count > 1 && first(count).some((line) => line.length > columns)) count--;
   const [titles, ...lines] = first(count, paint);
   if (count === head.length) return [titles, ...lines].join("\n");
-  // These are no longer under their titles, and only the last speaks for itself.
+  // Cells on the second line get their column's title in front, except the last, which is a sentence.
   const titled = (cell: Cell, at: number) =>
     at < head.length - 1 ? `${head[at]?.toLowerCase()} ${cell}` : cell;
   const rest = (row: Cell[] = []) => paint.dim(`  ${row.map(titled).slice(count).join("; ")}`);
@@ -68,12 +69,7 @@ export const printListing = <T>(io: Output, listing: Listing<T>) =>
 
 async function printTable<T>(io: Output, listing: Listing<T>): Promise<void> {
   const { head } = listing;
-  const widths = head.map(() => 0);
-  const padded = (row: string[]) =>
-    row
-      .map((cell, at) => cell.padEnd(widths[at] ?? 0))
-      .join("  ")
-      .trimEnd();
+  const widths: number[] = [];
   let rows: string[][] = [];
   let count = 0;
   for await (const page of listing.pages) {
@@ -81,9 +77,7 @@ async function printTable<T>(io: Output, listing: Listing<T>): Promise<void> {
     count += page.length;
     if (count <= TABLE_ROWS || rows.length === 0) continue;
     if (rows.length === count) rows.unshift(head);
-    for (const row of rows)
-      for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, cell.length);
-    if (!io.options.quiet) io.line(rows.map(padded).join("\n"));
+    if (!io.options.quiet) io.line(alignColumns(rows, widths).join("\n"));
     rows = [];
     await io.stdout.drained();
   }

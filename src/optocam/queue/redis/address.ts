@@ -2,6 +2,7 @@
 import { unescape as percentDecode } from "node:querystring";
 import type { SecureContextOptions } from "node:tls";
 import { Failure } from "../../../core/failure.ts";
+import { settingsOf } from "../../../core/settings.ts";
 import { pemFrom } from "../../local/pem.ts";
 
 export interface Host {
@@ -53,7 +54,7 @@ function tlsFiles(): SecureContextOptions {
   };
 }
 
-export function parseAddress(text: string, env = process.env): Address {
+export function parseAddress(text: string, env = settingsOf("optocam")): Address {
   if (/^\.{0,2}\//.test(text)) return { kind: "socket", label: text, path: text };
   const [, secure, topology, userinfo = "", list = "", path = ""] = FORM.exec(text.trim()) ?? refuse();
   const kind = (topology?.toLowerCase() ?? "server") as "server" | "sentinel" | "cluster";

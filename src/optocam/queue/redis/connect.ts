@@ -1,13 +1,14 @@
-// From an address to a ready ioredis client: one server, the primary behind Sentinels, or a cluster.
+// From an address to a connected ioredis client: one server, the primary behind Sentinels, or a cluster.
 import { isIP } from "node:net";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Cluster, Redis, type RedisOptions } from "ioredis";
 import { messageOf } from "../../../core/failure.ts";
+import { poll } from "../../../core/wait.ts";
+import "../../../core/silence-debug.ts";
 import type { Address, Host } from "./address.ts";
 
 /** Leaves time to report within 15 s of the last progress. */
 const SILENCE_MS = 8000;
-const ELECTION_LOOK_MS = 250;
+const ELECTION_POLL_MS = 250;
 
 const OPTIONS = {
   protocol: 2,
@@ -27,8 +28,8 @@ export interface ConnectedClient {
   cause(): unknown;
 }
 
-type Remote = Exclude<Address, { kind: "socket" }>;
-type Watched = Extract<Address, { kind: "sentinel" }>;
+type NetworkAddress = Exclude<Address, { kind: "socket" }>;
+type SentinelAddress = Extract<Address, { kind: "sentinel" }>;
 
 /** Whether Redis itself answered with this error. */
 export const isReply = (error: unknown) => (error as Error).name === "ReplyError";
@@ -37,11 +38,11 @@ export const isReply = (error: unknown) => (error as Error).name === "ReplyError
 class NoPrimary extends Error {}
 
 /** A server that answered has more to say than one that is down. */
-function throwMostTelling({ errors }: AggregateError): never {
+function throwMostUseful({ errors }: AggregateError): never {
   throw errors.find((error) => !error.syscall) ?? errors[0];
 }
 
-async function ready(client: Redis | Cluster, signal: AbortSignal): Promise<ConnectedClient> {
+async function whenConnected(client: Redis | Cluster, signal: AbortSignal): Promise<ConnectedClient> {
   let cause: unknown;
   const note = (error: unknown) => {
     cause ??= (error as { lastNodeError?: unknown }).lastNodeError ?? error;
@@ -61,21 +62,25 @@ async function ready(client: Redis | Cluster, signal: AbortSignal): Promise<Conn
   throw cause;
 }
 
-const server = (options: RedisOptions, signal: AbortSignal) =>
-  ready(
+const connectServer = (options: RedisOptions, signal: AbortSignal) =>
+  whenConnected(
     new Redis({ ...OPTIONS, lazyConnect: true, enableOfflineQueue: false, retryStrategy: null, ...options }),
     signal,
   );
 
-const route = ({ tls }: Remote, { host, port }: Host) => ({
+const socketOptions = ({ tls }: NetworkAddress, { host, port }: Host) => ({
   ...{ host, port },
   ...(tls && { tls: { ...tls, rejectUnauthorized: true, ...(!isIP(host) && { servername: host }) } }),
 });
 
-async function askSentinel(address: Watched, sentinel: Host, signal: AbortSignal) {
+async function askSentinel(address: SentinelAddress, sentinel: Host, signal: AbortSignal) {
   try {
-    const options = { ...route(address, sentinel), ...address.sentinelLogin, enableReadyCheck: false };
-    const { client, cause } = await server(options, signal);
+    const options = {
+      ...socketOptions(address, sentinel),
+      ...address.sentinelLogin,
+      enableReadyCheck: false,
+    };
+    const { client, cause } = await connectServer(options, signal);
     const asking = client.call("SENTINEL", "get-master-addr-by-name", address.name);
     return (await asking
       .catch((error) => Promise.reject(cause() ?? error))
@@ -85,12 +90,12 @@ async function askSentinel(address: Watched, sentinel: Host, signal: AbortSignal
   }
 }
 
-async function viaSentinel(address: Watched, sentinel: Host, signal: AbortSignal) {
+async function viaSentinel(address: SentinelAddress, sentinel: Host, signal: AbortSignal) {
   const { name, login, db } = address;
   const [host, port] = (await askSentinel(address, sentinel, signal)) ?? [];
   if (!host) throw new Error(`the Sentinels watch no primary called ${name}`);
-  const primary = await server(
-    { ...route(address, { host, port: Number(port) }), ...login, db },
+  const primary = await connectServer(
+    { ...socketOptions(address, { host, port: Number(port) }), ...login, db },
     signal,
   ).catch((error) =>
     Promise.reject(isReply(error) ? error : new NoPrimary(`its primary: ${messageOf(error)}`)),
@@ -103,30 +108,32 @@ async function viaSentinel(address: Watched, sentinel: Host, signal: AbortSignal
 }
 
 /** Asks all at once, so that a silent Sentinel costs no time, and waits out an election. */
-async function primaryOf(address: Watched, signal: AbortSignal): Promise<ConnectedClient> {
+async function primaryOf(address: SentinelAddress, signal: AbortSignal): Promise<ConnectedClient> {
   let winner: ConnectedClient | undefined;
   const found = new AbortController();
   const searching = AbortSignal.any([signal, found.signal]);
   const ask = async (sentinel: Host): Promise<ConnectedClient> => {
-    for (let waitingFor: NoPrimary | undefined; ; await sleep(ELECTION_LOOK_MS)) {
-      try {
-        const primary = await viaSentinel(address, sentinel, searching);
-        winner ??= primary;
-        if (winner !== primary) primary.client.disconnect();
-        found.abort();
-        return winner;
-      } catch (error) {
-        if (!(error instanceof NoPrimary)) throw (searching.aborted && waitingFor) || error;
-        waitingFor = error;
-      }
-    }
+    let noPrimary: NoPrimary | undefined;
+    const look = () =>
+      viaSentinel(address, sentinel, searching).catch((error) => {
+        // When the time runs out, the last answer says more than the timeout does.
+        if (!(error instanceof NoPrimary)) throw (searching.aborted && noPrimary) || error;
+        noPrimary = error;
+        return undefined;
+      });
+    const primary = await poll(look, { everyMs: ELECTION_POLL_MS, signal: searching });
+    if (!primary) throw noPrimary;
+    winner ??= primary;
+    if (winner !== primary) primary.client.disconnect();
+    found.abort();
+    return winner;
   };
-  return Promise.any(address.hosts.map(ask)).catch(throwMostTelling);
+  return Promise.any(address.hosts.map(ask)).catch(throwMostUseful);
 }
 
-function cluster(address: Remote, signal: AbortSignal): Promise<ConnectedClient> {
+function connectCluster(address: NetworkAddress, signal: AbortSignal): Promise<ConnectedClient> {
   // Nodes announce themselves by IP address, so their certificates are held to the name that was given.
-  const { tls } = route(address, address.hosts[0]);
+  const { tls } = socketOptions(address, address.hosts[0]);
   const client = new Cluster(address.hosts, {
     lazyConnect: true,
     enableReadyCheck: false,
@@ -141,13 +148,14 @@ function cluster(address: Remote, signal: AbortSignal): Promise<ConnectedClient>
   client.on("node error", (error) => {
     if (!/Connection is closed/.test(error.message)) nodeError = error;
   });
-  return ready(client, signal).then(
+  return whenConnected(client, signal).then(
     ({ cause }) => ({ client, cause: () => nodeError ?? cause() }),
     // ioredis hides why it could not reach a node, a bad certificate included, so ask each by itself.
     async (error) => {
-      const look = (host: Host) => server({ ...route(address, host), ...address.login }, signal);
+      const look = (host: Host) =>
+        connectServer({ ...socketOptions(address, host), ...address.login }, signal);
       const looks = address.hosts.map((host) => look(host).then(({ client }) => client.disconnect()));
-      await Promise.any(looks).catch(throwMostTelling);
+      await Promise.any(looks).catch(throwMostUseful);
       throw nodeError ?? error;
     },
   );
@@ -161,10 +169,13 @@ export async function connectClient(address: Address): Promise<ConnectedClient> 
   );
   const { signal } = deadline;
   try {
-    if (address.kind === "socket") return await server({ path: address.path }, signal);
+    if (address.kind === "socket") return await connectServer({ path: address.path }, signal);
     if (address.kind === "sentinel") return await primaryOf(address, signal);
-    if (address.kind === "cluster") return await cluster(address, signal);
-    return await server({ ...route(address, address.hosts[0]), ...address.login, db: address.db }, signal);
+    if (address.kind === "cluster") return await connectCluster(address, signal);
+    return await connectServer(
+      { ...socketOptions(address, address.hosts[0]), ...address.login, db: address.db },
+      signal,
+    );
   } finally {
     clearTimeout(timer);
   }

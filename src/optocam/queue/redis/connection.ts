@@ -103,9 +103,7 @@ export async function connect(text: string): Promise<RedisConnection> {
   const explain = (error: Error): never => {
     throw fault(label, isReply(error) ? error : (cause() ?? error));
   };
-  const scripts = new Map<string, string>();
-  // The scripts outweigh all else in an idle sync. A server that lacks one probably lacks the rest.
-  let lacksScripts = false;
+  const shaOfScript = new Map<string, string>();
   return {
     label,
     isCluster: address.kind === "cluster",
@@ -116,14 +114,11 @@ export async function connect(text: string): Promise<RedisConnection> {
     evaluate<T>(lua: string, keys: string[], args: RedisArgument[]) {
       const send = (command: string, script: string) =>
         client.call(command, [script, keys.length, ...keys, ...args]) as Promise<T>;
-      const isNew = !scripts.has(lua);
-      const sha = scripts.get(lua) ?? createHash("sha1").update(lua).digest("hex");
-      scripts.set(lua, sha);
-      if (isNew && lacksScripts) return send("eval", lua).catch(explain);
+      const sha = shaOfScript.get(lua) ?? createHash("sha1").update(lua).digest("hex");
+      shaOfScript.set(lua, sha);
       return send("evalsha", sha)
         .catch((error) => {
           if (!/^NOSCRIPT/.test(error.message)) throw error;
-          lacksScripts = true;
           return send("eval", lua);
         })
         .catch(explain);

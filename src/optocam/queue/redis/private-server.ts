@@ -1,9 +1,9 @@
 // The redis-server that optocam runs for itself when no --redis is given.
 import { existsSync, lstatSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { unless } from "../../../core/errno.ts";
 import { Failure } from "../../../core/failure.ts";
+import { poll } from "../../../core/wait.ts";
 import { withLock } from "../../local/lock.ts";
 import { isRunning, pidOf, processTag } from "../../local/process.ts";
 import {
@@ -54,14 +54,12 @@ export function findServer(): string {
 
 /** Waits for a server that is starting. Undefined if it exits first. */
 async function whenReady(): Promise<RedisConnection | undefined> {
-  for (const deadline = performance.now() + WAIT_MS / 2; privatePid(); await sleep(5)) {
-    try {
-      return await connect(privateSocket());
-    } catch (error) {
-      if (performance.now() > deadline) throw error;
-    }
-  }
-  return undefined;
+  const look = async (isLastLook: boolean) => {
+    if (!privatePid()) return "exited" as const;
+    return connect(privateSocket()).catch((error) => (isLastLook ? Promise.reject(error) : undefined));
+  };
+  const found = await poll(look, { everyMs: 5, forMs: WAIT_MS / 2 });
+  return found === "exited" ? undefined : found;
 }
 
 async function launch(): Promise<RedisConnection | undefined> {
@@ -111,7 +109,7 @@ async function trimData(): Promise<void> {
   spawnSync(findServer(), ["--fix", join(dataFolder(), file)], options);
 }
 
-/** The folder is the truth, so starting empty loses no photo. */
+/** Starting empty loses no photo: the next scan queues them all again. */
 function setDataAside(): void {
   rmSync(`${dataFolder()}.damaged`, { recursive: true, force: true });
   renameSync(dataFolder(), `${dataFolder()}.damaged`);
@@ -132,8 +130,8 @@ async function start(onRepair: (what: string) => void): Promise<RedisConnection>
     connection = await launch();
   }
   if (connection) return connection;
-  const lastWords = readLog().trim().split("\n").at(-1);
-  throw new RedisFault(`The private Redis did not start: ${lastWords}`, `See ${logPath()}.`);
+  const lastLogLine = readLog().trim().split("\n").at(-1);
+  throw new RedisFault(`The private Redis did not start: ${lastLogLine}`, `See ${logPath()}.`);
 }
 
 export const hasPrivateRedis = () => existsSync(dataFolder());
@@ -144,12 +142,12 @@ export const noPrivateRedis = () =>
     "Name the Redis with --redis, or run 'optocam sync' first.",
   );
 
-async function reach(onRepair: (what: string) => void): Promise<RedisConnection> {
+async function connectOrStart(onRepair: (what: string) => void): Promise<RedisConnection> {
   const began = performance.now();
   try {
     return await connect(privateSocket());
   } catch (error) {
-    // One that kept us waiting is frozen, not absent.
+    // A slow failure means that the server is frozen, and starting another would not help.
     if (performance.now() - began > WAIT_MS / 2) throw error;
     return withLock("starting the private Redis", WAIT_MS, () => start(onRepair));
   }
@@ -161,7 +159,7 @@ export async function connectPrivate(
   onRepair: (what: string) => void,
 ): Promise<RedisConnection> {
   if (!create && !hasPrivateRedis()) throw noPrivateRedis();
-  const connection = await reach(onRepair);
+  const connection = await connectOrStart(onRepair);
   // Redis exits when it cannot append, and a full card is just when sync and prune must work.
   const isFull = freeBytes(statePath()) < LEAST_FREE_BYTES;
   if (isFull) {
@@ -177,13 +175,14 @@ export async function connectPrivate(
 export async function stopPrivate(): Promise<boolean> {
   const pid = privatePid();
   if (!pid) return false;
-  for (const deadline = performance.now() + WAIT_MS; privatePid() === pid; await sleep(10)) {
-    // Asked again and again, because it declines while it starts a new append-only file.
+  const hasExited = () => {
+    if (privatePid() !== pid) return true;
+    // Redis ignores the signal while it starts a new append-only file, so each look sends it again.
     unless(["ESRCH"], () => process.kill(pid, "SIGTERM"));
-    if (performance.now() < deadline) continue;
-    throw new Failure("failed", `The private Redis (process ${pid}) did not stop.`, {
-      hint: `See ${logPath()}.`,
-    });
-  }
-  return true;
+    return false;
+  };
+  if (await poll(hasExited, { everyMs: 10, forMs: WAIT_MS })) return true;
+  throw new Failure("failed", `The private Redis (process ${pid}) did not stop.`, {
+    hint: `See ${logPath()}.`,
+  });
 }
