@@ -13,8 +13,9 @@ import { undoLastChange } from "../device/settings/undo.ts";
 import type { UndoLog } from "../device/settings/undo-log.ts";
 import { applySlot, findSlotToLoad } from "../device/slots/apply-slot.ts";
 import { listSlots } from "../device/slots/directory.ts";
-import { deleteSlot, renameSlot, saveSlot } from "../device/slots/edit-slots.ts";
+import { deleteSlot, renameSlot } from "../device/slots/edit-slots.ts";
 import { returnTo } from "../device/slots/return-to.ts";
+import { saveSlot } from "../device/slots/save-slot.ts";
 import { readBoot, setStartup } from "../device/slots/startup.ts";
 import { readUart, setUpUart } from "../device/uart-setup.ts";
 

@@ -1,6 +1,6 @@
 // A device that restarts at each request of a command in turn.
 import { describe, expect, it } from "vitest";
-import { saveSlot } from "../../../src/dspi/device/slots/edit-slots.ts";
+import { saveSlot } from "../../../src/dspi/device/slots/save-slot.ts";
 import { RP2040 } from "../../../src/dspi/protocol/chips.ts";
 import { DIALECTS } from "../rig.ts";
 import { louderThan } from "../sound.ts";
@@ -98,6 +98,7 @@ describe.each(DIALECTS.flatMap((dialect) => [0, 20].map((ms) => ({ dialect, ms }
             () => false,
           );
           const slot = made.memory.slots[3];
+          if (isOk) expect(made.held("output.1.crossover.1").freq, `request ${first + point}`).toBe(2500);
           if (isOk || (slot && ms > 0))
             expect(made.held("output.1.crossover.1", slot!).freq, `request ${first + point}`).toBe(2500);
         }),

@@ -65,6 +65,12 @@ async function awaitSource(device: Device, before: SettingValue, holdMs: number)
   return (await poll(changed, { everyMs: POLL_MS, forMs: FADE_MS + holdMs })) ?? before;
 }
 
+/** A load replaces the settings that logged changes relied on, even if it is of the same slot. No slot is number 0. */
+function forgetSlotOf(log: UndoLog | undefined): void {
+  const history = log?.read() ?? [];
+  if (history.some(({ slot }) => slot !== 0)) log?.write(history.map((past) => ({ ...past, slot: 0 })));
+}
+
 const appliedOf = ({ slot: { slot, name }, directory }: FoundSlot, attempts: number): SlotApplied => ({
   preset: name || String(slot),
   slot,
@@ -96,6 +102,7 @@ export async function applyFoundSlot(device: Device, found: FoundSlot, log?: Und
   };
   const needsMute =
     ceilings.length > 0 || (found.volumes && numberIn(source) !== USB) || interruptedLoad(log) !== undefined;
+  forgetSlotOf(log);
   const label = `apply ${name || slot}`;
   const attempts = needsMute
     ? await whileMuted(await LiveState.of(device), { label, ceilings, log }, load)

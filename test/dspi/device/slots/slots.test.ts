@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { saveSlot } from "../../../../src/dspi/device/slots/save-slot.ts";
 import { RP2350 } from "../../../../src/dspi/protocol/chips.ts";
 import { DIALECTS, rig } from "../../rig.ts";
 import { louderThan } from "../../sound.ts";
@@ -61,6 +62,24 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
       expect(settings()).toBe(before);
     },
   );
+
+  it("does not undo a change from before a load, even of the same slot", async () => {
+    const { set, apply, undo } = await bench({ dialect });
+    await set("preamp -15 band.1 peak 60 15 1");
+    await set("band.1 flat");
+    await apply("flat");
+    await expect(undo()).rejects.toThrow(/slot 1 has been loaded/);
+  });
+
+  it("does not save over the active slot after a restart that left another one active", async () => {
+    const { apply, control, job, device, events } = await bench({ dialect });
+    await apply("vocal");
+    await control("fault restart,after=1,ms=0");
+    await expect(job(() => saveSlot(device, { consent: true }))).rejects.toMatchObject({
+      fields: { reason: "state_lost" },
+    });
+    expect(events("flash")).toHaveLength(1);
+  });
 
   it("has the slot's source live when it returns", async () => {
     const { apply, held, memory } = await bench({ dialect });
