@@ -21,6 +21,7 @@ export const bitCount = ({ bits }: Field, { inputs, outputs }: Chip = RP2350) =>
 function readableField(field: Field, value: Value, chip?: Chip): Simple {
   if (field.bits)
     return range(bitCount(field, chip), 1).filter((number) => (Number(value) >> (number - 1)) & 1);
+  if (field.standsFor) return field.standsFor[Number(value)] ?? "unset";
   return field.choices?.[Number(value)] || value;
 }
 

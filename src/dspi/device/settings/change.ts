@@ -3,7 +3,7 @@ import { Failure } from "../../../core/failure.ts";
 import type { Chip } from "../../protocol/chips.ts";
 import type { Values } from "../../protocol/settings/fields.ts";
 import { nameOnChip, settingsByName } from "../../protocol/settings/setting-names.ts";
-import { channelName, channelOf, isInFormat, settingName } from "../../protocol/settings/settings.ts";
+import { channelName, channelOf, type Setting, settingName } from "../../protocol/settings/settings.ts";
 import { isWiring } from "../../protocol/settings/wiring.ts";
 import type { Device } from "../device.ts";
 import { findOccupied, readDirectory } from "../slots/directory.ts";
@@ -146,7 +146,8 @@ export async function readSettings(device: Device, { names }: { names: string[] 
       hint: "'dspi get' shows what it has.",
     });
   });
-  const format = chosen.some(({ parameter }) => parameter.since) ? await live.format() : 0;
-  const entries = await live.read([...new Set(chosen)].filter((setting) => isInFormat(setting, format)));
+  const supported: Setting[] = [];
+  for (const setting of new Set(chosen)) if (await live.supports(setting)) supported.push(setting);
+  const entries = await live.read(supported);
   return { chip: live.chip, readings: entries.map((entry) => readingOf(entry, live.chip)) };
 }

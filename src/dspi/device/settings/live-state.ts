@@ -1,9 +1,12 @@
 // Reading settings, by whichever mix of one bulk prefix and single GETs is quickest on this link.
 import { Failure } from "../../../core/failure.ts";
+import { Refused } from "../../link/session.ts";
 import type { Chip } from "../../protocol/chips.ts";
 import { type Call, READS } from "../../protocol/commands/operations.ts";
+import { asksForResend } from "../../protocol/commands/status.ts";
 import { LINKWITZ_TRANSFORM } from "../../protocol/filters/filter-types.ts";
 import { USUAL_SAMPLE_RATE } from "../../protocol/filters/response.ts";
+import { isInBulkBlock } from "../../protocol/settings/device-wide.ts";
 import { readFields, type Values, writeField } from "../../protocol/settings/fields.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import {
@@ -133,6 +136,27 @@ export class LiveState {
     return this.knownFormat;
   }
 
+  /** Whether the firmware has this setting. */
+  async supports(setting: Setting): Promise<boolean> {
+    const { parameter } = setting;
+    if (!parameter.since) return true;
+    if (!isInFormat(setting, await this.format())) return false;
+    return isInBulkBlock(parameter) || this.find(setting) !== undefined || this.probe(setting);
+  }
+
+  /** Builds of one format differ in these settings. One that lacks a setting refuses its GET, or answers with less. */
+  private async probe(setting: Setting): Promise<boolean> {
+    const { dialect, session } = this.device;
+    const call = getCalls(dialect, setting)[0] as Call;
+    const reply = await session.ask({ ...call, shortest: 0 }).catch((error) => {
+      if (error instanceof Refused && !asksForResend(error.status)) return undefined;
+      throw error;
+    });
+    if (reply?.length !== call.length) return false;
+    this.remember(settingValue(setting, reply));
+    return true;
+  }
+
   async sampleRate(): Promise<number> {
     this.knownSampleRate ??= (await readSampleRate(this.device)) || USUAL_SAMPLE_RATE;
     return this.knownSampleRate;
@@ -143,7 +167,10 @@ export class LiveState {
     const { device } = this;
     const distinct = new Map(settings.map((setting) => [offsetOf(setting), setting]));
     const unread = [...distinct.values()].filter((setting) => !this.find(setting));
-    const length = bestPrefix(device, unread);
+    const length = bestPrefix(
+      device,
+      unread.filter(({ parameter }) => isInBulkBlock(parameter)),
+    );
     const prefix = length > 0 ? await readBulk(device, Math.max(length, SHORTEST_PREFIX)) : undefined;
     for (const setting of unread) {
       const isCovered = prefix && endOf(setting) <= prefix.length;

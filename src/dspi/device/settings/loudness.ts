@@ -49,6 +49,7 @@ const MAY_BE_LOUDER: Record<Role, (from: SettingValue, to: SettingValue) => bool
   wiring: always,
   delay: never,
   name: never,
+  "device-wide": never,
 };
 
 /** Whether changing one setting can raise the sound at any frequency. */

@@ -179,6 +179,8 @@ export async function planFor(live: LiveState, wanted: SettingValue[]): Promise<
     [...volume.map(final), ...names],
     [...of("mute").filter((mute) => !isOn(mute)), ...temporaryMutes.map(final)],
     of("limiter-group").filter(isOn),
+    // Last, so that a change which fails has seldom written flash.
+    ...of("device-wide").map((change) => [change]),
   ];
   const reliedOn = [...volume, ...mutes, ...temporaryCuts].filter((entry) => !includesSetting(wanted, entry));
   return { changes, stages, result: [...wanted, ...reliedOn.map(final)] };

@@ -13,7 +13,7 @@ import {
 } from "../../protocol/settings/limits.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import { nameOnChip, settingNamed } from "../../protocol/settings/setting-names.ts";
-import { isInFormat, type Setting } from "../../protocol/settings/settings.ts";
+import type { Setting } from "../../protocol/settings/settings.ts";
 import { DAC_MUTE, isWiring } from "../../protocol/settings/wiring.ts";
 import { withLinkedSettings } from "./linked-settings.ts";
 import { type LiveState, numberIn, offsetOf, type SettingValue, valuesOf, withValues } from "./live-state.ts";
@@ -166,8 +166,7 @@ export async function resolveRequests(live: LiveState, requests: SettingRequest[
   const found: { request: SettingRequest; setting: Setting }[] = [];
   for (const request of requests) {
     const setting = settingNamed(request.setting, chip);
-    if (setting && (!setting.parameter.since || isInFormat(setting, await live.format())))
-      found.push({ request, setting });
+    if (setting && (await live.supports(setting))) found.push({ request, setting });
     else if (request.part) lacking.add(request.part);
     else if (setting) throw refusal(request, "this firmware is too old to have it", "Update the firmware.");
     else throw refusal(request, lacksRequested(request, chip), "'dspi get' shows what it has.");

@@ -3,20 +3,21 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { Failure } from "../../../core/failure.ts";
 import { poll } from "../../../core/wait.ts";
-import { isLostReply, MAX_ATTEMPTS, Refused } from "../../link/session.ts";
+import { FLASH_TIMEOUT_MS, isLostReply, MAX_ATTEMPTS, Refused } from "../../link/session.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import { channelOf, setCall, settingName } from "../../protocol/settings/settings.ts";
-import { DAC_MUTE, isWiring } from "../../protocol/settings/wiring.ts";
+import { isWiring } from "../../protocol/settings/wiring.ts";
 import { isFactoryDefault, isSame, type LiveState, offsetOf, type SettingValue } from "./live-state.ts";
 import { isProtective, mayBeLouder } from "./loudness.ts";
 import type { WritePlan } from "./plan.ts";
 
 const BACKOFF_MS = 10;
-/** The input source and the wiring change only once the audio has faded and the outputs have restarted. */
+/** The input source, the wiring and what is in flash change only once the audio has faded and the outputs have restarted. */
 const DEFERRED_MS = 1000;
 const POLL_MS = 25;
 
-const isDeferred = ({ parameter: { role } }: SettingValue) => role === "source" || role === "wiring";
+const isDeferred = ({ parameter: { role } }: SettingValue) =>
+  role === "source" || role === "wiring" || role === "device-wide";
 
 /** A setting no longer has the value that this job read or wrote. */
 export class StateLost extends Failure {
@@ -55,7 +56,7 @@ export class Writer {
     for (const stage of stages) {
       for (let [left, attempt] = [stage, 1]; left.length > 0; attempt++) {
         if (attempt > 1) await this.checkAllBut(left);
-        if (attempt > MAX_ATTEMPTS || (attempt > 1 && left.some(({ parameter }) => parameter === DAC_MUTE)))
+        if (attempt > MAX_ATTEMPTS || (attempt > 1 && left.some(({ parameter }) => parameter.writesFlash)))
           throw this.notTaken(left);
         if (attempt > 1) await delay(BACKOFF_MS * attempt);
         this.attempts = Math.max(this.attempts, attempt);
@@ -123,7 +124,8 @@ export class Writer {
       this.attempts = Math.max(this.attempts, attempt);
       this.noteSent(entry);
       try {
-        for (const call of calls) await session.send(call);
+        for (const call of calls)
+          await session.send(call, parameter.writesFlash ? FLASH_TIMEOUT_MS : undefined);
         return;
       } catch (error) {
         // A later write of this stage may free the pin, and the stage is then tried again.
@@ -167,7 +169,7 @@ export class Writer {
    */
   private async checkOnceMore(): Promise<void> {
     const { live, plan } = this;
-    const changes = plan.changes.filter(({ parameter }) => !isWiring(parameter));
+    const changes = plan.changes.filter(({ parameter }) => !isWiring(parameter) && !parameter.writesFlash);
     const witness = changes.find((change) => !isFactoryDefault(change)) ?? changes[0];
     const wasOneRequest = plan.result.length === 1 && witness?.parameter !== PARAMETERS.band;
     if (witness && !wasOneRequest && !(await live.stillDiffers(witness)))

@@ -17,6 +17,8 @@ export interface Field {
   max?: number;
   /** Names for the numbers from 0 up. */
   choices?: readonly string[];
+  /** What each stored number means, where that is not the number itself. One that is left out is never valid. */
+  standsFor?: readonly (Value | number[] | undefined)[];
   /** The wire holds the value times this. */
   scale?: number;
   /** The value has one bit for each of these. */

@@ -59,6 +59,8 @@ export function fieldProblem(field: Field, value: Value): string | undefined {
     const fits = typeof value === "string" && Buffer.byteLength(value) < NAME_SIZE && !value.includes("\0");
     return fits ? undefined : `a name is text of at most ${NAME_SIZE - 1} bytes`;
   }
+  if (field.standsFor && !(typeof value === "number" && field.standsFor[value] !== undefined))
+    return `the device has no such ${what || "value"}`;
   const isWhole = field.type !== "f32" && !field.scale;
   if (typeof value !== "number" || !Number.isFinite(value) || (isWhole && !Number.isInteger(value)))
     return `${what} must be a ${isWhole ? "whole " : ""}number`.trim();

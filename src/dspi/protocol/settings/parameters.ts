@@ -31,7 +31,9 @@ export type Role =
   | "delay"
   | "source"
   | "name"
-  | "wiring";
+  | "wiring"
+  /** Belongs to no preset, and leaves the level alone. */
+  | "device-wide";
 
 export interface Parameter {
   name: string;
@@ -47,6 +49,8 @@ export interface Parameter {
   /** The first bulk format that has it, where that is later than 18. */
   since?: number;
   needsRp2350?: boolean;
+  /** Its SET writes flash, so it outlasts a restart and is never sent twice without need. */
+  writesFlash?: boolean;
   /** Its number among those that share its flat codes. In both dialects, these travel as one float. */
   flatIndex?: number;
 }
@@ -107,7 +111,7 @@ const effect = (name: string, codes: Codes, offset: number, shape: Shape, since?
   single(name, name.includes(".") ? "effect-setting" : "effect", codes, offset, shape, since);
 
 /** The bulk format of the last 1.1.6 builds and of 1.1.7. */
-const LATE_FORMAT = 32;
+export const LATE_FORMAT = 32;
 
 const subharm = (name: string, flatSet: number, paged: number, at: number, shape: Shape) =>
   effect(name, [flatSet, flatSet + 1, paged], 5944 + at, shape, LATE_FORMAT);

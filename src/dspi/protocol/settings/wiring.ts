@@ -78,6 +78,7 @@ const RP2350_ONLY = { needsRp2350: true };
 export const DAC_MUTE: WiringParameter = {
   ...wire("dacHwMute", 0xea, 0x0440, 4764, 0),
   size: 16,
+  writesFlash: true,
   fields: [
     { name: "enabled", at: 0, type: "flag", initial: false },
     { name: "activeLow", at: 1, type: "flag", initial: true },
