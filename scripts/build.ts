@@ -24,6 +24,18 @@ const LIBRARIES = {
 };
 
 /**
+ * The serial binding's JavaScript is bundled, which saves each new owner a fifth of its start-up. One file of it
+ * finds the native code by its own location, so that file is loaded from the installed package.
+ */
+const nativeSerialLoader: Plugin = {
+  name: "native serial loader",
+  resolveId: {
+    filter: { id: /^\.\/serialport-bindings$/ },
+    handler: () => ({ id: "@serialport/bindings-cpp/dist/serialport-bindings.js", external: true }),
+  },
+};
+
+/**
  * Makes a CommonJS bundle, which starts faster than ES modules. Each dynamic import becomes a chunk that loads
  * only when it is used. Gives the file name of each entry's first chunk.
  */
@@ -36,12 +48,12 @@ async function bundle(): Promise<Record<string, string>> {
     platform: "node",
     transform: { target: "node20.19" },
     moduleTypes: { ".lua": "text" },
-    // `dependencies` are installed beside the bundle, because they have native code. All else is bundled.
-    // ssh2 tries to load two optional native helpers, and works without them.
-    external: [...Object.keys(manifest.dependencies), "cpu-features", /sshcrypto\.node$/],
+    // These have native code, and are not bundled. The last two are optional helpers that ssh2 does without.
+    external: ["serialport", "usb", "cpu-features", /sshcrypto\.node$/],
     // Libraries pin different versions of `debug`. With a single copy, core/silence-debug.ts reaches them all.
     resolve: { alias: { debug: createRequire(manifestPath).resolve("debug") } },
     plugins: [
+      nativeSerialLoader,
       (license as unknown as (options: object) => Plugin)({
         thirdParty: { output: join(dist, "LICENSES.txt") },
       }),

@@ -1,14 +1,13 @@
 // Parsers for option values.
 import { InvalidArgumentError } from "commander";
-import ms from "ms";
+import { parseDuration } from "../core/duration.ts";
 
 /** A duration in milliseconds. A bare number is taken in `bareUnit`. */
 export const duration =
   (bareUnit: "ms" | "s" | "d" = "s") =>
   (text: string): number => {
-    const value =
-      text.trim() && ms((/[a-z]/i.test(text) ? text.trim() : text.trim() + bareUnit) as ms.StringValue);
-    if (typeof value === "number" && value >= 0) return value;
+    const value = parseDuration(text, bareUnit);
+    if (value !== undefined) return value;
     throw new InvalidArgumentError("Give a duration such as 500ms, 30s, 5m, 1h or 7d.");
   };
 
