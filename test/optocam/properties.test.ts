@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { progressLine } from "../../src/optocam/commands/shared/progress.ts";
-import { beyondNewest } from "../../src/optocam/maintenance/prune.ts";
+import { beyondNewest } from "../../src/optocam/maintenance/prune/choose.ts";
 import type { Photo } from "../../src/optocam/photos/scan.ts";
 import { missingMount, parseMounts } from "../../src/optocam/stores/directory/mounts.ts";
 import { candidateKeys } from "../../src/optocam/stores/place.ts";

@@ -20,14 +20,14 @@ export const define: Define = (command, io) => {
     )
     .action(async (name: string, options: RedisOptions & { yes?: boolean }) => {
       const { base, cameras, redis } = await openFleet(options, io);
-      const matches = named(cameras, name);
-      const [member] = matches;
-      if (!member?.camera || matches.length > 1) {
+      const matches = camerasNamed(cameras, name);
+      const [queue] = matches;
+      if (!queue?.camera || matches.length > 1) {
         throw new Failure("invalid", `${matches.length} cameras are called ${name}.`, {
           hint: `Name one of: ${matches.map(labelOf).join(", ")}`,
         });
       }
-      const [health] = await readFleet([member]);
+      const [health] = await readFleet([queue]);
       const unfinished = [
         health?.backlog.photos && plural(health.backlog.photos, "queued photo"),
         health?.dead && plural(health.dead, "dead letter"),
@@ -35,11 +35,11 @@ export const define: Define = (command, io) => {
       ].filter(Boolean);
       if (unfinished.length > 0) {
         const { confirm } = await import("../../cli/confirm.ts");
-        await confirm(`${labelOf(member)} still has ${unfinished.join(" and ")}.`, options);
+        await confirm(`${labelOf(queue)} still has ${unfinished.join(" and ")}.`, options);
       }
-      await forgetCamera(base, member, member.camera);
-      await io.result({ camera: member.camera, redis }, () =>
-        printable(`Forgot ${labelOf(member)} in ${redis}.`),
+      await forgetCamera(base, queue, queue.camera);
+      await io.result({ camera: queue.camera, redis }, () =>
+        printable(`Forgot ${labelOf(queue)} in ${redis}.`),
       );
     });
 };

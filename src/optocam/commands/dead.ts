@@ -9,9 +9,9 @@ import { printListing } from "./shared/listing.ts";
 
 type Action = "retried" | "dropped";
 
-const shown = (member: CameraQueue, letters: DeadLetter[]) =>
+const shown = (queue: CameraQueue, letters: DeadLetter[]) =>
   letters.map(({ image_id, reason, retry_count, entry_id, consumer, fields, died_at }) => {
-    const camera = labelOf(member) || null;
+    const camera = labelOf(queue) || null;
     return {
       image_id,
       reason,
@@ -25,34 +25,34 @@ const shown = (member: CameraQueue, letters: DeadLetter[]) =>
   });
 
 async function* letters(cameras: CameraQueue[], images: string[], action?: Action) {
-  const act = async (member: CameraQueue, page: DeadLetter[]) =>
+  const act = async (queue: CameraQueue, page: DeadLetter[]) =>
     shown(
-      member,
+      queue,
       action
         ? await resolveDeadLetters(
-            member,
+            queue,
             page.map(({ image_id }) => image_id),
             action,
           )
         : page,
     );
   if (images.length === 0) {
-    for (const member of cameras) for await (const page of deadLetters(member)) yield act(member, page);
+    for (const queue of cameras) for await (const page of deadLetters(queue)) yield act(queue, page);
     return;
   }
   // Every name is checked before anything is changed.
-  const find = async (member: CameraQueue, imageId: string) => (await findDeadLetters(member, [imageId]))[0];
+  const find = async (queue: CameraQueue, imageId: string) => (await findDeadLetters(queue, [imageId]))[0];
   const picked = [];
   for (const image of images)
     picked.push(await pickImage(cameras, image, find, { what: "dead letter", see: "optocam dead" }));
-  for (const { member, found } of picked) yield act(member, [found]);
+  for (const { queue, found } of picked) yield act(queue, [found]);
 }
 
 async function run(io: Output, options: FleetOptions, images: string[], action?: Action): Promise<void> {
   const { cameras, redis } = await openFleet(options, io);
   const closing = (count: number) => {
     if (count === 0) return [`There are no dead letters in ${redis}.`];
-    if (action === "retried") return [`Put ${plural(count, "photo")} back in line, for the next sync.`];
+    if (action === "retried") return [`Put ${plural(count, "photo")} back in the queue, for the next sync.`];
     if (action === "dropped") return [`Dropped ${plural(count, "dead letter")}. No file was deleted.`];
     return [
       `${plural(count, "dead letter")} in ${redis}.`,
@@ -79,13 +79,13 @@ export const define: Define = (command, io) => {
       "A dead letter is an entry that cannot work, or a photo that has failed too often. It stays until you retry or drop it, and no scan queues it again unless its file changes.",
     )
     .example("optocam dead", "List the dead letters with their reasons")
-    .example("optocam dead retry", "Put them all back in line");
+    .example("optocam dead retry", "Put them all back in the queue");
   withFleet(command.command("list", { isDefault: true }))
     .summary("list the dead letters with their reasons")
     .example("optocam dead list --json", "For a script")
     .action((options: FleetOptions) => run(io, options, []));
   withFleet(command.command("retry"))
-    .summary("put dead letters back in line, with fresh retries")
+    .summary("put dead letters back in the queue, with fresh retries")
     .argument("[image...]", "which ones (default: all)")
     .example("optocam dead retry Optocamzero_7.jpg", "Retry one photo")
     .action((images: string[], options: FleetOptions) => run(io, options, images, "retried"));

@@ -8,8 +8,8 @@ import { type FleetOptions, openFleet, withFleet } from "./shared/cameras.ts";
 import { pickPhoto } from "./shared/stored-image.ts";
 
 /** A reused name does not say which of its photos was deleted, and a wrong guess would hide a good one. */
-async function checkUnambiguous(member: CameraQueue, meant: Map<string, StoredPhoto>): Promise<void> {
-  for await (const page of storedPhotos(member)) {
+async function checkUnambiguous(queue: CameraQueue, meant: Map<string, StoredPhoto>): Promise<void> {
+  for await (const page of storedPhotos(queue)) {
     for (const other of page) {
       const photo = meant.get(other.id);
       if (!photo?.current || photo.sha256 === other.sha256) continue;
@@ -21,8 +21,8 @@ async function checkUnambiguous(member: CameraQueue, meant: Map<string, StoredPh
 }
 
 /** Each store may have given the photo another of its names. */
-function keysOf(member: CameraQueue, { key, sha256 }: StoredPhoto): string[] {
-  const plain = scannedId(member, key, sha256).replace(/^[^/]*/, () => key.split("/")[0] ?? "");
+function keysOf(queue: CameraQueue, { key, sha256 }: StoredPhoto): string[] {
+  const plain = scannedId(queue, key, sha256).replace(/^[^/]*/, () => key.split("/")[0] ?? "");
   return [key, ...candidateKeys(plain, sha256)];
 }
 
@@ -39,13 +39,13 @@ export const define: Define = (command, io) => {
       // Every name is checked before anything is changed.
       const picked = [];
       for (const text of texts) picked.push(await pickPhoto(cameras, text));
-      for (const member of cameras) {
-        const byName = picked.filter((pick) => pick.member === member && !pick.byKey);
+      for (const queue of cameras) {
+        const byName = picked.filter((pick) => pick.queue === queue && !pick.byKey);
         if (byName.length > 0)
-          await checkUnambiguous(member, new Map(byName.map(({ photo }) => [photo.id, photo])));
+          await checkUnambiguous(queue, new Map(byName.map(({ photo }) => [photo.id, photo])));
       }
-      for (const { member, photo } of picked.flatMap(({ owners }) => owners)) {
-        await forgetPhoto(member, photo, keysOf(member, photo));
+      for (const { queue, photo } of picked.flatMap(({ owners }) => owners)) {
+        await forgetPhoto(queue, photo, keysOf(queue, photo));
       }
       const images = [
         ...new Map(picked.map(({ photo: { id, key } }) => [id + key, { image_id: id, key }])).values(),

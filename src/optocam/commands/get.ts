@@ -6,7 +6,7 @@ import type { Define } from "../../cli/program.ts";
 import { unlessStopped } from "../../cli/signals.ts";
 import { Failure } from "../../core/failure.ts";
 import { printable } from "../../core/text.ts";
-import { fromCache, fromStore, saving } from "../maintenance/fetch.ts";
+import { explainSaveError, fromCache, fromStore } from "../maintenance/download.ts";
 import { hashPhoto } from "../photos/reading.ts";
 import { photoAt } from "../photos/scan.ts";
 import { cachePhoto } from "../queue/cache.ts";
@@ -37,7 +37,7 @@ async function ownName(image: StoredPhoto, folder: string): Promise<string> {
 }
 
 async function targetOf(image: StoredPhoto, output: string): Promise<string> {
-  const stats = saving(() => statSync(output, { throwIfNoEntry: false }));
+  const stats = explainSaveError(() => statSync(output, { throwIfNoEntry: false }));
   if (stats?.isDirectory()) return ownName(image, output);
   if (!stats || stats.isFile()) return resolve(output);
   throw new Failure("invalid", `${output} is not a file or a folder.`, {
@@ -52,12 +52,12 @@ async function get(text: string, options: Options, io: Output): Promise<void> {
       hint: "Give --output a file.",
     });
   }
-  const { member, image, cacheMs, lastStore } = await openImage(text, options, io);
+  const { queue, image, cacheMs, lastStore } = await openImage(text, options, io);
   const target = output === "-" ? undefined : await targetOf(image, output);
-  const scratch = saving(() => mkdtempSync(join(target ? dirname(target) : tmpdir(), ".optocam-")));
+  const scratch = explainSaveError(() => mkdtempSync(join(target ? dirname(target) : tmpdir(), ".optocam-")));
   process.once("exit", () => rmSync(scratch, { recursive: true, force: true }));
   const temp = join(scratch, "photo");
-  const source = (await fromCache(member, image, temp)) ? "cache" : "store";
+  const source = (await fromCache(queue, image, temp)) ? "cache" : "store";
   if (source === "store") {
     if (!options.to) {
       const hint = `Give --to the store${lastStore ? ` (the camera's is ${lastStore})` : ""}, or ask the camera with 'optocam refresh'.`;
@@ -71,7 +71,7 @@ async function get(text: string, options: Options, io: Output): Promise<void> {
       budgetBytes: options.cacheSize,
     };
     if (cacheMs > 0) {
-      await cachePhoto(member, copy, createReadStream(temp, { highWaterMark: 128 * 1024 })).catch((error) => {
+      await cachePhoto(queue, copy, createReadStream(temp, { highWaterMark: 128 * 1024 })).catch((error) => {
         if (!(error instanceof RedisFault)) throw error;
         io.note(`The cache was not refilled. ${error.message}`);
       });
@@ -79,8 +79,8 @@ async function get(text: string, options: Options, io: Output): Promise<void> {
   }
   if (target) {
     const { taken_at } = image;
-    if (taken_at !== undefined) saving(() => utimesSync(temp, new Date(), new Date(taken_at)));
-    saving(() => renameSync(temp, target));
+    if (taken_at !== undefined) explainSaveError(() => utimesSync(temp, new Date(), new Date(taken_at)));
+    explainSaveError(() => renameSync(temp, target));
     const fields = {
       image_id: image.id,
       version: image.version ?? null,

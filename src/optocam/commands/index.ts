@@ -14,14 +14,14 @@ export const optocam: Tool = {
     "Move photos": [
       ["sync", "store every finished photo, then exit", () => import("./sync/index.ts")],
       ["work", "store photos as they are taken, without end", () => import("./work.ts")],
-      ["enqueue", "put photos in line without sending them", () => import("./enqueue.ts")],
+      ["enqueue", "queue photos without sending them", () => import("./enqueue.ts")],
     ],
     "See and mend the queue": [
       ["status", "show backlog, workers, throughput and latency", () => import("./status/index.ts")],
       ["pending", "show what is stuck, with whom and why", () => import("./pending.ts")],
-      ["reclaim", "put stuck entries back in line", () => import("./reclaim.ts")],
+      ["reclaim", "put stuck entries back in the queue", () => import("./reclaim.ts")],
       ["dead", "list, retry or drop photos that were given up on", () => import("./dead.ts")],
-      ["trace", "tell one photo's story", () => import("./trace.ts")],
+      ["trace", "show what happened to one photo", () => import("./trace.ts")],
       ["metrics", "print metrics for Prometheus", () => import("./metrics/index.ts")],
     ],
     "Look after stored photos": [
@@ -34,7 +34,7 @@ export const optocam: Tool = {
     ],
     "Set up": [
       ["doctor", "check folder, Redis, store, space and clock", () => import("./doctor.ts")],
-      ["schedule", "print a crontab line or systemd units", () => import("./schedule.ts")],
+      ["schedule", "print a crontab line or systemd units", () => import("./schedule/index.ts")],
       ["camera", "retire a camera", () => import("./camera.ts")],
       ["redis", "show or stop the private Redis", () => import("./redis.ts")],
     ],

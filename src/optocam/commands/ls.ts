@@ -19,8 +19,8 @@ export const define: Define = (command, io) => {
       const { cameras, redis } = await openFleet(options, io);
       let bytes = 0;
       async function* pages() {
-        for (const member of cameras) {
-          for await (const page of storedPhotos(member)) {
+        for (const queue of cameras) {
+          for await (const page of storedPhotos(queue)) {
             const wanted = page
               .filter(({ id, key }) => !text || id.includes(text) || key.includes(text))
               .sort((a, b) => byName(a.id, b.id));
@@ -37,7 +37,7 @@ export const define: Define = (command, io) => {
               } = photo;
               bytes += size;
               return {
-                ...{ image_id: id, camera: labelOf(member), version, current, key, size, sha256 },
+                ...{ image_id: id, camera: labelOf(queue), version, current, key, size, sha256 },
                 ...{
                   taken_at: isoTime(photo.taken_at),
                   stored_at: isoTime(photo.stored_at),

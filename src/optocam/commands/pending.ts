@@ -44,17 +44,17 @@ function diagnose(entry: PendingEntry, isGone: boolean, lockMs: number) {
 
 async function* entriesOf(cameras: CameraQueue[], filter: PendingFilter, mends: Map<string, number>) {
   const isGone = goneChecker();
-  for (const member of cameras) {
-    for await (const page of pendingEntries(member, filter)) {
+  for (const queue of cameras) {
+    for await (const page of pendingEntries(queue, filter)) {
       const locks = await lockTimes(
-        member.redis,
+        queue.redis,
         page.map(({ image_id = "" }) => image_id),
       );
       yield page.map((entry, at) => {
         const diagnosis = diagnose(entry, isGone(entry.consumer), locks[at] ?? -2);
         if (diagnosis.mend) mends.set(diagnosis.mend, (mends.get(diagnosis.mend) ?? 0) + 1);
         const { id, image_id = null, consumer, idleMs, retries, deliveries } = entry;
-        const camera = labelOf(member) || null;
+        const camera = labelOf(queue) || null;
         return {
           entry_id: id,
           image_id,

@@ -4,8 +4,8 @@ import { unlessStopped } from "../../cli/signals.ts";
 import { duration, wholeNumber } from "../../cli/values.ts";
 import { Failure } from "../../core/failure.ts";
 import { plural, printable } from "../../core/text.ts";
-import { checkStoreIsElsewhere, choose, deleteStored } from "../maintenance/prune.ts";
-import { putAllBack } from "../maintenance/set-aside.ts";
+import { checkStoreIsElsewhere, choosePhotos, deleteStored } from "../maintenance/prune/choose.ts";
+import { putAllBack } from "../maintenance/prune/set-aside.ts";
 import { type Photo, scan } from "../photos/scan.ts";
 import { serverOf } from "../queue/server-info.ts";
 import { ranSupervised } from "../stores/directory/supervisor.ts";
@@ -52,7 +52,7 @@ export const define: Define = (command, io) => {
             onFolder: options.yes ? putAllBack : undefined,
           }),
         ];
-        return { total: photos.length, ...(await choose(queue, folder, photos, policy, now)) };
+        return { total: photos.length, ...(await choosePhotos(queue, folder, photos, policy, now)) };
       });
       const deleted: Photo[] = [];
       const refused: { path: string; reason: string }[] = [];

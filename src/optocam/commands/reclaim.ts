@@ -5,7 +5,7 @@ import { goneChecker } from "../local/camera.ts";
 import { consumers } from "../queue/fleet.ts";
 import { breakLocks } from "../queue/locks.ts";
 import { pendingEntries, reclaimEntries, removeIdleConsumers } from "../queue/pending.ts";
-import { type FleetOptions, labelOf, openFleet, spellings, withFleet } from "./shared/cameras.ts";
+import { type FleetOptions, labelOf, openFleet, possibleImageIds, withFleet } from "./shared/cameras.ts";
 import { span } from "./shared/format.ts";
 import { printListing } from "./shared/listing.ts";
 import { withMinIdle } from "./shared/options.ts";
@@ -20,7 +20,7 @@ interface Options extends FleetOptions {
 export const define: Define = (command, io) => {
   withMinIdle(withFleet(command))
     .description(
-      "Put stuck entries back in line with their retry count, for any worker to take at once. Also remove consumers that are gone and own nothing.",
+      "Put stuck entries back in the queue with their retry count, for any worker to take at once. Also remove consumers that are gone and own nothing.",
     )
     .argument("[id...]", "only these entries or images, however briefly they have been idle")
     .setting("--consumer <name>", "only this consumer's entries; worker-01 covers worker-01-…")
@@ -41,17 +41,17 @@ export const define: Define = (command, io) => {
 
       async function* reclaimed() {
         let hasFound = false;
-        for (const member of cameras) {
+        for (const queue of cameras) {
           const filter = {
             minIdleMs,
             consumer,
-            ids: isNamed ? ids.flatMap((id) => spellings(member, id)) : undefined,
+            ids: isNamed ? ids.flatMap((id) => possibleImageIds(queue, id)) : undefined,
           };
-          for await (const page of (dryRun ? pendingEntries : reclaimEntries)(member, filter)) {
+          for await (const page of (dryRun ? pendingEntries : reclaimEntries)(queue, filter)) {
             hasFound ||= page.length > 0;
             if (options.breakLocks && !dryRun)
               await breakLocks(
-                member.redis,
+                queue.redis,
                 page.flatMap(({ image_id }) => image_id ?? []),
               );
             const whole = page.filter(({ isDeleted }) => !isDeleted);
@@ -60,15 +60,15 @@ export const define: Define = (command, io) => {
               return {
                 entry_id: id,
                 image_id,
-                camera: labelOf(member) || null,
+                camera: labelOf(queue) || null,
                 consumer,
                 idle_ms: idleMs,
                 retry_count: retries,
               };
             });
           }
-          const gone = (await consumers(member)).filter(isGone);
-          for (const name of await removeIdleConsumers(member, { minIdleMs: minIdle, gone, dryRun }))
+          const gone = (await consumers(queue)).filter(isGone);
+          for (const name of await removeIdleConsumers(queue, { minIdleMs: minIdle, gone, dryRun }))
             removed.push(name);
         }
         if (isNamed && !hasFound)
@@ -93,7 +93,7 @@ export const define: Define = (command, io) => {
         end: (count) => ({
           fields: { reclaimed: count, cleared, dry_run: dryRun, consumers_removed: removed.length, redis },
           words: [
-            count > 0 && `${put} ${plural(count, "entry", "entries")} back in line in ${redis}.`,
+            count > 0 && `${put} ${plural(count, "entry", "entries")} back in the queue in ${redis}.`,
             cleared > 0 &&
               `${clear} ${plural(cleared, "pending entry", "pending entries")} that had been deleted from the stream. The next sync queues any photo that is not stored.`,
             count + cleared === 0 && `Nothing in ${redis} has been idle for ${span(minIdleMs)}.`,

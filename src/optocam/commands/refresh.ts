@@ -21,7 +21,7 @@ export const define: Define = (command, io) => {
       "Get a preview into the cache without reaching the store",
     )
     .action(async (text: string, options: FleetOptions & { cacheTtl?: number }) => {
-      const { member, image, cacheMs } = await openImage(text, options, io);
+      const { queue, image, cacheMs } = await openImage(text, options, io);
       if (!image.current) {
         throw new Failure(
           "invalid",
@@ -32,8 +32,7 @@ export const define: Define = (command, io) => {
         );
       }
       const entryId =
-        member.camera &&
-        (await requeueImage(member, { imageId: image.id, camera: member.camera.id, cacheMs }));
+        queue.camera && (await requeueImage(queue, { imageId: image.id, camera: queue.camera.id, cacheMs }));
       if (!entryId) {
         throw new Failure("invalid", `${image.id} is known only from the store, so no camera can send it.`, {
           hint: "Use: optocam get",

@@ -8,14 +8,14 @@ import { isoTime } from "./shared/format.ts";
 export const define: Define = (command, io) => {
   withFleet(command)
     .description(
-      "Tell one photo's story: queued, claimed, locked, each failure, stored and acknowledged. Each camera's last 5,000 attempts are kept.",
+      "Show what happened to one photo: queued, claimed, locked, each failure, stored and acknowledged. Each camera's last 5,000 attempts are kept.",
     )
     .argument("<image>", "an image ID, or a path below the photo folder")
     .example("optocam trace Optocamzero_7.jpg", "See what happened to a photo")
     .action(async (image: string, options: FleetOptions) => {
       const { cameras, redis } = await openFleet(options, io);
-      const find = (member: CameraQueue, imageId: string) =>
-        historyOf(member, imageId).then((steps) => (steps.length > 0 ? steps : undefined));
+      const find = (queue: CameraQueue, imageId: string) =>
+        historyOf(queue, imageId).then((steps) => (steps.length > 0 ? steps : undefined));
       const { imageId: image_id, found } = await pickImage(cameras, image, find, {
         what: "photo",
         see: "optocam ls",

@@ -8,7 +8,7 @@ import { Verification, type VerifyFinding } from "../maintenance/verify.ts";
 import { Readiness } from "../photos/finished.ts";
 import { cameraQueues } from "../queue/fleet.ts";
 import { ranSupervised } from "../stores/directory/supervisor.ts";
-import { fitted } from "./shared/listing.ts";
+import { fitTable } from "./shared/listing.ts";
 import { type LocalCameraOptions, openLocalCamera, withLocalCamera } from "./shared/local-camera.ts";
 import { withSettle } from "./shared/options.ts";
 
@@ -32,15 +32,15 @@ export const define: Define = (command, io) => {
       ) => {
         if (await ranSupervised(options.to)) return;
         const { repair = false } = options;
-        const site = await openLocalCamera(given, options, io, repair ? "write" : "read");
+        const local = await openLocalCamera(given, options, io, repair ? "write" : "read");
         const show = await io.progress("Verifying");
-        const readiness = new Readiness(site.folder, options.settle);
-        const namesakes = (
-          repair ? await cameraQueues({ ...site.queue, stream: options.stream }) : []
-        ).filter(({ camera }) => camera?.name === site.camera.name && camera.id !== site.camera.id);
+        const readiness = new Readiness(local.folder, options.settle);
+        const sameNameQueues = (
+          repair ? await cameraQueues({ ...local.queue, stream: options.stream }) : []
+        ).filter(({ camera }) => camera?.name === local.camera.name && camera.id !== local.camera.id);
         const verification = new Verification({
-          ...site,
-          namesakes,
+          ...local,
+          sameNameQueues,
           readiness,
           repair,
           onChecked: (count) => show(`Verifying: ${count} checked`),
@@ -69,8 +69,8 @@ export const define: Define = (command, io) => {
           undated,
           waiting,
           findings,
-          store: site.store.label,
-          redis: site.queue.redis.label,
+          store: local.store.label,
+          redis: local.queue.redis.label,
         };
         const render = (paint: Paint) => {
           const shown = [...left, ...findings.filter((finding) => finding.repaired)].slice(0, MOST_ROWS);
@@ -83,10 +83,10 @@ export const define: Define = (command, io) => {
             ([name, n]) => (n > 0 ? `${n} ${name}` : []),
           );
           return [
-            rows.length > 0 && fitted(paint, ["FAULT", "PHOTO", "WHY"], rows, io.stdout.columns),
+            rows.length > 0 && fitTable(paint, ["FAULT", "PHOTO", "WHY"], rows, io.stdout.columns),
             findings.length > rows.length &&
               `… and ${findings.length - rows.length} more. --json has them all.`,
-            `Checked ${plural(checked, "photo")} in ${printable(site.store.label)}: ${totals.join(", ") || "all intact"}.`,
+            `Checked ${plural(checked, "photo")} in ${printable(local.store.label)}: ${totals.join(", ") || "all intact"}.`,
             archived > 0 &&
               `${plural(archived, "copy is", "copies are")} archived, and could not be read: only what the store says of each was checked.`,
             dated > 0 && `Gave ${plural(dated, "copy its", "copies their")} date back.`,

@@ -6,7 +6,7 @@ import type { StallGuard } from "../stores/stall.ts";
 import { isSameDate, type Store } from "../stores/store.ts";
 
 /** A copy whose content has just been found intact, with what else is known of its photo. */
-export interface Copy {
+export interface IntactCopy {
   key: string;
   sha256: string;
   object?: StoredObject | undefined;
@@ -26,7 +26,7 @@ export class DateRepair {
     private readonly guard: StallGuard,
   ) {}
 
-  async restore({ key, sha256, object, image, photo }: Copy): Promise<void> {
+  async restore({ key, sha256, object, image, photo }: IntactCopy): Promise<void> {
     const { store, guard } = this;
     // The index comes first: copying a card can give every file on it a new date.
     const takenAt =

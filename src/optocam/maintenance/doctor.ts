@@ -8,7 +8,7 @@ import type { Queue } from "../queue/script.ts";
 import { serverOf } from "../queue/server-info.ts";
 import { StallGuard } from "../stores/stall.ts";
 import type { Store } from "../stores/store.ts";
-import { isOnSameDisk } from "./prune.ts";
+import { isOnSameDisk } from "./prune/choose.ts";
 
 export interface Check {
   name: string;
@@ -17,19 +17,19 @@ export interface Check {
   hint?: string | undefined;
 }
 
-type Verdict = Omit<Check, "name">;
+type CheckResult = Omit<Check, "name">;
 
 /** Servers limit uploads, nginx to 1 MB by default, so the test file is as large as a photo. */
 const PHOTO_BYTES = 3.5e6;
 /** About sixty photos. */
 const LOW_SPACE_BYTES = 200e6;
 const MOST_NAMED = 10;
-const CLOCK_SLACK_MS = 60_000;
+const CLOCK_TOLERANCE_MS = 60_000;
 /** A clock before this has never been set. */
 const EARLIEST = Date.UTC(2026, 0);
 
-const ok = (detail: string): Verdict => ({ status: "ok", detail });
-const warning = (detail: string, hint: string): Verdict => ({ status: "warning", detail, hint });
+const ok = (detail: string): CheckResult => ({ status: "ok", detail });
+const warning = (detail: string, hint: string): CheckResult => ({ status: "warning", detail, hint });
 
 export interface DoctorInput {
   folder: string;
@@ -44,7 +44,7 @@ export interface DoctorInput {
 }
 
 /** One warning for each reason to skip, with the first few names. */
-function skippedWarnings(skipped: Map<string, string[]>): Verdict[] {
+function skippedWarnings(skipped: Map<string, string[]>): CheckResult[] {
   return [...skipped].map(([reason, names]) => {
     const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
     const detail = `Skipped ${names.slice(0, MOST_NAMED).join(", ")}${more}: ${reason}`;
@@ -52,9 +52,9 @@ function skippedWarnings(skipped: Map<string, string[]>): Verdict[] {
   });
 }
 
-async function check(name: string, look: () => Verdict[] | Promise<Verdict[]>): Promise<Check[]> {
+async function check(name: string, run: () => CheckResult[] | Promise<CheckResult[]>): Promise<Check[]> {
   try {
-    return (await look()).map((verdict) => ({ name, ...verdict }));
+    return (await run()).map((result) => ({ name, ...result }));
   } catch (error) {
     const { message, hint } = Failure.from(error);
     return [{ name, status: "failed", detail: message, hint }];
@@ -62,16 +62,16 @@ async function check(name: string, look: () => Verdict[] | Promise<Verdict[]>): 
 }
 
 /** Runs every check, whichever others fail. */
-export async function runChecks({ size, ...patient }: DoctorInput): Promise<Check[]> {
+export async function runChecks({ size, ...input }: DoctorInput): Promise<Check[]> {
   let folder: string | undefined;
   let directory: string | undefined;
   let newestMs = 0;
   let redisAheadMs: number | undefined;
 
   const folderChecks = await check("folder", () => {
-    const root = resolveFolder(patient.folder);
+    const root = resolveFolder(input.folder);
     folder = root;
-    const problems: Verdict[] = [];
+    const problems: CheckResult[] = [];
     const skipped = new Map<string, string[]>();
     const onProblem = (path: string, reason: string) =>
       problems.push({ status: "failed", detail: `${path}: ${reason}`, hint: UNREADABLE_HINT });
@@ -81,7 +81,7 @@ export async function runChecks({ size, ...patient }: DoctorInput): Promise<Chec
     };
     let count = 0;
     let bytes = 0;
-    for (const photo of scan(root, { filter: patient.filter, onProblem, onSkipped })) {
+    for (const photo of scan(root, { filter: input.filter, onProblem, onSkipped })) {
       count++;
       bytes += photo.size;
       newestMs = Math.max(newestMs, photo.mtimeMs);
@@ -96,15 +96,15 @@ export async function runChecks({ size, ...patient }: DoctorInput): Promise<Chec
   });
 
   const redisChecks = check("redis", async () => {
-    const queue = await patient.connect();
+    const queue = await input.connect();
     if (!queue) return [ok("the first sync will start a private redis-server")];
-    const { version, warnings, now } = await serverOf(queue, { isPrivate: patient.isRedisPrivate });
+    const { version, warnings, now } = await serverOf(queue, { isPrivate: input.isRedisPrivate });
     redisAheadMs = now - Date.now();
     const [major = 7, minor = 0] = version?.split(".").map(Number) ?? [];
     const detail = `${queue.redis.label}, version ${version ?? "unknown"}`;
     if (major * 100 + minor < 602)
       return [{ status: "failed", detail, hint: "optocam needs Redis 6.2 or later." }];
-    await patient.checkPermissions(queue);
+    await input.checkPermissions(queue);
     return [
       ok(warnings.length > 0 ? detail : `${detail}, persistent, no eviction`),
       ...warnings.map(({ message, hint }) => warning(message, hint)),
@@ -112,17 +112,17 @@ export async function runChecks({ size, ...patient }: DoctorInput): Promise<Chec
   });
 
   const storeChecks = check("store", async () => {
-    const store = await patient.openStore(folder);
+    const store = await input.openStore(folder);
     const guard = new StallGuard(store.label);
     const warnings = await guard.run((transfer) => store.examine(transfer, PHOTO_BYTES));
     directory = store.directory;
-    const verdicts = [
+    const results = [
       ok(`${store.label} took a file, gave it back and removed it`),
       ...warnings.map(({ message, hint }) => warning(message, hint)),
     ];
-    if (!folder || !isOnSameDisk(folder, store)) return verdicts;
+    if (!folder || !isOnSameDisk(folder, store)) return results;
     return [
-      ...verdicts,
+      ...results,
       warning("It is on the same disk as the photos, so it is no second copy.", "Is it mounted?"),
     ];
   });
@@ -145,8 +145,9 @@ export async function runChecks({ size, ...patient }: DoctorInput): Promise<Chec
     const now = new Date().toISOString();
     if (Date.now() < EARLIEST) return [warning(`It reads ${now}, so it has not been set.`, hint)];
     const apart = Math.abs(redisAheadMs ?? 0);
-    if (apart > CLOCK_SLACK_MS) return [warning(`It is ${Math.round(apart / 1000)} s off Redis's.`, hint)];
-    if (newestMs > Date.now() + CLOCK_SLACK_MS)
+    if (apart > CLOCK_TOLERANCE_MS)
+      return [warning(`It is ${Math.round(apart / 1000)} s off Redis's.`, hint)];
+    if (newestMs > Date.now() + CLOCK_TOLERANCE_MS)
       return [warning(`It reads ${now}, which is before the newest photo's date.`, hint)];
     return [ok(redisAheadMs === undefined ? now : `${now}, in step with Redis`)];
   });

@@ -40,10 +40,10 @@ export interface VerifyFinding {
   repaired: boolean;
 }
 
-interface Verifying {
+interface VerifyOptions {
   queue: Queue;
   /** The records of the other cameras of this name, which share its folder in the store. */
-  namesakes: Queue[];
+  sameNameQueues: Queue[];
   store: Store;
   camera: Camera;
   folder: string;
@@ -54,7 +54,7 @@ interface Verifying {
 }
 
 /** A photo in the folder, and what Redis has on it. */
-interface Hashed {
+interface HashedPhoto {
   photo: Photo;
   sha256: string;
   /** The key that a file with this fingerprint was stored under. */
@@ -64,10 +64,10 @@ interface Hashed {
   image: Image | undefined;
 }
 
-const PAGE = 200;
-const SEVERAL = { concurrency: 8 };
+const PAGE_SIZE = 200;
+const CHECKS = { concurrency: 8 };
 /** A repair keeps its photo in memory. */
-const FEW = { concurrency: 4 };
+const REPAIRS = { concurrency: 4 };
 
 export class Verification {
   readonly findings: VerifyFinding[] = [];
@@ -83,15 +83,15 @@ export class Verification {
   private readonly guard: StallGuard;
   private readonly repairs: Repair[] = [];
 
-  constructor(private readonly parts: Verifying) {
-    this.guard = new StallGuard(parts.store.label);
-    this.dates = new DateRepair(parts.store, this.guard);
+  constructor(private readonly options: VerifyOptions) {
+    this.guard = new StallGuard(options.store.label);
+    this.dates = new DateRepair(options.store, this.guard);
   }
 
   async run(): Promise<void> {
     await this.checkStore();
     await this.checkFolder();
-    if (this.parts.repair) await this.repairRest();
+    if (this.options.repair) await this.repairStoreOnlyPhotos();
   }
 
   get archived(): number {
@@ -99,13 +99,13 @@ export class Verification {
   }
 
   private stat(key: string) {
-    return this.guard.run((transfer) => this.parts.store.stat(key, transfer));
+    return this.guard.run((transfer) => this.options.store.stat(key, transfer));
   }
 
   /** An archived copy cannot be read, so it gives its size and any hash that its upload left. */
   private async hash(key: string): Promise<StoredDetails | undefined> {
     try {
-      return await this.guard.run((transfer) => hashStored(this.parts.store, key, transfer));
+      return await this.guard.run((transfer) => hashStored(this.options.store, key, transfer));
     } catch (error) {
       if (!(error instanceof Archived)) throw error;
       this.archivedKeys.add(key);
@@ -114,24 +114,29 @@ export class Verification {
   }
 
   private count(): void {
-    this.parts.onChecked(++this.checked);
+    this.options.onChecked(++this.checked);
   }
 
-  private find(kind: VerifyFinding["kind"], name: string, reason: string, repaired = false): VerifyFinding {
+  private addFinding(
+    kind: VerifyFinding["kind"],
+    name: string,
+    reason: string,
+    repaired = false,
+  ): VerifyFinding {
     const finding = { kind, name, reason, repaired };
     this.findings.push(finding);
     return finding;
   }
 
   private async commit(): Promise<void> {
-    const { queue, store } = this.parts;
+    const { queue, store } = this.options;
     if (this.repairs.length === 0) return;
     await this.guard.run((transfer) => store.flush(transfer));
     await recordRepairs(queue, { repairs: this.repairs.splice(0), storeId: store.id, store: store.label });
   }
 
   private async checkStore(): Promise<void> {
-    for await (const page of objects(this.parts.queue)) {
+    for await (const page of objects(this.options.queue)) {
       const wanted = page.filter(({ replaced, forgotten }) => !replaced && !forgotten);
       await pMap(
         wanted,
@@ -142,19 +147,19 @@ export class Verification {
           const { found } = reading;
           if (found?.size === size && (found.sha256 ?? sha256) === sha256) return;
           const finding = found
-            ? this.find("corrupt", key, "the store's copy is not what was stored")
-            : this.find("missing", key, "it was stored, and is no longer there");
+            ? this.addFinding("corrupt", key, "the store's copy is not what was stored")
+            : this.addFinding("missing", key, "it was stored, and is no longer there");
           this.faulty.set(key, finding);
         },
-        SEVERAL,
+        CHECKS,
       );
     }
   }
 
   private async checkFolder(): Promise<void> {
-    const { folder, filter, queue, readiness, camera } = this.parts;
-    const onProblem = (path: string, reason: string) => this.find("unreadable", path, reason);
-    for (const page of inPages(scan(folder, { filter, onProblem }), PAGE)) {
+    const { folder, filter, queue, readiness, camera } = this.options;
+    const onProblem = (path: string, reason: string) => this.addFinding("unreadable", path, reason);
+    for (const page of inPages(scan(folder, { filter, onProblem }), PAGE_SIZE)) {
       const recordedKeys = await keysOfFiles(queue, page);
       const hashed = await pMap(
         page,
@@ -167,7 +172,7 @@ export class Verification {
           const keys = [...candidateKeys(`${camera.name}/${photo.relative}`, sha256)];
           return [{ photo, sha256, recorded, keys: recorded ? [recorded, ...keys] : keys }];
         },
-        SEVERAL,
+        CHECKS,
       );
       const photos = hashed.flat();
       const idOf = (photo: Photo) => imageId(camera, photo.relative);
@@ -190,7 +195,7 @@ export class Verification {
           const image = images.get(idOf(found.photo));
           return this.attempt(found.photo.path, () => this.checkPhoto({ ...found, known, image }));
         },
-        this.parts.repair ? FEW : SEVERAL,
+        this.options.repair ? REPAIRS : CHECKS,
       );
       await this.commit();
     }
@@ -207,7 +212,7 @@ export class Verification {
         error instanceof PhotoRefused ||
         (await this.isPhotosFault(error))
       )
-        this.find("unreadable", name, messageOf(error));
+        this.addFinding("unreadable", name, messageOf(error));
       else throw error;
       return undefined;
     }
@@ -215,15 +220,15 @@ export class Verification {
 
   /** A 403 or a 500 for one name must not keep the other photos from repair, if the store takes another file. */
   private async isPhotosFault(error: unknown): Promise<boolean> {
-    const { store, repair } = this.parts;
+    const { store, repair } = this.options;
     if (!(repair && error instanceof StoreFault && error.maybePhoto)) return false;
     await this.guard.run((transfer) => store.probe(transfer));
     return true;
   }
 
-  private async checkPhoto(hashed: Hashed): Promise<void> {
+  private async checkPhoto(hashed: HashedPhoto): Promise<void> {
     const { photo, sha256, recorded, known, image } = hashed;
-    const { camera, repair } = this.parts;
+    const { camera, repair } = this.options;
     const wanted = `${camera.name}/${photo.relative}`;
     const copies = [...known.values()].filter((object) => object.sha256 === sha256 && !object.replaced);
     if (isForgotten(sha256, copies, image)) return;
@@ -233,12 +238,12 @@ export class Verification {
     if (copies.length === 0) {
       this.count();
       // Nothing tells a new photo with an old one's name, size and dates from a decayed file, so both are kept.
-      const lack = recorded
+      const reason = recorded
         ? `it has the name, size and dates of ${recorded} but other content, and has not been stored`
         : "it is in the folder, and has not been stored";
       finding = (await this.isStored(wanted, sha256))
-        ? this.find("unindexed", wanted, "it is in the store, but not in the index")
-        : this.find("missing", wanted, lack);
+        ? this.addFinding("unindexed", wanted, "it is in the store, but not in the index")
+        : this.addFinding("missing", wanted, reason);
     }
     if (!repair) return;
     const intact = finding ? undefined : copies.find(({ forgotten }) => !forgotten)?.id;
@@ -249,12 +254,12 @@ export class Verification {
 
   /** Notes where the photo is stored, after sending it unless it has an `intact` copy. */
   private async record(
-    { photo, sha256, known }: Hashed,
+    { photo, sha256, known }: HashedPhoto,
     wanted: string,
     intact?: string,
     replaces?: string,
   ): Promise<string> {
-    const { store, camera } = this.parts;
+    const { store, camera } = this.options;
     const content = await readPhoto(photo);
     if (content.sha256 !== sha256) throw new FileChanged();
     const { key, written } = intact
@@ -262,8 +267,8 @@ export class Verification {
       : await this.guard.run((transfer) => placeBesideKnown(store, wanted, content, transfer, known));
     content.recycle();
     const { path, fingerprint, size } = photo;
-    const arrival = { key, written, sha256, size, path, fingerprint, damaged: content.isDamaged };
-    this.repairs.push({ imageId: imageId(camera, photo.relative), arrival, replaces });
+    const stored = { key, written, sha256, size, path, fingerprint, damaged: content.isDamaged };
+    this.repairs.push({ imageId: imageId(camera, photo.relative), stored, replaces });
     return key;
   }
 
@@ -277,11 +282,11 @@ export class Verification {
   }
 
   /** Dates and indexes the photos that are only in the store. */
-  private async repairRest(): Promise<void> {
-    const { queue, store, camera, namesakes } = this.parts;
+  private async repairStoreOnlyPhotos(): Promise<void> {
+    const { queue, store, camera, sameNameQueues } = this.options;
     const keys: string[] = [];
     await this.guard.run((transfer) => store.list(({ key }) => keys.push(key), transfer));
-    for (const page of inPages(keys, PAGE)) {
+    for (const page of inPages(keys, PAGE_SIZE)) {
       const known = await findObjects(queue, page);
       const intact = [...known.values()].filter(
         ({ id, replaced, forgotten }) =>
@@ -300,25 +305,25 @@ export class Verification {
               image: images.get(idOf(object)),
             }),
           ),
-        SEVERAL,
+        CHECKS,
       );
-      const owners = [known, ...(await Promise.all(namesakes.map((other) => findObjects(other, page))))];
-      const strays = page.filter((key) => !owners.some((objects) => objects.has(key)));
-      await pMap(strays, (key) => this.attempt(key, () => this.indexStray(key)), SEVERAL);
+      const owners = [known, ...(await Promise.all(sameNameQueues.map((other) => findObjects(other, page))))];
+      const unindexed = page.filter((key) => !owners.some((objects) => objects.has(key)));
+      await pMap(unindexed, (key) => this.attempt(key, () => this.addToIndex(key)), CHECKS);
       await this.commit();
     }
   }
 
-  private async indexStray(key: string): Promise<void> {
-    const { camera } = this.parts;
+  private async addToIndex(key: string): Promise<void> {
+    const { camera } = this.options;
     const { sha256, size = 0 } = (await this.hash(key)) ?? {};
     if (!sha256) return;
     const { mtimeMs } = (await this.stat(key)) ?? {};
     this.count();
-    this.find("unindexed", key, "it is in the store, but not in the index", true);
+    this.addFinding("unindexed", key, "it is in the store, but not in the index", true);
     this.repairs.push({
       imageId: imageId(camera, key.slice(camera.name.length + 1)),
-      arrival: { key, sha256, size, written: false, taken_at: mtimeMs && Math.floor(mtimeMs) },
+      stored: { key, sha256, size, written: false, taken_at: mtimeMs && Math.floor(mtimeMs) },
     });
   }
 }

@@ -2,17 +2,17 @@ import { existsSync } from "node:fs";
 import { errorCode } from "../../core/errno.ts";
 import { readState, shortHash, writeState } from "../local/state.ts";
 import { isVideoName } from "./file-types.ts";
-import { FileChanged, lookAt } from "./reading.ts";
+import { completenessOf, FileChanged } from "./reading.ts";
 import type { Photo } from "./scan.ts";
 import { isOpenForWriting } from "./writers.ts";
 
-type Looks = Record<string, { fingerprint: string; at: number }>;
+type FirstSeen = Record<string, { fingerprint: string; at: number }>;
 
 /** Decides whether the camera, which writes in place, has finished with a file. */
 export class Readiness {
   private readonly file: string;
   /** When each file with a date in the future was first seen as it is now. */
-  private looks: Looks | undefined;
+  private firstSeen: FirstSeen | undefined;
   private isDirty = false;
 
   constructor(
@@ -28,19 +28,19 @@ export class Readiness {
     // A time lapse pauses for longer than any sensible wait, but its recorder keeps the file open.
     if (isOld && !isVideoName(photo.path)) return true;
     try {
-      if (lookAt(photo, { mayBeGrowing: true }) === "whole") return true;
+      if (completenessOf(photo, { mayBeGrowing: true }) === "whole") return true;
     } catch (error) {
       // An unreadable file goes on, so that its upload can fail with the reason.
       return !(error instanceof FileChanged);
     }
-    const isStill = isOld || (age < 0 && this.stillFor(photo) >= this.settleMs);
-    return isStill && !(isVideoName(photo.path) && isOpenForWriting(photo.path));
+    const isSettled = isOld || (age < 0 && this.unchangedForMs(photo) >= this.settleMs);
+    return isSettled && !(isVideoName(photo.path) && isOpenForWriting(photo.path));
   }
 
-  /** Keeps the looks for the next run, except those at files that have gone. */
+  /** Saves the first-seen times for the next run, except those of files that have gone. */
   save(): void {
     if (!this.isDirty) return;
-    const looks = Object.entries(this.looks ?? {}).filter(([path]) => existsSync(path));
+    const looks = Object.entries(this.firstSeen ?? {}).filter(([path]) => existsSync(path));
     this.isDirty = false;
     try {
       writeState(this.file, { looks: Object.fromEntries(looks) });
@@ -50,11 +50,11 @@ export class Readiness {
     }
   }
 
-  private stillFor({ path, fingerprint }: Photo): number {
-    this.looks ??= readState<{ looks: Looks }>(this.file)?.looks ?? {};
-    const look = this.looks[path];
-    if (look?.fingerprint === fingerprint && look.at <= Date.now()) return Date.now() - look.at;
-    this.looks[path] = { fingerprint, at: Date.now() };
+  private unchangedForMs({ path, fingerprint }: Photo): number {
+    this.firstSeen ??= readState<{ looks: FirstSeen }>(this.file)?.looks ?? {};
+    const seen = this.firstSeen[path];
+    if (seen?.fingerprint === fingerprint && seen.at <= Date.now()) return Date.now() - seen.at;
+    this.firstSeen[path] = { fingerprint, at: Date.now() };
     this.isDirty = true;
     return 0;
   }

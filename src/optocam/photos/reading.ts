@@ -5,15 +5,15 @@ import { errorCode } from "../../core/errno.ts";
 import { Failure } from "../../core/failure.ts";
 import type { Bytes } from "./bytes.ts";
 import { isVideoName } from "./file-types.ts";
-import { type Wholeness, wholeness } from "./formats.ts";
+import { type Completeness, completeness } from "./formats.ts";
 import { cannotRead, type Photo } from "./scan.ts";
 
-const SLAB_BYTES = 512 * 1024;
+const BUFFER_BYTES = 512 * 1024;
 /** A file up to this size is read once and kept. A larger one is read again for each use. */
-export const KEPT_BYTES = 16 * SLAB_BYTES;
+export const KEPT_BYTES = 16 * BUFFER_BYTES;
 
-const spareSlabs: Buffer[] = [];
-const takeSlab = () => spareSlabs.pop() ?? Buffer.allocUnsafeSlow(SLAB_BYTES);
+const bufferPool: Buffer[] = [];
+const takeBuffer = () => bufferPool.pop() ?? Buffer.allocUnsafeSlow(BUFFER_BYTES);
 const readAt = promisify(read);
 const readInto = promisify(readv);
 
@@ -35,8 +35,8 @@ function explain(error: unknown): unknown {
   return ["ENOENT", "ELOOP"].includes(errorCode(error) ?? "") ? new FileChanged() : new Unreadable(error);
 }
 
-function checkStill(fd: number, photo: Photo): void {
-  if (!photo.isStill(fstatSync(fd))) throw new FileChanged();
+function checkUnchanged(fd: number, photo: Photo): void {
+  if (!photo.matches(fstatSync(fd))) throw new FileChanged();
 }
 
 function openPhoto({ path }: Photo): number {
@@ -59,7 +59,7 @@ function bytesOfFile(fd: number, size: number, head: Buffer = window.subarray(0,
       if (position >= size) return window.subarray(0, 0);
       const [end, needed] = [start + held.length, Math.min(position + length, size)];
       if (position < start || needed > end) {
-        // Most looks need only a header and an ending; a walk through the data earns longer reads.
+        // Most checks need only the start and the end of a file. Longer reads pay only when content on in order.
         const wanted =
           position >= start && position <= end && end > 0 ? window.length : Math.max(4096, length);
         start = position;
@@ -71,18 +71,18 @@ function bytesOfFile(fd: number, size: number, head: Buffer = window.subarray(0,
   };
 }
 
-/** What this learns, from `head` if that is given, is true of the very file that `photo` describes. */
-function judge(fd: number, photo: Photo, mayBeGrowing: boolean, head?: Buffer): Wholeness {
+/** Throws if the file is no longer the one that `photo` describes. `head` is its start, if that has been read. */
+function checkComplete(fd: number, photo: Photo, mayBeGrowing: boolean, head?: Buffer): Completeness {
   const isVideo = isVideoName(photo.path);
-  const verdict = wholeness(bytesOfFile(fd, photo.size, head), { isVideo, mayBeGrowing });
-  checkStill(fd, photo);
+  const verdict = completeness(bytesOfFile(fd, photo.size, head), { isVideo, mayBeGrowing });
+  checkUnchanged(fd, photo);
   return verdict;
 }
 
-export function lookAt(photo: Photo, { mayBeGrowing = false } = {}): Wholeness {
+export function completenessOf(photo: Photo, { mayBeGrowing = false } = {}): Completeness {
   const fd = openPhoto(photo);
   try {
-    return judge(fd, photo, mayBeGrowing);
+    return checkComplete(fd, photo, mayBeGrowing);
   } catch (error) {
     throw explain(error);
   } finally {
@@ -93,7 +93,7 @@ export function lookAt(photo: Photo, { mayBeGrowing = false } = {}): Wholeness {
 /** Opens the file and reads its start and end. Gives the reason if that fails. */
 export function reasonUnreadable(photo: Photo): string | undefined {
   try {
-    lookAt(photo);
+    completenessOf(photo);
     return undefined;
   } catch (error) {
     return error instanceof Unreadable ? error.message : undefined;
@@ -101,18 +101,18 @@ export function reasonUnreadable(photo: Photo): string | undefined {
 }
 
 async function* streamed(photo: Photo, from: number): AsyncGenerator<Buffer> {
-  const slab = takeSlab();
+  const buffer = takeBuffer();
   const fd = openPhoto(photo);
   try {
     for (let at = from; at < photo.size; ) {
-      const { bytesRead } = await readAt(fd, slab, 0, Math.min(SLAB_BYTES, photo.size - at), at);
+      const { bytesRead } = await readAt(fd, buffer, 0, Math.min(BUFFER_BYTES, photo.size - at), at);
       // Before each chunk, so that a store never receives the whole of a file that changed.
-      checkStill(fd, photo);
+      checkUnchanged(fd, photo);
       if (bytesRead === 0) throw new FileChanged();
       at += bytesRead;
-      yield slab.subarray(0, bytesRead);
+      yield buffer.subarray(0, bytesRead);
     }
-    spareSlabs.push(slab);
+    bufferPool.push(buffer);
   } catch (error) {
     throw explain(error);
   } finally {
@@ -121,14 +121,14 @@ async function* streamed(photo: Photo, from: number): AsyncGenerator<Buffer> {
 }
 
 /** A photo that has been read and hashed. Call `recycle` once nothing can still be using its chunks. */
-class Reading {
+class PhotoContent {
   readonly size: number;
   readonly mtimeMs: number;
   /** Unset for a file that is too large to keep. */
   readonly inMemory: Buffer[] | undefined;
   isDamaged = false;
   sha256 = "";
-  private readonly slabs: Buffer[] = [];
+  private readonly buffers: Buffer[] = [];
 
   constructor(
     private readonly photo: Photo,
@@ -137,18 +137,18 @@ class Reading {
     this.size = photo.size;
     this.mtimeMs = photo.mtimeMs;
     this.inMemory = isKept ? [] : undefined;
-    for (let rest = photo.size; this.inMemory && rest > 0; rest -= SLAB_BYTES) {
-      const slab = takeSlab();
-      this.slabs.push(slab);
-      this.inMemory.push(slab.subarray(0, rest));
+    for (let rest = photo.size; this.inMemory && rest > 0; rest -= BUFFER_BYTES) {
+      const buffer = takeBuffer();
+      this.buffers.push(buffer);
+      this.inMemory.push(buffer.subarray(0, rest));
     }
   }
 
   /** The content, from the byte at `from` on. */
   async *chunks(from = 0): AsyncGenerator<Buffer> {
     if (!this.inMemory) return yield* streamed(this.photo, from);
-    for (const [index, slab] of this.inMemory.entries()) {
-      const rest = slab.subarray(Math.max(0, from - index * SLAB_BYTES));
+    for (const [index, buffer] of this.inMemory.entries()) {
+      const rest = buffer.subarray(Math.max(0, from - index * BUFFER_BYTES));
       if (rest.length > 0) yield rest;
     }
   }
@@ -163,33 +163,34 @@ class Reading {
   }
 
   recycle(): void {
-    spareSlabs.push(...this.slabs.splice(0));
+    bufferPool.push(...this.buffers.splice(0));
   }
 }
 
-/** The card's time is spent on another thread, so that it overlaps hashing and holds up no heartbeat. */
-export async function readPhoto(photo: Photo, onHashed?: () => void): Promise<Reading> {
-  const reading = new Reading(photo, photo.size <= KEPT_BYTES);
-  const { inMemory: kept = [], size } = reading;
+/** Reads on another thread, so that a slow card holds up neither hashing nor heartbeats. */
+export async function readPhoto(photo: Photo, onHashed?: () => void): Promise<PhotoContent> {
+  const content = new PhotoContent(photo, photo.size <= KEPT_BYTES);
+  const { inMemory: kept = [], size } = content;
   const [head] = kept;
   const fd = openPhoto(photo);
   try {
     if (head && (await readInto(fd, kept, 0)).bytesRead !== size) throw new FileChanged();
-    reading.isDamaged = judge(fd, photo, false, head) === "short";
+    content.isDamaged = checkComplete(fd, photo, false, head) === "short";
   } catch (error) {
     throw explain(error);
   } finally {
     closeSync(fd);
   }
-  reading.sha256 =
-    head?.length === size ? hash("sha256", head) : (await reading.digest("sha256", onHashed)).toString("hex");
-  return reading;
+  content.sha256 =
+    head?.length === size ? hash("sha256", head) : (await content.digest("sha256", onHashed)).toString("hex");
+  return content;
 }
 
-/** Holds one slab, whatever the photo's size. */
+/** Holds one buffer, whatever the photo's size. */
 export async function hashPhoto(photo: Photo): Promise<string> {
-  if (photo.size > SLAB_BYTES) return (await new Reading(photo, false).digest("sha256")).toString("hex");
-  const reading = await readPhoto(photo);
-  reading.recycle();
-  return reading.sha256;
+  if (photo.size > BUFFER_BYTES)
+    return (await new PhotoContent(photo, false).digest("sha256")).toString("hex");
+  const content = await readPhoto(photo);
+  content.recycle();
+  return content.sha256;
 }

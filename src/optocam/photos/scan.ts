@@ -62,7 +62,7 @@ export class Photo {
     return this.#fingerprint;
   }
 
-  isStill({ size, mtimeMs, ino, ctimeMs }: Identity): boolean {
+  matches({ size, mtimeMs, ino, ctimeMs }: Identity): boolean {
     return size === this.size && mtimeMs === this.mtimeMs && ino === this.ino && ctimeMs === this.ctimeMs;
   }
 }

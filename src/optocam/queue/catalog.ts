@@ -104,7 +104,7 @@ export const workerDefaults = script<object, { cacheMs: number; store?: string }
 
 export interface Repair {
   imageId: string;
-  arrival: StoredRecord;
+  stored: StoredRecord;
   /** The key of the corrupt copy that this one stands in for. */
   replaces?: string | undefined;
 }

@@ -3,30 +3,31 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { contents, QUEUE } from "../rig.ts";
 import type { Shot } from "./camera.ts";
-import { BLOCKED, DAMAGED, type Field } from "./field.ts";
+import { BLOCKED, DAMAGED, type Environment } from "./environment.ts";
 
 /** Every value that was ever put in one of the queue's hashes, in order. */
-function* writesTo(hash: string, field: Field): Generator<[name: string, value: any]> {
+function* writesTo(hash: string, environment: Environment): Generator<[name: string, value: any]> {
   const pattern = new RegExp(`HSET\r\n.*\r\n\\{${QUEUE}\\}:${hash}\r\n.*\r\n(.*)\r\n.*\r\n(.*)\r\n`, "g");
-  for (const [, id, json] of readFileSync(field.appendOnlyFile(), "latin1").matchAll(pattern))
+  for (const [, id, json] of readFileSync(environment.appendOnlyFile(), "latin1").matchAll(pattern))
     yield [id.replace(/^cam-\w+\//, ""), JSON.parse(json)];
 }
 
 const isBlocked = ({ name }: Pick<Shot, "name">) => name.startsWith(`${BLOCKED}/`);
 
-export function* auditStore(field: Field): Generator<string> {
-  const { shots } = field.camera;
+export function* auditStore(environment: Environment): Generator<string> {
+  const { shots } = environment.camera;
   const byHash = new Map(shots.map((shot) => [shot.sha256, shot]));
   const copies = new Map<Shot, number>();
-  for (const [path, hash] of Object.entries(contents(field.store))) {
+  for (const [path, hash] of Object.entries(contents(environment.store))) {
     const file = path.replace(/^cam\//, "");
     // Markers stay in the store. Temporary files must not.
-    if (/^\.optocam-(?!tmp)[^/]*$/.test(file) || file === BLOCKED || field.rotten.has(file)) continue;
+    if (/^\.optocam-(?!tmp)[^/]*$/.test(file) || file === BLOCKED || environment.corrupted.has(file))
+      continue;
     const name = file.replace(/-([0-9a-f]+)\./, (all, suffix) => (hash.startsWith(suffix) ? "." : all));
     const shot = byHash.get(hash);
     if (shot?.name === name) copies.set(shot, (copies.get(shot) ?? 0) + 1);
     else {
-      const bytes = readFileSync(join(field.store, path));
+      const bytes = readFileSync(join(environment.store, path));
       const isPart = (shot: Shot) => shot.caughtByJump?.subarray(0, bytes.length).equals(bytes);
       if (!shots.some((shot) => shot.name === name && isPart(shot))) yield `${path} is no photo of that name`;
     }
@@ -38,10 +39,10 @@ export function* auditStore(field: Field): Generator<string> {
   }
 }
 
-export function* auditIndex(field: Field): Generator<string> {
-  const order = new Map(field.camera.shots.map(({ sha256 }, index) => [sha256, index]));
+export function* auditIndex(environment: Environment): Generator<string> {
+  const order = new Map(environment.camera.shots.map(({ sha256 }, index) => [sha256, index]));
   const newest = new Map<string, number>();
-  for (const [name, { sha256, version }] of writesTo("index", field)) {
+  for (const [name, { sha256, version }] of writesTo("index", environment)) {
     const index = order.get(sha256);
     // Version 0 is what a repair found in the store alone, with nothing to say how old it is.
     if (index === undefined || version === 0) continue;
@@ -51,27 +52,27 @@ export function* auditIndex(field: Field): Generator<string> {
   if (newest.size === 0) yield "the append-only file shows no index";
 }
 
-export async function auditDeadLetters(field: Field): Promise<string[]> {
+export async function auditDeadLetters(environment: Environment): Promise<string[]> {
   const isTrue = (name: string, reason: string) =>
     isBlocked({ name })
       ? /refused.*ENOTDIR|answered 40\d.* cam\/blocked/.test(reason)
       : (/^outside-/.test(name) && /outside/.test(reason)) ||
         (name.startsWith(DAMAGED) && /EIO/.test(reason));
-  const dead = await field.db.hkeys(`{${QUEUE}}:dead`);
+  const dead = await environment.db.hkeys(`{${QUEUE}}:dead`);
   return [
-    ...[...writesTo("dead", field)]
+    ...[...writesTo("dead", environment)]
       .filter(([name, { reason }]) => !isTrue(name, reason))
       .map(([name, { reason }]) => `${name} died of: ${reason}`),
-    ...field.camera.shots
+    ...env.camera.shots
       .filter((shot) => isBlocked(shot) && !dead.some((id) => id.endsWith(`/${shot.name}`)))
       .map(({ name }) => `${name} is neither stored nor a dead letter`),
   ];
 }
 
 /** After a last `prune --keep 0`, the card holds what the store would not take and nothing else. */
-export function* auditCard(field: Field): Generator<string> {
-  const left = contents(field.folder);
-  for (const shot of field.camera.shots.filter(isBlocked)) {
+export function* auditCard(environment: Environment): Generator<string> {
+  const left = contents(environment.folder);
+  for (const shot of environment.camera.shots.filter(isBlocked)) {
     if (left[shot.name] !== shot.sha256) yield `prune removed the only copy of ${shot.name}`;
   }
   for (const name of Object.keys(left)) if (!isBlocked({ name })) yield `prune never lets go of ${name}`;

@@ -10,14 +10,14 @@ it("stores each photo once and intact through every fault", options, async () =>
   if (IS_SOAK || process.env.SEED) console.log(figures);
   expect(violations).toEqual([]);
   expect(figures.shots).toBeGreaterThanOrEqual(size.photos);
-  expect(Object.entries(figures.struck).filter(([, times]) => times === 0)).toEqual([]);
+  expect(Object.entries(figures.injected).filter(([, times]) => times === 0)).toEqual([]);
   expect(Math.min(figures.reusedNames, figures.deadLetters)).toBeGreaterThan(0);
 });
 
 it.each<{ safeguard: string; fault: FaultName; cut: [string, string]; complaint: RegExp }>([
   {
     safeguard: "the lock",
-    fault: "rivalLock",
+    fault: "foreignLock",
     cut: ["ARGV[1], 'NX', 'PX'", "ARGV[1], 'PX'"],
     complaint: /stored under another's lock/,
   },

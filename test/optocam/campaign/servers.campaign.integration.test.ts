@@ -19,6 +19,6 @@ it.each([
     const { violations, ...figures } = await runCampaign({ seed: SEED, server: await start(yard), ...size });
     if (IS_SOAK || process.env.SEED) console.log(figures);
     expect(violations).toEqual([]);
-    expect(Object.entries(figures.struck).filter(([, times]) => times === 0)).toEqual([]);
+    expect(Object.entries(figures.injected).filter(([, times]) => times === 0)).toEqual([]);
   },
 );

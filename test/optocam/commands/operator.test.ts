@@ -117,8 +117,8 @@ describe("a photo that keeps failing", () => {
     expect(await rig.json("dead", "retry", "trip/a.jpg")).toMatchObject({ retried: 1 });
     expect(await rig.json("sync")).toMatchObject({ uploaded: 1, dead_letters: 0 });
     expect(await rig.optocam("status", "--check", "--quiet")).toMatchObject({ code: 0, stdout: "" });
-    const story = (await rig.json("trace", "trip/a.jpg")).events.map(({ event }: any) => event).join(" ");
-    expect(story).toBe(
+    const events = (await rig.json("trace", "trip/a.jpg")).events.map(({ event }: any) => event).join(" ");
+    expect(events).toBe(
       `queued claimed locked failed reclaimed queued ${"claimed locked failed ".repeat(3)}claimed locked dead retried queued claimed locked stored acknowledged`,
     );
   });

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { wholeness } from "../../../src/optocam/photos/formats.ts";
+import { completeness } from "../../../src/optocam/photos/formats.ts";
 
 fc.configureGlobal({ seed: 2592, numRuns: 40 });
 
@@ -8,7 +8,10 @@ const hex = (text: string) => Buffer.from(text.replaceAll(" ", ""), "hex");
 const latin = (text: string) => Buffer.from(text, "latin1");
 /** Gives no more than is asked for, as a file's window may. */
 const judge = (bytes: Buffer, mayBeGrowing = true) =>
-  wholeness({ size: bytes.length, from: (at, length) => bytes.subarray(at, at + length) }, { mayBeGrowing });
+  completeness(
+    { size: bytes.length, from: (at, length) => bytes.subarray(at, at + length) },
+    { mayBeGrowing },
+  );
 const data = fc.uint8Array({ minLength: 1, maxLength: 200 }).map((bytes) => Buffer.from(bytes));
 
 function withLength(bytes: Buffer, extra: number, width = 4) {
@@ -76,8 +79,8 @@ describe("whether a file is whole", () => {
       fc.assert(
         fc.property(data, (body) => {
           const file = Buffer.concat(build(body));
-          expect(judge(file)).toBe("whole");
-          const parts = Array.from(file, (_, length) => judge(file.subarray(0, length)));
+          expect(checkComplete(file)).toBe("whole");
+          const parts = Array.from(file, (_, length) => checkComplete(file.subarray(0, length)));
           expect(parts).not.toContain("whole");
         }),
       );
@@ -88,8 +91,8 @@ describe("whether a file is whole", () => {
     "a %s is short if its trailer is cut, not if it was removed",
     (_, build) => {
       const [first, trailer] = build(latin("data"));
-      expect(judge(Buffer.concat([first, trailer.subarray(0, -1)]), false)).toBe("short");
-      expect(judge(first, false)).toBe("unknown");
+      expect(checkComplete(Buffer.concat([first, trailer.subarray(0, -1)]), false)).toBe("short");
+      expect(checkComplete(first, false)).toBe("unknown");
     },
   );
 
@@ -99,9 +102,9 @@ describe("whether a file is whole", () => {
       fc.assert(
         fc.property(data, data, (body, trailer) => {
           const file = Buffer.concat([...build(body), latin("\0\0\x01\x0aImage_UTC_Data"), trailer]);
-          expect(judge(file)).toBe("unknown");
-          expect(judge(Buffer.concat([file, latin("SEFT")]))).toBe("whole");
-          expect(judge(Buffer.concat([...build(body), Buffer.alloc(100)]))).toBe("whole");
+          expect(checkComplete(file)).toBe("unknown");
+          expect(checkComplete(Buffer.concat([file, latin("SEFT")]))).toBe("whole");
+          expect(checkComplete(Buffer.concat([...build(body), Buffer.alloc(100)]))).toBe("whole");
         }),
       );
     },
@@ -109,7 +112,7 @@ describe("whether a file is whole", () => {
 
   it("a JPEG with a video that it does not announce is whole only with all of it", () => {
     const file = Buffer.concat([picture(latin("data")), ...FILES.MP4(latin("data"))]);
-    expect([judge(file), judge(file.subarray(0, -1))]).toEqual(["whole", "short"]);
+    expect([checkComplete(file), checkComplete(file.subarray(0, -1))]).toEqual(["whole", "short"]);
   });
 
   it("any bytes get an answer", () => {
@@ -123,7 +126,7 @@ describe("whether a file is whole", () => {
     );
     fc.assert(
       fc.property(start, data, (magic, body) => {
-        expect(["whole", "short", "unknown"]).toContain(judge(Buffer.concat([latin(magic), body])));
+        expect(["whole", "short", "unknown"]).toContain(checkComplete(Buffer.concat([latin(magic), body])));
       }),
       { numRuns: 2000 },
     );

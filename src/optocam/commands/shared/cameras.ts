@@ -19,10 +19,8 @@ export const withFleet = (command: ToolCommand) =>
 
 export const labelOf = ({ camera }: Pick<CameraQueue, "camera">) => (camera ? cameraLabel(camera) : "");
 
-export function named(all: CameraQueue[], name: string): CameraQueue[] {
-  const found = all.filter((member) =>
-    [member.camera?.name, member.camera?.id, labelOf(member)].includes(name),
-  );
+export function camerasNamed(all: CameraQueue[], name: string): CameraQueue[] {
+  const found = all.filter((queue) => [queue.camera?.name, queue.camera?.id, labelOf(queue)].includes(name));
   if (found.length > 0) return found;
   const labels = all.map(labelOf).filter(Boolean).slice(0, 20);
   throw new Failure("invalid", `No camera is called ${name}.`, {
@@ -33,25 +31,25 @@ export function named(all: CameraQueue[], name: string): CameraQueue[] {
 export async function openFleet(options: FleetOptions, io: Output) {
   const base = await openQueue(options, io);
   const all = await cameraQueues(base);
-  return { base, redis: base.redis.label, cameras: options.camera ? named(all, options.camera) : all };
+  return { base, redis: base.redis.label, cameras: options.camera ? camerasNamed(all, options.camera) : all };
 }
 
-export const forEachCamera = <T>(cameras: CameraQueue[], step: (member: CameraQueue) => Promise<T>) =>
+export const forEachCamera = <T>(cameras: CameraQueue[], step: (queue: CameraQueue) => Promise<T>) =>
   pMap(cameras, step, { concurrency: 16 });
 
 export function readFleet(cameras: CameraQueue[]) {
   const isGone = goneChecker();
-  return forEachCamera(cameras, async (member) => ({
-    camera: member.camera,
-    ...(await healthOf(member, isGone)),
+  return forEachCamera(cameras, async (queue) => ({
+    camera: queue.camera,
+    ...(await healthOf(queue, isGone)),
   }));
 }
 
 /** The IDs that a person may mean: the ID itself, a path below the folder, a key in the store, or a file. */
-export function spellings(member: CameraQueue, text: string): string[] {
-  if (!member.camera) return [text];
-  const label = labelOf(member);
-  const prefix = `${member.camera.name}/`;
+export function possibleImageIds(queue: CameraQueue, text: string): string[] {
+  if (!queue.camera) return [text];
+  const label = labelOf(queue);
+  const prefix = `${queue.camera.name}/`;
   const file = relative(folderOf(undefined), text);
   return [
     text,
@@ -65,13 +63,13 @@ export function spellings(member: CameraQueue, text: string): string[] {
 export async function pickImage<T>(
   cameras: CameraQueue[],
   text: string,
-  find: (member: CameraQueue, imageId: string) => Promise<T | undefined>,
+  find: (queue: CameraQueue, imageId: string) => Promise<T | undefined>,
   { what, see }: { what: string; see: string },
 ) {
-  const matches = await forEachCamera(cameras, async (member) => {
-    for (const imageId of spellings(member, text)) {
-      const found = await find(member, imageId);
-      if (found !== undefined) return [{ member, imageId, found }];
+  const matches = await forEachCamera(cameras, async (queue) => {
+    for (const imageId of possibleImageIds(queue, text)) {
+      const found = await find(queue, imageId);
+      if (found !== undefined) return [{ queue, imageId, found }];
     }
     return [];
   });
@@ -81,7 +79,7 @@ export async function pickImage<T>(
   throw new Failure("invalid", `${others.length + 1} cameras have a ${what} called ${text}.`, {
     hint: `Add --camera with one of: ${[match, ...others]
       .slice(0, 20)
-      .map(({ member }) => labelOf(member))
+      .map(({ queue }) => labelOf(queue))
       .join(", ")}`,
   });
 }

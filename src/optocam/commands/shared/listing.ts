@@ -20,7 +20,7 @@ interface Listing<T> {
 const TABLE_ROWS = 200;
 
 /** On a terminal that is too narrow, the last columns get a line of their own. */
-export function fitted(
+export function fitTable(
   paint: Paint,
   head: string[],
   rows: Cell[][],
@@ -84,7 +84,7 @@ async function printTable<T>(io: Output, listing: Listing<T>): Promise<void> {
   const words = listing.end(count).words.map(printable);
   await io.result({}, (paint) =>
     [
-      ...(rows.length > 0 ? [fitted(paint, head, rows, io.stdout.columns)] : []),
+      ...(rows.length > 0 ? [fitTable(paint, head, rows, io.stdout.columns)] : []),
       ...(count > 0 ? [""] : []),
       ...words,
     ].join("\n"),

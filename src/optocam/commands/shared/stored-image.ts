@@ -11,9 +11,9 @@ import { type FleetOptions, forEachCamera, openFleet, pickImage } from "./camera
 export async function pickPhoto(cameras: CameraQueue[], text: string, to?: string) {
   const isWanted = (label: string) => to !== undefined && (label === to || label === resolve(to));
   const owners = (
-    await forEachCamera(cameras, async (member) => {
-      const photo = await findByKey(member, text, isWanted);
-      return photo ? [{ member, photo }] : [];
+    await forEachCamera(cameras, async (queue) => {
+      const photo = await findByKey(queue, text, isWanted);
+      return photo ? [{ queue, photo }] : [];
     })
   ).flat();
   const [first] = owners;
@@ -21,17 +21,17 @@ export async function pickPhoto(cameras: CameraQueue[], text: string, to?: strin
   if (first && owners.every(({ photo }) => photo.sha256 === first.photo.sha256)) {
     return { ...first, owners, byKey: true };
   }
-  async function find(member: CameraQueue, imageId: string): Promise<StoredPhoto | undefined> {
-    const image = (await findImages(member, [imageId])).get(imageId);
+  async function find(queue: CameraQueue, imageId: string): Promise<StoredPhoto | undefined> {
+    const image = (await findImages(queue, [imageId])).get(imageId);
     if (image) return { ...image, current: true };
     // The file's name in the store, without the camera's folder.
-    return imageId === text ? undefined : findByKey(member, imageId.replace(/-\w{6}\//, "/"), isWanted);
+    return imageId === text ? undefined : findByKey(queue, imageId.replace(/-\w{6}\//, "/"), isWanted);
   }
-  const { member, found: photo } = await pickImage(cameras, text, find, {
+  const { queue, found: photo } = await pickImage(cameras, text, find, {
     what: "stored photo",
     see: "optocam ls",
   });
-  return { member, photo, owners: [{ member, photo }], byKey: false };
+  return { queue, photo, owners: [{ queue, photo }], byKey: false };
 }
 
 /** A stored photo, and how long to cache it: as asked, or else as its camera's worker does. */
@@ -41,12 +41,17 @@ export async function openImage(
   io: Output,
 ) {
   const { cameras } = await openFleet(options, io);
-  const { member, photo: image } = await pickPhoto(cameras, text, options.to);
+  const { queue, photo: image } = await pickPhoto(cameras, text, options.to);
   if (image.forgotten) {
     throw new Failure("invalid", `${image.key} was forgotten.`, {
       hint: "If the camera still has it, run there: optocam enqueue --again FILE",
     });
   }
-  const habits = await workerDefaults(member, {});
-  return { member, image, cacheMs: Math.round(options.cacheTtl ?? habits.cacheMs), lastStore: habits.store };
+  const defaults = await workerDefaults(queue, {});
+  return {
+    queue,
+    image,
+    cacheMs: Math.round(options.cacheTtl ?? defaults.cacheMs),
+    lastStore: defaults.store,
+  };
 }

@@ -19,7 +19,7 @@ end
 if epoch.hasChanged() then return epoch.errorReply() end
 call('HSET', K.stores, args.storeId, args.store)
 for _, repair in ipairs(args.repairs) do
-  local stored = repair.arrival
+  local stored = repair.stored
   local version = versionOf(repair.imageId, stored)
   local corrupt = repair.replaces and decode(call('HGET', K.objects, repair.replaces))
   if corrupt then

@@ -9,7 +9,7 @@ import { candidateKeys } from "../stores/place.ts";
 import { StallGuard } from "../stores/stall.ts";
 import type { Store } from "../stores/store.ts";
 
-export function saving<T>(step: () => T): T {
+export function explainSaveError<T>(step: () => T): T {
   try {
     return step();
   } catch (error) {
@@ -23,7 +23,7 @@ export function saving<T>(step: () => T): T {
 export async function fromCache(queue: Queue, image: StoredPhoto, path: string): Promise<boolean> {
   const bytes = image.current && (await readCached(queue, image.id, image.size));
   if (!bytes || createHash("sha256").update(bytes).digest("hex") !== image.sha256) return false;
-  saving(() => writeFileSync(path, bytes));
+  explainSaveError(() => writeFileSync(path, bytes));
   return true;
 }
 
@@ -33,8 +33,8 @@ export async function fromStore(store: Store, image: StoredPhoto, path: string):
   let isCorrupt = false;
   for (const key of candidateKeys(image.key, image.sha256)) {
     const hash = createHash("sha256");
-    const fd = saving(() => openSync(path, "w"));
-    const take = (chunk: Buffer) => saving(() => writeFileSync(fd, chunk)) ?? hash.update(chunk);
+    const fd = explainSaveError(() => openSync(path, "w"));
+    const take = (chunk: Buffer) => explainSaveError(() => writeFileSync(fd, chunk)) ?? hash.update(chunk);
     const isThere = await guard
       .run((transfer) => store.read(key, take, transfer))
       .finally(() => closeSync(fd));

@@ -1,4 +1,4 @@
-// A camera in the field: its card, clock, link, Redis and store, and the optocams that run on it.
+// What a campaign runs in: a camera with its card, clock, link, Redis and store, and the optocam processes on it.
 import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, readdirSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
@@ -9,11 +9,11 @@ import { LOOPBACK, sparePort } from "../../support/daemon.ts";
 import type { Running } from "../../support/sandbox.ts";
 import type { StoreServer } from "../../support/store-servers.ts";
 import { Rig, TestRedis } from "../rig.ts";
-import { Bucket } from "./bucket.ts";
+import { BucketMirror } from "./bucket-mirror.ts";
 import { Camera } from "./camera.ts";
-import { Link } from "./link.ts";
+import { LinkProxy } from "./link-proxy.ts";
 
-export interface Board {
+export interface ClockAndDisk {
   /** Never ahead, so that the true date that a write gives a file for an instant does not make it look old. */
   clockOffsetMs: number;
   diskDelayMs: number;
@@ -36,33 +36,33 @@ export async function within(ms: number, condition: () => unknown): Promise<bool
   return false;
 }
 
-export class Field extends Rig {
+export class Environment extends Rig {
   readonly violations: string[] = [];
   readonly outcomes: Record<string, number> = {};
   /** The `work` and `sync` processes that are alive. */
   readonly workers = new Set<Running>();
   readonly camera: Camera;
-  readonly link: Link;
-  storeLink: Link | undefined;
-  bucket: Bucket | undefined;
+  readonly link: LinkProxy;
+  storeLink: LinkProxy | undefined;
+  bucket: BucketMirror | undefined;
   /** Where the store's files are, mounted or not. For a bucket, where its copy is. */
   disk = this.store;
   /** Stored files that the campaign itself has spoilt. */
-  readonly rotten = new Set<string>();
-  private board: Board = { clockOffsetMs: 0, diskDelayMs: 2 };
+  readonly corrupted = new Set<string>();
+  private clockAndDisk: ClockAndDisk = { clockOffsetMs: 0, diskDelayMs: 2 };
   private readonly firstSeen = new Map<string, string>();
 
   constructor(seed: number) {
     super();
-    this.camera = new Camera(this.folder, seed, () => this.board.clockOffsetMs);
+    this.camera = new Camera(this.folder, seed, () => this.clockAndDisk.clockOffsetMs);
     this.redis = new TestRedis(this, AOF, this.redisClock());
-    this.link = new Link(this, { path: this.path("link.sock") }, { path: this.redis.socket });
+    this.link = new LinkProxy(this, { path: this.path("link.sock") }, { path: this.redis.socket });
     this.write(`store/cam/${BLOCKED}`, "");
     this.set({});
     Object.assign(this.env, {
-      BOARD: this.path("board.json"),
+      CLOCK_AND_DISK: this.path("clock-and-disk.json"),
       CARD_DAMAGE: this.write("damage.json", "{}"),
-      NODE_OPTIONS: ["board.cjs", "../photos/damaged-card.cjs"]
+      NODE_OPTIONS: ["fake-clock-and-disk.cjs", "../photos/damaged-card.cjs"]
         .map((file) => `--require ${JSON.stringify(join(import.meta.dirname, file))}`)
         .join(" "),
       OPTOCAM_REDIS: this.path("link.sock"),
@@ -81,11 +81,11 @@ export class Field extends Rig {
       this.store = this.disk;
       for (const folder of [this.disk, join(this.disk, "cam")]) chmodSync(folder, 0o777);
     } else {
-      this.bucket = new Bucket(server.port, "photos", this.disk);
+      this.bucket = new BucketMirror(server.port, "photos", this.disk);
       await this.bucket.deny(`cam/${BLOCKED}`);
     }
     const port = await sparePort();
-    this.storeLink = new Link(this, { host: LOOPBACK, port }, { host: LOOPBACK, port: server.port });
+    this.storeLink = new LinkProxy(this, { host: LOOPBACK, port }, { host: LOOPBACK, port: server.port });
     Object.assign(this.env, server.env("photos", port));
   }
 
@@ -103,13 +103,13 @@ export class Field extends Rig {
   }
 
   get clockOffsetMs(): number {
-    return this.board.clockOffsetMs;
+    return this.clockAndDisk.clockOffsetMs;
   }
 
-  set(change: Partial<Board>): void {
-    this.board = { ...this.board, ...change };
-    renameSync(this.write("next", JSON.stringify(this.board)), this.path("board.json"));
-    renameSync(this.write("next", `-${-this.board.clockOffsetMs / 1000}\n`), this.path("faketime"));
+  set(change: Partial<ClockAndDisk>): void {
+    this.clockAndDisk = { ...this.clockAndDisk, ...change };
+    renameSync(this.write("next", JSON.stringify(this.clockAndDisk)), this.path("clock-and-disk.json"));
+    renameSync(this.write("next", `-${-this.clockAndDisk.clockOffsetMs / 1000}\n`), this.path("faketime"));
   }
 
   /** Says which names on the card fail, as damaged-card.cjs reads it. */
@@ -130,8 +130,8 @@ export class Field extends Rig {
     this.workers.delete(running);
     const wasKilled = running.child.killed && code === null;
     const last = wasKilled ? { outcome: "killed" } : JSON.parse(stdout.trim().split("\n").at(-1) || "{}");
-    const isSound = allowed.includes(last.outcome) && code === (OUTCOMES as any)[last.outcome].exit;
-    if (!wasKilled && (!isSound || /^\s+at /m.test(stderr)))
+    const isExpected = allowed.includes(last.outcome) && code === (OUTCOMES as any)[last.outcome].exit;
+    if (!wasKilled && (!isExpected || /^\s+at /m.test(stderr)))
       this.violations.push(`${args[0]} ended with ${code}: ${stdout.slice(-400)} ${stderr.slice(-800)}`);
     const name = `${args[0]} ${last.outcome}`;
     this.outcomes[name] = (this.outcomes[name] ?? 0) + 1;
@@ -158,7 +158,7 @@ export class Field extends Rig {
       if (!this.firstSeen.has(name)) this.firstSeen.set(name, identity(name));
     }
     for (const [name, seen] of again ? this.firstSeen : []) {
-      if (!this.rotten.has(name) && identity(name) !== seen) this.violations.push(`${name} was replaced`);
+      if (!this.corrupted.has(name) && identity(name) !== seen) this.violations.push(`${name} was replaced`);
     }
   }
 

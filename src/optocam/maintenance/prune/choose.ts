@@ -1,20 +1,20 @@
-// Which photos may leave the folder, and the proof that each has a second copy.
+// Which photos `prune` may delete from the folder.
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
 import pMap from "p-map";
-import { unless } from "../../core/errno.ts";
-import { Failure, messageOf } from "../../core/failure.ts";
-import { freeBytes } from "../local/state.ts";
-import { isSidecarName } from "../photos/file-types.ts";
-import { FileChanged, hashPhoto } from "../photos/reading.ts";
-import { inPages, isWithin, type Photo, photoAt } from "../photos/scan.ts";
-import { findObjects, forgetFiles, keysOfFiles } from "../queue/catalog.ts";
-import type { Queue } from "../queue/script.ts";
-import { Stalled, StallGuard } from "../stores/stall.ts";
-import { hashStored, PhotoRefused, type Store, StoreFault, type Transfer } from "../stores/store.ts";
+import { unless } from "../../../core/errno.ts";
+import { Failure, messageOf } from "../../../core/failure.ts";
+import { freeBytes } from "../../local/state.ts";
+import { isSidecarName } from "../../photos/file-types.ts";
+import { FileChanged, hashPhoto } from "../../photos/reading.ts";
+import { inPages, isWithin, type Photo, photoAt } from "../../photos/scan.ts";
+import { findObjects, forgetFiles, keysOfFiles } from "../../queue/catalog.ts";
+import type { Queue } from "../../queue/script.ts";
+import { Stalled, StallGuard } from "../../stores/stall.ts";
+import { hashStored, PhotoRefused, type Store, StoreFault, type Transfer } from "../../stores/store.ts";
 import { asideName, deleteIf } from "./set-aside.ts";
 
-export interface Policy {
+export interface PrunePolicy {
   keep: number;
   olderThanMs: number | undefined;
   minFreeBytes: number | undefined;
@@ -81,11 +81,11 @@ const stemOf = ({ relative }: Photo) => relative.replace(/\.[^/]*$/, "").toLower
 const isSidecar = ({ relative }: Photo) => isSidecarName(relative);
 
 /** The photos that the policy lets go and that the index says are stored, oldest first. */
-export async function choose(
+export async function choosePhotos(
   queue: Queue,
   folder: string,
   photos: Photo[],
-  policy: Policy,
+  policy: PrunePolicy,
   redisNow: number,
 ) {
   let wantedBytes =
@@ -136,7 +136,7 @@ function isSameFile(path: string, stored: string): boolean {
 }
 
 /** Throws if the store is the photo folder by another address. False if it takes no file just now, which proves nothing. */
-async function probeApart(store: Store, guard: StallGuard): Promise<boolean> {
+async function probeIsSeparate(store: Store, guard: StallGuard): Promise<boolean> {
   try {
     await guard.run((transfer) => store.probe(transfer));
     // This removes the probe's empty folder.
@@ -149,17 +149,17 @@ async function probeApart(store: Store, guard: StallGuard): Promise<boolean> {
   }
 }
 
-/** With the photo under another name, a copy that is really a second file is still there, and under its own. */
-async function outlivesPhoto(store: Store, { photo, key }: Candidate, transfer: Transfer): Promise<boolean> {
+/** Called while the photo is renamed. If the stored copy is the same file, it has vanished or been renamed too. */
+async function isSeparateCopy(store: Store, { photo, key }: Candidate, transfer: Transfer): Promise<boolean> {
   const renamed = posix.join(posix.dirname(key), asideName(photo.path));
-  const [isThere, follower] = await Promise.all([
+  const [isThere, renamedToo] = await Promise.all([
     photo.size === 0 ? store.stat(key, transfer) : store.opens(key, transfer),
     // Some servers refuse every name that begins with a dot.
     store
       .stat(renamed, transfer)
       .catch((error) => (error instanceof PhotoRefused ? undefined : Promise.reject(error))),
   ]);
-  return Boolean(isThere) && !follower;
+  return Boolean(isThere) && !renamedToo;
 }
 
 /** Deletes each photo whose stored copy hashes the same just now. `report` gets the reason for one that stays. */
@@ -171,7 +171,7 @@ export async function deleteStored(
   stop: AbortSignal,
 ) {
   const guard = new StallGuard(store.label);
-  const isApart = candidates.length > 0 && (await probeApart(store, guard));
+  const isSeparate = candidates.length > 0 && (await probeIsSeparate(store, guard));
   async function attempt({ photo, key, describes }: Candidate): Promise<string | undefined> {
     if (describes?.some(({ path }) => existsSync(path))) return "the photo that it describes is still here";
     const stored = await guard.run((transfer) => hashStored(store, key, transfer));
@@ -180,8 +180,8 @@ export async function deleteStored(
     if (store.directory && isSameFile(photo.path, join(store.directory, key))) return SAME_FILE;
     if (photoAt(photo.path)?.fingerprint !== photo.fingerprint) throw new FileChanged();
     stop.throwIfAborted();
-    const isDeleted = await deleteIf(photo, isApart, () =>
-      guard.run((transfer) => outlivesPhoto(store, { photo, key }, transfer)),
+    const isDeleted = await deleteIf(photo, isSeparate, () =>
+      guard.run((transfer) => isSeparateCopy(store, { photo, key }, transfer)),
     );
     return isDeleted ? undefined : SAME_FILE;
   }

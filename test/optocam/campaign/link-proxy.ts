@@ -5,12 +5,12 @@ import type { Sandbox } from "../../support/sandbox.ts";
 
 type Address = { path: string } | { host: string; port: number };
 
-export interface Held {
+export interface HeldRequest {
   request: string;
   release(): void;
 }
 
-export class Link {
+export class LinkProxy {
   /** `deaf` delivers requests and drops the connection in place of their replies. `portal` answers them itself. */
   state: "up" | "down" | "deaf" | "portal" = "up";
   /** When the latest upload began. */
@@ -24,13 +24,13 @@ export class Link {
     });
   });
   private readonly sockets = new Set<Socket>();
-  private trap: { pattern: RegExp; spring(held: Held): void } | undefined;
+  private interceptor: { pattern: RegExp; onMatch(held: HeldRequest): void } | undefined;
 
   constructor(box: Sandbox, from: Address, to: Address) {
-    const server = createServer((near) => {
-      if (this.state !== "portal") return this.carry(near, connect(to));
-      this.sockets.add(near.on("close", () => this.sockets.delete(near)));
-      this.portal.emit("connection", near);
+    const server = createServer((client) => {
+      if (this.state !== "portal") return this.forward(client, connect(to));
+      this.sockets.add(client.on("close", () => this.sockets.delete(client)));
+      this.portal.emit("connection", client);
     }).listen(from);
     box.defer(() => {
       server.close();
@@ -43,35 +43,35 @@ export class Link {
   }
 
   /** Holds up the next request that matches, and all that follows it on its connection. */
-  hold(pattern: RegExp, withinMs: number): Promise<Held | undefined> {
+  hold(pattern: RegExp, withinMs: number): Promise<HeldRequest | undefined> {
     return new Promise((resolve) => {
-      const spring = (held?: Held) => {
+      const onMatch = (held?: HeldRequest) => {
         clearTimeout(timer);
-        this.trap = undefined;
+        this.interceptor = undefined;
         resolve(held);
       };
-      const timer = setTimeout(spring, withinMs);
-      this.trap = { pattern, spring };
+      const timer = setTimeout(onMatch, withinMs);
+      this.interceptor = { pattern, onMatch };
     });
   }
 
-  private carry(near: Socket, far: Socket): void {
+  private forward(client: Socket, upstream: Socket): void {
     const drop = () => {
-      near.destroy();
-      far.end();
+      client.destroy();
+      upstream.end();
     };
-    for (const socket of [near, far]) {
+    for (const socket of [client, upstream]) {
       this.sockets.add(socket);
       socket.on("error", drop).on("close", () => this.sockets.delete(socket) && drop());
     }
     if (this.state === "down") drop();
-    far.on("data", (reply) => (this.state === "deaf" ? drop() : near.write(reply)));
-    near.on("data", (request) => {
+    upstream.on("data", (reply) => (this.state === "deaf" ? drop() : client.write(reply)));
+    client.on("data", (request) => {
       if (request.toString("latin1", 0, 4) === "PUT ") this.lastPutAt = Date.now();
-      if (!this.trap?.pattern.test(request.toString())) return void far.write(request);
-      near.pause();
-      const release = () => far.write(request, () => near.resume());
-      this.trap.spring({ request: request.toString(), release });
+      if (!this.interceptor?.pattern.test(request.toString())) return void upstream.write(request);
+      client.pause();
+      const release = () => upstream.write(request, () => client.resume());
+      this.interceptor.onMatch({ request: request.toString(), release });
     });
   }
 }

@@ -3,7 +3,7 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { s3Request } from "../../support/store-servers.ts";
 
-export class Bucket {
+export class BucketMirror {
   /** Each key's ETag when it was copied. */
   private readonly copied = new Map<string, string>();
   private latest: Promise<void> = Promise.resolve();

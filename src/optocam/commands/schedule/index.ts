@@ -1,19 +1,19 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Option } from "commander";
-import type { ToolCommand } from "../../cli/command.ts";
-import type { Define } from "../../cli/program.ts";
-import { duration } from "../../cli/values.ts";
-import { parseEnvFile } from "../../core/env-file.ts";
-import { unless } from "../../core/errno.ts";
-import { Failure } from "../../core/failure.ts";
-import { configFolder, expandHome } from "../../core/settings.ts";
-import { printable } from "../../core/text.ts";
-import { cronLine, syncUnits, workUnits } from "../maintenance/schedule.ts";
-import { resolveFolder } from "../photos/scan.ts";
-import { parseAddress } from "../queue/redis/address.ts";
-import { folderOf, storeOf } from "./shared/options.ts";
-import { type WorkerOptions, withWorker } from "./shared/worker-options.ts";
+import type { ToolCommand } from "../../../cli/command.ts";
+import type { Define } from "../../../cli/program.ts";
+import { duration } from "../../../cli/values.ts";
+import { parseEnvFile } from "../../../core/env-file.ts";
+import { unless } from "../../../core/errno.ts";
+import { Failure } from "../../../core/failure.ts";
+import { configFolder, expandHome } from "../../../core/settings.ts";
+import { printable } from "../../../core/text.ts";
+import { cronLine, syncUnits, workUnits } from "../../maintenance/schedule.ts";
+import { resolveFolder } from "../../photos/scan.ts";
+import { parseAddress } from "../../queue/redis/address.ts";
+import { folderOf, storeOf } from "../shared/options.ts";
+import { type WorkerOptions, withWorker } from "../shared/worker-options.ts";
 
 interface Options extends WorkerOptions {
   every: number;
