@@ -1,8 +1,9 @@
 import type { Define } from "../../cli/program.ts";
 import { Failure } from "../../core/failure.ts";
 import { plural, printable } from "../../core/text.ts";
+import { camerasNamed, labelOf, readFleet } from "../maintenance/cameras.ts";
 import { forgetCamera } from "../queue/fleet.ts";
-import { labelOf, named, openFleet, readFleet } from "./shared/cameras.ts";
+import { openFleet } from "./shared/cameras.ts";
 import { type RedisOptions, withRedis } from "./shared/options.ts";
 
 export const define: Define = (command, io) => {

@@ -1,16 +1,16 @@
 import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { plural } from "../../core/text.ts";
-import { type DeadLetter, deadLetters, findDeadLetters, resolveDeadLetters } from "../queue/dead.ts";
+import { labelOf } from "../maintenance/cameras.ts";
+import { type DeadLetterAction, selectDeadLetters } from "../maintenance/dead-letters.ts";
+import type { DeadLetter } from "../queue/dead.ts";
 import type { CameraQueue } from "../queue/fleet.ts";
-import { type FleetOptions, labelOf, openFleet, pickImage, withFleet } from "./shared/cameras.ts";
+import { type FleetOptions, openFleet, withFleet } from "./shared/cameras.ts";
 import { isoTime, span } from "./shared/format.ts";
 import { printListing } from "./shared/listing.ts";
 
-type Action = "retried" | "dropped";
-
-const shown = (queue: CameraQueue, letters: DeadLetter[]) =>
-  letters.map(({ image_id, reason, retry_count, entry_id, consumer, fields, died_at }) => {
+const fieldsOf = (queue: CameraQueue, page: DeadLetter[]) =>
+  page.map(({ image_id, reason, retry_count, entry_id, consumer, fields, died_at }) => {
     const camera = labelOf(queue) || null;
     return {
       image_id,
@@ -24,31 +24,12 @@ const shown = (queue: CameraQueue, letters: DeadLetter[]) =>
     };
   });
 
-async function* letters(cameras: CameraQueue[], images: string[], action?: Action) {
-  const act = async (queue: CameraQueue, page: DeadLetter[]) =>
-    shown(
-      queue,
-      action
-        ? await resolveDeadLetters(
-            queue,
-            page.map(({ image_id }) => image_id),
-            action,
-          )
-        : page,
-    );
-  if (images.length === 0) {
-    for (const queue of cameras) for await (const page of deadLetters(queue)) yield act(queue, page);
-    return;
-  }
-  // Every name is checked before anything is changed.
-  const find = async (queue: CameraQueue, imageId: string) => (await findDeadLetters(queue, [imageId]))[0];
-  const picked = [];
-  for (const image of images)
-    picked.push(await pickImage(cameras, image, find, { what: "dead letter", see: "optocam dead" }));
-  for (const { queue, found } of picked) yield act(queue, [found]);
-}
-
-async function run(io: Output, options: FleetOptions, images: string[], action?: Action): Promise<void> {
+async function run(
+  io: Output,
+  options: FleetOptions,
+  images: string[],
+  action?: DeadLetterAction,
+): Promise<void> {
   const { cameras, redis } = await openFleet(options, io);
   const closing = (count: number) => {
     if (count === 0) return [`There are no dead letters in ${redis}.`];
@@ -59,15 +40,19 @@ async function run(io: Output, options: FleetOptions, images: string[], action?:
       "Mend the cause and run 'optocam dead retry', or give up with 'optocam dead drop IMAGE'.",
     ];
   };
+  async function* pages() {
+    for await (const { queue, page } of selectDeadLetters(cameras, images, action))
+      yield fieldsOf(queue, page);
+  }
   await printListing(io, {
     key: "entries",
-    pages: letters(cameras, images, action),
+    pages: pages(),
     head: ["IMAGE", "DEAD FOR", "RETRIES", "WHY"],
-    row: (letter) => [
-      letter.image_id,
-      span(Date.now() - Date.parse(letter.died_at ?? "")),
-      letter.retry_count,
-      letter.reason,
+    row: (entry) => [
+      entry.image_id,
+      span(Date.now() - Date.parse(entry.died_at ?? "")),
+      entry.retry_count,
+      entry.reason,
     ],
     end: (count) => ({ fields: { ...(action && { [action]: count }), redis }, words: closing(count) }),
   });

@@ -6,18 +6,15 @@ import type { Define } from "../../cli/program.ts";
 import { unlessStopped } from "../../cli/signals.ts";
 import { Failure } from "../../core/failure.ts";
 import { printable } from "../../core/text.ts";
-import { explainSaveError, fromCache, fromStore } from "../maintenance/download.ts";
+import { download, explainSaveError } from "../maintenance/download.ts";
+import { pickPhotoToFetch } from "../maintenance/find-image.ts";
 import { hashPhoto } from "../photos/reading.ts";
 import { photoAt } from "../photos/scan.ts";
-import { cachePhoto } from "../queue/cache.ts";
-import { RedisFault } from "../queue/redis/connection.ts";
 import type { StoredPhoto } from "../queue/stored-photos.ts";
 import { ranSupervised } from "../stores/directory/supervisor.ts";
-import { openStore } from "../stores/open.ts";
-import { type FleetOptions, withFleet } from "./shared/cameras.ts";
+import { type FleetOptions, openFleet, withFleet } from "./shared/cameras.ts";
 import { isoTime, size } from "./shared/format.ts";
 import { withCache, withStore } from "./shared/options.ts";
-import { openImage } from "./shared/stored-image.ts";
 
 interface Options extends FleetOptions {
   to?: string;
@@ -52,31 +49,15 @@ async function get(text: string, options: Options, io: Output): Promise<void> {
       hint: "Give --output a file.",
     });
   }
-  const { queue, image, cacheMs, lastStore } = await openImage(text, options, io);
+  const { cameras } = await openFleet(options, io);
+  const { queue, image, cacheMs, lastStore } = await pickPhotoToFetch(cameras, text, options);
   const target = output === "-" ? undefined : await targetOf(image, output);
   const scratch = explainSaveError(() => mkdtempSync(join(target ? dirname(target) : tmpdir(), ".optocam-")));
   process.once("exit", () => rmSync(scratch, { recursive: true, force: true }));
   const temp = join(scratch, "photo");
-  const source = (await fromCache(queue, image, temp)) ? "cache" : "store";
-  if (source === "store") {
-    if (!options.to) {
-      const hint = `Give --to the store${lastStore ? ` (the camera's is ${lastStore})` : ""}, or ask the camera with 'optocam refresh'.`;
-      throw new Failure("invalid", `${image.id} is not in the cache, and no store was named.`, { hint });
-    }
-    const camera = image.key.split("/")[0] ?? "";
-    await fromStore(await openStore(options.to, { camera, writer: "get", access: "read" }), image, temp);
-    const copy = {
-      ...{ imageId: image.id, sha256: image.sha256, size: image.size },
-      ttlMs: cacheMs,
-      budgetBytes: options.cacheSize,
-    };
-    if (cacheMs > 0) {
-      await cachePhoto(queue, copy, createReadStream(temp, { highWaterMark: 128 * 1024 })).catch((error) => {
-        if (!(error instanceof RedisFault)) throw error;
-        io.note(`The cache was not refilled. ${error.message}`);
-      });
-    }
-  }
+  const cache = { ttlMs: cacheMs, budgetBytes: options.cacheSize };
+  const onNote = (text: string) => io.note(text);
+  const source = await download(queue, image, temp, { to: options.to, lastStore, cache, onNote });
   if (target) {
     const { taken_at } = image;
     if (taken_at !== undefined) explainSaveError(() => utimesSync(temp, new Date(), new Date(taken_at)));

@@ -1,7 +1,8 @@
 import type { Define } from "../../cli/program.ts";
 import { plural } from "../../core/text.ts";
+import { labelOf } from "../maintenance/cameras.ts";
 import { storedPhotos } from "../queue/stored-photos.ts";
-import { type FleetOptions, labelOf, openFleet, withFleet } from "./shared/cameras.ts";
+import { type FleetOptions, openFleet, withFleet } from "./shared/cameras.ts";
 import { isoTime, size } from "./shared/format.ts";
 import { printListing } from "./shared/listing.ts";
 

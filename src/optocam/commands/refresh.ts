@@ -2,9 +2,9 @@ import type { Define } from "../../cli/program.ts";
 import { duration } from "../../cli/values.ts";
 import { Failure } from "../../core/failure.ts";
 import { printable } from "../../core/text.ts";
+import { pickPhotoToFetch } from "../maintenance/find-image.ts";
 import { requeueImage } from "../queue/catalog.ts";
-import { type FleetOptions, withFleet } from "./shared/cameras.ts";
-import { openImage } from "./shared/stored-image.ts";
+import { type FleetOptions, openFleet, withFleet } from "./shared/cameras.ts";
 
 export const define: Define = (command, io) => {
   withFleet(command)
@@ -21,7 +21,8 @@ export const define: Define = (command, io) => {
       "Get a preview into the cache without reaching the store",
     )
     .action(async (text: string, options: FleetOptions & { cacheTtl?: number }) => {
-      const { queue, image, cacheMs } = await openImage(text, options, io);
+      const { cameras } = await openFleet(options, io);
+      const { queue, image, cacheMs } = await pickPhotoToFetch(cameras, text, options);
       if (!image.current) {
         throw new Failure(
           "invalid",

@@ -1,8 +1,9 @@
 import type { Define } from "../../cli/program.ts";
 import { traceLine } from "../../core/trace.ts";
+import { pickImage } from "../maintenance/find-image.ts";
 import type { CameraQueue } from "../queue/fleet.ts";
 import { historyOf } from "../queue/history.ts";
-import { type FleetOptions, openFleet, pickImage, withFleet } from "./shared/cameras.ts";
+import { type FleetOptions, openFleet, withFleet } from "./shared/cameras.ts";
 import { isoTime } from "./shared/format.ts";
 
 export const define: Define = (command, io) => {

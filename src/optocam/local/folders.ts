@@ -1,6 +1,10 @@
 // The folders that this machine syncs, and when each last had nothing left to send.
 import { existsSync, statSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { homeFolder, settingsOf } from "../../core/settings.ts";
 import { inState, shortHash, statePath, writeState } from "./state.ts";
+
+export const defaultFolder = () => settingsOf("optocam").OPTOCAM_DIR ?? join(homeFolder(), "photos");
 
 const fileOf = (folder: string) => `folders/${shortHash(folder)}.json`;
 

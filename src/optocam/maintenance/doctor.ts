@@ -8,7 +8,7 @@ import type { Queue } from "../queue/script.ts";
 import { serverOf } from "../queue/server-info.ts";
 import { StallGuard } from "../stores/stall.ts";
 import type { Store } from "../stores/store.ts";
-import { isOnSameDisk } from "./prune/choose.ts";
+import { isOnSameDisk } from "./prune/store-location.ts";
 
 export interface Check {
   name: string;

@@ -1,10 +1,12 @@
 // Getting a photo back, from the cache or the store.
 import { createHash } from "node:crypto";
-import { closeSync, openSync, writeFileSync } from "node:fs";
+import { closeSync, createReadStream, openSync, writeFileSync } from "node:fs";
 import { Failure, messageOf } from "../../core/failure.ts";
-import { readCached } from "../queue/cache.ts";
+import { type CacheSettings, cachePhoto, readCached } from "../queue/cache.ts";
+import { RedisFault } from "../queue/redis/connection.ts";
 import type { Queue } from "../queue/script.ts";
 import type { StoredPhoto } from "../queue/stored-photos.ts";
+import { openStore } from "../stores/open.ts";
 import { candidateKeys } from "../stores/place.ts";
 import { StallGuard } from "../stores/stall.ts";
 import type { Store } from "../stores/store.ts";
@@ -20,7 +22,7 @@ export function explainSaveError<T>(step: () => T): T {
 }
 
 /** Writes the image to `path` if the cache holds it intact. */
-export async function fromCache(queue: Queue, image: StoredPhoto, path: string): Promise<boolean> {
+async function fromCache(queue: Queue, image: StoredPhoto, path: string): Promise<boolean> {
   const bytes = image.current && (await readCached(queue, image.id, image.size));
   if (!bytes || createHash("sha256").update(bytes).digest("hex") !== image.sha256) return false;
   explainSaveError(() => writeFileSync(path, bytes));
@@ -28,7 +30,7 @@ export async function fromCache(queue: Queue, image: StoredPhoto, path: string):
 }
 
 /** Writes the image to `path`, from its key or from a good copy that a repair put beside it. */
-export async function fromStore(store: Store, image: StoredPhoto, path: string): Promise<void> {
+async function fromStore(store: Store, image: StoredPhoto, path: string): Promise<void> {
   const guard = new StallGuard(store.label);
   let isCorrupt = false;
   for (const key of candidateKeys(image.key, image.sha256)) {
@@ -45,4 +47,33 @@ export async function fromStore(store: Store, image: StoredPhoto, path: string):
   throw new Failure("failed", `${image.key} is ${isCorrupt ? "corrupt" : "missing"} in ${store.label}.`, {
     hint: "On the camera, run: optocam verify --repair",
   });
+}
+
+export interface DownloadOptions {
+  /** The store to read if the cache lacks the photo. */
+  to: string | undefined;
+  /** The camera's own store, to suggest when `to` is unset. */
+  lastStore: string | undefined;
+  cache: CacheSettings;
+  onNote(text: string): void;
+}
+
+/** Writes the image to `path`, from the cache or else from the store, which refills the cache. Gives which. */
+export async function download(queue: Queue, image: StoredPhoto, path: string, options: DownloadOptions) {
+  const { to, lastStore, cache } = options;
+  if (await fromCache(queue, image, path)) return "cache";
+  if (!to) {
+    const hint = `Give --to the store${lastStore ? ` (the camera's is ${lastStore})` : ""}, or ask the camera with 'optocam refresh'.`;
+    throw new Failure("invalid", `${image.id} is not in the cache, and no store was named.`, { hint });
+  }
+  const camera = image.key.split("/")[0] ?? "";
+  await fromStore(await openStore(to, { camera, writer: "get", access: "read" }), image, path);
+  if (cache.ttlMs > 0) {
+    const copy = { imageId: image.id, sha256: image.sha256, size: image.size, ...cache };
+    await cachePhoto(queue, copy, createReadStream(path, { highWaterMark: 128 * 1024 })).catch((error) => {
+      if (!(error instanceof RedisFault)) throw error;
+      options.onNote(`The cache was not refilled. ${error.message}`);
+    });
+  }
+  return "store";
 }

@@ -1,7 +1,10 @@
 // What `status` reports, worked out from each camera's health.
 import { plural } from "../../core/text.ts";
+import type { CameraQueue } from "../queue/fleet.ts";
 import { addBacklogs, type CameraHealth, unreadableCount } from "../queue/health.ts";
-import type { RedisWarning } from "../queue/server-info.ts";
+import type { Queue } from "../queue/script.ts";
+import { type Notice, serverOf } from "../queue/server-info.ts";
+import { readFleet } from "./cameras.ts";
 
 export const CHART_MINUTES = 30;
 
@@ -34,11 +37,8 @@ export function totalsOf(readings: CameraHealth[]) {
 export type Totals = ReturnType<typeof totalsOf>;
 
 /** What needs a person. These fail `--check`. */
-export function faultsOf(
-  { dead, backlog, unreadable, firstUnreadable }: Totals,
-  warnAfterMs: number,
-): RedisWarning[] {
-  const faults: RedisWarning[] = [];
+function faultsOf({ dead, backlog, unreadable, firstUnreadable }: Totals, warnAfterMs: number): Notice[] {
+  const faults: Notice[] = [];
   if (dead > 0) {
     faults.push({
       message: `${plural(dead, "dead letter needs", "dead letters need")} a decision.`,
@@ -59,7 +59,7 @@ export function faultsOf(
 }
 
 /** What may pass by itself. */
-export function warningsOf(readings: CameraHealth[], { backlog }: Totals): RedisWarning[] {
+function warningsOf(readings: CameraHealth[], { backlog }: Totals): Notice[] {
   const storeErrors = readings.flatMap(({ camera, storeError }) =>
     storeError ? [{ message: `${camera?.name}: ${storeError}`, hint: "On the camera: optocam doctor" }] : [],
   );
@@ -69,3 +69,21 @@ export function warningsOf(readings: CameraHealth[], { backlog }: Totals): Redis
   };
   return backlog.stuck > 0 ? [stuck, ...storeErrors] : storeErrors;
 }
+
+export async function readStatus(
+  base: Queue,
+  cameras: CameraQueue[],
+  { isPrivate, warnAfterMs }: { isPrivate: boolean; warnAfterMs: number },
+) {
+  const [readings, server] = await Promise.all([readFleet(cameras), serverOf(base, { isPrivate })]);
+  const totals = totalsOf(readings);
+  return {
+    redis: base.redis.label,
+    readings,
+    totals,
+    faults: faultsOf(totals, warnAfterMs),
+    warnings: [...warningsOf(readings, totals), ...server.warnings],
+  };
+}
+
+export type Status = Awaited<ReturnType<typeof readStatus>>;

@@ -4,19 +4,20 @@ import { type Queue, script } from "./script.ts";
 
 const info = script<object, { now: number; text: string }>(serverInfoLua);
 
-export interface RedisWarning {
+/** Something that an operator should know, and what to do about it. */
+export interface Notice {
   message: string;
   hint: string;
 }
 
-const NO_APPEND_FILE: RedisWarning = {
+const NO_APPEND_FILE: Notice = {
   message:
     "Redis keeps no append-only file, so a restart loses dead letters, history and entries from other programs.",
   hint: "Set 'appendonly yes'.",
 };
 
 /** The only reason for which the private server goes without its file. */
-const DISK_FULL: RedisWarning = {
+const DISK_FULL: Notice = {
   message:
     "The private Redis's disk is nearly full, so it runs in memory, and a restart loses new dead letters and history.",
   hint: "Free some space, and it saves its data again by itself. See: optocam prune",
@@ -28,7 +29,7 @@ export async function serverOf(queue: Queue, { isPrivate = false } = {}) {
   const fact = (name: string) => new RegExp(`^${name}:(.*)$`, "m").exec(text)?.[1]?.trim();
   const policy = fact("maxmemory_policy");
   const limit = Number(fact("maxmemory") ?? 0);
-  const warnings: (RedisWarning | false)[] = [
+  const warnings: (Notice | false)[] = [
     !text && {
       message: "This Redis user may not run INFO, so its settings are unknown.",
       hint: "Allow it +info.",

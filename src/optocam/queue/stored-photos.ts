@@ -1,6 +1,7 @@
 // Every stored photo of a camera. The index has each image's current version; the earlier photos of a reused
 // name are only among each store's objects.
 import { cameraLabel } from "../local/camera.ts";
+import { candidateKeys } from "../stores/place.ts";
 import { findImages, findObjects, type Image, images, objects, type StoredObject } from "./catalog.ts";
 import type { CameraQueue } from "./fleet.ts";
 import { keyOf } from "./keys.ts";
@@ -33,6 +34,12 @@ export function scannedId({ camera }: Pick<CameraQueue, "camera">, key: string, 
       sha256.startsWith(digits) ? "" : suffix,
     );
   return cameraLabel({ name: key.slice(0, slash), id: camera?.id ?? "" }) + path;
+}
+
+/** Each store may have given the photo another of its names. */
+function possibleKeys(queue: CameraQueue, { key, sha256 }: StoredPhoto): string[] {
+  const plain = scannedId(queue, key, sha256).replace(/^[^/]*/, () => key.split("/")[0] ?? "");
+  return [key, ...candidateKeys(plain, sha256)];
 }
 
 const earlierPhoto = (queue: CameraQueue, { id: key, image_id, ...object }: StoredObject): StoredPhoto => ({
@@ -93,10 +100,11 @@ const forgetAtStore = script<{ keys: string[]; imageIds: string[]; sha256: strin
 
 /**
  * The records are marked and not deleted: they keep the photo from being sent again, and its name from being
- * given to another. `keys` are all the names that it may have in one store or another.
+ * given to another.
  */
-export async function forgetPhoto(queue: CameraQueue, photo: StoredPhoto, keys: string[]): Promise<void> {
+export async function forgetPhoto(queue: CameraQueue, photo: StoredPhoto): Promise<void> {
   const { id, key, sha256 } = photo;
+  const keys = possibleKeys(queue, photo);
   for (const store of await atEachStore(queue)) {
     await forgetAtStore(store, { keys, imageIds: [id, scannedId(queue, key, sha256)], sha256 });
   }

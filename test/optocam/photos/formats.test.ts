@@ -7,7 +7,7 @@ fc.configureGlobal({ seed: 2592, numRuns: 40 });
 const hex = (text: string) => Buffer.from(text.replaceAll(" ", ""), "hex");
 const latin = (text: string) => Buffer.from(text, "latin1");
 /** Gives no more than is asked for, as a file's window may. */
-const judge = (bytes: Buffer, mayBeGrowing = true) =>
+const checkComplete = (bytes: Buffer, mayBeGrowing = true) =>
   completeness(
     { size: bytes.length, from: (at, length) => bytes.subarray(at, at + length) },
     { mayBeGrowing },

@@ -1,8 +1,9 @@
 import type { Define } from "../../../cli/program.ts";
 import { writeFileAtomic } from "../../../core/atomic-write.ts";
 import { Failure, messageOf } from "../../../core/failure.ts";
+import { readFleet } from "../../maintenance/cameras.ts";
 import { metricsText } from "../../maintenance/metrics.ts";
-import { type FleetOptions, openFleet, readFleet, withFleet } from "../shared/cameras.ts";
+import { type FleetOptions, openFleet, withFleet } from "../shared/cameras.ts";
 
 function save(path: string, text: string): void {
   try {

@@ -1,12 +1,11 @@
-// Settings that several commands share.
-import { join } from "node:path";
 import bytes from "bytes";
 import { InvalidArgumentError } from "commander";
 import type { ToolCommand } from "../../../cli/command.ts";
 import type { Output } from "../../../cli/output.ts";
 import { duration, wholeNumber } from "../../../cli/values.ts";
 import { Failure } from "../../../core/failure.ts";
-import { expandHome, homeFolder } from "../../../core/settings.ts";
+import { expandHome } from "../../../core/settings.ts";
+import { defaultFolder } from "../../local/folders.ts";
 import type { FilterOptions } from "../../photos/filter.ts";
 import { connect } from "../../queue/redis/connection.ts";
 import type { Queue } from "../../queue/script.ts";
@@ -131,8 +130,7 @@ export const withCache = (command: ToolCommand, ttl: string) =>
       fallback: "32M",
     });
 
-export const folderOf = (given: string | undefined) =>
-  given ?? process.env.OPTOCAM_DIR ?? join(homeFolder(), "photos");
+export const folderOf = (given: string | undefined) => given ?? defaultFolder();
 
 export function storeOf({ to }: StoreFlags): string {
   if (to) return to;

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Output } from "../../../cli/output.ts";
 import type { Define } from "../../../cli/program.ts";
 import { stopSignal } from "../../../cli/signals.ts";
@@ -6,10 +5,10 @@ import { duration, timerDuration } from "../../../cli/values.ts";
 import { Failure } from "../../../core/failure.ts";
 import type { Paint } from "../../../core/paint.ts";
 import { printable } from "../../../core/text.ts";
-import { faultsOf, totalsOf, warningsOf } from "../../maintenance/status.ts";
+import { pause } from "../../../core/wait.ts";
+import { readStatus, type Status, totalsOf } from "../../maintenance/status.ts";
 import type { CameraHealth } from "../../queue/health.ts";
-import { serverOf } from "../../queue/server-info.ts";
-import { type FleetOptions, openFleet, readFleet, withFleet } from "../shared/cameras.ts";
+import { type FleetOptions, openFleet, withFleet } from "../shared/cameras.ts";
 import { isoTime } from "../shared/format.ts";
 
 interface Options extends FleetOptions {
@@ -19,23 +18,11 @@ interface Options extends FleetOptions {
   warnAfter: number;
 }
 
-async function readStatus(options: Options, io: Output) {
-  const { base, cameras, redis } = await openFleet(options, io);
-  const [readings, { warnings: redisWarnings }] = await Promise.all([
-    readFleet(cameras),
-    serverOf(base, { isPrivate: !options.redis }),
-  ]).finally(() => base.redis.close());
-  const totals = totalsOf(readings);
-  return {
-    redis,
-    readings,
-    totals,
-    faults: faultsOf(totals, options.warnAfter),
-    warnings: [...warningsOf(readings, totals), ...redisWarnings],
-  };
+async function openAndRead(options: Options, io: Output): Promise<Status> {
+  const { base, cameras } = await openFleet(options, io);
+  const settings = { isPrivate: !options.redis, warnAfterMs: options.warnAfter };
+  return readStatus(base, cameras, settings).finally(() => base.redis.close());
 }
-
-export type Status = Awaited<ReturnType<typeof readStatus>>;
 
 function figuresOf(readings: CameraHealth[]) {
   const { backlog, workers, dead, unreadable, storedAt } = totalsOf(readings);
@@ -78,7 +65,7 @@ async function watch(options: Options, io: Output): Promise<void> {
   const stop = stopSignal();
   const paint = await io.paint();
   while (!stop.aborted) {
-    const status = await readStatus(options, io).catch((error) => {
+    const status = await openAndRead(options, io).catch((error) => {
       if (error instanceof Failure && error.outcome === "unreachable") return error;
       throw error;
     });
@@ -88,7 +75,7 @@ async function watch(options: Options, io: Output): Promise<void> {
         status instanceof Failure ? paint.red(printable(status.message)) : await screen(status)(paint);
       io.line(io.stdout.isTerminal ? `\x1b[H\x1b[J${text}` : `${text}\n`);
     }
-    await sleep(options.every, undefined, { signal: stop }).catch(() => {});
+    await pause(options.every, stop);
   }
 }
 
@@ -113,7 +100,7 @@ export const define: Define = (command, io) => {
     .example("optocam status --check --quiet", "For a monitor")
     .action(async (options: Options) => {
       if (options.watch) return watch(options, io);
-      const status = await readStatus(options, io);
+      const status = await openAndRead(options, io);
       const fields = fieldsOf(status);
       if (!options.check || status.faults.length === 0) return io.result(fields, screen(status));
       const message = status.faults.map((fault) => fault.message).join(" ");

@@ -2,11 +2,10 @@ import sparkly from "sparkly";
 import { facts, table } from "../../../cli/table.ts";
 import type { Paint } from "../../../core/paint.ts";
 import { plural, printable } from "../../../core/text.ts";
-import { CHART_MINUTES } from "../../maintenance/status.ts";
+import { labelOf } from "../../maintenance/cameras.ts";
+import { CHART_MINUTES, type Status } from "../../maintenance/status.ts";
 import type { CameraHealth } from "../../queue/health.ts";
-import { labelOf } from "../shared/cameras.ts";
 import { size, span } from "../shared/format.ts";
-import type { Status } from "./index.ts";
 
 const MOST_ROWS = 50;
 const MOST_WARNINGS = 10;
