@@ -1,7 +1,7 @@
 import type { Define } from "../../cli/program.ts";
 import { plural } from "../../core/text.ts";
 import { labelOf } from "../maintenance/cameras.ts";
-import { storedPhotos } from "../queue/stored-photos.ts";
+import { inOtherStores, storedPhotos } from "../queue/stored-photos.ts";
 import { type FleetOptions, openFleet, withFleet } from "./shared/cameras.ts";
 import { isoTime, size } from "./shared/format.ts";
 import { printListing } from "./shared/listing.ts";
@@ -25,6 +25,7 @@ export const define: Define = (command, io) => {
             const wanted = page
               .filter(({ id, key }) => !text || id.includes(text) || key.includes(text))
               .sort((a, b) => byName(a.id, b.id));
+            const earlierStores = await inOtherStores(queue, wanted);
             yield wanted.map((photo) => {
               const {
                 id,
@@ -44,6 +45,7 @@ export const define: Define = (command, io) => {
                   stored_at: isoTime(photo.stored_at),
                   cached,
                   damaged,
+                  earlier_store: earlierStores.get(photo) ?? null,
                 },
               };
             });
@@ -55,7 +57,7 @@ export const define: Define = (command, io) => {
         pages: pages(),
         head: ["IMAGE", "VERSION", "SIZE", "TAKEN", "STORED", "KEY"],
         row: ({ image_id, version, current, key, taken_at, stored_at, cached, damaged, ...image }) => {
-          const notes = `${current ? "" : " (earlier)"}${cached ? " (cached)" : ""}${damaged ? " (damaged)" : ""}`;
+          const notes = `${current ? "" : " (earlier)"}${cached ? " (cached)" : ""}${damaged ? " (damaged)" : ""}${image.earlier_store ? " (only in an earlier store)" : ""}`;
           const times = [taken_at, stored_at].map((time) => time?.replace(/\.\d+/, "") ?? "-");
           return [image_id, version ?? "-", size(image.size), ...times, key + notes];
         },

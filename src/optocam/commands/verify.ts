@@ -14,6 +14,16 @@ import { withSettle } from "./shared/options.ts";
 
 const MOST_ROWS = 100;
 
+function earlierStoreLines(photos: Verification["inEarlierStores"]): string[] {
+  if (photos.length === 0) return [];
+  return [
+    `${plural(photos.length, "photo is", "photos are")} only in an earlier store, which was not checked:`,
+    ...photos.slice(0, MOST_ROWS).map(({ key, store }) => printable(`  ${key} (stored at ${store})`)),
+    ...(photos.length > MOST_ROWS ? [`  … and ${photos.length - MOST_ROWS} more. --json has them all.`] : []),
+    "Copy what is listed into this store and run 'optocam verify --repair', or give it up with 'optocam forget KEY'.",
+  ];
+}
+
 export const define: Define = (command, io) => {
   withSettle(withLocalCamera(command))
     .description(
@@ -48,7 +58,7 @@ export const define: Define = (command, io) => {
         await unlessStopped("The check was stopped before its end.", () =>
           withSmallHeap(() => verification.run()),
         );
-        const { checked, archived, waiting, findings } = verification;
+        const { checked, archived, waiting, findings, inEarlierStores } = verification;
         const { dated, undated } = verification.dates;
         const left = findings.filter(({ repaired }) => !repaired);
         const count = (kind: VerifyFinding["kind"]) =>
@@ -69,6 +79,7 @@ export const define: Define = (command, io) => {
           undated,
           waiting,
           findings,
+          in_earlier_stores: inEarlierStores,
           store: local.store.label,
           redis: local.queue.redis.label,
         };
@@ -87,6 +98,7 @@ export const define: Define = (command, io) => {
             findings.length > rows.length &&
               `… and ${findings.length - rows.length} more. --json has them all.`,
             `Checked ${plural(checked, "photo")} in ${printable(local.store.label)}: ${totals.join(", ") || "all intact"}.`,
+            ...earlierStoreLines(inEarlierStores),
             archived > 0 &&
               `${plural(archived, "copy is", "copies are")} archived, and could not be read: only what the store says of each was checked.`,
             dated > 0 && `Gave ${plural(dated, "copy its", "copies their")} date back.`,

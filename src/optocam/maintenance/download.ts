@@ -5,7 +5,7 @@ import { Failure, messageOf } from "../../core/failure.ts";
 import { type CacheSettings, cachePhoto, readCached } from "../queue/cache.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
 import type { Queue } from "../queue/script.ts";
-import type { StoredPhoto } from "../queue/stored-photos.ts";
+import { inOtherStores, type StoredPhoto } from "../queue/stored-photos.ts";
 import { openStore } from "../stores/open.ts";
 import { candidateKeys } from "../stores/place.ts";
 import { StallGuard } from "../stores/stall.ts";
@@ -30,7 +30,7 @@ async function fromCache(queue: Queue, image: StoredPhoto, path: string): Promis
 }
 
 /** Writes the image to `path`, from its key or from a good copy that a repair put beside it. */
-async function fromStore(store: Store, image: StoredPhoto, path: string): Promise<void> {
+async function fromStore(queue: Queue, store: Store, image: StoredPhoto, path: string): Promise<void> {
   const guard = new StallGuard(store.label);
   let isCorrupt = false;
   for (const key of candidateKeys(image.key, image.sha256)) {
@@ -43,6 +43,13 @@ async function fromStore(store: Store, image: StoredPhoto, path: string): Promis
     if (isThere && hash.digest("hex") === image.sha256) return;
     isCorrupt ||= isThere;
     if (!isThere && key !== image.key) break;
+  }
+  const earlierStore = !isCorrupt && (await inOtherStores(queue, [image])).get(image);
+  if (earlierStore) {
+    const message = `${image.key} is not in ${store.label}. It was sent only to the camera's earlier store, which was at ${earlierStore}.`;
+    throw new Failure("failed", message, {
+      hint: "Give --to the place where that store is now. If the photo is still on the card, a sync sends it.",
+    });
   }
   throw new Failure("failed", `${image.key} is ${isCorrupt ? "corrupt" : "missing"} in ${store.label}.`, {
     hint: "On the camera, run: optocam verify --repair",
@@ -67,7 +74,7 @@ export async function download(queue: Queue, image: StoredPhoto, path: string, o
     throw new Failure("invalid", `${image.id} is not in the cache, and no store was named.`, { hint });
   }
   const camera = image.key.split("/")[0] ?? "";
-  await fromStore(await openStore(to, { camera, writer: "get", access: "read" }), image, path);
+  await fromStore(queue, await openStore(to, { camera, writer: "get", access: "read" }), image, path);
   if (cache.ttlMs > 0) {
     const copy = { imageId: image.id, sha256: image.sha256, size: image.size, ...cache };
     await cachePhoto(queue, copy, createReadStream(path, { highWaterMark: 128 * 1024 })).catch((error) => {

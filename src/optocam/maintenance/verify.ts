@@ -18,7 +18,7 @@ import {
   type StoredObject,
 } from "../queue/catalog.ts";
 import type { Queue } from "../queue/script.ts";
-import { scannedId } from "../queue/stored-photos.ts";
+import { hasOtherStores, inOtherStores, scannedId, storedPhotos } from "../queue/stored-photos.ts";
 import { candidateKeys } from "../stores/place.ts";
 import { StallGuard } from "../stores/stall.ts";
 import {
@@ -71,6 +71,10 @@ const REPAIRS = { concurrency: 4 };
 
 export class Verification {
   readonly findings: VerifyFinding[] = [];
+  /** Photos that left the folder before the camera changed to this store. They are no fault of this one. */
+  readonly inEarlierStores: { key: string; store: string }[] = [];
+  /** The hashes of the folder's photos that this store has no record of. */
+  private readonly unrecorded = new Set<string>();
   checked = 0;
   waiting = 0;
   /** Copies that could not be read without restoring them. */
@@ -92,6 +96,7 @@ export class Verification {
     await this.checkStore();
     await this.checkFolder();
     if (this.options.repair) await this.repairStoreOnlyPhotos();
+    await this.findInEarlierStores();
   }
 
   get archived(): number {
@@ -236,6 +241,7 @@ export class Verification {
     const faultyKey = copies.find(({ id }) => this.faulty.has(id))?.id;
     let finding = this.faulty.get(faultyKey ?? "");
     if (copies.length === 0) {
+      this.unrecorded.add(sha256);
       this.count();
       // Nothing tells a new photo with an old one's name, size and dates from a decayed file, so both are kept.
       const reason = recorded
@@ -311,6 +317,16 @@ export class Verification {
       const unindexed = page.filter((key) => !owners.some((objects) => objects.has(key)));
       await pMap(unindexed, (key) => this.attempt(key, () => this.addToIndex(key)), CHECKS);
       await this.commit();
+    }
+  }
+
+  private async findInEarlierStores(): Promise<void> {
+    const queue = { ...this.options.queue, camera: this.options.camera };
+    if (!(await hasOtherStores(queue))) return;
+    for await (const page of storedPhotos(queue)) {
+      const notInFolder = page.filter(({ sha256 }) => !this.unrecorded.has(sha256));
+      for (const [{ key }, store] of await inOtherStores(queue, notInFolder))
+        this.inEarlierStores.push({ key, store });
     }
   }
 

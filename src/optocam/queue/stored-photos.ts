@@ -77,6 +77,36 @@ export async function* storedPhotos(queue: CameraQueue): AsyncGenerator<StoredPh
   }
 }
 
+/** Those of the photos that are on record at one store. */
+async function recordedAt(store: CameraQueue, photos: StoredPhoto[]): Promise<Set<StoredPhoto>> {
+  const keys = photos.map((photo) => possibleKeys(store, photo));
+  const found = await findObjects(store, [...new Set(keys.flat())]);
+  return new Set(
+    photos.filter(({ sha256 }, at) => keys[at]?.some((key) => found.get(key)?.sha256 === sha256)),
+  );
+}
+
+/**
+ * Finds the photos that never reached a store, as when they left the card before the camera changed to it, and
+ * gives the name of the store that has each. Without `queue.storeId`, the store is the one that was used last.
+ */
+export async function inOtherStores(
+  queue: CameraQueue,
+  photos: StoredPhoto[],
+): Promise<Map<StoredPhoto, string>> {
+  const stores = await atEachStore(queue);
+  const storeId = queue.storeId ?? stores[0]?.storeId;
+  const others = stores.filter((store) => store.storeId !== storeId);
+  const labels = new Map<StoredPhoto, string>();
+  if (others.length === 0) return labels;
+  const here = await recordedAt({ ...queue, storeId }, photos);
+  for (const store of others) {
+    const unplaced = photos.filter((photo) => !here.has(photo) && !labels.has(photo));
+    for (const photo of await recordedAt(store, unplaced)) labels.set(photo, store.label);
+  }
+  return labels;
+}
+
 /** The photo under `key`: at the store that `isWanted` picks by its label, or else at the latest that has one. */
 export async function findByKey(
   queue: CameraQueue,
@@ -109,3 +139,7 @@ export async function forgetPhoto(queue: CameraQueue, photo: StoredPhoto): Promi
     await forgetAtStore(store, { keys, imageIds: [id, scannedId(queue, key, sha256)], sha256 });
   }
 }
+
+/** Whether the camera has used any store but that of `queue.storeId`. */
+export const hasOtherStores = async (queue: CameraQueue) =>
+  (await atEachStore(queue)).some(({ storeId }) => storeId !== queue.storeId);

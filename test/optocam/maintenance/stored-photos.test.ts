@@ -1,5 +1,5 @@
 // What the index knows of stored photos: their dates, the earlier photos of a name, and what was forgotten.
-import { chmodSync, mkdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
+import { chmodSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
@@ -213,4 +213,30 @@ describe("a photo that was deleted from the store", () => {
     await shoot(rig, "a.jpg", JUNE);
     expect(await listed(rig)).toHaveLength(2);
   });
+});
+
+it("names a photo that was pruned before a change of store, until it is copied over", async () => {
+  const rig = await Rig.withRedis();
+  await shoot(rig, "old.jpg", MAY);
+  await rig.json(...PRUNE);
+  await shoot(rig, "both.jpg", MAY);
+  renameSync(rig.store, rig.path("moved"));
+  mkdirSync(rig.store);
+  expect(await rig.json("sync", "--new-store")).toMatchObject({ uploaded: 1 });
+  const store = expect.stringContaining("store");
+  expect(await listed(rig)).toMatchObject([
+    { earlier_store: null },
+    { key: "cam/old.jpg", earlier_store: store },
+  ]);
+  expect((await rig.optocam("ls")).stdout).toContain("cam/old.jpg (only in an earlier store)");
+  expect((await rig.json("get", "old.jpg")).message).toContain("earlier store");
+  expect(await rig.json("verify", "--repair")).toMatchObject({
+    outcome: "ok",
+    in_earlier_stores: [{ key: "cam/old.jpg", store }],
+  });
+  expect((await rig.optocam("verify")).stdout).toMatch(/only in an earlier store.*cam\/old.jpg/s);
+
+  renameSync(rig.path("moved/cam/old.jpg"), join(rig.store, "cam/old.jpg"));
+  expect(await rig.json("verify", "--repair")).toMatchObject({ outcome: "ok", in_earlier_stores: [] });
+  expect(await listed(rig)).toMatchObject([{ earlier_store: null }, { earlier_store: null }]);
 });

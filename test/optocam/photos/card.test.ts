@@ -134,7 +134,7 @@ describe("a damaged card", () => {
     });
     expect(await rig.json("status", "--check")).toMatchObject({ outcome: "failed", unreadable: 1 });
     expect((await rig.optocam("metrics")).stdout).toMatch(/^optocam_unreadable_photos\{.*\} 1$/m);
-    expect((await rig.optocam("doctor")).stdout).toMatch(/failed +folder .*b\.jpg: cannot read it/);
+    expect((await rig.optocam("doctor")).stdout).toMatch(/FAILED +folder .*b\.jpg: cannot read it/);
     expect(await rig.json("sync", "--dry-run")).toMatchObject({ outcome: "failed", failed: 1 });
     damage({});
     expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
