@@ -4,7 +4,8 @@ import { Failure } from "../../core/failure.ts";
 import { plural } from "../../core/text.ts";
 import { Analyser } from "../capture/analyse/analyser.ts";
 import { FORMATS, type Format, fileInput, type Input, readTraffic } from "../capture/read/input.ts";
-import { Report, type ReportOptions, withReportOptions } from "../capture/render/report.ts";
+import { Report, type ReportOptions } from "../capture/render/report.ts";
+import { withReportOptions } from "./shared/report-options.ts";
 
 const isFile = (word: string) => word === "-" || existsSync(word) || /[/.]|^[g-z]\w*$/i.test(word);
 

@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
-import { type Chip, range } from "../protocol/chips.ts";
-import { type Dialect, decodeName } from "../protocol/frames.ts";
+import { range } from "../protocol/chips.ts";
+import { decodeName } from "../protocol/frames.ts";
 import { type ChangeSource, NOTIFY_VERSION, NotifyEvent, SOURCES } from "../protocol/notifications.ts";
 import { PARAMETERS } from "../protocol/settings/parameters.ts";
 import { type Board, isSourceEnabled } from "../protocol/settings/pin-rules.ts";
@@ -8,6 +8,7 @@ import { recordIn } from "../protocol/settings/settings.ts";
 import { decodeUartConfig } from "../protocol/settings/uart-config.ts";
 import { boot, clampBands, restore } from "./firmware/restore.ts";
 import { DAC_MUTE_OFFSET, defaultChannelName, type Memory, paddedName } from "./memory.ts";
+import type { Model } from "./model.ts";
 
 export const SECTOR_MS = 45;
 const USB = 0;
@@ -16,15 +17,6 @@ const FORK_USB_VOLUME = Buffer.from(Float32Array.of(-20).buffer);
 const FADE_MS = 36;
 const LONGEST_FADE_MS = 200;
 const MUTE_SETTLE_MS = 30;
-
-export interface Model {
-  dialect: Dialect;
-  chip: Chip;
-  /** With audio playing, a load waits for the fade and its OK comes first. */
-  audio: boolean;
-  /** One fork of the firmware sets the user volume to -20 dB whenever USB becomes the source. */
-  usbResetsVolume: boolean;
-}
 
 /** One line of the device's own account of what happened to it. */
 export interface SimEvent {

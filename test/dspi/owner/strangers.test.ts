@@ -1,14 +1,11 @@
 // Owners and clients that do not behave as this version's do.
+
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { expect, it } from "vitest";
-import {
-  Channel,
-  type ClientMessage,
-  MAX_MESSAGE_LENGTH,
-  type OwnerMessage,
-} from "../../../src/dspi/owner/messages.ts";
+import { Channel, MAX_MESSAGE_LENGTH } from "../../../src/dspi/owner/channel.ts";
+import type { ClientMessage, OwnerMessage } from "../../../src/dspi/owner/messages.ts";
 import { resolvePort } from "../../../src/dspi/owner/port.ts";
 import { socketPrefix } from "../../../src/dspi/owner/socket-path.ts";
 import { rig } from "../rig.ts";

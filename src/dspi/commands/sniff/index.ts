@@ -1,13 +1,13 @@
 import { Option } from "commander";
-
 import type { Define } from "../../../cli/program.ts";
 import { timerDuration } from "../../../cli/values.ts";
 import { CaptureWriter } from "../../capture/capture-file.ts";
 import { LiveView } from "../../capture/render/live.ts";
-import { Report, type ReportOptions, withReportOptions } from "../../capture/render/report.ts";
+import { Report, type ReportOptions } from "../../capture/render/report.ts";
 import type { OwnerSettings } from "../../owner/client/spawn.ts";
 import { withOwnerOptions } from "../shared/device-options.ts";
 import { stopper } from "../shared/reconnect.ts";
+import { withReportOptions } from "../shared/report-options.ts";
 import type { SniffContext, TrafficSource } from "./source.ts";
 
 interface Options extends ReportOptions, OwnerSettings {

@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import { Failure } from "../../../core/failure.ts";
+import { Channel } from "../channel.ts";
 import {
-  Channel,
   type ClientMessage,
   type FeedItem,
   HEARTBEAT_MS,

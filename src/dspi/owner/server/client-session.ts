@@ -1,6 +1,7 @@
 import type { Socket } from "node:net";
 import { Failure } from "../../../core/failure.ts";
-import { Channel, type ClientMessage, type Feed, type FeedItem, type OwnerMessage } from "../messages.ts";
+import { Channel } from "../channel.ts";
+import type { ClientMessage, Feed, FeedItem, OwnerMessage } from "../messages.ts";
 import type { Ticket } from "./queue.ts";
 
 /** A reader this far behind misses items, so that it never holds up the link or fills our memory. */

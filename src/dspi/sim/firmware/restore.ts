@@ -5,8 +5,8 @@ import { MAX_Q, MIN_FREQUENCY, MIN_Q, maxFrequency } from "../../protocol/filter
 import { PARAMETERS, type Parameter } from "../../protocol/settings/parameters.ts";
 import { addressesOf, recordIn } from "../../protocol/settings/settings.ts";
 import { DAC_MUTE, WIRING } from "../../protocol/settings/wiring.ts";
-import type { Model } from "../core.ts";
 import { factoryBlock, type Memory, SAMPLE_RATE } from "../memory.ts";
+import type { Model } from "../model.ts";
 
 const { band, channelDelay, masterVolume, mute, outputDelay, source, volume } = PARAMETERS;
 
