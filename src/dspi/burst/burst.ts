@@ -27,10 +27,10 @@ async function slotsAmong(run: RunJob, burst: DeviceBurst) {
   );
 }
 
-/** Fires at the device through its owner, and leaves it as it was found. */
+/** Runs a burst through the owner, and leaves the device as it was found. */
 export async function burstDevice(client: OwnerClient, job: RunOptions, burst: DeviceBurst) {
   const { plan, names, split, queued, unqueued } = burst;
-  // Looking before and putting back after are not part of the test, and Ctrl-C must not skip the putting back.
+  // Saving and restoring the state are not part of the test, and Ctrl-C must not skip the restore.
   const run: RunJob = (kind, input) =>
     client.run(kind, input, { ...job, signal: undefined, priority: "normal" });
   const slots = names.length > 0 ? await slotsAmong(run, burst) : [];

@@ -80,7 +80,7 @@ export function httpTarget(base: URL, presets: string[], waitMs: number, stop: A
           `HTTP ${statusCode}: ${body.message ?? response.statusMessage}`,
         );
       }
-      // A backend is held to what it says, and it need say neither.
+      // A backend need not return the ID or the preset, but what it does return must match the request.
       return (
         (headers["x-request-id"] ?? id) === id && (body.preset === undefined || namesPreset(body, preset))
       );

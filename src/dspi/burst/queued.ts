@@ -1,4 +1,4 @@
-// The sound way: every request is a job in the owner's queue.
+// The default mode: every request is a job in the owner's queue.
 import type { OwnerClient, RunOptions } from "../owner/client/client.ts";
 import type { RunJob } from "../owner/jobs.ts";
 import { applyPreset } from "../presets/apply-preset.ts";

@@ -5,7 +5,7 @@ import type { BurstSummary } from "./totals.ts";
 
 const BAR_WIDTH = 40;
 
-/** One column for each way of firing. */
+/** One column for each mode: with the queue, and without. */
 export function drawSummaries(paint: Paint, columns: [title: string, summary: BurstSummary][]): string {
   const row = (label: string, cell: (summary: BurstSummary) => string | number) => [
     paint.dim(label),

@@ -14,7 +14,7 @@ const callersOf = (event: RaceEvent) => (event.kind === "reply" ? event.takenBy 
 const hasFailed = (result: RequestResult | undefined) =>
   result !== undefined && (result.mismatched || result.outcome !== "ok");
 
-/** The first failed callers, and the one whose reply they took. One that lost its reply is shown with a rival. */
+/** The callers in the first fault, and the one whose reply they took. A lone caller is shown with one that it overlapped. */
 function callersToShow({ results, events }: Collision): number[] {
   const firstFault = events.find(
     (event) => event.kind !== "write" && callersOf(event).some((caller) => hasFailed(results[caller])),

@@ -39,7 +39,7 @@ export type BurstSummary = ReturnType<BurstTotals["summary"]>;
 
 /** The sums over a burst. It keeps one number for each request. */
 export class BurstTotals {
-  /** The time spent firing, without what comes before and between rounds. */
+  /** The time spent on requests, without what comes before and between rounds. */
   busyMs = 0;
   /** Answers for a request that already had one. */
   duplicates = 0;

@@ -69,7 +69,7 @@ export class CaptureReader implements LineReader {
   private second = { text: "", time: 0 };
   private time: number | undefined;
   private hasHeader = false;
-  /** A damaged line is forgiven only as the last of its recording, which a kill or a full disk can cut. */
+  /** A damaged line is accepted only as the last of its recording, which a kill or a full disk can cut. */
   private damage: BadLine | undefined;
 
   constructor(private readonly sink: TrafficSink) {}

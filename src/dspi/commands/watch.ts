@@ -86,7 +86,7 @@ export const define: Define = (command, io) =>
       const { signal, stop, stopAfter } = stopper();
       const printer = new EventPrinter(io, await io.paint());
       const attach = async (isAgain: boolean): Promise<Attachment> => {
-        // Whoever replaced the owner chose its baud rate, and changing it back would start a fight.
+        // Whoever replaced the owner chose its baud rate, and two clients must not keep replacing it.
         const client = new OwnerClient({ ...options, anyBaud: isAgain });
         const port = await resolvePort(options.port);
         const connection = await client.connect();

@@ -83,7 +83,7 @@ async function* checkLink(
   );
 }
 
-/** Goes from the host outwards, and stops where the next check could mean nothing. */
+/** Checks the host, then the link, then the device. It stops at a failure that makes the later checks meaningless. */
 export async function* runChecks(
   settings: ClientSettings & { scan?: boolean },
   job: RunOptions,

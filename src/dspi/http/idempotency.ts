@@ -4,7 +4,7 @@ import { Failure, type Outcome } from "../../core/failure.ts";
 const MOST_KEYS = 10_000;
 const KEEP_MS = 24 * 3600 * 1000;
 const LONGEST_KEY = 255;
-/** These never reached the device, so a caller that comes back as told gets a real attempt. */
+/** These never reached the device, so their answers are not kept and a retry gets a real attempt. */
 const NEVER_BEGUN: Outcome[] = ["busy", "cancelled", "unreachable"];
 
 interface Entry<Answer> {

@@ -45,8 +45,8 @@ export async function listen(
   const unanswered = new Set<IncomingMessage>();
   // Node's own closeIdleConnections would wait for ever on a caller that sends nothing, or half a request.
   const dropIdle = () => {
-    const owed = new Set([...unanswered].filter(({ complete }) => complete).map(({ socket }) => socket));
-    for (const socket of sockets) if (!owed.has(socket)) socket.destroy();
+    const busy = new Set([...unanswered].filter(({ complete }) => complete).map(({ socket }) => socket));
+    for (const socket of sockets) if (!busy.has(socket)) socket.destroy();
   };
   for (const host of addresses) {
     const server = createServer(handle)

@@ -1,7 +1,7 @@
 // The options of `connect`, completed from the environment in the same way as the commands' flags.
 import { parseDuration } from "../../core/duration.ts";
 import { Failure } from "../../core/failure.ts";
-import { loadSettings } from "../../core/settings.ts";
+import { settingsOf } from "../../core/settings.ts";
 import type { ClientSettings } from "../owner/client/client.ts";
 import { BAUD, inRange, LINGER_MS, WAIT_MS } from "../owner/limits.ts";
 
@@ -21,8 +21,8 @@ export interface ConnectOptions {
   linger?: number | undefined;
 }
 
-function durationVariable(name: string, bareUnit: "ms" | "s"): number | undefined {
-  const text = process.env[name];
+function durationVariable(env: NodeJS.ProcessEnv, name: string, bareUnit: "ms" | "s"): number | undefined {
+  const text = env[name];
   if (text === undefined) return undefined;
   const value = parseDuration(text, bareUnit);
   if (value !== undefined) return value;
@@ -32,15 +32,16 @@ function durationVariable(name: string, bareUnit: "ms" | "s"): number | undefine
 export function resolveSettings(options: ConnectOptions): ClientSettings & Pick<ConnectOptions, "presets"> {
   if (typeof options !== "object" || options === null)
     throw new Failure("invalid", "connect takes an object.", { hint: 'Such as: connect({ port: "sim" })' });
-  loadSettings("dspi");
-  const { env } = process;
+  const env = settingsOf("dspi");
+  // The link layer reads this one from the environment, and every client of a port must agree on it.
+  if (env.DSPI_LOCK_DIR) process.env.DSPI_LOCK_DIR = env.DSPI_LOCK_DIR;
   const {
     port = env.DSPI_PORT,
     presets = env.DSPI_PRESETS,
     baud = Number(env.DSPI_BAUD ?? BAUD.default),
-    timeout = durationVariable("DSPI_TIMEOUT", "ms"),
-    wait = durationVariable("DSPI_WAIT", "s") ?? WAIT_MS.default,
-    linger = durationVariable("DSPI_LINGER", "s") ?? LINGER_MS.default,
+    timeout = durationVariable(env, "DSPI_TIMEOUT", "ms"),
+    wait = durationVariable(env, "DSPI_WAIT", "s") ?? WAIT_MS.default,
+    linger = durationVariable(env, "DSPI_LINGER", "s") ?? LINGER_MS.default,
   } = options;
   return {
     port,

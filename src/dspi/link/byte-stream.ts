@@ -11,7 +11,7 @@ export interface StreamListener {
   /** The listener may keep `bytes`. */
   data(bytes: Buffer): void;
   /**
-   * Called at most once, and never after `close`. The wire must still be closed. `refusal` is given
+   * Called at most once, and never after `close`. The stream must still be closed. `refusal` is given
    * where the far end never let us reach the device.
    */
   lost(reason: string, refusal?: Failure): void;

@@ -16,7 +16,7 @@ export const WIRE_FAULTS = {
 
 export type WireFault = keyof typeof WIRE_FAULTS;
 
-/** What a link tells its owner. */
+/** The events of a link. */
 export interface LinkObserver {
   /** Raw traffic, as it was written or read. `id` is given where it is not that of the running job. */
   bytes(direction: "tx" | "rx", bytes: Buffer, id?: string): void;
@@ -45,7 +45,7 @@ export interface Link {
   exchange(request: Request, expectation: Expectation): Promise<Reply>;
   /** True while a reply to an earlier request may still be on its way. */
   readonly isInDoubt: boolean;
-  /** Ends the doubt, or throws `NoReply`. */
+  /** Makes sure that no earlier reply is still to come, or throws `NoReply`. */
   settle(dialect: Dialect, timeoutMs: number): Promise<void>;
   close(): Promise<void>;
 }

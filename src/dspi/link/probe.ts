@@ -9,7 +9,7 @@ const PROBE = readCall("paged", READS.protocol);
 const MAGIC = "DSPi";
 const SUPPORTED_MAJOR = 1;
 
-// A late reply with a slot name that begins "DSPi" must not pass, and no name goes on with a control character.
+// A late reply could hold a slot name that begins "DSPi". A version is a control character, which no name has.
 const isVersion = (byte: number) => byte > 0 && byte < 0x20;
 
 const isPaged = ({ payload }: Reply) =>

@@ -32,8 +32,9 @@ interface InFlight {
 }
 
 /**
- * The framed protocol over a wire. Replies name no request, so after any doubt the link must be settled:
- * the device answers in order, and everything before the reply to a fence is dropped.
+ * The framed protocol over a byte stream. A reply does not name its request, so after a timeout or damage the link
+ * is "in doubt": a late reply could pass for the next one. `settle` ends that with a fence, a read whose reply has
+ * a length that no unanswered request has. The device answers in order, so all before that reply can be dropped.
  */
 export class UartLink implements Link {
   readonly kind = "uart";
@@ -75,10 +76,10 @@ export class UartLink implements Link {
     if (this.failure) throw this.failure;
     const frame = encodeRequest(request);
     const replySize = request.type === "get" ? request.length || MAX_PAYLOAD : 0;
-    // A late reply has to pass before ours can.
-    const owed = this.isInDoubt ? Math.max(0, ...this.unansweredLengths) : 0;
+    // The deadline allows for the wire time of a late reply, which would come before ours.
+    const lateBytes = this.isInDoubt ? Math.max(0, ...this.unansweredLengths) : 0;
     const allowedMs =
-      expectation.timeoutMs + (frame.length + replySize + owed + REPLY_OVERHEAD) * this.byteMs;
+      expectation.timeoutMs + (frame.length + replySize + lateBytes + REPLY_OVERHEAD) * this.byteMs;
     return new Promise((resolve, reject) => {
       const giveUp = (failure: Failure) => {
         if (request.type === "get") this.unansweredLengths.add(request.length);
@@ -98,7 +99,7 @@ export class UartLink implements Link {
   }
 
   async settle(dialect: Dialect, timeoutMs: number): Promise<void> {
-    // If a reply of unknown length is owed it could pass for one fence, but not for two different ones.
+    // A late reply of unknown length could pass for one fence, but not for two different ones.
     for (let fences = this.unansweredLengths.has(0) ? 2 : 1; fences > 0; fences--) {
       const length = this.nextFenceLength();
       const accepts = ({ type, payload }: Reply) => type === "get" && payload.length === length;
@@ -113,7 +114,7 @@ export class UartLink implements Link {
     this.isInDoubt = false;
   }
 
-  /** Hands the bare wire to `use`, to show what happens without this class. */
+  /** Gives `use` the stream with no framing or pairing, for `sniff --proxy` and `burst --unsafe`. */
   async withRawStream<T>(
     onData: (bytes: Buffer) => void,
     use: (write: (bytes: Buffer, id: string) => void) => Promise<T>,
@@ -126,13 +127,13 @@ export class UartLink implements Link {
     } finally {
       this.rawListener = undefined;
       this.unansweredLengths.add(0);
-      this.doubt();
+      this.markInDoubt();
     }
   }
 
   close(): Promise<void> {
     this.failure ??= disconnected("the port was closed");
-    this.end()?.reject(this.failure);
+    this.takeInFlight()?.reject(this.failure);
     this.closing ??= this.stream.close();
     return this.closing;
   }
@@ -145,7 +146,7 @@ export class UartLink implements Link {
 
   private nextFenceLength(): number {
     const free = FENCE_LENGTHS.filter((length) => !this.unansweredLengths.has(length));
-    // With every length owed, the oldest debts are many timeouts old. Two fences cover even those.
+    // Every length is taken, after many timeouts. Treat them as one reply of unknown length, which takes two fences.
     if (free.length === 0) {
       this.unansweredLengths.clear();
       this.unansweredLengths.add(0);
@@ -161,12 +162,12 @@ export class UartLink implements Link {
     this.parser.flush();
   }
 
-  private doubt(): void {
+  private markInDoubt(): void {
     this.isInDoubt = true;
     this.silentUntil = Math.max(uptimeMs(), this.lastByteSentAt) + SILENCE_MS;
   }
 
-  private end(): InFlight | undefined {
+  private takeInFlight(): InFlight | undefined {
     const { inFlight } = this;
     this.inFlight = undefined;
     clearTimeout(inFlight?.timer);
@@ -181,13 +182,13 @@ export class UartLink implements Link {
       if (this.inFlight !== expired) return;
       this.observer.fault("timeout");
       this.observer.trace("timeout", {});
-      this.abandon();
+      this.giveUpOnReply();
     });
   };
 
-  private abandon(): void {
-    this.doubt();
-    this.end()?.reject(new NoReply(this));
+  private giveUpOnReply(): void {
+    this.markInDoubt();
+    this.takeInFlight()?.reject(new NoReply(this));
   }
 
   private receive(kind: PieceKind, bytes: Buffer): void {
@@ -202,13 +203,13 @@ export class UartLink implements Link {
     if (!expectation?.accepts(reply)) {
       this.observer.fault("stray_reply");
       this.observer.trace("dropped", { reason: "stray_reply", bytes: bytes.toString("hex") });
-      if (!expectation?.isUnmistakable) this.abandon();
+      if (!expectation?.isUnmistakable) this.giveUpOnReply();
       return;
     }
     this.observer.trace("response", { status: statusName(reply.status), bytes: bytes.toString("hex") });
     // The rest of a damaged request may have begun a half frame in the device's parser.
-    if (reply.status === Status.CRC_ERROR) this.doubt();
-    this.end()?.resolve(reply);
+    if (reply.status === Status.CRC_ERROR) this.markInDoubt();
+    this.takeInFlight()?.resolve(reply);
   }
 
   private receiveDamage(fault: "echo" | "noise" | "bad_crc", bytes: Buffer): void {

@@ -9,7 +9,10 @@ const STOPPED_READING_MS = 5000;
 
 /** Sends and receives messages. Those sent in one turn of the event loop leave in one write. */
 export class Channel<Incoming, Outgoing> {
-  /** A failed write discards what was still unread, which may have been about the messages up to this one. */
+  /**
+   * When a write fails, Node discards the input that it had not read yet. That input may have held answers to
+   * the messages up to this count, so a job among them may have begun without our being told.
+   */
   mayHaveMissedUpTo = 0;
   /** Messages are counted from 1. */
   sent = 0;
@@ -45,7 +48,7 @@ export class Channel<Incoming, Outgoing> {
     return this.socket.writableLength + this.unsent.length;
   }
 
-  /** With `moreToCome` the message may wait a moment, since waking the reader costs more than an exchange. */
+  /** With `moreToCome` the message may wait `BATCH_MS` for others, so that a busy feed takes few writes. */
   send(message: Outgoing, moreToCome = false): void {
     this.sent++;
     this.unsent += `${JSON.stringify(message)}\n`;
@@ -82,7 +85,7 @@ export class Channel<Incoming, Outgoing> {
     return true;
   }
 
-  /** Gives the other side a moment to hang up. A write to a closed socket would cost it what it has yet to read. */
+  /** Waits a moment for the other side to close first. If it wrote to a closed socket, it would lose our last answers. */
   async end(): Promise<void> {
     this.flush();
     const timer = setTimeout(() => this.socket.destroy(), HANG_UP_MS);

@@ -1,9 +1,11 @@
 // The entry file of an owner that runs in the background. client/spawn.ts starts it and reads its one line.
+
 import { writeSync } from "node:fs";
 import { withSmallHeap } from "../../cli/heap.ts";
 import { stopSignal } from "../../cli/signals.ts";
 import { unless } from "../../core/errno.ts";
 import { Failure } from "../../core/failure.ts";
+import { loadSettings } from "../../core/settings.ts";
 import { aborted } from "../../core/wait.ts";
 import { inRange, QUEUE_LIMIT } from "./limits.ts";
 import type { OwnerArguments } from "./messages.ts";
@@ -15,6 +17,7 @@ import { becomeOwner } from "./server/start.ts";
 const report = (result: object) => unless(["EPIPE"], () => writeSync(1, `${JSON.stringify(result)}\n`));
 
 async function start(): Promise<Owner> {
+  loadSettings("dspi");
   const { port: name, baud, lingerMs }: OwnerArguments = JSON.parse(process.argv[2] ?? "");
   const queueLimit = inRange(
     "DSPI_QUEUE",

@@ -44,7 +44,7 @@ export type Question =
 /** `n` pairs an answer with its question. A `cancel` bears the `n` of the job to withdraw. */
 export type ClientMessage = (Question | { type: "cancel" }) & { n: number };
 
-/** An owner's first words. These fields and `stop` stay as they are, so that any version can replace any other. */
+/** An owner's first message. These fields and `stop` stay as they are, so that any version can replace any other. */
 export interface Hello {
   type: "hello";
   version: string;

@@ -1,4 +1,4 @@
-// Where a device's owner listens, and which sockets may be believed.
+// Where a device's owner listens, and which sockets can be trusted.
 // The folder is sticky and shared, so nobody can remove another user's leftovers. Each owner therefore has
 // socket names of its own, and a dead socket simply refuses connections.
 import { lstatSync, readdirSync, type Stats } from "node:fs";
@@ -8,14 +8,14 @@ import { errorCode, unless } from "../../core/errno.ts";
 import { type Access, isOpenToAll, isOpenToGroup, lockFolder } from "../link/serial/lock-file.ts";
 import type { Port } from "./port.ts";
 
-/** Every contender has a `claim`. The one that wins adds a `sock` for clients. */
+/** Every candidate for owner has a `claim`. The one that wins adds a `sock` for clients. */
 export type SocketRole = "claim" | "sock";
 
 export const socketPrefix = ({ key }: Port) => `dspi-${key}@`;
 
 export const pidOf = (socketPath: string) => Number(/@(\d+)-\w+\.\w+$/.exec(socketPath)?.[1]);
 
-/** Only the members of a group can give a file to it, so the socket's group proves its maker's right. */
+/** Whether the file's creator may open the port. Only a member can give a file to a group, so its group is proof. */
 export function mayOpen(socket: Stats, port: Access): boolean {
   const isTrustedUser = [0, port.uid, process.geteuid?.()].includes(socket.uid);
   return isTrustedUser || isOpenToAll(port) || (isOpenToGroup(port) && socket.gid === port.gid);

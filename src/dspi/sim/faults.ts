@@ -66,7 +66,7 @@ export function parseFault(text: string): Fault {
   return fault;
 }
 
-/** The faults that strike one request, each with its time. */
+/** The faults that hit one request, each with its time. */
 export type TriggeredFaults = Partial<Record<FaultKind, number>>;
 
 /** Decides which faults strike. The same seed and requests give the same faults. */

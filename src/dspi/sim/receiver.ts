@@ -14,7 +14,7 @@ interface Arrival {
 
 /**
  * The firmware's receiving side: the line, the ring behind it, and a parser that reads by count and never
- * looks back. It is not our own parser, because its quirks are what we need to survive.
+ * looks back. It is not our own parser, because the tests must show that we cope with its quirks.
  */
 export class Receiver {
   private line: Arrival[] = [];

@@ -169,7 +169,7 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
     this.repliedAt = this.clock;
   }
 
-  /** The parser rests until the last byte has left. */
+  /** The parser takes no input until the last byte has left. */
   private send(bytes: Buffer, start: number): void {
     const pieceSize = this.byteMs > 0 ? PIECE_SIZE : bytes.length;
     for (let at = 0; at < bytes.length && start >= this.faults.silentUntil; at += pieceSize) {

@@ -18,7 +18,7 @@ const QUIET_MS = 100;
 // The library makes a fresh ArrayBuffer for each transfer.
 const viewOf = (bytes: Buffer) => ({ data: new DataView(Uint8Array.from(bytes).buffer) });
 
-/** The simulator behind the `usb` package's device interface, failing in that package's words. */
+/** The simulator behind the `usb` package's device interface, with that package's error messages. */
 export class SimulatedUsbDevice implements UsbDevice {
   readonly vendorId = 0x2e8b;
   readonly productId = 0xfeaa;

@@ -69,7 +69,7 @@ export class Analyser implements TrafficSink {
     reader.push(bytes, time, id);
   }
 
-  /** No byte has come up to `time`, when a request may be starting. */
+  /** Notes that the line has been silent until `time`. `isSending` means that a request begins then. */
   passTime(time: number, isSending = false): void {
     this.now = time;
     for (const reader of this.readers) {

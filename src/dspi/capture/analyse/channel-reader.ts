@@ -3,7 +3,7 @@ import { announcedSize, FrameParser, type PieceKind } from "../../protocol/parse
 import type { TrafficChannel, TrafficDirection } from "../traffic.ts";
 import type { TrafficFinding } from "./findings.ts";
 
-/** The way that a frame of this type travels, if the bytes begin like one. */
+/** The direction in which a frame of this type travels, if the bytes begin like one. */
 export function directionOf(bytes: Buffer): TrafficDirection | undefined {
   if (bytes[0] !== SYNC) return undefined;
   const type = bytes[1];
@@ -13,7 +13,7 @@ export function directionOf(bytes: Buffer): TrafficDirection | undefined {
   return isFromDevice ? "rx" : undefined;
 }
 
-/** Cuts one channel's bytes into pieces, and remembers when they came and which way they go. */
+/** Cuts one channel's bytes into pieces, and remembers when they came and their direction. */
 export class ChannelReader {
   direction: TrafficDirection | undefined;
   time: number | undefined;

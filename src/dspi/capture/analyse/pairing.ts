@@ -17,7 +17,7 @@ const GIVEN_UP_MS = { plain: 100, flash: 400 };
 /** The device's ring holds 23 requests, but a sender's own buffers hold many more. */
 const MOST_IN_FLIGHT = 4096;
 const MOST_OVERDUE = 8;
-/** How far down the line a reply's request is looked for. */
+/** A reply's request is looked for among this many of the oldest. */
 const MOST_SKIPPED = 32;
 
 const SHORTEST_REPLY = new Map<number | undefined, number>();
@@ -47,7 +47,7 @@ function indexAnswered(requests: Sent[], reply: Buffer, isStrict: boolean): numb
   return -1;
 }
 
-/** The requests that are still owed a reply. */
+/** The requests that have no reply yet. */
 export class PendingRequests {
   private readonly waiting: Sent[] = [];
   private readonly overdue: Sent[] = [];
@@ -90,7 +90,7 @@ export class PendingRequests {
     while (this.waiting[0] && quietMs > limits[deadlineKindOf(this.waiting[0])]) this.giveUp(1);
   }
 
-  /** Drops every request, with no blame. */
+  /** Drops every request, without reporting any as unanswered. */
   forget(): void {
     this.waiting.length = 0;
     this.overdue.length = 0;

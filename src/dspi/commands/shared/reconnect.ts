@@ -3,7 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Output } from "../../../cli/output.ts";
 import { stopSignal } from "../../../cli/signals.ts";
 import { Failure } from "../../../core/failure.ts";
-import { aborted } from "../../../core/wait.ts";
+import { aborted, pause, poll } from "../../../core/wait.ts";
 import type { OwnerConnection } from "../../owner/client/connection.ts";
 import { type Port, resolvePort } from "../../owner/port.ts";
 
@@ -11,6 +11,7 @@ const LOOK_FOR_MOVE_MS = 300;
 /** Long enough for a client that is replacing the owner to have started the new one. */
 const RETRY_MS = 300;
 const LAST_ITEMS_MS = 500;
+const OWNER_ENDED = "The port's owner ended.";
 
 export interface Attachment {
   /** Resolves, with a sentence that says why, when it is no longer attached. */
@@ -38,18 +39,17 @@ export function attachedTo(
   onUnplugged = () => {},
 ): Attachment {
   const moved = async () => {
-    while (connection.isOpen) {
-      await delay(LOOK_FOR_MOVE_MS);
-      const now = port.kind === "serial" ? await resolvePort(name).catch(() => undefined) : port;
-      if (now?.key !== port.key) onUnplugged();
-      if (now && now.key !== port.key) return `The port is now ${now.name}.`;
-    }
-    return "";
+    if (!connection.isOpen) return OWNER_ENDED;
+    const now = port.kind === "serial" ? await resolvePort(name).catch(() => undefined) : port;
+    if (now?.key !== port.key) onUnplugged();
+    return now && now.key !== port.key && `The port is now ${now.name}.`;
   };
   return {
-    lost: Promise.race([connection.closed.then(() => "The port's owner ended."), moved()]),
+    lost: Promise.race([connection.closed, poll(moved, { everyMs: LOOK_FOR_MOVE_MS })]).then(
+      (reason) => reason ?? OWNER_ENDED,
+    ),
     async close() {
-      // The owner gathers a feed's items for a moment. Its answer to any question comes after them.
+      // The owner sends a feed in batches. Any answer comes after the last batch, so ask for one before closing.
       const caughtUp = connection.ask({ type: "status" }).catch(() => {});
       await Promise.race([caughtUp, delay(LAST_ITEMS_MS, undefined, { ref: false })]);
       connection.close();
@@ -79,8 +79,7 @@ export async function follow(
   const stopped = aborted(signal).then(() => undefined);
   const reattach = async () => {
     let lastMessage = "";
-    // A race with `stopped` would leave something on that promise at each try, for as long as a device is away.
-    while (await delay(RETRY_MS, true, { signal }).catch(() => false)) {
+    const tryOnce = async () => {
       try {
         const attachment = await attach(true);
         io.note("Listening again.");
@@ -89,9 +88,11 @@ export async function follow(
         if (!(error instanceof Failure)) throw error;
         if (error.message !== lastMessage) io.note(`${error.message} Still trying.`);
         lastMessage = error.message;
+        return undefined;
       }
-    }
-    return undefined;
+    };
+    await pause(RETRY_MS, signal);
+    return signal.aborted ? undefined : poll(tryOnce, { everyMs: RETRY_MS, signal });
   };
   const stay = async (first: Attachment) => {
     for (let current: Attachment | undefined = first; current; current = await reattach()) {

@@ -34,7 +34,7 @@ export async function tapOwner({ io, options, sink, signal }: SniffContext): Pro
       connection.close();
       throw refusal;
     }
-    // Until the owner has used the port, an empty screen may mean that another program took it since.
+    // Until the first traffic, keep checking that no other program has taken the port, which would explain the silence.
     const holderCheck = setInterval(() => {
       const held = heldElsewhere(port, connection.hello.pid);
       if (!held) return;

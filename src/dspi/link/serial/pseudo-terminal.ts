@@ -20,7 +20,7 @@ function isTaken(path: string): boolean {
   return existsSync(path) && !/^\/dev\/(pts\/|ttys)\d+$/.test(readlinkSync(path));
 }
 
-/** Makes a pseudo-terminal that other programs can open at `link`. The wire is its far end. */
+/** Makes a pseudo-terminal that other programs can open at `link`. The stream is its other end. */
 export async function offerPseudoTerminal(link: string, listener: StreamListener): Promise<ByteStream> {
   const path = resolve(link);
   if (isTaken(path)) {

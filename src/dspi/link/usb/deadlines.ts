@@ -1,6 +1,6 @@
 /** For the calls that take no timeout. */
 const USB_CALL_MS = 3000;
-/** The library's own timeout gets this long to strike first. */
+/** The library's own timeout gets this long to fire first. */
 const GRACE_MS = 250;
 
 /** The `usb` package's timeouts rely on the system cancelling a transfer, which a stuck host controller does not. */

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { Failure, messageOf } from "../../../core/failure.ts";
+import { retry } from "../../../core/wait.ts";
 import { commandName } from "../../protocol/commands/catalog.ts";
 import { READS, readCall } from "../../protocol/commands/operations.ts";
 import { Status, statusName } from "../../protocol/commands/status.ts";
@@ -128,7 +129,7 @@ class UsbLink implements Link {
     if (code <= 0xff || code === READS.protocol.paged)
       return code === READS.bulk.flat ? Status.BULK_LOCKED : Status.ERROR;
     const last = await this.transfer(readCall("paged", READS.lastResult), timeoutMs);
-    // Every USB program shares this record. If it is someone else's, ours did not run and can be sent again.
+    // All USB programs share this record of the last result. If it is about another request, ours can be sent again.
     if (last === STALLED || last.length < 6) return Status.BUSY;
     const isOurs =
       last.readUInt16LE(0) === code && (last[2] === 1) === (type === "get") && last.readUInt16LE(4) === value;
@@ -190,10 +191,10 @@ export async function openUsbLink(
   observer: LinkObserver,
 ): Promise<Link> {
   try {
-    await claim(device).catch(async (error) => {
-      if (!isTaken(error)) throw error;
-      await delay(CLAIM_AGAIN_MS);
-      await claim(device);
+    await retry(() => claim(device), {
+      retries: 1,
+      minTimeout: CLAIM_AGAIN_MS,
+      shouldRetry: ({ error }) => isTaken(error),
     });
   } catch (error) {
     throw whyNotOpened(error, node);

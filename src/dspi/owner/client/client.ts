@@ -1,6 +1,7 @@
 import { uptimeMs } from "../../../core/clock.ts";
 import { Failure } from "../../../core/failure.ts";
 import { VERSION } from "../../../core/version.ts";
+import { pause } from "../../../core/wait.ts";
 import type { JobInput, JobKind, JobResult } from "../jobs.ts";
 import type { JobMessage, Priority } from "../messages.ts";
 import { type Port, resolvePort } from "../port.ts";
@@ -12,7 +13,8 @@ const FIND_OWNER_MS = 12_000;
 const SLOWEST_START_MS = 60_000;
 const POLL_MS = 10;
 const SPAWN_AGAIN_MS = 50;
-const RECHECK_PORT_MS = 20;
+/** A job that an owner dropped before it began goes to the next one, up to this many owners. */
+
 const OWNERS_TRIED = 3;
 
 /** Durations are in milliseconds. */
@@ -33,7 +35,7 @@ export interface RunOptions extends AskOptions {
 
 /** Runs jobs through the port's owner, and starts or replaces that owner where it has to. */
 export class OwnerClient {
-  private current: { connection: OwnerConnection; port: Port; checkedAt: number } | undefined;
+  private current: { connection: OwnerConnection; port: Port } | undefined;
   private connecting: Promise<OwnerConnection> | undefined;
 
   constructor(private readonly settings: ClientSettings) {}
@@ -73,9 +75,6 @@ export class OwnerClient {
 
   /** The open connection, or a new one. */
   connect(): Promise<OwnerConnection> {
-    const { current } = this;
-    if (current?.connection.isOpen && uptimeMs() - current.checkedAt < RECHECK_PORT_MS)
-      return Promise.resolve(current.connection);
     this.connecting ??= this.reconnect().finally(() => {
       this.connecting = undefined;
     });
@@ -86,13 +85,13 @@ export class OwnerClient {
     return this.current?.connection.hasBegunChange ?? false;
   }
 
-  /** Lets go of the owner, so that it can leave or be replaced. */
+  /** Closes the connection, so that the owner can exit or be replaced. */
   async disconnect(): Promise<void> {
     this.current?.connection.close();
     await this.current?.connection.closed;
   }
 
-  /** After a replug a stable path can lead to another node, and the old node to another device. */
+  /** The port is looked up each time: after a replug its path can lead to another node, with another owner. */
   private async reconnect(): Promise<OwnerConnection> {
     const { current } = this;
     if (current?.connection.isOpen) {
@@ -100,12 +99,12 @@ export class OwnerClient {
         current.port.kind === "serial"
           ? await resolvePort(this.settings.port).catch(() => undefined)
           : current.port;
-      current.checkedAt = uptimeMs();
+
       if (port?.key === current.port.key) return current.connection;
       current.connection.closeWhenIdle();
     }
     this.current = undefined;
-    this.current = { ...(await this.findOrStart()), checkedAt: uptimeMs() };
+    this.current = await this.findOrStart();
     return this.current.connection;
   }
 
@@ -116,13 +115,13 @@ export class OwnerClient {
       const port = await resolvePort(this.settings.port);
       const connection = await OwnerConnection.find(port);
       if (connection && this.isCompatible(connection)) return { connection, port };
-      // Checked only after a look, since a slow start may have used up the time and still have succeeded.
+      // The deadline is checked after the search, since a slow start may have used up the time and still succeeded.
       if (uptimeMs() - began > limitMs) {
         connection?.close();
         break;
       }
       if (connection) await this.replace(connection);
-      else if (uptimeMs() < spawnAt) await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+      else if (uptimeMs() < spawnAt) await pause(POLL_MS);
       else {
         const { startOwner } = await import("./spawn.ts");
         if (!(await startOwner(port, this.settings, SLOWEST_START_MS))) limitMs = SLOWEST_START_MS;

@@ -43,7 +43,7 @@ export interface AskOptions {
 
 interface Waiting extends AskOptions {
   hasStarted: boolean;
-  /** The question's place among the channel's messages. */
+  /** The channel's count of sent messages, once this question was among them. */
   sentAs: number;
   resolve(result: unknown): void;
   reject(failure: Failure): void;
@@ -53,7 +53,7 @@ interface Waiting extends AskOptions {
 export class OwnerConnection {
   hello!: Hello;
   isOpen = true;
-  /** Answers to questions that already had one. There should be none. */
+  /** Counts answers to questions that already had one. `dspi burst` checks that this stays 0. */
   duplicateAnswers = 0;
   /** Whether the owner has begun any job of ours that may change the device. */
   hasBegunChange = false;
@@ -70,7 +70,7 @@ export class OwnerConnection {
     this.channel = new Channel(socket, (message) => this.receive(message));
     let missedHeartbeats = 0;
     let bytesSeen = 0;
-    // Counted in beats, so that time which this process spent stopped or asleep is not held against the owner.
+    // Silence is counted in timer ticks, not by the clock, so that a suspended client does not blame the owner.
     const watchdog = setInterval(() => {
       missedHeartbeats = socket.bytesRead > bytesSeen || socket.isPaused() ? 0 : missedHeartbeats + 1;
       bytesSeen = socket.bytesRead;

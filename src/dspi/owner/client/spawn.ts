@@ -58,15 +58,16 @@ async function spawnOwner(port: Port, { baud, linger }: OwnerSettings, limitMs: 
 }
 
 /**
- * Starts an owner in the background, unless another client is doing so. Clients elect the one that does, since
- * forty of them each starting a Node process would swamp a small machine. Gives false if that client is still at it.
+ * Starts an owner in the background, unless another client is doing so. Forty clients that each started a Node
+ * process would swamp a small machine, so they first elect one starter, in the same way that owners are elected.
+ * Gives false if another starter has still not finished.
  */
 export async function startOwner(port: Port, settings: OwnerSettings, limitMs: number): Promise<boolean> {
   const role = { ...port, key: `${port.key}+start` };
   for (const path of socketsFor(role, "sock")) {
     const starter = await connectSocket(path);
     if (typeof starter !== "object") continue;
-    // It hangs up when it is done.
+    // The other starter closes this connection when it has finished.
     return new Promise<boolean>((resolve) =>
       starter
         .setTimeout(STARTER_MS, () => resolve(false))

@@ -9,6 +9,7 @@ const FEED_BACKLOG = 1 << 20;
 /** A client that lets this much of its own answers pile up is not reading them. */
 const FATAL_BACKLOG = 32 << 20;
 
+/** With more jobs than this still open, answers are sent in batches. */
 const MANY_JOBS = 8;
 
 /** One client, as its owner sees it. */

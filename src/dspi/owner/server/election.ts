@@ -2,10 +2,9 @@ import { once } from "node:events";
 import { chmodSync, chownSync, linkSync, lutimesSync, mkdirSync, renameSync, unlinkSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
-import { setTimeout as delay } from "node:timers/promises";
-import { uptimeMs } from "../../../core/clock.ts";
 import { unless } from "../../../core/errno.ts";
 import { Failure, messageOf } from "../../../core/failure.ts";
+import { poll } from "../../../core/wait.ts";
 import { lockFolder, removeLockOf, shareWith } from "../../link/serial/lock-file.ts";
 import type { Port } from "../port.ts";
 import { connectSocket, pidOf, type SocketRole, socketPrefix, socketsFor } from "../socket-path.ts";
@@ -13,16 +12,16 @@ import { connectSocket, pidOf, type SocketRole, socketPrefix, socketsFor } from 
 const RECHECK_MS = 5;
 const GIVE_UP_MS = 5000;
 const BACKLOG = 4096;
-/** Systems remove what has lain untouched in /tmp for days, and an owner without its socket would get a rival. */
+/** Systems delete files left untouched in /tmp for days. Without its socket, an owner would get a second beside it. */
 const TOUCH_EVERY_MS = 3_600_000;
-/** Node cuts a longer one short without a word, and rivals would then not see each other. */
+/** Node silently truncates a longer path, and two candidates would then not find each other's sockets. */
 const LONGEST_SOCKET_PATH = process.platform === "linux" ? 107 : 103;
 
 /** The right to own a port. */
 export interface PortOwnership {
   /** Starts taking clients. */
   open(onClient: (socket: Socket) => void): void;
-  /** Takes no more clients, and still keeps successors waiting. */
+  /** Takes no more clients. No other process can become the owner until `release`. */
   stopAccepting(): void;
   release(): void;
 }
@@ -34,7 +33,7 @@ function removeDeadSocket(port: Port, deadSocket: string): void {
   remove(deadSocket);
 }
 
-/** Other processes' living sockets. Dead ones are cleared away where that is allowed. */
+/** The sockets that other processes are listening on. Dead ones are removed, where permissions allow. */
 export async function liveSockets(port: Port, role: SocketRole, own?: string): Promise<string[]> {
   const others = socketsFor(port, role).filter((path) => path !== own);
   const answers = await Promise.all(others.map(connectSocket));
@@ -80,8 +79,9 @@ async function makeClaim(port: Port, base: string): Promise<PortOwnership> {
 }
 
 /**
- * Each contender shows its claim and then looks for others, and wins only if it sees none. Of any two, at
- * least one sees the other, so both cannot win; the one with the higher name withdraws, so one does.
+ * Elects the port's owner. Each candidate makes a `.claim` socket, then looks for others, and wins only if it finds
+ * none. Of any two candidates at least one finds the other, so both cannot win. The one whose socket name sorts
+ * later gives up, so one does win. Gives nothing to a loser.
  */
 export async function claimPort(port: Port): Promise<PortOwnership | undefined> {
   const base = join(
@@ -98,14 +98,18 @@ export async function claimPort(port: Port): Promise<PortOwnership | undefined> 
       },
     );
   });
-  for (const deadline = uptimeMs() + GIVE_UP_MS; uptimeMs() < deadline; await delay(RECHECK_MS)) {
-    const [rivals, owners] = await Promise.all([
-      liveSockets(port, "claim", claim),
-      liveSockets(port, "sock"),
-    ]);
-    if (rivals.length === 0) return ownership;
-    if (owners.length > 0 || rivals.some((rival) => rival < claim)) break;
-  }
+  const result = await poll(
+    async () => {
+      const [rivals, owners] = await Promise.all([
+        liveSockets(port, "claim", claim),
+        liveSockets(port, "sock"),
+      ]);
+      if (rivals.length === 0) return "won";
+      return (owners.length > 0 || rivals.some((rival) => rival < claim)) && "lost";
+    },
+    { everyMs: RECHECK_MS, forMs: GIVE_UP_MS },
+  );
+  if (result === "won") return ownership;
   ownership.release();
   return undefined;
 }

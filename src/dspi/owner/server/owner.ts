@@ -16,7 +16,7 @@ import {
 import type { Port } from "../port.ts";
 import { ClientSession } from "./client-session.ts";
 import type { OpenLink } from "./connector.ts";
-import { DeferredTasks } from "./deferred-tasks.ts";
+
 import type { PortOwnership } from "./election.ts";
 import { JobQueue, type Ticket } from "./queue.ts";
 import { Runner } from "./runner.ts";
@@ -64,7 +64,7 @@ export class Owner {
   private readonly clients = new Set<ClientSession>();
   private readonly statistics = new Statistics();
   private readonly traceLog = new TraceLog();
-  private readonly paperwork = new DeferredTasks();
+
   private beginStopping!: () => void;
   private isStopping = false;
   private lingerMs: number;
@@ -134,7 +134,6 @@ export class Owner {
   private async shutDown(): Promise<void> {
     clearTimeout(this.idleTimer);
     await this.runner.finish();
-    this.paperwork.catchUp();
     this.traceLog.flush();
     this.ownership.release();
     await Promise.all([...this.clients].map(({ channel }) => channel.end()));
@@ -145,7 +144,6 @@ export class Owner {
     const { current } = this.runner;
     if (current) current.trace("queue", "crashed", { stack });
     else this.traceLog.add(traceLine(Date.now(), "queue", { event: "crashed", stack }));
-    this.paperwork.catchUp();
     this.traceLog.flush();
     for (const { channel } of this.clients) channel.flush();
   };
@@ -159,7 +157,7 @@ export class Owner {
     socket.on("close", () => {
       this.clients.delete(client);
       for (const ticket of [...client.tickets.values()]) this.cancel(ticket);
-      // A rival in the election only looks in, and is not the client that a new owner is waiting for.
+      // A connection that sent nothing was only a check that we are alive, so keep waiting for the first client.
       if (socket.bytesRead > 0) this.checkIdle();
       else if (!this.isStopping) this.idleTimer.refresh();
     });
@@ -169,7 +167,7 @@ export class Owner {
     const { n } = message;
     switch (message.type) {
       case "job":
-        // Left unanswered, the job goes to the next owner.
+        // A stopping owner does not answer. The client sees it hang up, and sends the job to the next owner.
         if (!this.isStopping) this.accept(client, n, message);
         break;
       case "cancel":
@@ -183,7 +181,6 @@ export class Owner {
         client.answer(n, {});
         break;
       case "flushTraceLog":
-        this.paperwork.catchUp();
         this.traceLog.flush();
         client.answer(n, { files: traceLogFiles() });
         break;
@@ -210,14 +207,13 @@ export class Owner {
       );
       return;
     }
-    const log = (layer: string, event: string, details?: TraceFields, time = Date.now()) =>
-      this.paperwork.add(() => {
-        const line = traceLine(time, layer, { request_id: job.id, event, ...details });
-        this.traceLog.add(line);
-        this.options.onTrace?.(line);
-        // The client traces its own layer.
-        if (job.trace && layer !== job.origin) client.channel.send({ type: "trace", n, line }, true);
-      });
+    const log = (layer: string, event: string, details?: TraceFields, time = Date.now()) => {
+      const line = traceLine(time, layer, { request_id: job.id, event, ...details });
+      this.traceLog.add(line);
+      this.options.onTrace?.(line);
+      // The client prints its own `received` and `done` lines.
+      if (job.trace && layer !== job.origin) client.channel.send({ type: "trace", n, line }, true);
+    };
     const ticket: Ticket = {
       job,
       queuedAt: uptimeMs(),
@@ -232,7 +228,7 @@ export class Owner {
         log(job.origin, "done", { outcome, ms: Date.now() - job.receivedAt, message });
         this.statistics.ended(outcome);
         client.tickets.delete(n);
-        this.paperwork.add(() => client.answer(n, result));
+        client.answer(n, result);
       },
     };
     log(job.origin, "received", { job: job.kind, port: this.port.name }, job.receivedAt);
@@ -255,7 +251,7 @@ export class Owner {
     for (const { channel } of this.clients) if (channel.backlog === 0) channel.send({ type: "heartbeat" });
   }
 
-  /** After the linger, frees the port unless someone is watching it, and leaves unless someone is connected. */
+  /** Once the linger has passed: exits if no client is connected, else closes the port unless one watches it. */
   private checkIdle(): void {
     if (!this.runner.isIdle || this.isStopping) return;
     const remainingMs = this.lingerUntil - uptimeMs();

@@ -2,7 +2,7 @@ import { Failure } from "../../../core/failure.ts";
 import type { TraceFields } from "../../../core/trace.ts";
 import { type JobMessage, PRIORITIES, type Priority } from "../messages.ts";
 
-/** A job, with the way back to its caller. */
+/** A queued job, with the callbacks that reach its client. */
 export interface Ticket {
   readonly job: JobMessage;
   readonly queuedAt: number;
@@ -12,7 +12,7 @@ export interface Ticket {
   finish(result: object | Failure): void;
 }
 
-/** Waiting jobs, first come first served within a priority. Each leaves once: started, or ended here. */
+/** Waiting jobs, first come first served within a priority. Each leaves once: by `take` or by `withdraw`. */
 export class JobQueue {
   private readonly byPriority: Record<Priority, Map<Ticket, NodeJS.Timeout>> = {
     high: new Map(),

@@ -5,7 +5,7 @@ import { handOver, makeFolder } from "../../../core/state-files.ts";
 
 /** Two files of this size are kept, for all of a user's devices together. */
 const FILE_LIMIT = 4 << 20;
-/** Less than the next command takes to start, so that it finds the request before it. */
+/** Shorter than a command's start-up, so that a `dspi trace` run straight after a request finds it. */
 const FLUSH_AFTER_MS = 20;
 const HEADER = "# dspi-trace 1\n";
 const FLUSH_AT_LENGTH = 64 << 10;

@@ -33,7 +33,7 @@ const bytesOf = ({ meanings }: WiringParameter) =>
 const pagedSet = (parameter: WiringParameter, byte: number) =>
   parameter.calls("paged", Buffer.of(byte))[0] as Request;
 
-/** The parameter at this address among those that share the first one's command. */
+/** The parameter at this address, among those that share a command with the given one. */
 const parameterAt = (core: Core, { paged }: WiringParameter, address: number) =>
   wiringOf(core.model.chip).find(
     (parameter) => parameter.paged === paged && pagedSet(parameter, 1).value === address,
