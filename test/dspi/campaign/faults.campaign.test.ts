@@ -22,7 +22,7 @@ it.each(DIALECTS)("keeps every promise through faults on %s firmware", options, 
 
 it("notices when the fence is taken away", options, async () => {
   const without: [string, string][] = [
-    ["for (let fences = this.owedLengths.has(0) ? 2 : 1;", "for (let fences = 0;"],
+    ["for (let fences = this.unansweredLengths.has(0) ? 2 : 1;", "for (let fences = 0;"],
   ];
   const { violations } = await runCampaign({
     dialect: "paged",
