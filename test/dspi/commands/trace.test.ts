@@ -41,14 +41,14 @@ it("lists and shows requests after the owner and the device have gone", async ()
 });
 
 it("marks the first byte that differs, among requests that are all alike", async () => {
-  const { dspi } = await savingSimulator("damaged,on=SERIAL,after=1");
+  const { dspi } = await savingSimulator("damaged,on=DIRECTORY,after=1");
   for (const id of ["before", "hit", "after"]) await dspi("status", "--id", id);
   for (const id of ["before", "after"])
     expect((await dspi("trace", id, "--capture=sim.cap")).stdout).toContain("each as it was written");
   const { code, json } = await dspi("trace", "hit", "--capture=sim.cap", "--json");
   const different = json.jobs[0].compared.filter(({ differs_at }: any) => differs_at !== undefined);
-  expect([code, different]).toMatchObject([3, [{ command: "SYS.SERIAL", differs_at: 10 }]]);
-  expect((await dspi("trace", "hit", "--capture=sim.cap")).stdout).toMatch(/ 4c 4c\n +\^\^ offset 10/);
+  expect([code, different]).toMatchObject([3, [{ command: "STORE.DIRECTORY", differs_at: 10 }]]);
+  expect((await dspi("trace", "hit", "--capture=sim.cap")).stdout).toMatch(/ b3 17\n +\^\^ offset 10/);
 });
 
 it("tells a frame that never arrived from its retry", async () => {
