@@ -4,6 +4,7 @@ import { stopSignal } from "../../cli/signals.ts";
 import { type ListenAddress, listenAddress, timerDuration } from "../../cli/values.ts";
 import { withoutPasswords } from "../../core/text.ts";
 import { traceLine } from "../../core/trace.ts";
+import { killSelfIfFrozenAtExit } from "../stores/directory/supervisor.ts";
 import type { Log } from "../worker/jobs/job.ts";
 import { workUntil } from "../worker/work.ts";
 import { type WorkerOptions, withWorker, workerContextOf } from "./shared/worker-options.ts";
@@ -44,6 +45,7 @@ export const define: Define = (command, io) => {
       "With JSON logs, metrics and previews",
     )
     .action(async (given: string | undefined, options: Options) => {
+      killSelfIfFrozenAtExit();
       const stop = stopSignal();
       const place = await workerContextOf(given, options, io, logTo(io));
       if (options.metrics) await (await import("./metrics/server.ts")).serveMetrics(options.metrics, place);

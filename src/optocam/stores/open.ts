@@ -1,22 +1,23 @@
 import { Failure } from "../../core/failure.ts";
+import { STORE_KINDS, STORE_USAGE } from "./kinds.ts";
 import type { Store, StoreOptions } from "./store.ts";
 
 /** Opens the store that `--to` names. A remote store is sent no request until it is used. */
 export async function openStore(to: string, options: StoreOptions): Promise<Store> {
   // Spaces around an address come from pasting it. Those around a directory's name may be part of it.
   const address = to.trim();
-  const scheme = /^([a-z][a-z0-9+.-]*):\/\//i.exec(address)?.[1]?.toLowerCase();
+  const scheme = /^([a-z][a-z0-9+.-]*):\/\//i.exec(address)?.[1]?.toLowerCase() ?? "";
   if (!scheme && /^[^/]+:/.test(to)) {
     // It is not shown, since it may be a mistyped address with a password.
     throw new Failure("invalid", "--to looks like host:path or a mistyped address, and optocam has no SSH.", {
       hint: "Mount the folder and give its path, or give an https:// or s3:// address. For a directory of that name, put ./ before it.",
     });
   }
-  if (!scheme) return (await import("./directory/store.ts")).openDirectory(to, options);
-  if (scheme === "http" || scheme === "https")
-    return (await import("./webdav/store.ts")).openWebDav(address, options);
-  if (scheme === "s3") return (await import("./s3/store.ts")).openS3(address, options);
-  throw new Failure("invalid", `There is no kind of store for ${scheme}:// addresses.`, {
-    hint: "Give --to a directory, https://user@host/path for WebDAV, or s3://bucket/prefix.",
-  });
+  const kind = STORE_KINDS.find(({ schemes }) => schemes.includes(scheme));
+  if (!kind) {
+    throw new Failure("invalid", `There is no kind of store for ${scheme}:// addresses.`, {
+      hint: `Give --to ${STORE_USAGE}.`,
+    });
+  }
+  return (await kind.load()).open(scheme ? address : to, options);
 }

@@ -11,13 +11,13 @@ function withSuffix(key: string, suffix: string): string {
   return `${dir}/${named()}`;
 }
 
-/** Where content may lie, in order. The longer suffixes are for when a copy under a shorter one is corrupt. */
+/** The keys under which a photo may be stored, in order. The longer suffixes are for when a copy under a shorter one is corrupt. */
 export function* candidateKeys(key: string, sha256: string): Generator<string> {
   yield key;
   for (const length of [8, 16, 32, 64]) yield withSuffix(key, sha256.slice(0, length));
 }
 
-/** Stores content under its name, or beside whatever else has that name. `isTaken` spares a try. */
+/** Stores content under its name, or beside whatever else has that name. Keys for which `isTaken` is true are skipped. */
 export async function place(
   store: Store,
   wanted: string,

@@ -9,12 +9,14 @@ export interface Content {
   /** The photo's date, which a new copy is given where the store can keep it. */
   mtimeMs?: number | undefined;
   /**
-   * The bytes from the start; may be called again. Buffers are reused, so finish with one chunk
-   * before asking for the next. If the file has changed, this throws in place of the last chunk:
+   * The bytes from offset `from` (0) on; may be called again. Buffers are reused, so finish with one chunk
+   * before asking for the next. If the file has changed, this throws in place of the next chunk:
    * let that error through as it is. `--bwlimit` paces it.
    */
-  chunks(): AsyncIterable<Buffer>;
-  /** The same bytes all at once, where they are at hand and not paced. */
+  chunks(from?: number): AsyncIterable<Buffer>;
+  /** Set where `chunks` is paced: the same content at full speed, for reads that stay on this machine. */
+  unthrottled?: Content | undefined;
+  /** The same bytes all at once, where they are already in memory and not paced. */
   inMemory?: readonly Buffer[] | undefined;
   /** Another hash of the same bytes, such as S3's MD5. Not paced. */
   digest(algorithm: string, onChunk?: () => void): Promise<Buffer>;
@@ -27,6 +29,8 @@ export interface Transfer {
   onProgress(bytes: number): void;
   /** Call when the content has arrived and only round trips remain, so that another transfer may start. */
   onSent?(): void;
+  /** Call before sending a file whose upload could be resumed, with the bytes that the store already has. */
+  onResume?(offset: number): void;
 }
 
 /** `same` and `different` say what a taken name holds. It is left as it was. */
@@ -59,6 +63,11 @@ export interface StoreWarning {
   hint: string;
 }
 
+export interface SweepOptions {
+  /** Nothing waits to be sent, so no partial upload will be resumed. */
+  dropParts?: boolean | undefined;
+}
+
 /** The folder for unfinished uploads, directly below a camera's own. */
 export const TEMP_FOLDER = ".optocam-tmp";
 
@@ -73,13 +82,15 @@ export interface Store {
   readonly label: string;
   /** The real path of a store that is a directory. */
   readonly directory?: string;
+  /** Throws unless the store can be reached and is the right one. The next `put` does not ask again. */
+  reach(transfer: Transfer): Promise<void>;
   /** Stores `content` whole or not at all, and never replaces what is there. */
   put(key: string, content: Content, transfer: Transfer): Promise<PutResult>;
   /** Makes every finished `put` durable, and tidies up after it. Called once before each batch is acknowledged. */
   flush(transfer: Transfer): Promise<void>;
   /** Hands each chunk to `take`, which must not keep it. False if there is no such file. */
   read(key: string, take: (chunk: Buffer) => unknown, transfer: Transfer): Promise<boolean>;
-  /** Whether the file can be opened just now. A server may answer `stat` from its memory. */
+  /** Whether the file can be opened just now. A server may answer `stat` from a cache. */
   opens(key: string, transfer: Transfer): Promise<boolean>;
   /** What the store says of a file without reading it. Undefined if there is no such file. */
   stat(key: string, transfer: Transfer): Promise<StoredDetails | undefined>;
@@ -88,10 +99,10 @@ export interface Store {
    * with an upload: they need `content`, which the caller must have found to be the same as the copy.
    */
   setDate(key: string, mtimeMs: number, transfer: Transfer, content?: Content): Promise<boolean>;
-  /** Hands over every file below this camera's folder, except names that begin with a dot. */
+  /** Calls `take` for every file below this camera's folder, except names that begin with a dot. */
   list(take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void>;
-  /** Removes this camera's temporary files whose writer (`StoreOptions.writer`) is gone or, if it is this one, is done with them. */
-  sweep(isGone: (writer: string) => boolean, transfer: Transfer): Promise<void>;
+  /** Removes the temporary files that this process no longer uses, and those of writers that have exited. */
+  sweep(isGone: (writer: string) => boolean, transfer: Transfer, options?: SweepOptions): Promise<void>;
   /** Writes, reads back and removes a temporary file, by default a small one. It must not show in the photo folder. */
   probe(transfer: Transfer, size?: number): Promise<void>;
   /** For `doctor`: a probe that may try a refused login again, and finds out what the store lacks. */
@@ -110,25 +121,28 @@ export interface StoreOptions {
   folder?: string | undefined;
   /** Whether a writer has exited, so that its temporary files can go. */
   isGone?: ((writer: string) => boolean) | undefined;
-  /** A few of the photos stored so far. With this, a remote store that has been emptied takes no photo. */
+  /** A few of the photos stored so far. A remote store that has lost its marker must still hold them. */
   recorded?: (() => Promise<Recorded[]>) | undefined;
 }
 
 export interface FaultDetails extends FailureDetails {
   /** How long the store asked to be left alone. */
   retryAfterMs?: number | undefined;
-  /** One particular photo could bring this on, as with a 500 or a reset connection. */
+  /** One particular photo may have caused it, as with a 500 or a reset connection. */
   maybePhoto?: boolean | undefined;
-  /** Only a person can end it, so this run need not try again. */
+  /** Only a person can fix it, so this run need not try again. */
   isLasting?: boolean | undefined;
-  /** The HTTP status behind it. */
+  /** The server's own status code. */
   status?: number | undefined;
+  /** Some servers answer this way to a file name that they cannot hold. */
+  maybeName?: boolean | undefined;
 }
 
 /** The store's fault: work pauses, and no photo's retries are used. */
 export class StoreFault extends Failure {
   readonly retryAfterMs: number | undefined;
   readonly maybePhoto: boolean;
+  readonly maybeName: boolean;
   readonly isLasting: boolean;
   readonly status: number | undefined;
 
@@ -136,10 +150,16 @@ export class StoreFault extends Failure {
     super("unreachable", message, details);
     this.retryAfterMs = details.retryAfterMs;
     this.maybePhoto = details.maybePhoto ?? false;
+    this.maybeName = details.maybeName ?? false;
     this.isLasting = details.isLasting ?? false;
     this.status = details.status;
   }
 }
+
+/** An answer that was broken off, or that came from a proxy or a login page. */
+export class NotFromStore extends StoreFault {}
+
+export const NOTHING_LOST = "Nothing is lost; the photos wait in their folder.";
 
 /**
  * The store works but will not take this photo. If the same `code` comes back for photo after photo,
@@ -150,16 +170,23 @@ export class PhotoRefused extends Failure {
   readonly isLimit: boolean;
   /** The photo's name is known to be the cause, however many others are refused too. */
   readonly isCertain: boolean;
+  readonly maybeName: boolean;
   readonly status: number | undefined;
 
   constructor(
     readonly code: string,
     message: string,
-    details: FailureDetails & { isLimit?: boolean; isCertain?: boolean; status?: number } = {},
+    details: FailureDetails & {
+      isLimit?: boolean;
+      isCertain?: boolean;
+      maybeName?: boolean;
+      status?: number;
+    } = {},
   ) {
     super("failed", message, details);
     this.isLimit = details.isLimit ?? false;
     this.isCertain = details.isCertain ?? false;
+    this.maybeName = details.maybeName ?? false;
     this.status = details.status;
   }
 }
@@ -173,6 +200,9 @@ export class Archived extends PhotoRefused {
   }
 }
 
+/** An old date for test files, which shows whether a store keeps dates. */
+export const TEST_DATE_MS = Date.UTC(2001, 0);
+
 /** FAT keeps dates to 2 s, and WebDAV to 1 s. */
 export const isSameDate = (stored: number | undefined, mtimeMs: number) =>
   stored !== undefined && Math.abs(stored - mtimeMs) <= 2000;
@@ -183,8 +213,8 @@ export function contentOf(bytes: Buffer): Content {
     size: bytes.length,
     sha256: digest("sha256").toString("hex"),
     digest: async (algorithm) => digest(algorithm),
-    async *chunks() {
-      yield bytes;
+    async *chunks(from = 0) {
+      yield bytes.subarray(from);
     },
   };
 }
@@ -193,7 +223,7 @@ export const withDate = (content: Content, mtimeMs: number): Content => ({
   size: content.size,
   sha256: content.sha256,
   mtimeMs,
-  chunks: () => content.chunks(),
+  chunks: (from) => content.chunks(from),
   digest: (algorithm, onChunk) => content.digest(algorithm, onChunk),
 });
 

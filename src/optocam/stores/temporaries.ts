@@ -1,11 +1,11 @@
-/** Names one writer's temporary files, and knows which of anyone's may be swept. */
+/** Names one writer's temporary files, and tells which temporary files a sweep may remove. */
 export class TempNames {
   private readonly inUse = new Set<string>();
   private count = 0;
 
   constructor(private readonly writer: string) {}
 
-  /** Lends `use` a new name. A file left under it is stale afterwards: a worker may live for months. */
+  /** Calls `use` with a new name. Once that returns, a file of that name is stale even though this process still runs. */
   async withName<T>(use: (name: string) => Promise<T>, suffix = ""): Promise<T> {
     const name = `${this.writer}.${this.count++}${suffix}`;
     this.inUse.add(name);

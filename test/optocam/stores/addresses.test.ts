@@ -2,8 +2,8 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { parseAddress } from "../../../src/optocam/queue/redis/address.ts";
-import { encodePath } from "../../../src/optocam/stores/http/client.ts";
 import { retryAfterMs } from "../../../src/optocam/stores/http/faults.ts";
+import { encodePath } from "../../../src/optocam/stores/http/messages.ts";
 import { type XmlFields, xmlReader } from "../../../src/optocam/stores/http/xml.ts";
 import { s3Settings } from "../../../src/optocam/stores/s3/settings.ts";
 import { s3Server } from "../../support/store-servers.ts";

@@ -1,24 +1,17 @@
 // File operations for a directory that may be a network mount, and so may never answer.
 import * as fs from "node:fs";
-import { basename, dirname, join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { errorCode } from "../../../core/errno.ts";
-import { shortHash } from "../../local/state.ts";
 
 let unanswered = 0;
 let isFrozen = false;
 
-// Node waits for its I/O threads before it exits, which on a frozen mount is for ever.
-process.once("exit", (code) => {
-  if (unanswered === 0 || code === 0 || !isFrozen) return;
-  if (process.env.OPTOCAM_SUPERVISED) process.send?.(code);
-  process.kill(process.pid, "SIGKILL");
-});
-
-/** Notes that an operation has stalled, so that the process can still end. */
+/** Call when an operation has stalled. See `killSelfIfFrozenAtExit`. */
 export function noteFrozen(): void {
   isFrozen = true;
 }
+
+/** Whether an I/O thread is stuck in a mount that has stopped answering. */
+export const isDiskFrozen = () => isFrozen && unanswered > 0;
 
 type Callback<R> = (error: Error | null, result: R) => void;
 
@@ -108,39 +101,4 @@ export async function readRegular(path: string, take: (chunk: Buffer) => unknown
     return true;
   });
   return (await ignoring(["ENOENT", "ENOTDIR", "ELOOP"], reading)) ?? false;
-}
-
-/** Gives the synced file `temp` the name `path`, unless that is taken. `temp` may remain. */
-export async function linkIfFree(temp: string, path: string): Promise<boolean> {
-  try {
-    await disk.link(temp, path);
-    return true;
-  } catch (error) {
-    if (errorCode(error) === "EEXIST") return false;
-    if (!["EPERM", "ENOTSUP", "EINVAL", "ENOSYS", "EIO"].includes(errorCode(error) ?? "")) throw error;
-  }
-  // FAT and some network mounts have no links, and rename() replaces. Only one writer can make
-  // a directory, so one named after the target keeps the look and the rename together.
-  return withNameClaimed(temp, path, async () => {
-    if (await ignoring(["ENOENT"], disk.lstat(path))) return false;
-    await disk.rename(temp, path);
-    return true;
-  });
-}
-
-/** A claim lasts for two operations, so one that outlives this many looks was left by a killed writer. */
-const CLAIM_LOOKS = 100;
-const CLAIM_LOOK_MS = 50;
-
-async function withNameClaimed(temp: string, path: string, step: () => Promise<boolean>) {
-  const claim = join(dirname(temp), `.claim-${shortHash(basename(path).toLowerCase())}`);
-  const take = () => disk.mkdir(claim).then(() => true);
-  for (let looks = 0; looks < CLAIM_LOOKS && !(await ignoring(["EEXIST"], take())); looks++) {
-    await sleep(CLAIM_LOOK_MS);
-  }
-  try {
-    return await step();
-  } finally {
-    await ignoring(["ENOENT"], disk.rmdir(claim));
-  }
 }

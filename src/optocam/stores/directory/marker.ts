@@ -5,7 +5,8 @@ import { shellWord } from "../../../core/text.ts";
 import { checkFormat, FORMAT, readState, shortHash, writeState } from "../../local/state.ts";
 import { STORE_MARKER } from "../../photos/scan.ts";
 import { StoreFault, type StoreOptions } from "../store.ts";
-import { disk, ignoring, linkIfFree, readRegular, syncDirectory, withFile, writeAll } from "./disk.ts";
+import { disk, ignoring, readRegular, syncDirectory, withFile, writeAll } from "./disk.ts";
+import { linkIfFree } from "./link.ts";
 import { missingMount } from "./mounts.ts";
 
 export async function readMarker(root: string): Promise<string | undefined> {
@@ -28,7 +29,7 @@ async function createMarker(root: string, replace: boolean): Promise<string | un
       await writeAll(fd, [Buffer.from(`${JSON.stringify({ format: FORMAT, id })}\n`)]);
       await disk.fsync(fd);
     });
-    // Of several cameras that start together, the first one's marker stands.
+    // Of several cameras that start together, the first one's marker is kept.
     if (!(await linkIfFree(temp, path)) && replace && !(await readMarker(root)))
       await disk.rename(temp, path);
   } finally {
@@ -48,8 +49,8 @@ export const wrongStore = (path: string, found: string | undefined) =>
 
 /** The ID of the store that the user calls `path` and whose real path is `root`. */
 export async function identify(path: string, root: string, access: StoreOptions["access"]): Promise<string> {
-  const memory = `stores/${shortHash(path)}.json`;
-  const remembered = access === "new" ? undefined : readState<{ id: string }>(memory)?.id;
+  const stateFile = `stores/${shortHash(path)}.json`;
+  const remembered = access === "new" ? undefined : readState<{ id: string }>(stateFile)?.id;
   let id = await readMarker(root);
   if (remembered) {
     if (id !== remembered) throw wrongStore(path, id);
@@ -65,6 +66,6 @@ export async function identify(path: string, root: string, access: StoreOptions[
     id = await createMarker(root, access === "new");
   }
   if (!id) throw wrongStore(path, id);
-  if (access !== "read") writeState(memory, { path, id });
+  if (access !== "read") writeState(stateFile, { path, id });
   return id;
 }

@@ -1,18 +1,13 @@
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { errorCode } from "../../../core/errno.ts";
-import { Failure, messageOf } from "../../../core/failure.ts";
-import { shellWord } from "../../../core/text.ts";
-import { isWithin } from "../../photos/scan.ts";
 import { checkOutsideFolder } from "../outside-folder.ts";
-import { Stalled, StallGuard } from "../stall.ts";
+import { Stalled } from "../stall.ts";
 import {
   type Content,
   contentOf,
   hashStored,
   isSameDate,
-  PhotoRefused,
   type PutResult,
   type Store,
   type StoredDetails,
@@ -21,57 +16,29 @@ import {
   type StoreOptions,
   type StoreWarning,
   TEMP_FOLDER,
+  TEST_DATE_MS,
   type Transfer,
 } from "../store.ts";
 import { TempNames } from "../temporaries.ts";
-import {
-  disk,
-  ignoring,
-  linkIfFree,
-  noteFrozen,
-  readRegular,
-  setFileDate,
-  syncDirectory,
-  withFile,
-} from "./disk.ts";
-import { identify, readMarker, wrongStore } from "./marker.ts";
-import { isOnRemoteMount } from "./mounts.ts";
-import { SyncedWriter } from "./synced-writer.ts";
-
-/** Errors that one name or size can cause on a sound disk. */
-const REFUSALS = ["EFBIG", "EISDIR", "EACCES", "EPERM", "EXDEV"];
-/** Errors that only a name can cause. exFAT under FUSE, and SMB, answer ENOENT to one that they cannot hold. */
-const BAD_NAMES = ["ENAMETOOLONG", "EINVAL", "EILSEQ", "ENOTDIR", "ENOENT"];
-
-function storeFault(error: unknown, root: string): unknown {
-  const code = errorCode(error);
-  if (error instanceof Failure || !code) return error;
-  const hints: Record<string, string> = {
-    ENOENT: `Mount it, or make it with: mkdir -p ${shellWord(root)}`,
-    ENOSPC: "Free some space in the store. Nothing is lost.",
-    EDQUOT: "Raise the quota in the store. Nothing is lost.",
-    EACCES: "Let this user read and write there.",
-  };
-  return new StoreFault(`Cannot use the store ${root}: ${messageOf(error)}`, {
-    hint: hints[code] ?? "Check that its disk is mounted and can be written.",
-    maybePhoto: code === "EIO" || code === "EACCES",
-    cause: error,
-  });
-}
+import { disk, ignoring, noteFrozen, readRegular, setFileDate, syncDirectory, withFile } from "./disk.ts";
+import { BAD_NAMES, refusal, storeFault } from "./faults.ts";
+import { linkIfFree } from "./link.ts";
+import { readMarker, wrongStore } from "./marker.ts";
+import type { SyncedWriter } from "./synced-writer.ts";
 
 /** What cannot be removed now is left for a sweep. */
 const discard = (temp: string) => disk.unlink(temp).catch(() => {});
 
-class DirectoryStore implements Store {
+export class DirectoryStore implements Store {
   private readonly temps: string;
   /** The store's path, ending in a slash. */
   private readonly prefix: string;
   /** Folders that have gained a name since the last flush. */
   private readonly unsynced = new Set<string>();
-  /** Second names of stored photos. Removed one by one, each would cost a thread's waking. */
+  /** The temporary names of stored photos. Removing them together at a flush wakes fewer I/O threads. */
   private readonly linkedTemps: string[] = [];
   private flushing: Promise<unknown> = Promise.resolve();
-  /** Taken names come in runs, as after Redis was wiped. Looking first then saves writing each photo. */
+  /** Set after a name was taken. The next ones often are too, as after Redis was wiped, and checking saves a copy. */
   private lookFirst = false;
   private readonly names: TempNames;
 
@@ -87,13 +54,16 @@ class DirectoryStore implements Store {
     this.names = new TempNames(options.writer);
   }
 
+  /** Opening the store has read the marker, and each flush reads it again. */
+  async reach(): Promise<void> {}
+
   put(key: string, content: Content, transfer: Transfer): Promise<PutResult> {
     return this.guarded(transfer, async () => {
       const path = this.prefix + key;
       const folder = dirname(path);
       const isTaken = this.lookFirst && (await ignoring(BAD_NAMES, disk.lstat(path)));
       const written =
-        !isTaken && (await this.withTemp(content, transfer, (temp) => this.name(temp, folder, key)));
+        !isTaken && (await this.withTemp(content, transfer, (temp) => this.link(temp, folder, key)));
       this.lookFirst = !written;
       if (!written) {
         if ((await hashStored(this, key, transfer))?.sha256 !== content.sha256) return "different";
@@ -196,7 +166,7 @@ class DirectoryStore implements Store {
   }
 
   examine(transfer: Transfer, size: number): Promise<StoreWarning[]> {
-    const content = { ...contentOf(randomBytes(size)), mtimeMs: Date.UTC(2001, 0) };
+    const content = { ...contentOf(randomBytes(size)), mtimeMs: TEST_DATE_MS };
     const warnings: StoreWarning[] = [];
     return this.guarded(transfer, async () => {
       await this.withTemp(content, transfer, async (temp) => {
@@ -250,7 +220,7 @@ class DirectoryStore implements Store {
     }
   }
 
-  /** From the bottom up: only the camera's own folder could be made on a bare mount point, and it is rarely missing. */
+  /** Checks the marker only for the camera's own folder: no deeper one can be made on an empty mount point. */
   private async makeFolder(folder: string): Promise<void> {
     const isTop = dirname(folder) === this.directory;
     if (isTop) await this.checkMarker();
@@ -261,7 +231,7 @@ class DirectoryStore implements Store {
     });
   }
 
-  /** `use` gives whether it has given the file another name. */
+  /** Writes `content` to a temporary file. `use` returns whether it has linked that file to its real name. */
   private withTemp(content: Content, transfer: Transfer, use: (temp: string) => Promise<boolean>) {
     return this.names.withName(async (name) => {
       const temp = `${this.temps}/${name}`;
@@ -269,7 +239,7 @@ class DirectoryStore implements Store {
       try {
         const fd = await this.inFolder(this.temps, () => disk.open(temp, "wx"));
         await this.fileWriter.fillAndClose(fd, content, transfer).catch((error) => {
-          throw errorCode(error) === "EFBIG" ? this.refusal(error, "a file of this size") : error;
+          throw errorCode(error) === "EFBIG" ? refusal(error, "a file of this size", this.label) : error;
         });
         transfer.signal.throwIfAborted();
         isNamed = await use(temp);
@@ -285,52 +255,11 @@ class DirectoryStore implements Store {
     return Promise.all(this.linkedTemps.splice(0).map((temp) => discard(temp).then(() => onProgress(0))));
   }
 
-  private name(temp: string, folder: string, key: string): Promise<boolean> {
+  private link(temp: string, folder: string, key: string): Promise<boolean> {
     return this.inFolder(folder, () => linkIfFree(temp, this.prefix + key)).catch(async (error) => {
-      // With the disk and the upload still there, nothing is missing.
+      // ENOENT means a bad name only if the disk is still mounted and the temporary file is still there.
       if (errorCode(error) === "ENOENT") await this.checkMarker().then(() => disk.lstat(temp));
-      throw this.refusal(error, key);
+      throw refusal(error, key, this.label);
     });
   }
-
-  private refusal(error: unknown, what: string): unknown {
-    const code = errorCode(error) ?? "";
-    const isCertain = BAD_NAMES.includes(code);
-    if (!isCertain && !REFUSALS.includes(code)) return error;
-    return new PhotoRefused(code, `The store refused ${what}: ${messageOf(error).split(",")[0]}`, {
-      hint: `Check the permissions below ${this.label}, and the names and sizes that its file system allows.`,
-      isCertain,
-    });
-  }
-}
-
-/** Lets a child process be the first to touch a network mount: unlike a thread, it can be left behind. */
-async function waitForMount(path: string, signal: AbortSignal): Promise<void> {
-  const { spawn } = await import("node:child_process");
-  await once(spawn("/bin/df", ["-P", path], { stdio: "ignore", signal, killSignal: "SIGKILL" }), "exit");
-}
-
-async function checkNotPhotoFolder(root: string, { camera, folder }: StoreOptions): Promise<void> {
-  const landing = (await ignoring(["ENOENT"], disk.realpath(join(root, camera)))) ?? join(root, camera);
-  if (!folder || (folder !== root && !isWithin(landing, folder))) return;
-  throw new Failure("invalid", `The store ${root} would put the photos back in their own folder.`, {
-    hint: "Give --to a directory on another disk.",
-  });
-}
-
-export function openDirectory(to: string, options: StoreOptions): Promise<Store> {
-  const path = resolve(to);
-  return new StallGuard(path).run(async ({ signal }) => {
-    try {
-      signal.onabort = noteFrozen;
-      const mayBeRemote = isOnRemoteMount(path) !== false;
-      if (mayBeRemote) await waitForMount(path, signal);
-      const root = await disk.realpath(path);
-      await checkNotPhotoFolder(root, options);
-      const id = await identify(path, root, options.access);
-      return new DirectoryStore(id, path, root, options, new SyncedWriter(mayBeRemote));
-    } catch (error) {
-      throw storeFault(error, path);
-    }
-  });
 }

@@ -1,9 +1,20 @@
 import { constants } from "node:os";
 import { resolve } from "node:path";
+import { isDiskFrozen } from "./disk.ts";
 import { isOnRemoteMount } from "./mounts.ts";
+
+/** Node waits for its I/O threads before it exits, which on a frozen mount is for ever. Only for commands. */
+export function killSelfIfFrozenAtExit(): void {
+  process.once("exit", (code) => {
+    if (code === 0 || !isDiskFrozen()) return;
+    if (process.env.OPTOCAM_SUPERVISED) process.send?.(code);
+    process.kill(process.pid, "SIGKILL");
+  });
+}
 
 /** Where the store is on a network mount, runs this command in a child process. True if it did, so nothing is left to do. */
 export async function ranSupervised(to: string | undefined, before?: () => void): Promise<boolean> {
+  killSelfIfFrozenAtExit();
   if (process.env.OPTOCAM_SUPERVISED) {
     process.once("disconnect", () => process.kill(process.pid, "SIGKILL"));
     return false;
@@ -16,7 +27,7 @@ export async function ranSupervised(to: string | undefined, before?: () => void)
 
 /**
  * Runs this same command in a child process, and gives its exit status. A process with a thread caught in a
- * frozen mount can be killed but cannot exit, so the child hands its status over first (see disk.ts).
+ * frozen mount can be killed but cannot exit, so the child sends its status before it kills itself.
  */
 async function runSupervised(): Promise<number> {
   const { spawn } = await import("node:child_process");

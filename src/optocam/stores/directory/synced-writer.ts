@@ -46,7 +46,7 @@ export class SyncedWriter {
     const sync = async () => {
       const began = performance.now();
       await disk.fsync(fd);
-      this.learn(burst.bytes, burst.ms + performance.now() - began);
+      this.adjustBurst(burst.bytes, burst.ms + performance.now() - began);
       burst.bytes = burst.ms = 0;
       onProgress(0);
     };
@@ -70,12 +70,12 @@ export class SyncedWriter {
   }
 
   /** A small burst that was quick mostly measures latency, so only a slow one shrinks the next. */
-  private learn(bytes: number, ms: number): void {
+  private adjustBurst(bytes: number, ms: number): void {
     this.latencyMs = bytes <= SMALLEST_BURST ? ms : Math.min(this.latencyMs, ms);
     // Where every fsync is slow, aiming below its time would shrink the bursts for good and gain nothing.
-    const aimMs = Math.min(Math.max(2 * this.latencyMs, BURST_MS), LONGEST_BURST_MS);
-    const fitting = Math.round((bytes * aimMs) / Math.max(ms, 1));
-    if (ms <= aimMs && fitting <= this.burstBytes) return;
+    const targetMs = Math.min(Math.max(2 * this.latencyMs, BURST_MS), LONGEST_BURST_MS);
+    const fitting = Math.round((bytes * targetMs) / Math.max(ms, 1));
+    if (ms <= targetMs && fitting <= this.burstBytes) return;
     this.burstBytes = Math.min(Math.max(fitting, SMALLEST_BURST), LARGEST_BURST);
   }
 }

@@ -1,53 +1,25 @@
 import { once } from "node:events";
-import type { Agent, ClientRequest, IncomingHttpHeaders, IncomingMessage } from "node:http";
+import type { Agent, ClientRequest, IncomingMessage } from "node:http";
 import { errorCode } from "../../../core/errno.ts";
 import { STALL_MS } from "../stall.ts";
-import type { Content, Transfer } from "../store.ts";
+import type { Transfer } from "../store.ts";
 import { linkFault } from "./faults.ts";
+import type { HttpReply, HttpRequest } from "./messages.ts";
 import { SilenceWatch } from "./silence.ts";
 
 const PIECE_BYTES = 128 * 1024;
 /** From this size on, a round trip is cheaper than sending a body that will be refused. */
 const EXPECT_CONTINUE_BYTES = 512 * 1024;
 const CONTINUE_WAIT_MS = 1000;
-/** Of an answer that nobody streams, such as an error page. */
+/** How much is kept of a body that goes to no sink, such as an error page. */
 const KEPT_BYTES = 64 * 1024;
 /** Routers forget idle connections without a word. */
 const IDLE_MS = 30_000;
 /** Node's 250 ms for each of a host's addresses is less than a poor link's round trip. */
 const ADDRESS_MS = 2000;
 
-export interface HttpRequest {
-  method: string;
-  /** Already percent-encoded. */
-  path: string;
-  headers?: Record<string, string>;
-  body?: Content | undefined;
-  /** Gives what takes the body of a successful answer, or nothing if that is not wanted after all. */
-  sink?: ((headers: IncomingHttpHeaders) => ((chunk: Buffer) => unknown) | undefined) | undefined;
-}
-
-export interface HttpReply {
-  ok: boolean;
-  status: number;
-  statusText: string;
-  headers: IncomingHttpHeaders;
-  /** The start of a body that went to no sink. */
-  body: Buffer;
-}
-
+/** The request should be sent again at once. `cause` is the fault to report if that keeps happening. */
 class ShouldRetry extends Error {}
-
-export const encodePath = (path: string) =>
-  path
-    .split("/")
-    .map((part) =>
-      encodeURIComponent(part).replace(
-        /[!'()*]/g,
-        (mark) => `%${Buffer.from(mark).toString("hex").toUpperCase()}`,
-      ),
-    )
-    .join("/");
 
 /** Streams requests to one origin over kept-alive connections. It follows no redirect. */
 export class HttpClient {
@@ -79,7 +51,7 @@ export class HttpClient {
       } catch (error) {
         if (!(error instanceof ShouldRetry) || attempt === 2)
           throw error instanceof ShouldRetry ? error.cause : error;
-        // The other idle connections are as old.
+        // The other idle connections are probably closed too.
         for (const socket of Object.values(this.agent?.freeSockets ?? {}).flat()) socket?.destroy();
       }
     }

@@ -1,10 +1,8 @@
 // Whose fault a failed request is.
 import { errorCode } from "../../../core/errno.ts";
 import { messageOf } from "../../../core/failure.ts";
-import { PhotoRefused, StoreFault } from "../store.ts";
-import type { HttpReply } from "./client.ts";
-
-const NOTHING_LOST = "Nothing is lost; the photos wait in their folder.";
+import { NOTHING_LOST, NotFromStore, PhotoRefused, StoreFault } from "../store.ts";
+import type { HttpReply } from "./messages.ts";
 
 export function linkFault(label: string, error: unknown, wasSending: boolean): StoreFault {
   const code = errorCode(error) ?? "";
@@ -25,9 +23,6 @@ export function linkFault(label: string, error: unknown, wasSending: boolean): S
     cause: error,
   });
 }
-
-/** An answer that was broken off, or that came from something in the way. */
-export class NotFromStore extends StoreFault {}
 
 export const notFromStore = (label: string, expected: string) =>
   new NotFromStore(`The store ${label} gave something other than ${expected}.`, {
@@ -64,6 +59,9 @@ const STATUS_HINTS: Record<number, string> = {
   507: `Free some space in the store, or raise its quota. ${NOTHING_LOST}`,
 };
 
+/** What servers answer to a file name that they cannot hold, besides 500. */
+const NAME_STATUSES = [400, 403, 404, 405, 409, 414, 415, 422];
+
 function blameFor(status: number): FaultContext["blame"] {
   if (status < 400 || [401, 407, 408, 423, 429, 501, 503, 507, 511].includes(status)) return "store";
   return status >= 500 ? "either" : "photo";
@@ -88,12 +86,16 @@ export function replyFault(
   const wait = retryAfterMs(reply);
   const blame = wait ? "store" : (context.blame ?? blameFor(status));
   const isLimit = status === 413 || detail === "EntityTooLarge";
-  if (blame === "photo") return new PhotoRefused(String(status), message, { hint, isLimit, status });
+  if (blame === "photo") {
+    const maybeName = !isLimit && NAME_STATUSES.includes(status);
+    return new PhotoRefused(String(status), message, { hint, isLimit, maybeName, status });
+  }
   return new StoreFault(message, {
     hint,
     status,
     isLasting: context.isLasting,
     retryAfterMs: wait,
     maybePhoto: blame === "either",
+    maybeName: blame === "either" && status === 500,
   });
 }

@@ -1,14 +1,14 @@
 import { StringDecoder } from "node:string_decoder";
 import sax from "sax";
-import type { HttpReply, HttpRequest } from "./client.ts";
 import { notFromStore } from "./faults.ts";
+import type { HttpReply, HttpRequest } from "./messages.ts";
 
 /** The text of each element, by its name without a namespace prefix. An empty element gives "". */
 export type XmlFields = Record<string, string | undefined>;
 
 class BadXml extends Error {}
 
-/** Reads XML as it arrives, in flat memory. Each `item` element goes to `take`; `end` gives the rest. */
+/** Reads XML as it arrives, in constant memory. Each `item` element goes to `take`; `end` gives the rest. */
 export function xmlReader(item: string, take: (fields: XmlFields) => unknown) {
   const parser = sax.parser(true);
   const decoder = new StringDecoder();

@@ -1,31 +1,39 @@
-// Temporary files on a WebDAV or S3 server: uploads that wait there for their name, and what earlier ones left.
+// Temporary files on a server: uploads that wait there for their name, and what earlier ones left.
 import { posix } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pMap from "p-map";
+import { poll, retry } from "../../../core/wait.ts";
 import { shortHash } from "../../local/state.ts";
-import { NotFromStore } from "../http/faults.ts";
-import { type Content, type StoredFile, StoreFault, type StoreOptions, type Transfer } from "../store.ts";
+import {
+  type Content,
+  NotFromStore,
+  type StoredFile,
+  StoreFault,
+  type StoreOptions,
+  type Transfer,
+} from "../store.ts";
 import { TempNames } from "../temporaries.ts";
+import { corruptionFault } from "./faults.ts";
 
 /** Uploads that end within this time share one listing. */
 const GATHER_MS = 5;
-const RIVAL_LOOK_MS = 100;
-const RIVAL_WAIT_MS = 3000;
+/** How long to wait for another writer to give up a name. */
+const CONFLICT_WAIT = { everyMs: 100, forMs: 3000 };
 /** When a file is moved in the middle of a listing, rclone breaks it off and nginx answers 500. */
-const LISTING_TRIES = 10;
+const LISTING_RETRIES = { retries: 9, minTimeout: 5, maxTimeout: 50 };
 
 interface Server {
+  label: string;
   folder(): string;
   upload(key: string, content: Content, transfer: Transfer): Promise<void>;
   remove(key: string, transfer: Transfer): Promise<void>;
   walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void>;
-  corruptionFault(what: string): StoreFault;
 }
 
 export class Staging {
   private readonly names: TempNames;
   private nextListing: Promise<Map<string, number>> | undefined;
-  private tidying: Promise<void> | undefined;
+  private sweeping: Promise<void> | undefined;
   private hasFailed = false;
 
   constructor(
@@ -35,7 +43,7 @@ export class Staging {
     this.names = new TempNames(options.writer);
   }
 
-  /** Lends `use` a temporary name that no sweep touches meanwhile. IIS refuses an extension that it does not know. */
+  /** Calls `use` with a temporary name that no sweep touches meanwhile. IIS refuses an extension that it does not know. */
   withTemp<T>(purpose: string, use: (temp: string) => Promise<T>, extension = ".jpg"): Promise<T> {
     return this.names.withName((name) => use(`${this.server.folder()}/${name}`), `.${purpose}${extension}`);
   }
@@ -46,7 +54,7 @@ export class Staging {
    */
   async stage(key: string, content: Content, transfer: Transfer, name: (temp: string) => Promise<boolean>) {
     const { server } = this;
-    await this.tidy(transfer);
+    await this.sweepIfDue(transfer);
     const [target, bytes] = [shortHash(key.normalize().toLowerCase()), content.sha256.slice(0, 16)];
     return this.withTemp(`${target}.${bytes}`, async (temp) => {
       let shouldRemove = true;
@@ -56,10 +64,10 @@ export class Staging {
         const listing = await this.list(transfer);
         const size = listing.get(temp);
         if (size !== content.size)
-          throw server.corruptionFault(`kept ${size ?? 0} of the ${content.size} bytes of ${key}`);
-        const isRival = (other: string) =>
+          throw corruptionFault(server.label, `kept ${size ?? 0} of the ${content.size} bytes of ${key}`);
+        const isConflict = (other: string) =>
           other.includes(`.${target}`) && !other.includes(`.${bytes}`) && !this.isStale(other);
-        const isNamed = (await this.mayTakeName(temp, isRival, listing, transfer)) && (await name(temp));
+        const isNamed = (await this.mayTakeName(temp, isConflict, listing, transfer)) && (await name(temp));
         shouldRemove = !isNamed;
         return isNamed;
       } catch (error) {
@@ -80,19 +88,18 @@ export class Staging {
 
   /** The size of each temporary file, from a listing that is asked for after this call. */
   list(transfer: Transfer): Promise<Map<string, number>> {
-    this.nextListing ??= sleep(GATHER_MS).then(async () => {
+    const listOnce = async () => {
+      const sizes = new Map<string, number>();
+      await this.server.walk(this.server.folder(), ({ key, size }) => sizes.set(key, size), transfer);
+      return sizes;
+    };
+    this.nextListing ??= sleep(GATHER_MS).then(() => {
       this.nextListing = undefined;
-      for (let tries = 1; ; tries++) {
-        const sizes = new Map<string, number>();
-        try {
-          await this.server.walk(this.server.folder(), ({ key, size }) => sizes.set(key, size), transfer);
-          return sizes;
-        } catch (error) {
-          const mayPass = error instanceof NotFromStore || (error instanceof StoreFault && error.maybePhoto);
-          if (!mayPass || tries === LISTING_TRIES) throw error;
-          await sleep(tries * GATHER_MS);
-        }
-      }
+      return retry(listOnce, {
+        ...LISTING_RETRIES,
+        shouldRetry: ({ error }) =>
+          error instanceof NotFromStore || (error instanceof StoreFault && error.maybePhoto),
+      });
     });
     return this.nextListing;
   }
@@ -102,35 +109,37 @@ export class Staging {
   }
 
   /**
-   * On a link that keeps dropping, no run reaches its closing sweep. So one goes beside a run's first upload,
-   * and one before the next upload after each failure.
+   * On a link that keeps dropping, no run reaches its closing sweep. So sweep during a run's first upload,
+   * and before the first upload that follows a failure.
    */
-  private async tidy(transfer: Transfer): Promise<void> {
+  private async sweepIfDue(transfer: Transfer): Promise<void> {
     const { hasFailed } = this;
-    if (this.tidying && !hasFailed) return;
+    if (this.sweeping && !hasFailed) return;
     this.hasFailed = false;
-    // The upload meets the same trouble, and reports it.
-    this.tidying = this.sweep(this.options.isGone, transfer).catch(() => {});
-    if (hasFailed) await this.tidying;
+    // If the sweep fails, the upload will fail too and report why.
+    this.sweeping = this.sweep(this.options.isGone, transfer).catch(() => {});
+    if (hasFailed) await this.sweeping;
   }
 
   /**
-   * Servers look whether a name is free and then take it, so two writers at one instant can both succeed.
-   * Each lists the temporary files after making its own, so at least one sees the other, and none takes the
-   * name while it sees a rival. The one that sorts first waits a little for the others to give it up.
+   * Servers check that a name is free and then take it, so two writers at one instant can both succeed.
+   * To prevent that, each lists the temporary files after making its own, so at least one sees the other.
+   * Nobody takes the name while it sees a conflicting upload: the writer whose temporary name sorts first
+   * waits, and the others give the name up.
    */
   private async mayTakeName(
     temp: string,
-    isRival: (other: string) => boolean,
-    first: Map<string, number>,
+    isConflict: (other: string) => boolean,
+    firstListing: Map<string, number>,
     transfer: Transfer,
   ): Promise<boolean> {
-    const began = performance.now();
-    for (let listing = first; ; listing = await this.list(transfer)) {
-      const rivals = [...listing.keys()].filter((other) => isRival(posix.basename(other)));
-      if (rivals.length === 0) return true;
-      if (rivals.some((rival) => rival < temp) || performance.now() - began > RIVAL_WAIT_MS) return false;
-      await sleep(RIVAL_LOOK_MS);
-    }
+    const unread = [firstListing];
+    const result = await poll(async () => {
+      const listing = unread.pop() ?? (await this.list(transfer));
+      const conflicts = [...listing.keys()].filter((other) => isConflict(posix.basename(other)));
+      if (conflicts.length === 0) return "take";
+      return conflicts.some((other) => other < temp) && "give up";
+    }, CONFLICT_WAIT);
+    return result === "take";
   }
 }

@@ -2,8 +2,9 @@
 import { type ParsedUrlQueryInput, stringify } from "node:querystring";
 import aws4 from "aws4";
 import { pemFrom } from "../../local/pem.ts";
-import { encodePath, HttpClient, type HttpReply, type HttpRequest } from "../http/client.ts";
+import { HttpClient } from "../http/client.ts";
 import { type FaultContext, replyFault } from "../http/faults.ts";
+import { encodePath, type HttpReply, type HttpRequest } from "../http/messages.ts";
 import { fieldsOf } from "../http/xml.ts";
 import type { Content, Transfer } from "../store.ts";
 import type { S3Settings } from "./settings.ts";
@@ -47,7 +48,7 @@ export interface S3Reply extends HttpReply {
   etagMatches: boolean;
 }
 
-/** Hashing a long video is no stall. */
+/** Reports progress, so that hashing a long video does not look like a stall. */
 export const md5Of = (content: Content, transfer: Transfer) =>
   content.digest("md5", () => transfer.onProgress(0));
 
@@ -56,7 +57,7 @@ export const isEtagOf = (md5: Buffer, { headers }: HttpReply) =>
 
 export class S3Client {
   readonly http: HttpClient;
-  /** The server's clock less ours. A camera has no battery for its own. */
+  /** The server's clock minus ours. A camera has no battery for its own. */
   private skewMs = 0;
 
   constructor(readonly settings: S3Settings) {

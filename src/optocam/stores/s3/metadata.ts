@@ -1,6 +1,6 @@
 // What an object carries beside its bytes.
 import { lookup } from "mrmime";
-import type { HttpReply } from "../http/client.ts";
+import type { HttpReply } from "../http/messages.ts";
 import type { Content, StoredDetails } from "../store.ts";
 
 /** In seconds, as rclone writes and reads it. */

@@ -1,5 +1,5 @@
 // The requests that carry a file too large for one PUT.
-import type { HttpReply } from "../http/client.ts";
+import type { HttpReply } from "../http/messages.ts";
 import { fieldsOf } from "../http/xml.ts";
 import { type Content, contentOf, type Transfer } from "../store.ts";
 import type { S3Client } from "./client.ts";

@@ -16,15 +16,15 @@ function readAwsFile(path: string): string {
 }
 
 /** The chosen profile in `~/.aws/config` and `~/.aws/credentials`, with the endpoint of its `services`. */
-export async function readProfile(): Promise<Record<string, string>> {
+export async function readProfile(env: Record<string, string | undefined>): Promise<Record<string, string>> {
   const { externalDataInterceptor, loadSharedConfigFiles } = await import("@smithy/shared-ini-file-loader");
-  const filepath = expandHome(process.env.AWS_SHARED_CREDENTIALS_FILE || "~/.aws/credentials");
-  const configFilepath = expandHome(process.env.AWS_CONFIG_FILE || "~/.aws/config");
+  const filepath = expandHome(env.AWS_SHARED_CREDENTIALS_FILE || "~/.aws/credentials");
+  const configFilepath = expandHome(env.AWS_CONFIG_FILE || "~/.aws/config");
   // The library would take a file that it cannot read, or whose lines end in CR alone, for an empty one.
   for (const path of [filepath, configFilepath])
     externalDataInterceptor.interceptFile(path, readAwsFile(path));
   const { configFile, credentialsFile } = await loadSharedConfigFiles({ filepath, configFilepath });
-  const name = process.env.AWS_PROFILE || "default";
+  const name = env.AWS_PROFILE || "default";
   if (name !== "default" && !configFile[name] && !credentialsFile[name]) {
     throw new Failure("invalid", `There is no profile "${name}" in ${filepath} or ${configFilepath}.`, {
       hint: "Correct AWS_PROFILE, or unset it.",

@@ -1,26 +1,25 @@
-import { type ParsedUrlQueryInput, unescape as percentDecode } from "node:querystring";
 import { setTimeout as sleep } from "node:timers/promises";
-import { encodePath, type HttpReply, type HttpRequest } from "../http/client.ts";
+import { download, readsFirstByte } from "../http/downloads.ts";
 import { notFromStore } from "../http/faults.ts";
-import { fieldsOf, readXml, type XmlFields } from "../http/xml.ts";
-import { RemoteStore } from "../remote/store.ts";
+import type { HttpReply } from "../http/messages.ts";
+import { fieldsOf } from "../http/xml.ts";
+import { detectRefusedName } from "../remote/faults.ts";
+import { type Receiver, RemoteStore } from "../remote/store.ts";
 import {
   Archived,
   type Content,
   contentOf,
   isSameDate,
-  type Store,
   type StoredDetails,
   type StoredFile,
   type StoreOptions,
   type StoreWarning,
   type Transfer,
 } from "../store.ts";
-import { isEtagOf, md5Of, S3Client } from "./client.ts";
+import { Bucket } from "./bucket.ts";
+import { isEtagOf, md5Of, type S3Client } from "./client.ts";
 import { dateHeader, detailsOf, keptHeaders, metadataOf, versionOf } from "./metadata.ts";
 import { MultipartUpload } from "./multipart.ts";
-import { readProfile } from "./profile.ts";
-import { s3Settings } from "./settings.ts";
 
 /** S3's limit for one PUT, and for one copy. */
 const LARGEST_PUT_BYTES = 5 * 1024 ** 3;
@@ -33,34 +32,41 @@ const REWRITE_MS = 1100;
 /** Parts are paid for but show in no listing, so a temporary file with this ending leads a sweep to them. */
 const PARTS_NOTE = "parts";
 
-class S3Store extends RemoteStore {
-  /** The version of each temporary file that this process wrote, where the bucket keeps versions. */
-  private readonly versions = new Map<string, string | undefined>();
-  private keepsDeleted = false;
+export class S3Store extends RemoteStore {
+  private readonly bucket: Bucket;
   private honoursCondition: Promise<boolean> | undefined;
 
   constructor(
     private readonly client: S3Client,
     options: StoreOptions,
   ) {
-    super(client.settings.label, client.http, options);
+    super(client.settings.label, options);
+    this.bucket = new Bucket(client);
   }
 
   async stat(key: string, transfer: Transfer): Promise<StoredDetails | undefined> {
-    const head = await this.head(key, transfer);
+    const head = await this.bucket.head(key, transfer);
     return head && detailsOf(head);
+  }
+
+  opens(key: string, transfer: Transfer): Promise<boolean> {
+    return readsFirstByte(this.bucket, key, transfer);
+  }
+
+  close(): void {
+    this.client.http.close();
   }
 
   /** By a copy onto itself. Where the bucket keeps versions, that would store and bill the photo twice. */
   async setDate(key: string, mtimeMs: number, transfer: Transfer, content?: Content): Promise<boolean> {
-    const head = await this.head(key, transfer);
+    const head = await this.bucket.head(key, transfer);
     if (!head || versionOf(head) || detailsOf(head).size > LARGEST_PUT_BYTES) return false;
     const metadata = {
       ...(content && metadataOf(key, content)),
       ...keptHeaders(head),
       ...dateHeader(mtimeMs),
     };
-    const reply = await this.copy(key, key, metadata, transfer);
+    const reply = await this.bucket.copy(key, key, metadata, transfer);
     if (reply.status >= 500 && reply.status !== 501) throw await this.client.fault(reply, `a copy to ${key}`);
     return reply.ok && isSameDate((await this.stat(key, transfer))?.mtimeMs, mtimeMs);
   }
@@ -68,7 +74,7 @@ class S3Store extends RemoteStore {
   protected async warnings(): Promise<StoreWarning[]> {
     const message =
       "The bucket keeps versions, and these keys may not delete one, so temporary files stay on the bill.";
-    return this.keepsDeleted
+    return this.bucket.keepsDeleted
       ? [{ message, hint: "Allow s3:DeleteObjectVersion below <prefix>/*/.optocam-tmp/." }]
       : [];
   }
@@ -94,115 +100,42 @@ class S3Store extends RemoteStore {
     });
     const isHonoured = await this.honoursCondition;
     if (content.size > LARGEST_PUT_BYTES)
-      return !(await this.exists(key, transfer)) && this.createInParts(key, content, transfer);
+      return !(await this.bucket.exists(key, transfer)) && this.createInParts(key, content, transfer);
     const write = (to: string) =>
       isHonoured ? this.putIfFree(to, content, transfer) : this.putStaged(to, content, transfer);
-    return this.detectRefusedName(
+    return detectRefusedName(
       () => write(key),
       () => this.staging.withTemp("test", (temp) => write(temp).finally(() => this.remove(temp, transfer))),
     );
   }
 
-  protected async upload(key: string, body: Content, transfer: Transfer): Promise<void> {
-    const reply = await this.client.send({ method: "PUT", key, body }, transfer);
-    if (!reply.ok) throw await this.client.fault(reply, `an upload of ${body.size} bytes`);
-    this.versions.set(key, versionOf(reply));
+  protected upload(key: string, content: Content, transfer: Transfer): Promise<void> {
+    return this.bucket.upload(key, content, transfer);
+  }
+
+  protected download(key: string, receiver: Receiver, transfer: Transfer): Promise<boolean> {
+    return download(this.bucket, key, receiver, transfer);
+  }
+
+  protected walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void> {
+    return this.bucket.walk(folder, take, transfer);
   }
 
   protected async remove(key: string, transfer: Transfer): Promise<void> {
     if (key.endsWith(`.${PARTS_NOTE}`)) await (await this.notedIn(key, transfer))?.abort(transfer);
-    await this.delete(key, transfer);
-  }
-
-  protected async get(key: string, asked: Pick<HttpRequest, "sink" | "headers">, transfer: Transfer) {
-    const reply = await this.client.send({ ...asked, method: "GET", key }, transfer);
-    const { Code } = reply.ok ? { Code: "" } : await fieldsOf(reply.body);
-    if (reply.ok || Code === "NoSuchKey") return reply.ok;
-    throw Code === "InvalidObjectState" ? new Archived(key) : await this.client.fault(reply, `GET ${key}`);
+    await this.bucket.delete(key, transfer);
   }
 
   /** An archived object is known by the hashes that were taken when it was stored. */
   protected override compare(key: string, content: Content, transfer: Transfer) {
     return super.compare(key, content, transfer).catch(async (error) => {
       if (!(error instanceof Archived)) throw error;
-      const head = await this.head(key, transfer);
+      const head = await this.bucket.head(key, transfer);
       if (!head) return undefined;
       const { sha256 } = detailsOf(head);
       const isSame = sha256 ? sha256 === content.sha256 : isEtagOf(await md5Of(content, transfer), head);
       return isSame ? "same" : "different";
     });
-  }
-
-  protected async listedSize(key: string, transfer: Transfer): Promise<number | undefined> {
-    const prefix = this.client.settings.prefix + key;
-    const [first] = (await this.page({ prefix, "max-keys": 1 }, transfer)).files;
-    return first?.key === prefix ? first.size : undefined;
-  }
-
-  protected async walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer) {
-    const prefix = `${this.client.settings.prefix}${folder}/`;
-    let token: string | undefined;
-    do {
-      const { files, isLast, next } = await this.page(
-        { prefix, ...(token && { "continuation-token": token }) },
-        transfer,
-      );
-      if (!isLast && (!next || next === token)) throw notFromStore(this.label, "a list of files");
-      for (const { key, size } of files) {
-        const below = key.slice(prefix.length);
-        if (!/(^|\/)(\.|\/|$)/.test(below)) await take({ key: `${folder}/${below}`, size });
-      }
-      token = isLast ? undefined : next;
-    } while (token);
-  }
-
-  /** One page of a listing, with keys from the top of the bucket. */
-  private async page(asked: { prefix: string } & ParsedUrlQueryInput, transfer: Transfer) {
-    const query = { "list-type": 2, "encoding-type": "url", ...asked };
-    // Whether the server encoded the keys may be said only after them.
-    const items: XmlFields[] = [];
-    const { reply, rest } = await readXml(
-      this.label,
-      "Contents",
-      (fields) => items.push(fields),
-      (sink) => this.client.send({ method: "GET", query, sink }, transfer),
-    );
-    if (!reply.ok) throw await this.client.fault(reply, `a listing of ${asked.prefix}`, "store");
-    if (rest.ListBucketResult === undefined) throw notFromStore(this.label, "a list of files");
-    const files = items.map(({ Key = "", Size }) => ({
-      key: rest.EncodingType === "url" ? percentDecode(Key.replaceAll("+", " ")) : Key,
-      size: Number(Size),
-    }));
-    return { files, isLast: rest.IsTruncated !== "true", next: rest.NextContinuationToken };
-  }
-
-  private async head(key: string, transfer: Transfer): Promise<HttpReply | undefined> {
-    const reply = await this.client.send({ method: "HEAD", key }, transfer);
-    if (reply.status === 404) return undefined;
-    if (!reply.ok) throw await this.client.fault(reply, `HEAD ${key}`);
-    await this.checkIsFile(key, reply.headers, detailsOf(reply).size, transfer);
-    return reply;
-  }
-
-  private async exists(key: string, transfer: Transfer): Promise<boolean> {
-    return (await this.head(key, transfer)) !== undefined;
-  }
-
-  /** Where the bucket keeps versions, a DELETE that names none frees nothing. */
-  private async delete(key: string, transfer: Transfer): Promise<void> {
-    const head = this.versions.has(key) ? undefined : await this.head(key, transfer);
-    if (!head && !this.versions.has(key)) return;
-    const versionId = head ? versionOf(head) : this.versions.get(key);
-    this.versions.delete(key);
-    let reply = await this.client.send(
-      { method: "DELETE", key, ...(versionId && { query: { versionId } }) },
-      transfer,
-    );
-    if (versionId && reply.status === 403) {
-      this.keepsDeleted = true;
-      reply = await this.client.send({ method: "DELETE", key }, transfer);
-    }
-    if (!reply.ok && reply.status !== 404) throw await this.client.fault(reply, `DELETE ${key}`);
   }
 
   /** A server that ignores the condition answers just as one that honours it, until a name is taken. */
@@ -236,14 +169,14 @@ class S3Store extends RemoteStore {
   }
 
   private async putStaged(key: string, content: Content, transfer: Transfer): Promise<boolean> {
-    if (await this.exists(key, transfer)) return false;
+    if (await this.bucket.exists(key, transfer)) return false;
     return this.stageThen(key, content, transfer, async (temp) => {
-      const reply = await this.copy(temp, key, metadataOf(key, content), transfer);
+      const reply = await this.bucket.copy(temp, key, metadataOf(key, content), transfer);
       return this.hasWritten(reply, "CopyObjectResult", `a copy to ${key}`);
     });
   }
 
-  /** Stages `content`, and lets `write` take the name if it is still free when this writer's turn comes. */
+  /** Stages `content`, and lets `write` take the name if it is free and no other writer is about to take it. */
   private stageThen(
     key: string,
     content: Content,
@@ -251,17 +184,10 @@ class S3Store extends RemoteStore {
     write: (temp: string) => Promise<boolean>,
   ) {
     return this.staging.stage(key, content, transfer, async (temp) => {
-      if ((await this.exists(key, transfer)) || !(await write(temp))) return false;
+      if ((await this.bucket.exists(key, transfer)) || !(await write(temp))) return false;
       await this.remove(temp, transfer);
       return true;
     });
-  }
-
-  private copy(from: string, key: string, metadata: Record<string, string>, transfer: Transfer) {
-    const { bucket, prefix } = this.client.settings;
-    const source = encodePath(`/${bucket}/${prefix}${from}`);
-    const headers = { ...metadata, "x-amz-copy-source": source, "x-amz-metadata-directive": "REPLACE" };
-    return this.client.send({ method: "PUT", key, headers }, transfer);
   }
 
   /** Servers that honour the condition on a PUT may ignore or refuse it here, so the writers take turns too. */
@@ -283,7 +209,9 @@ class S3Store extends RemoteStore {
           return isWritten;
         } finally {
           // What cannot be removed now is left for a sweep.
-          await (isWritten ? this.delete(note, transfer) : this.remove(note, transfer)).catch(() => {});
+          await (isWritten ? this.bucket.delete(note, transfer) : this.remove(note, transfer)).catch(
+            () => {},
+          );
         }
       },
       "",
@@ -318,7 +246,3 @@ const isTaken = ({ status }: HttpReply) => status === 412 || status === 304;
 const refusesCondition = async ({ status, body }: HttpReply) =>
   status === 501 ||
   /^(NotImplemented|InvalidArgument|InvalidRequest)$/.test((await fieldsOf(body)).Code ?? "");
-
-export async function openS3(to: string, options: StoreOptions): Promise<Store> {
-  return new S3Store(new S3Client(s3Settings(to, process.env, await readProfile())), options);
-}

@@ -1,13 +1,15 @@
 // Requests to one WebDAV folder, and whose fault its errors are.
 import { posix } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
-import { setTimeout as sleep } from "node:timers/promises";
+import { poll } from "../../../core/wait.ts";
 import { pemFrom } from "../../local/pem.ts";
-import { encodePath, HttpClient, type HttpReply, type HttpRequest } from "../http/client.ts";
+import { HttpClient } from "../http/client.ts";
+import type { GetOptions } from "../http/downloads.ts";
 import { type FaultContext, notFromStore, replyFault } from "../http/faults.ts";
 import type { LoginGuard } from "../http/login.ts";
+import { encodePath, type HttpReply, type HttpRequest } from "../http/messages.ts";
 import { readXml, type XmlFields } from "../http/xml.ts";
-import { contentOf, type StoredFile, type Transfer } from "../store.ts";
+import { type Content, contentOf, type StoredDetails, type StoredFile, type Transfer } from "../store.ts";
 
 const OWN_NAME = /^[._]optocam-(tmp|store|test)/;
 const PROPERTIES = contentOf(
@@ -20,8 +22,7 @@ const properties = (depth: 0 | 1) => ({
   body: PROPERTIES,
 });
 /** rclone answers 423 for the moment in which another request uses the same name. */
-const LOCKED_TRIES = 20;
-const LOCKED_MS = 50;
+const LOCKED_WAIT = { everyMs: 50, forMs: 1000 };
 /** Folders that link to themselves would otherwise be listed for ever. */
 const DEEPEST_FOLDER = 64;
 
@@ -33,9 +34,22 @@ const PROXY_HINT =
 
 const S3_HINT = "If this is an S3 server, give --to s3://bucket/prefix, with the server in AWS_ENDPOINT_URL.";
 
+/** Nextcloud refuses an upload that is dated in the first day of 1970, as a camera with no clock may do. */
+const EARLIEST_MTIME_S = 24 * 3600;
+
+/** nginx takes a file's date from `Date`; Nextcloud and ownCloud from `X-OC-Mtime`. */
+function dateHeaders({ mtimeMs }: Content): Record<string, string> {
+  if (mtimeMs === undefined) return {};
+  const seconds = Math.floor(mtimeMs / 1000);
+  return {
+    date: new Date(mtimeMs).toUTCString(),
+    ...(seconds > EARLIEST_MTIME_S && { "x-oc-mtime": String(seconds) }),
+  };
+}
+
 export class WebDavClient {
   readonly http: HttpClient;
-  /** Told when a folder that was there may have gone. */
+  /** Called when a folder that existed may have vanished. */
   onFolderGone = () => {};
   private readonly folders = new Map<string, Promise<void>>();
   /** What may go before the path in `Destination`, best first. Behind a proxy, a server may not know its own address. */
@@ -51,7 +65,7 @@ export class WebDavClient {
     this.origins = [...new Set([root.origin, root.origin.replace("https:", "http:"), ""])];
   }
 
-  /** Saves making the camera's folder where it is there, and forgets every folder where it may not be. */
+  /** If the camera's folder exists, no MKCOL is needed for it. If it may not, neither may any folder below it. */
   noteCameraFolder(isThere: boolean): void {
     if (isThere) this.folders.set(this.camera, Promise.resolve());
     else this.folders.clear();
@@ -98,6 +112,39 @@ export class WebDavClient {
     return found[0];
   }
 
+  async stat(key: string, transfer: Transfer): Promise<StoredDetails | undefined> {
+    const found = await this.describe(key, transfer);
+    if (!found || found.collection !== undefined) return undefined;
+    return {
+      size: Number(found.getcontentlength),
+      mtimeMs: Date.parse(found.getlastmodified ?? "") || undefined,
+    };
+  }
+
+  async upload(key: string, body: Content, transfer: Transfer): Promise<void> {
+    const request = { body, headers: dateHeaders(body) };
+    const reply = await this.inFolder(key, transfer, () => this.send("PUT", key, transfer, request));
+    if (!reply.ok) throw this.fault(reply, "PUT", key, `an upload of ${body.size} bytes`);
+  }
+
+  async remove(key: string, transfer: Transfer): Promise<void> {
+    const reply = await this.send("DELETE", key, transfer);
+    if (!reply.ok && ![404, 423].includes(reply.status)) throw this.fault(reply, "DELETE", key);
+  }
+
+  async get(key: string, asked: GetOptions, transfer: Transfer) {
+    const headers = { "accept-encoding": "identity", "cache-control": "no-cache", ...asked.headers };
+    const reply = await this.send("GET", key, transfer, { ...asked, headers });
+    const isFolder = reply.status === 405 || reply.headers.location?.endsWith("/");
+    const isSameName = percentDecode(reply.headers.location ?? `${key}/`).endsWith(`${key}/`);
+    if (reply.ok || reply.status === 404 || (isFolder && isSameName)) return reply.ok;
+    throw this.fault(reply, "GET", key);
+  }
+
+  async listedSize(key: string, transfer: Transfer): Promise<number | undefined> {
+    return (await this.stat(key, transfer))?.size;
+  }
+
   private pathOf(key: string): string {
     return posix.join(this.root.pathname, encodePath(key));
   }
@@ -109,11 +156,11 @@ export class WebDavClient {
       path: this.pathOf(key),
       headers: { ...this.login.headers, ...more.headers },
     };
-    for (let tries = 1; ; tries++) {
+    const unlocked = await poll(async (isLastTry) => {
       const reply = await this.login.send(request, (asked) => this.http.send(asked, transfer));
-      if (reply.status !== 423 || tries === LOCKED_TRIES || method === "PUT") return reply;
-      await sleep(LOCKED_MS);
-    }
+      return (reply.status !== 423 || isLastTry || method === "PUT") && reply;
+    }, LOCKED_WAIT);
+    return unlocked as HttpReply;
   }
 
   async move(temp: string, key: string, transfer: Transfer, overwrite = "F"): Promise<HttpReply> {
@@ -130,7 +177,7 @@ export class WebDavClient {
     return first as HttpReply;
   }
 
-  /** Runs `step` once the folder of `key` exists. Servers report a folder that has since gone in four ways. */
+  /** Runs `step` once the folder of `key` exists. Servers report a vanished folder with four different statuses. */
   async inFolder(key: string, transfer: Transfer, step: () => Promise<HttpReply>): Promise<HttpReply> {
     const folder = posix.dirname(key);
     await this.makeFolder(folder, transfer);

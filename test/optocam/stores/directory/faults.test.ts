@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, renameSync, symlinkSync } from "node:fs";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { disk } from "../../../../src/optocam/stores/directory/disk.ts";
 import { isOnRemoteMount } from "../../../../src/optocam/stores/directory/mounts.ts";
-import { openDirectory } from "../../../../src/optocam/stores/directory/store.ts";
+import { open } from "../../../../src/optocam/stores/directory/open.ts";
 import { contentOf } from "../../../../src/optocam/stores/store.ts";
 import { jpeg, Rig } from "../../rig.ts";
 
@@ -14,7 +14,7 @@ async function opened() {
   vi.stubEnv("XDG_STATE_HOME", rig.path("state"));
   onTestFinished(() => void vi.unstubAllEnvs().restoreAllMocks());
   rig.write("store/cam/old.jpg", jpeg());
-  const store = await openDirectory(rig.store, { camera: "cam", writer: "w", access: "write" });
+  const store = await open(rig.store, { camera: "cam", writer: "w", access: "write" });
   return { rig, store, put: () => store.put("cam/new.jpg", contentOf(jpeg()), transfer) };
 }
 
