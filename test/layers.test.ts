@@ -27,7 +27,7 @@ const LAYERS = [
     "optocam/worker/",
     "optocam/queue/ optocam/sources/",
     "optocam/photos/ optocam/stores/",
-    "optocam/local/",
+    "optocam/local/ optocam/ssh/",
     "core/",
   ],
   ["launch.ts", "core/"],

@@ -7,7 +7,7 @@ import { promisify } from "node:util";
 import aws4 from "aws4";
 import { LOOPBACK, sparePort, type Yard } from "./daemon.ts";
 
-const USR = join(import.meta.dirname, "../../node_modules/.cache/servers/usr");
+export const USR = join(import.meta.dirname, "../../node_modules/.cache/servers/usr");
 
 export interface StoreServer {
   port: number;
@@ -18,7 +18,7 @@ export interface StoreServer {
 export const DAV_LOGIN = { user: "camera", password: "dummy: pässword#1" };
 export const S3_KEYS = { accessKeyId: "DUMMYACCESSKEY", secretAccessKey: "dummy/secret+key" };
 
-function unpacked() {
+export function unpacked() {
   const lib = join(USR, "lib", readdirSync(join(USR, "lib")).find((name) => name.includes("-linux-")) ?? "");
   const LD_LIBRARY_PATH = [lib, join(lib, "ceph"), lib.replace("/usr/lib/", "/lib/")].join(":");
   return {

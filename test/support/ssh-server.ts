@@ -1,0 +1,89 @@
+// Debian's OpenSSH on loopback, with keys and a user of its own. `node scripts/setup.js --for-integration` unpacks it.
+import { execFileSync } from "node:child_process";
+import { chmodSync, cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { LOOPBACK, sparePort, type Yard } from "./daemon.ts";
+import { USR, unpacked } from "./store-servers.ts";
+
+export const SSH_LOGIN = { user: "camera", password: "dummy: pässword#1" };
+const NOBODY = 65_534;
+
+/** Makes a key pair at `path`, and gives the type and the public key as known_hosts has them. */
+export function makeKey(path: string, type = "ed25519", passphrase = ""): string {
+  execFileSync("ssh-keygen", ["-q", "-t", type, "-N", passphrase, "-C", "", "-f", path]);
+  return readFileSync(`${path}.pub`, "utf8").trim();
+}
+
+interface SshdOptions {
+  /** False for a server that allows nothing but SFTP, as many a NAS does. */
+  hasShell?: boolean;
+  /** Options of sftp-server(8), such as `-P hardlink` to refuse a request. */
+  sftpOptions?: string;
+}
+
+export async function startSshd(yard: Yard, { hasShell = true, sftpOptions = "" }: SshdOptions = {}) {
+  const port = await sparePort();
+  const home = yard.path(`sshd-${port}`);
+  const at = (name: string) => join(home, name);
+  const root = at("files");
+  mkdirSync(root, { recursive: true });
+  const hostKeys = { ed25519: makeKey(at("host-ed25519")), ecdsa: makeKey(at("host-ecdsa"), "ecdsa") };
+  const key = yard.path(`key-${port}`);
+  writeFileSync(at("authorized_keys"), `${makeKey(key)}\n`);
+
+  // sshd runs without root and finds its one user through nss_wrapper, so the machine's accounts play no part.
+  const isRoot = process.getuid?.() === 0;
+  const [uid, gid] = isRoot ? [NOBODY, NOBODY] : [process.getuid?.(), process.getgid?.()];
+  const hash = execFileSync("openssl", ["passwd", "-6", SSH_LOGIN.password], { encoding: "utf8" }).trim();
+  writeFileSync(at("passwd"), `${SSH_LOGIN.user}:${hash}:${uid}:${gid}::${root}:/bin/sh\n`);
+  writeFileSync(at("group"), `${SSH_LOGIN.user}:x:${gid}:\n`);
+  // That user may not see into this checkout.
+  cpSync(join(USR, "sbin/sshd"), at("sshd"));
+  cpSync(join(unpacked().lib, "libnss_wrapper.so"), at("nss.so"), { dereference: true });
+  writeFileSync(
+    at("config"),
+    `ListenAddress ${LOOPBACK}:${port}
+    HostKey ${at("host-ed25519")}
+    HostKey ${at("host-ecdsa")}
+    AuthorizedKeysFile ${at("authorized_keys")}
+    PidFile none
+    StrictModes no
+    UsePAM no
+    MaxStartups 100
+    Subsystem sftp internal-sftp ${sftpOptions}
+    ${hasShell ? "" : `ForceCommand internal-sftp ${sftpOptions}`}\n`,
+  );
+  if (isRoot) execFileSync("chown", ["-R", `${uid}:${gid}`, home]);
+  chmodSync(root, 0o777);
+  const asUser = isRoot ? ["setpriv", `--reuid=${uid}`, `--regid=${gid}`, "--clear-groups"] : [];
+  const users = [
+    `LD_PRELOAD=${at("nss.so")}`,
+    `NSS_WRAPPER_PASSWD=${at("passwd")}`,
+    `NSS_WRAPPER_GROUP=${at("group")}`,
+  ];
+  await yard.start([...asUser, "env", ...users, at("sshd"), "-D", "-f", at("config"), "-E", at("log")], port);
+
+  return {
+    ...{ port, root, key, hostKeys },
+    authorizedKeys: at("authorized_keys"),
+    /** How many lines of the server's log match. */
+    logged: (pattern: RegExp) =>
+      readFileSync(at("log"), "utf8")
+        .split("\n")
+        .filter((line) => pattern.test(line)).length,
+    /** Adds this server, as reached at port `via`, to known_hosts in the home folder `clientHome`. */
+    trustFrom(clientHome: string, via = port): void {
+      mkdirSync(join(clientHome, ".ssh"), { recursive: true });
+      writeFileSync(join(clientHome, ".ssh/known_hosts"), `[${LOOPBACK}]:${via} ${hostKeys.ed25519}\n`, {
+        flag: "a",
+      });
+    },
+    /** The settings for a store in `folder` on this server, reached at port `via`. */
+    env: (folder: string, via = port) => ({
+      OPTOCAM_TO: `sftp://${SSH_LOGIN.user}@${LOOPBACK}:${via}${encodeURI(join(root, folder))}`,
+      OPTOCAM_TO_KEY: key,
+    }),
+  };
+}
+
+export type Sshd = Awaited<ReturnType<typeof startSshd>>;
