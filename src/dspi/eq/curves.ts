@@ -1,15 +1,19 @@
 // What each channel does to the sound: its bands and crossovers, with its level.
 
 import type { SettingReading } from "../device/settings/change.ts";
+import type { Bank, GainPoint } from "../presets/preset.ts";
 import { clamp } from "../protocol/clamp.ts";
 import { type Band, clampedBand, response, sweep, USUAL_SAMPLE_RATE } from "../protocol/filters/response.ts";
 import { levelOf } from "../settings/channels.ts";
+import { gainAt } from "./graphic-curve.ts";
 
 export interface Curve {
   channels: string[];
   /** The preamp of an input, or the gain of an output. */
   level: number;
   bands: Band[];
+  /** A `GraphicEQ:` curve of a file, which adds to the bands. */
+  points?: GainPoint[] | undefined;
 }
 
 export const [LOW_HZ, HIGH_HZ] = [20, 20_000];
@@ -33,7 +37,10 @@ export function whySilent(channel: string, settings: SettingReading[]): string |
 
 /** One curve for each set of channels that sound alike. */
 export function curvesOf(
-  { banks, settings }: { banks: { channel: string; bands: Band[] }[]; settings: SettingReading[] },
+  {
+    banks,
+    settings,
+  }: { banks: { channel: string; bands: Band[]; curve?: Bank["curve"] }[]; settings: SettingReading[] },
   shown: (channel: string, isFlat: boolean) => boolean,
 ): Curve[] {
   const value = (name: string) => settings.findLast(({ setting }) => setting === name)?.values.value;
@@ -45,15 +52,18 @@ export function curvesOf(
       .filter(({ type, bypass }) => type !== 0 && !bypass)
       .map(({ type, bypass, qp, freq, q, gain }) => ({ type, bypass, qp, freq, q, gain }));
     const level = Number(value(levelOf(channel)) ?? 0);
-    if (!shown(channel, bands.length === 0 && level === 0)) continue;
-    const key = JSON.stringify([level, bands]);
-    curves.set(key, { channels: [...(curves.get(key)?.channels ?? []), channel], level, bands });
+    const points = banks.find((bank) => bank.channel === channel && bank.curve)?.curve?.points;
+    if (!shown(channel, bands.length === 0 && level === 0 && !points)) continue;
+    const key = JSON.stringify([level, bands, points]);
+    curves.set(key, { channels: [...(curves.get(key)?.channels ?? []), channel], level, bands, points });
   }
   return [...curves.values()];
 }
 
-export const gainsOf = ({ level, bands }: Curve, frequencies: number[], sampleRate: number) =>
-  response(bands, frequencies, sampleRate).map((gain) => gain + level);
+export const gainsOf = ({ level, bands, points = [] }: Curve, frequencies: number[], sampleRate: number) =>
+  response(bands, frequencies, sampleRate).map(
+    (gain, at) => gain + level + gainAt(points, frequencies[at] as number),
+  );
 
 /** Each band's own frequency is tried beside the `points` of a sweep. */
 export function peakOf(curve: Curve, sampleRate: number, points = 1000): { db: number; hz: number } {

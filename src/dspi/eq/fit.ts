@@ -1,5 +1,6 @@
 // The nearest bands that the device can hold, for a bank that it cannot.
 
+import type { SettingRequest } from "../device/settings/requests.ts";
 import {
   type Bank,
   badFile,
@@ -29,6 +30,9 @@ import {
   sweep,
 } from "../protocol/filters/response.ts";
 import { hasGain, hasQ, MAX_GAIN_DB, MIN_GAIN_DB } from "../protocol/settings/limits.ts";
+import { isOutput, levelOf } from "../settings/channels.ts";
+import { type Curve, gainsOf, HIGH_HZ, LOW_HZ } from "./curves.ts";
+import { fitCurve } from "./fit-curve.ts";
 
 const MAX_BANDS_TO_FIT = 64;
 /** Differences further down than this are inaudible, and in a notch or a stop band they have no bound. */
@@ -43,6 +47,13 @@ export interface FitError {
   /** The largest difference from the file's response between 20 Hz and 20 kHz, and where it lies. */
   error_db: number;
   at_hz: number;
+}
+
+interface FittedBank {
+  bands: PlacedBand[];
+  /** The part of a curve that is the same at all frequencies, which goes into the preamp. */
+  level?: number;
+  error: Omit<FitError, "channel">;
 }
 
 function nearestAllowed(band: PlacedBand, sampleRate: number, chip: Chip): PlacedBand {
@@ -177,25 +188,50 @@ class Search {
   }
 }
 
-function worstError(wanted: Band[], got: Band[], sampleRate: number) {
-  const grid = gridFor([...wanted, ...got], 2000);
-  const [target, actual] = [response(wanted, grid, sampleRate), response(got, grid, sampleRate)];
+function worstError(wanted: Curve, got: Curve, sampleRate: number) {
+  const corners = (wanted.points ?? []).map(({ hz }) => hz).filter((hz) => hz >= LOW_HZ && hz <= HIGH_HZ);
+  const grid = [...gridFor([...wanted.bands, ...got.bands], 2000), ...corners];
+  const [target, actual] = [gainsOf(wanted, grid, sampleRate), gainsOf(got, grid, sampleRate)];
   const errors = target.map((gain, point) => Math.abs(gap(gain, actual[point] as number)));
   const worst = Math.max(...errors);
   return { error_db: Math.ceil(worst * 100) / 100, at_hz: Math.round(grid[errors.indexOf(worst)] as number) };
 }
 
-function fitBank(bank: Bank, sampleRate: number, chip: Chip) {
+const curveOf = (bands: Band[], level = 0): Curve => ({ channels: [], level, bands });
+
+const noRoom = (bank: Bank) =>
+  badFile(
+    bank.where,
+    `a channel has room for ${roomIn(bank)} of these filters, and none is safe to leave out`,
+  );
+
+/** The bank's peaks and shelves become part of the curve. Its other filters stay as they are. */
+function fitCurveBank(
+  bank: Bank,
+  { points, where }: NonNullable<Bank["curve"]>,
+  sampleRate: number,
+  chip: Chip,
+) {
+  const heard = bank.bands.filter(({ type, bypass }) => type !== 0 && !bypass);
+  const kept = heard
+    .filter(({ type }) => !hasGain(type))
+    .map((band) => nearestAllowed(band, sampleRate, chip));
+  if (kept.length >= roomIn(bank)) throw noRoom(bank);
+  const target = { ...curveOf(heard.filter(({ type }) => hasGain(type))), points };
+  const fit = fitCurve(target, roomIn(bank) - kept.length, sampleRate, chip);
+  const bands = [...kept, ...fit.bands.map((band) => ({ ...band, where }))];
+  const error = worstError({ ...target, bands: heard }, curveOf(bands, fit.level), sampleRate);
+  return { bands, level: fit.level, error };
+}
+
+function fitBank(bank: Bank, sampleRate: number, chip: Chip): FittedBank {
   const wanted = bandsIn(bank);
   const tooMany = wanted[MAX_BANDS_TO_FIT];
   if (tooMany) throw badFile(tooMany.where, `--fit takes at most ${MAX_BANDS_TO_FIT} bands for a channel`);
+  if (bank.curve) return fitCurveBank(bank, bank.curve, sampleRate, chip);
   const search = new Search(wanted, sampleRate, chip);
   while (search.bands.length > roomIn(bank)) {
-    if (!search.dropLeastMissed())
-      throw badFile(
-        bank.where,
-        `a channel has room for ${roomIn(bank)} of these filters, and none is safe to leave out`,
-      );
+    if (!search.dropLeastMissed()) throw noRoom(bank);
     search.refine(ROUNDS.betweenDrops);
   }
   const candidates = [search.bands];
@@ -210,8 +246,20 @@ function fitBank(bank: Bank, sampleRate: number, chip: Chip) {
     candidates.push(search.bands);
   }
   return candidates
-    .map((bands) => ({ bands, error: worstError(wanted, bands, sampleRate) }))
+    .map((bands) => ({ bands, error: worstError(curveOf(wanted), curveOf(bands), sampleRate) }))
     .reduce((best, other) => (other.error.error_db < best.error.error_db ? other : best));
+}
+
+function withLevel(
+  settings: SettingRequest[],
+  { channel, where, part }: Bank,
+  level: number,
+): SettingRequest[] {
+  const setting = levelOf(channel);
+  const given = settings.find((request) => request.setting === setting);
+  const value = Number((Number(given?.values.value ?? 0) + level).toFixed(6));
+  const request = { setting, values: { value }, where, part, onlyLower: isOutput(channel) };
+  return [...settings.filter((other) => other !== given), request];
 }
 
 /** Banks that the device can hold stay exactly as they are. */
@@ -220,16 +268,20 @@ export function fitPreset(
   sampleRate: number,
   chip = RP2350,
 ): { preset: Preset; errors: FitError[] } {
-  const fitted = new Map<string, ReturnType<typeof fitBank>>();
+  const fitted = new Map<string, FittedBank>();
   const errors: FitError[] = [];
+  let { settings } = preset;
   const banks = preset.banks.map((bank) => {
     const isComputable = !isFixedPoint(chip) || !bank.bands.some(saturates);
     if (isComputable && bankProblems(bank, sampleRate).length === 0) return bank;
-    const key = JSON.stringify(bank.bands);
+    const key = JSON.stringify([bank.bands, bank.curve], (name, value) =>
+      name === "where" ? undefined : value,
+    );
     const fit = fitted.get(key) ?? fitBank(bank, sampleRate, chip);
     fitted.set(key, fit);
     errors.push({ channel: bank.channel, ...fit.error });
-    return { ...bank, bands: fit.bands };
+    if (fit.level !== undefined) settings = withLevel(settings, bank, fit.level);
+    return { ...bank, bands: fit.bands, curve: undefined };
   });
-  return { preset: { ...preset, banks }, errors };
+  return { preset: { ...preset, banks, settings }, errors };
 }

@@ -38,6 +38,25 @@ function levelsOnlyLowered({ settings }: Preset, { changes }: ChangeResult): str
   ].filter((note) => note !== false);
 }
 
+/** The preamp of the EQ before this one is easily forgotten, and makes this one quieter or louder than it was made. */
+function inheritedPreamps(
+  { banks, settings, format }: Preset,
+  { readings, changes }: ChangeResult,
+): string[] {
+  const channelsAt = new Map<number, string[]>();
+  for (const { channel } of format === "dspipreset" ? [] : banks) {
+    const isLevel = ({ setting }: { setting: string }) => setting === levelOf(channel);
+    const isSet = settings.some((request) => isLevel(request) && !request.onlyLower) || changes.some(isLevel);
+    const level = Number(readings.find(isLevel)?.values.value ?? 0);
+    if (!isOutput(channel) && !isSet && level !== 0)
+      channelsAt.set(level, [...(channelsAt.get(level) ?? []), channel]);
+  }
+  return [...channelsAt].map(
+    ([level, channels]) =>
+      `The file has no preamp, so the earlier one of ${level} dB stays on ${describeChannels(channels)}. To clear it: dspi set ${channels.map((channel) => `${levelOf(channel)} 0`).join(" ")}`,
+  );
+}
+
 /** A pass filter on an output may be what keeps bass out of a tweeter. A high-pass an octave lower does not replace one. */
 function lostPasses({ changes }: ChangeResult): string[] {
   const passes = ({ type, bypass }: Values) => isPass(Number(type)) && !bypass;
@@ -67,5 +86,6 @@ export const notesOnSet = (changed: ChangeResult): string[] => [
 /** A `.dspipreset` sets the whole signal path, where one channel's peak proves nothing. */
 export const notesOn = (preset: Preset, changed: ChangeResult): string[] => [
   ...levelsOnlyLowered(preset, changed),
+  ...inheritedPreamps(preset, changed),
   ...notesOnSet(preset.format === "dspipreset" ? { ...changed, readings: [] } : changed),
 ];

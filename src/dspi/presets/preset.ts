@@ -8,19 +8,26 @@ import { bandRangeProblem } from "../protocol/settings/limits.ts";
 /** A band, and its place in its file. */
 export type PlacedBand = Band & { where: string };
 
+export interface GainPoint {
+  hz: number;
+  db: number;
+}
+
 /** All of a channel's bands of one kind. Those past the last one become flat. */
 export interface Bank {
   /** Such as `input.1`, `output.3` or `output.pdm`. */
   channel: string;
   kind: "band" | "crossover";
   bands: PlacedBand[];
+  /** A `GraphicEQ:` curve that adds to the bands. The device can play it only once bands have been fitted to it. */
+  curve?: { points: GainPoint[]; where: string } | undefined;
   where: string;
   /** See `SettingRequest.part`. */
   part?: string | undefined;
 }
 
 export interface Preset {
-  format: "dspipreset" | "console" | "filters";
+  format: "dspipreset" | "console" | "filters" | "peace" | "camilladsp" | "easyeffects";
   namesChannels: boolean;
   /** The chip that the file was written for, where it shows that. */
   chip?: Chip["name"] | undefined;
@@ -49,7 +56,8 @@ export const badFile = (where: string, problem: string, hint = "Correct the file
   new Failure("invalid", `${where}: ${problem}.`, { hint });
 
 /** Foreign text for a message, cut short. */
-export const quoted = (text: string) => `"${text.length > 40 ? `${text.slice(0, 40)}…` : text}"`;
+export const quoted = (text: string) =>
+  `"${text.slice(0, 40).replaceAll("\t", " ")}${text.length > 40 ? "…" : ""}"`;
 
 export const roomIn = ({ kind }: Bank) => (kind === "band" ? PEQ_BANDS : CROSSOVER_BANDS);
 
@@ -63,6 +71,8 @@ export const bandsIn = (bank: Bank) =>
 export function bankProblems(bank: Bank, sampleRate: number): string[] {
   const bands = bandsIn(bank);
   const kind = bank.kind === "band" ? "bands" : "crossovers";
+  if (bank.curve)
+    return [`${bank.curve.where}: the device has bands and no GraphicEQ curve, so this needs --fit`];
   return bands.flatMap((band, index) => {
     const crowding =
       index === roomIn(bank) && `a channel holds ${roomIn(bank)} ${kind}, and this one has ${bands.length}`;

@@ -6,7 +6,8 @@ import { errorCode } from "../../core/errno.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
 import { parseChannels } from "../settings/channels.ts";
 import type { SourceFile } from "./formats/filter-file.ts";
-import { readFilterPreset } from "./formats/filter-preset.ts";
+import { otherFormat } from "./formats/other-formats.ts";
+import { readSource } from "./formats/read-source.ts";
 import { badFile, type Preset, quoted } from "./preset.ts";
 import { readPipe, STDIN } from "./read-pipe.ts";
 
@@ -20,6 +21,8 @@ export interface PresetReadOptions {
   keepsOwnChannels?: boolean;
   /** No file outside this folder is opened. */
   confinedTo?: string | undefined;
+  /** Ends the wait for a pipe's writer. */
+  signal?: AbortSignal | undefined;
 }
 
 /** Reads one byte past `limit` at most, so that a huge or endless file costs no more than a large one. */
@@ -51,18 +54,24 @@ class Files {
       if (chain.includes(real)) throw badFile(where, `${what} includes itself`);
       const bytes = piped ?? readStart(path, this.bytesLeft);
       this.bytesLeft -= bytes.length;
-      if (this.bytesLeft < 0)
-        throw badFile(
-          where,
-          "a preset is at most 1 MB, with all that it includes",
-          "Check that this is the right file.",
-        );
       const text = legacyHookDecode(bytes);
+      if (this.bytesLeft < 0)
+        throw (
+          otherFormat(name, text) ??
+          badFile(
+            where,
+            "a preset is at most 1 MB, with all that it includes",
+            "Check that this is the right file.",
+          )
+        );
       if (text.includes("\0"))
-        throw badFile(
-          where,
-          `${what} is not a text file`,
-          "From REW, export the filter settings as text, not as a .req file.",
+        throw (
+          otherFormat(name, text) ??
+          badFile(
+            where,
+            `${what} is not a text file`,
+            "Export the filter settings as text. In REW, that is not a .req file.",
+          )
         );
       const include = (included: string, line: string) => {
         if (++this.includes > MAX_INCLUDES)
@@ -104,16 +113,14 @@ class Files {
 /** Reads any of the formats, told apart by content. */
 export async function readPreset(
   path: string,
-  { channel, keepsOwnChannels, confinedTo }: PresetReadOptions = {},
+  { channel, keepsOwnChannels, confinedTo, signal }: PresetReadOptions = {},
 ): Promise<Preset> {
   const chosen = channel === undefined ? undefined : parseChannels(channel);
   // Only the user's own argument may be a pipe.
-  const piped = confinedTo === undefined ? await readPipe(path, MAX_BYTES) : undefined;
+  const piped = confinedTo === undefined ? await readPipe(path, MAX_BYTES, signal) : undefined;
   const where = confinedTo ? basename(path) : path === STDIN ? "stdin" : path;
   const source = new Files(confinedTo).open(path, where, [], piped);
-  const preset = /^\s*\{|"schemaVersion"/.test(source.text)
-    ? (await import("./formats/read-document.ts")).readDocument(source.name, source.text)
-    : readFilterPreset(source, chosen);
+  const preset = await readSource(source, chosen);
   if (!chosen || !preset.namesChannels || keepsOwnChannels) return preset;
   throw new Failure("invalid", `${source.name} names its own channels, so --channel cannot place it.`, {
     hint: "Leave out --channel.",

@@ -66,7 +66,11 @@ describe("filter lines", () => {
     [`Filter 1: ON HP Fc 100 Hz${" ".repeat(1000)}Q 5`, /over 1000 characters/],
     ["Pre-amp gain: -5.5 dB", /cannot read/],
     ["Gain: -5.5 dB", /cannot read/],
-    ["GraphicEQ: 20 -1; 40 2", /GraphicEQ/],
+    ["GraphicEQ: 20 -1; 40", /"40" is not a frequency and a gain/],
+    ["GraphicEQ: 20 -1; 40 31", /from -128 to \+30 dB/],
+    [`GraphicEQ: ${"20 1; 30 2;".repeat(1001)}`, /at most 2000 points/],
+    ["Convolution: room.wav", /nothing like/],
+    ["Band\t90\t4\t1", /"Band 90 4 1"/],
     ["Delay: 3 ms", /only outputs/],
     ["Channel: RC", /not one of the channels/],
     ["biquad1,", /biquad coefficients/],
@@ -153,6 +157,50 @@ it("keeps a section apart when its header has a remark or has lost its bracket",
   const band = "\nFilter 1: ON HP Fc 80 Hz\n";
   const { banks } = await reader().read(`[Out L]${band}[Out R] # tweeter${band}[Sub${band}`);
   expect(banks.map(({ channel }) => channel)).toEqual(["output.1", "output.2", "output.pdm"]);
+});
+
+it.each([
+  ...[
+    "1. Preamp: -6 dB",
+    "- Preamp: -6",
+    "Pregain: -6 dB",
+    "Input gain -6 dB",
+    "Volume: -6 dB",
+    "Volume: -6",
+  ],
+  ...["Headroom: -6 dB", "Attenuation: 6 dB", "High-pass: 80 Hz", "HPF: 80 Hz", "Invert: on", "Bass: +4 dB"],
+  ...["Include other.txt", "Chanel: R"],
+])("does not take %s for a title", async (line) => {
+  await expect(reader().read(`${line}\n${peaks(1)}`)).rejects.toMatchObject(refusal(/line 1: cannot read/));
+});
+
+it.each(["Channel R", "Right", "Chanel R"])("refuses %s between filters", async (title) => {
+  for (const start of ["# one", "Channel: L"])
+    await expect(
+      reader().read(`${start}\n${peaks(1)}\n${title}\nFilter 2: ON HP Fc 80 Hz`),
+    ).rejects.toMatchObject(refusal(/line 3: .* selects no channel/));
+});
+
+it("refuses a second list of filters on one channel, but not a line that was copied", async () => {
+  const { read, bands } = reader();
+  const block = `Preamp: -3 dB\n${peaks(1)}\n`;
+  for (const text of [`${peaks(2)}\n${peaks(2)}`, block + block])
+    await expect(read(text)).rejects.toMatchObject(refusal(/line [34]: the filters start again from 1/));
+  expect(await bands(`${peaks(1)}\n${peaks(1)}`)).toHaveLength(2);
+  expect(await bands(`Channel: L\n${peaks(2)}\nChannel: R\n${peaks(2)}`)).toHaveLength(2);
+});
+
+it("counts no band of 0 dB, and takes a level GraphicEQ for a gain", async () => {
+  const { read, bands } = reader();
+  const padding = "Filter: ON PK Fc 500 Hz Gain 0 dB Q 1\n";
+  expect(await bands(padding.repeat(10) + peaks(3))).toHaveLength(3);
+  expect(await bands(padding + peaks(3))).toHaveLength(4);
+  expect(await bands(`${peaks(1)}\nFilter 2: ON PK Fc 0 Hz Gain 0 dB Q 0`)).toHaveLength(1);
+  const { banks, settings } = await read(
+    "Preamp: -3 dB\nGraphicEQ: 25 0; 100 0\nGraphicEQ: 25 -1,5; 100 -1,5",
+  );
+  expect(banks.flatMap((bank) => bankProblems(bank, 48_000))).toEqual([]);
+  expect(settings[0].values).toEqual({ value: -4.5 });
 });
 
 describe("Equalizer APO", () => {

@@ -4,6 +4,7 @@ import { type Band, FLAT_BAND } from "../../protocol/filters/response.ts";
 import { hasGain } from "../../protocol/settings/limits.ts";
 import { BadText, type FrequencyReader, NUMBER, parseNumber } from "../../settings/numbers.ts";
 import { quoted } from "../preset.ts";
+import { APO_SHELF_SLOPE, fromCorner, qOfOctaves, qOfSlope } from "./bands.ts";
 
 const CODES = {
   peak: "pk peq modal",
@@ -47,9 +48,8 @@ const PARAMETER = new RegExp(
 const UNITS: Record<string, RegExp> = { fc: /h/, fp: /h/, gain: /db/, slope: /db/, "t60 target": /ms/ };
 const BYPASSED = / ?(?:\[bypassed\]|\bbyp)$/;
 
-/** Equalizer APO's defaults. The Consoles take 0.707 for both. */
+/** Equalizer APO's default. The Consoles take 0.707. */
 const APO_NOTCH_Q = 30;
-const APO_SHELF_SLOPE = 0.9;
 
 export interface LineStyle {
   isConsole: boolean;
@@ -64,29 +64,17 @@ function parameters(text: string, { frequencies }: LineStyle): Map<string, numbe
     if (!key || (unit && !UNITS[key]?.test(unit)))
       throw new BadText(`cannot read ${quoted(text.slice(at).trim())}`);
     if (found.has(key)) throw new BadText(`${key} is given twice`);
-    if (unit?.startsWith("k")) found.set(key, parseNumber(number) * 1000);
+    if (unit?.startsWith("k")) found.set(key, Number((parseNumber(number) * 1000).toPrecision(9)));
     else found.set(key, key.startsWith("f") ? frequencies.read(number.trim()) : parseNumber(number));
   }
   return found;
 }
 
 /** A shelf's width as a Q, and its frequency as the midpoint. `LS 6dB` and its kin give the corner instead. */
-function shelf(code: string, band: Band, dbPerOctave: number | undefined): Band {
-  const slope = dbPerOctave === undefined ? APO_SHELF_SLOPE : dbPerOctave / 12;
-  const a = 10 ** (band.gain / 40);
-  const q = 1 / Math.sqrt((a + 1 / a) * (1 / slope - 1) + 2);
-  if (!(q > 0 && Number.isFinite(q)))
-    throw new BadText(`no shelf of ${band.gain} dB has a slope of ${dbPerOctave} dB`);
-  const shift =
-    dbPerOctave === undefined || code.endsWith("c") ? 1 : 10 ** (Math.abs(band.gain) / (80 * slope));
-  return { ...band, q, freq: code.startsWith("l") ? band.freq * shift : band.freq / shift };
+function shelfOf(code: string, band: Band, dbPerOctave: number | undefined): Band {
+  const shelf = { ...band, q: qOfSlope(dbPerOctave ?? APO_SHELF_SLOPE, band.gain) };
+  return dbPerOctave === undefined || code.endsWith("c") ? shelf : fromCorner(shelf);
 }
-
-const rounded = (band: Band): Band => ({
-  ...band,
-  freq: Number(band.freq.toPrecision(7)),
-  q: Number(band.q.toPrecision(6)),
-});
 
 /** `line` is in lower case, with single spaces. */
 export function parseFilter(line: string, style: LineStyle): Band {
@@ -112,8 +100,7 @@ export function parseFilter(line: string, style: LineStyle): Band {
   const isShelf = kind === "low-shelf" || kind === "high-shelf";
   const slope = slopeText ? parseNumber(slopeText) : side ? undefined : given.get("slope");
   const octaves = given.get("bw oct");
-  const q =
-    given.get("q") ?? (octaves === undefined ? undefined : 1 / (2 * Math.sinh((octaves * Math.LN2) / 2)));
+  const q = given.get("q") ?? (octaves === undefined ? undefined : qOfOctaves(octaves));
   if (slope !== undefined && (!isShelf || q !== undefined))
     throw new BadText(
       isShelf ? "a shelf takes a slope or a Q, not both" : `the ${code.toUpperCase()} filter takes no slope`,
@@ -128,8 +115,8 @@ export function parseFilter(line: string, style: LineStyle): Band {
   if (hasGain(type)) band.gain = required("gain", "Gain");
   if (type === LINKWITZ_TRANSFORM)
     Object.assign(band, { gain: required("fp", "Fp"), qp: given.get("qp") ?? 0 });
-  if (q !== undefined) return rounded(band);
+  if (q !== undefined) return band;
   if (kind === "peak" || (kind === "all-pass" && !style.isConsole)) required("q", "Q");
-  if (isShelf && (slope !== undefined || !style.isConsole)) return rounded(shelf(code, band, slope));
+  if (isShelf && (slope !== undefined || !style.isConsole)) return shelfOf(code, band, slope);
   return kind === "notch" && !style.isConsole ? { ...band, q: APO_NOTCH_Q } : band;
 }

@@ -1,6 +1,5 @@
 // Reading a `.dspipreset`. A key that is missing or null is never written.
 import * as v from "valibot";
-import { messageOf } from "../../../core/failure.ts";
 import type { SettingRequest } from "../../device/settings/requests.ts";
 import { CHIPS, RP2040, RP2350 } from "../../protocol/chips.ts";
 import { LINKWITZ_TRANSFORM } from "../../protocol/filters/filter-types.ts";
@@ -12,6 +11,7 @@ import { chipWith, isOutput as namesOutput } from "../../settings/channels.ts";
 import { parameterNamed } from "../../settings/readable.ts";
 import { badFile, emptyPreset, type Preset } from "../preset.ts";
 import { channelWithId, DOCUMENT_KEYS, LIMITER_KEYS, placeOf, SCHEMA_VERSION } from "./document-keys.ts";
+import { checked, parseJson } from "./structured.ts";
 
 const LONGEST_LIST = 200;
 
@@ -73,26 +73,22 @@ type Channel = v.InferOutput<typeof Channel>;
 type Block = Record<string, unknown>;
 
 function parse(name: string, text: string) {
-  let json: Block | null;
-  try {
-    json = JSON.parse(text);
-  } catch (error) {
-    const position = /position (\d+)/.exec(messageOf(error))?.[1];
-    const line = position ? `, line ${text.slice(0, Number(position)).split(/\r\n?|\n/).length}` : "";
-    throw badFile(name + line, `this is not valid JSON (${messageOf(error).replace(/\s+/g, " ")})`);
-  }
+  const json = parseJson(name, text) as Block | null;
   if (typeof json?.schemaVersion === "number" && json.schemaVersion > SCHEMA_VERSION)
     throw badFile(
       name,
       `its schemaVersion is ${json.schemaVersion}, and this program reads ${SCHEMA_VERSION}`,
       "Install a newer dspi-optocam.",
     );
-  if (json?.schemaVersion !== SCHEMA_VERSION)
+  if (json?.schemaVersion === undefined)
+    throw badFile(
+      name,
+      "this JSON is not a .dspipreset, nor a preset of EasyEffects or CamillaDSP",
+      "From the program that made it, export the filters as text for Equalizer APO.",
+    );
+  if (json.schemaVersion !== SCHEMA_VERSION)
     throw badFile(name, `this is not a .dspipreset: its schemaVersion must be the number ${SCHEMA_VERSION}`);
-  const { success, output, issues } = v.safeParse(Document, json, { abortEarly: true });
-  if (success) return output;
-  const path = issues[0].path?.map(({ key }) => (typeof key === "number" ? `[${key}]` : `.${key}`)).join("");
-  throw badFile(`${name}, ${path?.slice(1)}`, issues[0].message.slice(0, 120));
+  return checked(Document, json, name);
 }
 
 /** Older files have none of these. */
