@@ -28,6 +28,7 @@ const REASONS = [
   "missing",
   "needs_consent",
   "not_found",
+  "not_loaded",
   "nothing_to_undo",
   "notifications_off",
   "owner_frozen",

@@ -19,6 +19,8 @@ export const dspi: Tool = {
       ["startup", "show or choose the slot that the device starts with", () => import("./startup.ts")],
       ["rename", "rename a slot", () => import("./rename.ts")],
       ["delete", "empty a slot", () => import("./delete.ts")],
+      ["backup", "write every slot to a folder", () => import("./backup.ts")],
+      ["restore", "write a backup to a device", () => import("./restore.ts")],
     ],
     Settings: [
       ["get", "read settings by name", () => import("./get.ts")],

@@ -12,8 +12,10 @@ import { restoreSnapshot, takeSnapshot } from "../device/settings/snapshot.ts";
 import { undoLastChange } from "../device/settings/undo.ts";
 import type { UndoLog } from "../device/settings/undo-log.ts";
 import { applySlot, findSlotToLoad } from "../device/slots/apply-slot.ts";
+import { backUp } from "../device/slots/backup.ts";
 import { listSlots } from "../device/slots/directory.ts";
 import { deleteSlot, renameSlot } from "../device/slots/edit-slots.ts";
+import { restoreBackup } from "../device/slots/restore.ts";
 import { returnTo } from "../device/slots/return-to.ts";
 import { saveSlot } from "../device/slots/save-slot.ts";
 import { readBoot, setStartup } from "../device/slots/startup.ts";
@@ -46,6 +48,8 @@ export const JOBS = {
   saveSlot: changing(saveSlot),
   renameSlot: changing(renameSlot),
   deleteSlot: changing(deleteSlot),
+  backUp: changing(backUp),
+  restoreBackup: changing(restoreBackup),
   readBoot: reading(readBoot),
   setStartup: changing(setStartup),
   readSettings: reading(readSettings),

@@ -1,9 +1,6 @@
-import { poll } from "../../../core/wait.ts";
 import { range, SLOT_COUNT } from "../../protocol/chips.ts";
-import { READS } from "../../protocol/commands/operations.ts";
-import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import type { Device } from "../device.ts";
-import { isSame, LiveState, numberIn, readSetting, type SettingValue } from "../settings/live-state.ts";
+import { LiveState, numberIn, readSetting, type SettingValue } from "../settings/live-state.ts";
 import { MASTER_VOLUME, VOLUME } from "../settings/plan.ts";
 import type { UndoLog } from "../settings/undo-log.ts";
 import { StateLost } from "../settings/writer.ts";
@@ -15,8 +12,9 @@ import {
   type Slot,
   type SlotSelector,
 } from "./directory.ts";
-import { FADE_MS, isActive, loadSlot } from "./load-slot.ts";
+import { isActive } from "./load-slot.ts";
 import { interruptedLoad, whileMuted } from "./muting.ts";
+import { loadWithSource, needsWait, readSourceState, USB } from "./source.ts";
 
 export interface SlotApply {
   selector: SlotSelector;
@@ -40,33 +38,8 @@ export interface SlotApplied {
   attempts: number;
 }
 
-const SOURCE = { parameter: PARAMETERS.source, address: 0 };
-const USB = 0;
-/** One fork of the firmware sets this volume at each switch to USB. */
-const RESET_VOLUME_DB = -20;
-const POLL_MS = 25;
-
-/** How long a DAC mute pin holds back a change of source. */
-async function readHoldMs(device: Device): Promise<number> {
-  const dacMute = await device.read(READS.dacMute, 0, 6);
-  return dacMute[0] ? dacMute.readUInt16LE(4) : 0;
-}
-
-/**
- * A slot's source goes live after the slot, and nothing tells whether one is still to come. It is waited for
- * where that can take long, or can reset the volume. Gives the source.
- */
-async function awaitSource(device: Device, before: SettingValue, holdMs: number): Promise<SettingValue> {
-  if (holdMs === 0 && numberIn(before) === USB) return before;
-  const changed = async () => {
-    const source = await readSetting(device, SOURCE);
-    return !isSame(source, before) && source;
-  };
-  return (await poll(changed, { everyMs: POLL_MS, forMs: FADE_MS + holdMs })) ?? before;
-}
-
 /** A load replaces the settings that logged changes relied on, even if it is of the same slot. No slot is number 0. */
-function forgetSlotOf(log: UndoLog | undefined): void {
+export function forgetSlotOf(log: UndoLog | undefined): void {
   const history = log?.read() ?? [];
   if (history.some(({ slot }) => slot !== 0)) log?.write(history.map((past) => ({ ...past, slot: 0 })));
 }
@@ -88,20 +61,14 @@ export async function applyFoundSlot(device: Device, found: FoundSlot, log?: Und
     if (directory.masterVolumeInPresets) volumes.push(await readSetting(device, MASTER_VOLUME));
   }
   const ceilings = volumes.filter((volume) => numberIn(volume) < 0);
-  const source = await readSetting(device, SOURCE);
-  const holdMs = await readHoldMs(device);
-
-  const load = async (beforeSending?: () => Promise<void>) => {
-    const attempts = await loadSlot(device, index, index === directory.active, beforeSending);
-    const movedToUsb =
-      numberIn(await awaitSource(device, source, holdMs)) === USB && numberIn(source) !== USB;
-    // The source now stays as it is, so a second load brings back the slot's volume.
-    if (movedToUsb && numberIn(await readSetting(device, VOLUME)) === RESET_VOLUME_DB)
-      await loadSlot(device, index, true, beforeSending);
-    return attempts;
-  };
+  const sourceState = await readSourceState(device);
+  const isReload = index === directory.active;
+  const load = (beforeSending?: () => Promise<void>) =>
+    loadWithSource(device, { index, isReload }, sourceState, beforeSending);
   const needsMute =
-    ceilings.length > 0 || (found.volumes && numberIn(source) !== USB) || interruptedLoad(log) !== undefined;
+    ceilings.length > 0 ||
+    (found.volumes && sourceState.source !== USB) ||
+    interruptedLoad(log) !== undefined;
   forgetSlotOf(log);
   const label = `apply ${name || slot}`;
   const attempts = needsMute
@@ -109,7 +76,7 @@ export async function applyFoundSlot(device: Device, found: FoundSlot, log?: Und
     : await load();
 
   // A restart since the load shows as another slot, unless this is the one that the device starts with.
-  const hasReadSince = needsMute || holdMs > 0 || numberIn(source) !== USB || index === directory.active;
+  const hasReadSince = needsMute || needsWait(sourceState) || isReload;
   const startsWithIt = directory.startup === "last" || directory.startup === slot;
   if (hasReadSince && !startsWithIt && !(await isActive(device, index))) throw new StateLost(`slot ${slot}`);
   return appliedOf(found, attempts);

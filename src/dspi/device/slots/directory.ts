@@ -42,7 +42,7 @@ export async function readDirectory(device: Device): Promise<Directory> {
 export const readSlotName = async (device: Device, index: number, length = NAME_SIZE) =>
   decodeName(await device.read(READS.slotName, index, length));
 
-async function readSlots(device: Device, { occupied }: Directory): Promise<Slot[]> {
+export async function readSlots(device: Device, { occupied }: Directory): Promise<Slot[]> {
   const slots: Slot[] = [];
   for (const [index, isOccupied] of occupied.entries()) {
     slots.push({ slot: index + 1, name: await readSlotName(device, index), occupied: isOccupied });

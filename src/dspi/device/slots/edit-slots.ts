@@ -50,7 +50,7 @@ export async function writeName(device: Device, { slot, name: old }: Slot, name:
   await writeFlash(device, {
     ...inSlot(slot),
     operation: WRITES.nameSlot,
-    payload: Buffer.from(name),
+    payload: Buffer.from(name || "\0"),
     isDone,
   });
 }

@@ -52,6 +52,7 @@ async function load(device: Device, index: number, isLoaded: () => Promise<boole
     if (isAcknowledged) {
       throw new Failure("failed", `The device acknowledged slot ${index + 1} but did not load it.`, {
         hint: "The slot may be damaged: save it again. Or another controller changed presets at the same moment.",
+        fields: { reason: "not_loaded" },
       });
     }
   }

@@ -27,6 +27,8 @@ export interface Muting {
   /** Volumes that may be no higher than this when the mute is lifted. */
   ceilings: SettingValue[];
   log: UndoLog | undefined;
+  /** Set where a failure leaves settings live that nobody asked to hear. */
+  staysMutedOnFailure?: boolean;
 }
 
 /** The load that was cut short and may have left the device muted, unless the mute has been set since. */
@@ -103,7 +105,8 @@ export async function whileMuted<Result>(
   const now = live.afresh();
   try {
     // A load that was sent into silence may yet happen, and bring its volume.
-    if (outcome instanceof Failure && session.changes.contradicts(outcome)) throw outcome;
+    if (outcome instanceof Failure && (muting.staysMutedOnFailure || session.changes.contradicts(outcome)))
+      throw outcome;
     await now.read([...ceilings, MUTE]);
     const wanted = [...exceededCeilings(now, ceilings), ...(isOn(now.get(MUTE)) ? [mute] : [])];
     await new Writer(now, await planFor(now, wanted)).run();

@@ -52,6 +52,20 @@ async function watchSettings(device: Device, directory: Directory): Promise<() =
 /** A save over the active slot changes nothing that can be read. */
 const canBeReadBack = ({ active }: Directory, { slot, occupied }: Slot) => !occupied || active !== slot - 1;
 
+export async function sendSave(
+  device: Device,
+  directory: Directory,
+  target: Slot,
+  beforeSending: () => Promise<void>,
+) {
+  const isSaved = async () => {
+    const now = await readDirectory(device);
+    return now.active === target.slot - 1 && now.occupied[target.slot - 1] === true;
+  };
+  const isDone = canBeReadBack(directory, target) ? isSaved : undefined;
+  await writeFlash(device, { ...inSlot(target.slot), operation: WRITES.saveSlot, isDone, beforeSending });
+}
+
 /** Writes the slot, and all else that the device needs to start up as it is now. */
 async function writeSlot(
   device: Device,
@@ -60,15 +74,10 @@ async function writeSlot(
   hasChanged: () => Promise<boolean>,
 ) {
   const { slot } = target;
-  const isSaved = async () => {
-    const now = await readDirectory(device);
-    return now.active === slot - 1 && now.occupied[slot - 1] === true;
-  };
   const beforeSending = async () => {
     if (device.session.lostReplies > 0 && (await hasChanged())) throw new StateLost("the state to be saved");
   };
-  const isDone = canBeReadBack(directory, target) ? isSaved : undefined;
-  await writeFlash(device, { ...inSlot(slot), operation: WRITES.saveSlot, isDone, beforeSending });
+  await sendSave(device, directory, target, beforeSending);
   if (!directory.masterVolumeInPresets) await storeMasterVolume(device);
   if (!directory.wiringInPresets)
     await writeFlash(device, { what: "the wiring", operation: WRITES.storeWiring, beforeSending });

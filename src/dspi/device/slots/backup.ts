@@ -1,0 +1,106 @@
+// Reading every slot. The firmware shows a slot only by loading it, so this is done muted, and then undone.
+import { setTimeout as delay } from "node:timers/promises";
+import { Failure } from "../../../core/failure.ts";
+import { PARAMETERS } from "../../protocol/settings/parameters.ts";
+import { isInFormat, recordIn } from "../../protocol/settings/settings.ts";
+import { wiringOf } from "../../protocol/settings/wiring.ts";
+import type { Device } from "../device.ts";
+import { readDeviceWide } from "../device-wide.ts";
+import { readStatus } from "../diagnostics/status.ts";
+import { isSame, LiveState, readBulk, settingsIn, settingValue } from "../settings/live-state.ts";
+import { MASTER_VOLUME, MUTE, planFor, VOLUME } from "../settings/plan.ts";
+import { writePlan } from "../settings/transaction.ts";
+import type { UndoLog } from "../settings/undo-log.ts";
+import { readDirectory, readSlots, type Slot } from "./directory.ts";
+import { FADE_MS } from "./load-slot.ts";
+import { whileMuted } from "./muting.ts";
+import { loadWithSource, readSource, readSourceState } from "./source.ts";
+import { readBoot } from "./startup.ts";
+
+type CheckMuted = () => Promise<void>;
+
+/** Loads a saved slot, and returns once all of it is live. */
+export async function loadWhole(device: Device, slot: number, checkMuted: CheckMuted): Promise<void> {
+  const isReload = (await readDirectory(device)).active === slot - 1;
+  await loadWithSource(device, { index: slot - 1, isReload }, await readSourceState(device), checkMuted);
+  // On a UART, the read that follows takes longer than a switch of source.
+  if (device.session.link.byteMs === 0) await delay(FADE_MS);
+}
+
+async function readSlot(device: Device, slot: number, checkMuted: CheckMuted): Promise<Buffer> {
+  await loadWhole(device, slot, checkMuted);
+  const bulk = await readBulk(device);
+  const hasSwitched = (await readSource(device)) !== bulk[PARAMETERS.source.offset(0)];
+  const whole = hasSwitched ? await readBulk(device) : bulk;
+  // After a restart, that was the start-up slot.
+  await checkMuted();
+  return whole;
+}
+
+/** Writes what differs between the bulk block that is live and the one that was. The mute stays on. */
+async function restoreEdits(device: Device, now: Buffer, earlier: Buffer): Promise<void> {
+  const live = await LiveState.of(device);
+  const wiring = wiringOf(live.chip).map((parameter) => ({ parameter, address: 0 }));
+  const allIn = (bulk: Buffer) => [
+    ...settingsIn(bulk, live.chip),
+    ...wiring
+      .filter((setting) => isInFormat(setting, bulk.readUInt8(0)))
+      .map((setting) => settingValue(setting, recordIn(bulk, setting))),
+  ];
+  for (const setting of allIn(now)) live.remember(setting);
+  const edits = allIn(earlier).filter(
+    (setting) => setting.parameter !== MUTE.parameter && !isSame(setting, live.get(setting)),
+  );
+  if (edits.length > 0) await writePlan(live, await planFor(live, edits));
+}
+
+export interface SlotContents extends Slot {
+  /** The bulk block, in hex. It is missing if the slot is empty or the device would not load it. */
+  bulk?: string | undefined;
+}
+
+export async function backUp(device: Device, _input: undefined, log?: UndoLog) {
+  const status = await readStatus(device);
+  const directory = await readDirectory(device);
+  const slots: SlotContents[] = await readSlots(device, directory);
+  const boot = await readBoot(device);
+  const liveBulk = await readBulk(device);
+  const deviceWide = await readDeviceWide(device);
+  // The active slot comes last, so that reading it also makes it active again.
+  const isActive = ({ slot }: Slot) => Number(slot === directory.active + 1);
+  const saved = slots
+    .filter(({ occupied }) => occupied)
+    .sort((one, other) => isActive(one) - isActive(other));
+
+  const readAll = async (checkMuted: CheckMuted) => {
+    let now = liveBulk;
+    for (const slot of saved) {
+      try {
+        now = await readSlot(device, slot.slot, checkMuted);
+        slot.bulk = now.toString("hex");
+      } catch (error) {
+        if (!(error instanceof Failure) || error.reason !== "not_loaded") throw error;
+      }
+    }
+    await restoreEdits(device, now, liveBulk);
+  };
+  const live = await LiveState.of(device);
+  const ceilings = await live.read([VOLUME, MASTER_VOLUME]);
+  if (saved.length > 0) {
+    await whileMuted(live, { label: "backup", ceilings, log, staysMutedOnFailure: true }, readAll).catch(
+      (error) => {
+        // The client keeps the unsaved edits in a file.
+        throw Failure.from(error).with({ live: { status, bulk: liveBulk.toString("hex") } });
+      },
+    );
+  }
+  const { active } = await readDirectory(device);
+  return {
+    status,
+    boot,
+    deviceWide,
+    slots,
+    masterVolumeInPresets: directory.masterVolumeInPresets,
+    activeNow: active + 1,
+  };
+}
