@@ -57,7 +57,7 @@ const GROUPS = {
 
 /** Installing these would start daemons and bring disk tools along, so they are only unpacked. */
 const SERVERS =
-  "nginx libnginx-mod-http-dav-ext apache2-bin libaprutil1 radosgw ceph-mon ceph-osd ceph-base ceph-common prometheus openssh-server openssh-sftp-server";
+  "nginx libnginx-mod-http-dav-ext apache2-bin libaprutil1 radosgw ceph-mon ceph-osd ceph-base ceph-common prometheus openssh-server openssh-sftp-server libnss-wrapper";
 const UNPACKED = join(root, "node_modules/.cache/servers");
 
 const searchPath = [...(process.env.PATH ?? "").split(delimiter), "/usr/sbin", "/sbin"];

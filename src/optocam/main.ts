@@ -1,4 +1,3 @@
-import "../core/silence-debug.ts";
 import { run } from "../cli/program.ts";
 import { optocam } from "./commands/index.ts";
 
