@@ -44,7 +44,7 @@ it("prune spares at least --keep photos, and the camera's highest number", () =>
 it("the lanes send fresh photos newest first, and give old ones every fourth turn", () => {
   const lanes = new Lanes();
   for (const takenAt of [101, 1, 104, 102, 2, 103, 105, 3])
-    lanes.add({ entry: { takenAt, isFresh: takenAt > 100 }, faults: 0 } as any);
+    lanes.add({ entry: { takenAt, isFresh: takenAt > 100 } } as any);
   expect(Array.from({ length: 8 }, () => lanes.take(() => true)?.entry.takenAt)).toEqual([
     105, 104, 103, 1, 102, 101, 2, 3,
   ]);
@@ -63,6 +63,6 @@ it("a path under an fstab mount point needs it mounted", () => {
 });
 
 it("the progress bar shows files, bytes, rate and time left", () => {
-  const progress = { photos: 8, photosDone: 2, bytes: 20e6, bytesDone: 5e6, movedAt: 0 };
+  const progress = { photos: 8, photosDone: 2, bytes: 20e6, bytesDone: 5e6 };
   expect(progressLine(progress, 5000)).toBe("█████░░░░░░░░░░░░░░░  2/8 files  5 MB/20 MB  1 MB/s  15s left");
 });

@@ -73,7 +73,7 @@ export class Rig extends Sandbox {
     super();
     mkdirSync(this.folder);
     mkdirSync(this.store);
-    // Other tests keep the machine busy, and would starve a worker that stands back.
+    // Other tests keep the machine busy, and would starve a worker at low priority.
     Object.assign(this.env, { OPTOCAM_TO: this.store, OPTOCAM_CAMERA: "cam", OPTOCAM_NICE: "0" });
     this.defer(
       () => existsSync(this.path(".local/state/optocam/redis.json")) && this.optocam("redis", "stop"),

@@ -4,21 +4,20 @@ import { stopSignal } from "../../cli/signals.ts";
 import { type ListenAddress, listenAddress, timerDuration } from "../../cli/values.ts";
 import { withoutPasswords } from "../../core/text.ts";
 import { traceLine } from "../../core/trace.ts";
+import { DEFAULTS } from "../library/defaults.ts";
+import type { EventListener } from "../library/types.ts";
+import { watchFolder } from "../library/work.ts";
 import { killSelfIfFrozenAtExit } from "../stores/directory/supervisor.ts";
-import type { Log } from "../worker/jobs/job.ts";
-import { workUntil } from "../worker/work.ts";
-import { type WorkerOptions, withWorker, workerContextOf } from "./shared/worker-options.ts";
+import { tuneProcess, type WorkerFlags, withWorker } from "./shared/worker-options.ts";
 
-interface Options extends WorkerOptions {
-  rescan: number;
-  metrics?: ListenAddress;
-}
+type Options = WorkerFlags & { rescan: number; metrics?: ListenAddress };
 
 const logTo =
-  (io: Output): Log =>
+  (io: Output): EventListener =>
   (level, event, { image_id, ...details } = {}) => {
     const { trace, quiet, json } = io.options;
-    if (!trace && (level === "step" || (quiet && level === "info"))) return;
+    if (event === "notice") return io.note(String(details.reason));
+    if (!trace && quiet && level === "info") return;
     if (typeof details.reason === "string") details.reason = withoutPasswords(details.reason);
     const fields = { image_id, event, level: level === "step" ? "debug" : level, ...details };
     if (json) io.json({ time: new Date(), ...fields });
@@ -33,7 +32,7 @@ export const define: Define = (command, io) => {
     .setting("--rescan <duration>", "how often to scan for what the watch missed", {
       env: "OPTOCAM_RESCAN",
       parse: timerDuration(),
-      fallback: "60s",
+      fallback: `${DEFAULTS.rescan / 1000}s`,
     })
     .setting("--metrics <host:port>", "serve Prometheus metrics at /metrics", {
       env: "OPTOCAM_METRICS",
@@ -46,11 +45,14 @@ export const define: Define = (command, io) => {
     )
     .action(async (given: string | undefined, options: Options) => {
       killSelfIfFrozenAtExit();
-      const stop = stopSignal();
-      const place = await workerContextOf(given, options, io, logTo(io));
-      if (options.metrics) await (await import("./metrics/server.ts")).serveMetrics(options.metrics, place);
-      await workUntil(stop, place, options.rescan);
-      const { uploaded, failed, dead, bytes } = place.tally;
-      place.log("info", "stopped", { outcome: "ok", uploaded, failed, dead, bytes });
+      const { metrics } = options;
+      await watchFolder(
+        { ...options, folder: given, signal: stopSignal(), trace: io.options.trace, onEvent: logTo(io) },
+        {
+          ...tuneProcess(options),
+          onStart: async (context) =>
+            metrics && (await import("./metrics/server.ts")).serveMetrics(metrics, context),
+        },
+      );
     });
 };

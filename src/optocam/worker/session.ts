@@ -1,24 +1,34 @@
+// One consumer on one Redis connection. Claiming, locking, sending and committing all overlap: whenever
+// anything has happened, `step` starts whatever can start. jobs/job.ts shows the states of each photo.
 import { messageOf } from "../../core/failure.ts";
 import type { Readiness } from "../photos/finished.ts";
 import { Unreadable } from "../photos/reading.ts";
 import { photoAt } from "../photos/scan.ts";
+import type { StreamEntry } from "../queue/entries.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
 import type { Queue } from "../queue/script.ts";
 import { Stalled, type StallGuard } from "../stores/stall.ts";
 import type { Content, Store } from "../stores/store.ts";
 import { Intake } from "./intake/intake.ts";
 import { type Capacity, Claimer, type ClaimResult } from "./jobs/claimer.ts";
-import type { Job, Log, RunTotals, Upload, WorkerSettings } from "./jobs/job.ts";
-import { ClaimedEntries } from "./jobs/job-table.ts";
-import { CHANGED, photoBehind, STILL_WRITING, validateEntry } from "./jobs/validate-entry.ts";
-import { Pace } from "./pace.ts";
+import { commitBatch } from "./jobs/committer.ts";
+import { type FinishedJob, isFinished, type Upload } from "./jobs/job.ts";
+import { JobLog } from "./jobs/job-log.ts";
+import { JobTable } from "./jobs/job-table.ts";
+import { Leases } from "./jobs/leases.ts";
+import { CHANGED, photoOfBadEntry, STILL_WRITING, validateEntry } from "./jobs/validate-entry.ts";
+import type { Log, WorkerSettings } from "./settings.ts";
+import { Tasks } from "./tasks.ts";
+import type { RunTotals } from "./totals.ts";
 import { Transfers } from "./transfer/transfers.ts";
+import { redisWindow, type Window } from "./window.ts";
 
+/** Also how long finished jobs gather for a commit while other transfers run. */
 const TICK_MS = 50;
 const POLL_MS = 500;
 /** Well inside the shortest sensible `--min-idle`. */
-const BEAT_MS = 1000;
-const IDLE_BEAT_MS = 5000;
+const HEARTBEAT_MS = 1000;
+const IDLE_HEARTBEAT_MS = 5000;
 /** How long transfers get to finish once the session is told to stop. */
 const GRACE_MS = 2000;
 
@@ -26,254 +36,269 @@ export interface SessionParts {
   settings: WorkerSettings;
   queue: Queue;
   store: Store;
+  storeWindow: Window;
   guard: StallGuard;
   consumer: string;
   readiness: Readiness;
-  tally: RunTotals;
+  totals: RunTotals;
   log: Log;
+  /** True for `work`, which waits for more photos where `sync` ends. */
   isEndless: boolean;
   throttled(content: Content): Content;
   /** Follows each commit, without holding up the next. */
-  afterCommit(batch: Job[]): Promise<void>;
+  afterCommit(batch: FinishedJob[]): Promise<void>;
 }
 
-type Activity = "claim" | "takeover" | "commit" | "beat";
+type SessionState =
+  | { name: "running" }
+  /** Takes no more work, and gives the transfers under way a moment to finish. */
+  | { name: "stopping"; since: number }
+  /** Has aborted its transfers, and commits what it can. */
+  | { name: "failed"; error: unknown };
 
+/** What the session aborts its own transfers with. */
 class Stopped extends Error {}
 
-/** One consumer's life on one connection. Claiming, locking, sending and committing all overlap. */
 export class WorkerSession {
-  readonly holdings: ClaimedEntries;
-  readonly transfers: Transfers;
   readonly intake: Intake;
+  readonly transfers: Transfers;
+  readonly tasks = new Tasks<"claim" | "takeover" | "lock" | "commit" | "heartbeat">(
+    () => this.step(),
+    (error) => this.fail(error),
+  );
+  private readonly jobLog: JobLog;
+  private readonly jobs: JobTable;
+  private readonly leases: Leases;
   private readonly claimer: Claimer;
-  private readonly pace: Pace;
-  private readonly ending = new AbortController();
-  private finish = () => {};
-  private readonly active = new Set<Activity>();
-  private readonly last = { poll: 0, beat: performance.now(), commit: 0 };
-  private tasks = 0;
-  private locking = 0;
-  private removedAtLastPass = 0;
-  private stoppedAt: number | undefined;
-  private failure: unknown;
+  private readonly redisWindow = redisWindow();
+  private readonly stopped = new AbortController();
+  private readonly last = { poll: 0, heartbeat: performance.now(), commit: 0 };
+  private state: SessionState = { name: "running" };
+  private hasRemovedSinceTakeover = false;
+  private end = () => {};
 
   constructor(private readonly parts: SessionParts) {
-    const { queue, consumer, settings, tally, log, isEndless } = parts;
-    this.pace = new Pace(settings.concurrency, settings.bytesPerSecond);
-    this.holdings = new ClaimedEntries(queue, consumer, settings, tally, log);
-    this.claimer = new Claimer(queue, consumer, settings, isEndless, log);
-    const { holdings, pace } = this;
+    const { queue, consumer, settings, totals, log } = parts;
+    this.jobLog = new JobLog(log, consumer, settings.trace);
+    this.jobs = new JobTable(settings, totals, this.jobLog);
+    this.leases = new Leases(queue, consumer, settings.camera, this.jobs);
+    this.claimer = new Claimer(parts);
     this.transfers = new Transfers({
       ...parts,
-      holdings,
-      pace,
-      keepsRoom: isEndless,
-      onChanged: (job) => this.changed(job),
+      jobs: this.jobs,
+      onFileChanged: (job) => this.replaceChanged(job),
       onRoom: () => this.step(),
     });
     this.intake = new Intake({
       ...settings,
       ...parts,
+      redisWindow: this.redisWindow,
       signal: this.signal,
       onQueued: () => {
         if (!this.claimer.mayHaveFresh) queueMicrotask(() => this.step());
         this.claimer.expectMore();
       },
       onChange: () => this.step(),
-      onFailure: (error) => this.stop(error),
+      onFailure: (error) => this.fail(error),
     });
   }
 
   /** Aborts when the session takes no more work. */
   get signal(): AbortSignal {
-    return this.ending.signal;
+    return this.stopped.signal;
   }
 
-  /** Works until stopped or, unless endless, until nothing more can move. Holds nothing afterwards. */
+  private get failure(): unknown {
+    return this.state.name === "failed" ? this.state.error : undefined;
+  }
+
+  /** Works until stopped or, unless endless, until nothing more can move. Holds no entry afterwards. */
   async run(): Promise<void> {
     const timer = setInterval(() => this.tick(), TICK_MS);
     await new Promise<void>((resolve) => {
-      this.finish = resolve;
+      this.end = resolve;
       this.step();
     });
     clearInterval(timer);
-    this.ending.abort();
+    this.stopped.abort();
     if (this.failure) throw this.failure;
   }
 
-  /** Runs `chore` now and then at intervals, for as long as the session takes work. */
-  repeat(everyMs: number, chore: () => Promise<unknown>): void {
-    const timer = setInterval(() => this.start(chore()), everyMs);
+  /** Runs `task` now and then at intervals, for as long as the session takes work. */
+  repeat(everyMs: number, task: () => Promise<unknown>): void {
+    if (this.signal.aborted) return;
+    const timer = setInterval(() => this.tasks.add(task()), everyMs);
     this.signal.addEventListener("abort", () => clearInterval(timer));
-    this.start(chore());
+    this.tasks.add(task());
   }
 
-  /** Takes no more work. Without a `failure`, transfers get a moment to finish. */
-  stop(failure?: unknown): void {
-    if (!(failure instanceof Stopped)) this.failure ??= failure;
-    this.stoppedAt ??= performance.now();
-    this.ending.abort();
-    if (failure) this.transfers.cutOff(new Stopped());
+  stopOn(signal: AbortSignal): void {
+    if (signal.aborted) this.stop();
+    else signal.addEventListener("abort", () => this.stop(), { signal: this.signal });
+  }
+
+  private stop(): void {
+    if (this.state.name === "running") this.state = { name: "stopping", since: performance.now() };
+    this.stopped.abort();
     queueMicrotask(() => this.step());
   }
 
-  /** Runs `work` as a part of the session: its failure stops it, and the session outlasts it. */
-  start(work: Promise<unknown>, activity?: Activity): void {
-    this.tasks++;
-    if (activity) this.active.add(activity);
-    void work
-      .catch((error) => this.stop(error))
-      .then(() => {
-        this.tasks--;
-        if (activity) this.active.delete(activity);
-        this.step();
-      });
+  private fail(error: unknown): void {
+    if (error instanceof Stopped) return;
+    if (this.state.name !== "failed") this.state = { name: "failed", error };
+    this.transfers.abort(new Stopped());
+    this.stop();
   }
 
   private tick(): void {
-    const { holdings, transfers, last } = this;
+    const { state, last, tasks } = this;
     const now = performance.now();
-    if (transfers.running.size > 0) this.pace.busyFor(TICK_MS);
-    const isGraceOver = now - (this.stoppedAt ?? now) > GRACE_MS;
-    if (isGraceOver && transfers.running.size > 0) transfers.cutOff(new Stopped());
+    if (state.name === "stopping" && now - state.since > GRACE_MS && this.transfers.running > 0)
+      this.transfers.abort(new Stopped());
     if (this.parts.isEndless && now - last.poll >= POLL_MS) {
       last.poll = now;
       this.claimer.expectMore();
-      this.claimer.startPassIfDue();
+      this.claimer.startTakeoverIfDue();
     }
-    const isBeatDue = now - last.beat >= (holdings.size > 0 ? BEAT_MS : IDLE_BEAT_MS);
-    if (isBeatDue && !this.active.has("beat") && !this.failure) {
-      last.beat = now;
-      this.start(holdings.keepFresh(transfers.running), "beat");
+    const isHeartbeatDue = now - last.heartbeat >= (this.jobs.size > 0 ? HEARTBEAT_MS : IDLE_HEARTBEAT_MS);
+    if (isHeartbeatDue && !tasks.has("heartbeat") && state.name !== "failed") {
+      last.heartbeat = now;
+      tasks.add(this.leases.renew(), "heartbeat");
     }
     this.step();
   }
 
-  /** Starts whatever can start. Runs after everything that happens. */
   private step(): void {
-    const { holdings, transfers } = this;
+    const { jobs, transfers, tasks } = this;
+    // Without Redis nothing can be committed. The next session takes the entries over.
     if (this.failure instanceof RedisFault) {
-      this.finish();
+      this.end();
       return;
     }
-    if (this.signal.aborted) this.handBack();
+    if (this.signal.aborted) this.releaseJobs();
     else {
-      for (let job = transfers.next(); job; job = transfers.next()) this.start(transfers.send(job));
+      for (let job = transfers.next(); job; job = transfers.next()) tasks.add(transfers.send(job));
       this.findWork();
     }
-    const isCommitDue = transfers.running.size === 0 || performance.now() - this.last.commit >= TICK_MS;
-    if (holdings.endedCount > 0 && isCommitDue && !this.active.has("commit")) {
-      this.start(this.commit(), "commit");
-    }
-    const isIdle = this.tasks === 0 && transfers.lanes.size === 0;
-    if (transfers.blame.isDue(isIdle, transfers.running.size))
-      this.start((async () => transfers.blame.judge())());
-    else if (isIdle) this.rest();
+    const isCommitDue = transfers.running === 0 || performance.now() - this.last.commit >= TICK_MS;
+    if (jobs.hasFinished && isCommitDue && !tasks.has("commit")) tasks.add(this.commit(), "commit");
+
+    const { classifier } = transfers;
+    const isIdle = tasks.size === 0 && transfers.lanes.size === 0;
+    // A refusal is quicker than an upload, so the uploads under way finish first: one of them may succeed.
+    const mustDecide = isIdle ? classifier.hasUndecided : classifier.isFull && transfers.running === 0;
+    if (mustDecide) tasks.add((async () => classifier.decide())());
+    else if (isIdle) this.endIfDone();
   }
 
-  /** Nothing can move for now. */
-  private rest(): void {
+  private endIfDone(): void {
     this.intake.wakeAll();
     if (this.intake.isFeeding || (this.parts.isEndless && !this.signal.aborted)) return;
-    this.lookBack();
+    this.recheckPending();
     if (this.claimer.isTakingOver && !this.signal.aborted) this.step();
-    else this.finish();
+    else this.end();
   }
 
-  /** More may have been abandoned while we worked. */
-  private lookBack(): void {
-    if (this.holdings.removed > this.removedAtLastPass) this.claimer.startPassIfDue();
-    this.removedAtLastPass = this.holdings.removed;
+  /** Other workers may have abandoned entries while this one worked. */
+  private recheckPending(): void {
+    if (this.hasRemovedSinceTakeover) this.claimer.startTakeoverIfDue();
+    this.hasRemovedSinceTakeover = false;
   }
 
-  private handBack(): void {
+  /** Leaves every job that is not being sent to the next worker. */
+  private releaseJobs(): void {
+    const { claimer, transfers } = this;
     const reason = this.failure ? messageOf(this.failure) : "its worker stopped";
-    this.transfers.lanes.takeAll();
-    const jobs = this.holdings.unended();
-    // Otherwise every run would give up at the same suspects, and never reach a photo that can pass.
-    const hasUntried =
-      this.claimer.mayHaveMore || this.claimer.isTakingOver || jobs.some((job) => !job.isSuspect);
-    for (const job of jobs) {
-      if (this.transfers.running.has(job as Upload)) continue;
-      this.holdings.end(job, { kind: "waiting", reason, moveToBack: hasUntried && job.isSuspect === true });
+    transfers.lanes.clear();
+    const unfinished = this.jobs.all().filter((job) => !isFinished(job));
+    const doubtful = new Set(unfinished.filter((job) => transfers.classifier.mayBeAtFault(job)));
+    // Photos that may have caused the failure go behind the untried ones, or every run would stop at them.
+    const hasUntried = claimer.mayHaveMore || claimer.isTakingOver || doubtful.size < unfinished.length;
+    for (const job of unfinished) {
+      if (job.state.name === "sending") continue;
+      this.jobs.finish(job, { kind: "waiting", reason, moveToBack: hasUntried && doubtful.has(job) });
     }
   }
 
   private findWork(): void {
-    const { claimer, active, transfers } = this;
-    const isStarved = transfers.lanes.size === 0 && this.locking === 0;
-    const room = this.pace.roomBeside(this.holdings.load, isStarved);
-    // Beside the last commit, rather than after it.
-    if (this.holdings.load.count === 0 && !claimer.mayHaveMore && !active.has("claim")) this.lookBack();
-    if (claimer.isTakingOver && room.count > 0 && !active.has("takeover")) {
-      this.start(
-        claimer.takeOver(room).then((found) => this.admit(found)),
-        "takeover",
-      );
-    }
-    if (claimer.mayHaveMore && (room.count > 0 || claimer.mayHaveFresh) && !active.has("claim")) {
-      this.start(this.claim(room), "claim");
-    }
+    const { claimer, tasks } = this;
+    const room = this.roomToClaim();
+    // Look for abandoned entries while the last commit is in flight, which saves a round trip.
+    if (this.jobs.load.count === 0 && !claimer.mayHaveMore && !tasks.has("claim")) this.recheckPending();
+    const admit = (found: ClaimResult) => this.admit(found);
+    if (claimer.isTakingOver && room.count > 0 && !tasks.has("takeover"))
+      tasks.add(claimer.takeOver(room).then(admit), "takeover");
+    if (claimer.mayHaveMore && (room.count > 0 || claimer.mayHaveFresh) && !tasks.has("claim"))
+      tasks.add(claimer.claim(room, this.transfers.lanes.newest).then(admit), "claim");
   }
 
-  private async claim(room: Capacity): Promise<void> {
-    const sentAt = performance.now();
-    const found = await this.claimer.claim(room, this.transfers.lanes.newest);
-    this.pace.claimed(found.entries.length, performance.now() - sentAt);
-    this.admit(found);
+  /** What fits in both windows. Unless the lanes are empty, it waits for half of that, to keep batches large. */
+  private roomToClaim(): Capacity {
+    const { load } = this.jobs;
+    const count = this.redisWindow.size;
+    const bytes = this.parts.storeWindow.size;
+    const isStarved = this.transfers.lanes.size === 0 && !this.tasks.has("lock");
+    if (!isStarved && (load.count >= count / 2 || load.bytes >= bytes / 2)) return { count: 0, bytes: 0 };
+    return { count: Math.max(count - load.count, 1), bytes: Math.max(bytes - load.bytes, 1) };
   }
 
   private admit({ entries, now }: ClaimResult): void {
-    const { holdings, parts } = this;
-    const uploads: Upload[] = [];
-    for (const job of entries.flatMap((entry) => holdings.add(entry, now) ?? [])) {
-      try {
-        const found = validateEntry(job.entry.fields, parts.settings, parts.readiness);
-        if ("kind" in found) holdings.end(job, found, found.kind === "dead" ? "bad_entry" : undefined);
-        else if ((job.entry.fields.fingerprint ?? found.fingerprint) === found.fingerprint) {
-          uploads.push(Object.assign(job, { photo: found }));
-        } else this.changed(Object.assign(job, { photo: found }));
-      } catch (error) {
-        if (!(error instanceof Unreadable)) throw error;
-        holdings.charge(job, error.message, "unreadable");
-      }
-    }
-    parts.readiness.save();
+    // An entry that we still have a job for was taken from us, and has come back.
+    const unknown = entries.filter(({ id }) => !this.jobs.get(id));
+    const uploads = unknown.flatMap((entry) => this.addJob(entry, now) ?? []);
+    this.parts.readiness.save();
     this.lock(uploads);
+  }
+
+  /** Gives the job if it has a file to send. Otherwise it is finished at once. */
+  private addJob(entry: StreamEntry, redisNow: number): Upload | undefined {
+    const { jobs, parts } = this;
+    try {
+      const valid = validateEntry(entry, parts.settings, parts.readiness);
+      if ("kind" in valid) {
+        jobs.finish(jobs.add(entry, redisNow), valid, valid.kind === "dead" ? "bad_entry" : undefined);
+        return undefined;
+      }
+      const job = jobs.add(valid, redisNow);
+      const { fingerprint } = valid.photo;
+      if ((entry.fields.fingerprint ?? fingerprint) === fingerprint) return job;
+      this.replaceChanged(job);
+    } catch (error) {
+      if (!(error instanceof Unreadable)) throw error;
+      jobs.fail(jobs.add(entry, redisNow), error.message, "unreadable");
+    }
+    return undefined;
   }
 
   private lock(uploads: Upload[]): void {
     if (uploads.length === 0) return;
-    this.locking++;
-    const locking = this.holdings.lock(uploads).then((locked) => {
-      this.locking--;
-      for (const job of locked) this.transfers.lanes.add(job);
-      this.transfers.checkPause();
-    });
-    this.start(locking);
+    const locking = this.leases.lock(uploads).then((locked) => this.transfers.add(locked));
+    this.tasks.add(locking, "lock");
   }
 
   /** An entry of ours stands for one state of a file, so a changed file needs a new entry and version. */
-  private changed(job: Upload): void {
-    const isOurs = job.entry.fields.fingerprint !== undefined;
-    this.holdings.end(job, isOurs ? CHANGED : STILL_WRITING);
-    const photo = isOurs && photoAt(job.photo.path, job.photo.relative);
-    if (photo) void this.intake.requeue(photo);
+  private replaceChanged(job: Upload): void {
+    const { fields, photo } = job.entry;
+    const isOurs = fields.fingerprint !== undefined;
+    this.jobs.finish(job, isOurs ? CHANGED : STILL_WRITING);
+    const current = isOurs && photoAt(photo.path, photo.relative);
+    if (current) void this.intake.requeue(current);
   }
 
   private async commit(): Promise<void> {
-    const { store, guard, afterCommit } = this.parts;
-    const before = this.holdings.removed;
+    const { parts, jobs, jobLog, leases, redisWindow } = this;
     this.last.commit = performance.now();
-    const { batch, next } = await this.holdings.commit(this.pace, async () => {
+    const flush = async () => {
       if (this.failure instanceof Stalled) throw this.failure;
-      await guard.run((transfer) => store.flush(transfer));
-    });
-    this.lock(next);
-    const overlooked = batch.flatMap((job) => photoBehind(job, this.parts.settings.folder) ?? []);
+      await parts.guard.run((transfer) => parts.store.flush(transfer));
+    };
+    const committing = commitBatch({ ...parts, jobs, jobLog, leases, redisWindow }, flush);
+    const { batch, removed, unblocked } = await committing;
+    this.hasRemovedSinceTakeover ||= removed > 0;
+    this.lock(unblocked);
+    const overlooked = batch.flatMap((job) => photoOfBadEntry(job, parts.settings.folder) ?? []);
     if (overlooked.length > 0 && !this.signal.aborted) void this.intake.feed(overlooked);
-    this.intake.madeRoom(this.holdings.removed - before);
-    if (!this.failure) this.start(afterCommit(batch));
+    this.intake.madeRoom(removed);
+    if (!this.failure) this.tasks.add(parts.afterCommit(batch));
   }
 }

@@ -1,47 +1,45 @@
-import pRetry from "p-retry";
 import { Failure } from "../../core/failure.ts";
-import { count } from "../queue/counters.ts";
+import { retry } from "../../core/wait.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
 import { FolderWatch } from "./intake/watch.ts";
 import { runSession, type WorkerContext } from "./run-session.ts";
-import type { WorkerSession } from "./session.ts";
 
 const BACKOFF = { retries: Number.POSITIVE_INFINITY, minTimeout: 200, maxTimeout: 15_000, randomize: true };
 /** A session that lasts this long, or stores a photo, starts the backoff afresh. */
-const SOUND_MS = 60_000;
+const HEALTHY_MS = 60_000;
 
 const isOutage = (error: unknown): error is Failure =>
   error instanceof Failure && error.outcome === "unreachable";
 
 /** Runs one session after another, through any outage, until `stop`. */
-export async function workUntil(stop: AbortSignal, place: WorkerContext, rescanMs: number): Promise<void> {
-  const { tally, log } = place;
-  let session: WorkerSession | undefined;
+export async function workUntil(stop: AbortSignal, context: WorkerContext, rescanMs: number): Promise<void> {
+  const { totals, log } = context;
   let lastReason: string | undefined;
-  stop.addEventListener("abort", () => session?.stop());
 
   async function attempt(): Promise<void> {
     const began = performance.now();
-    const before = tally.uploaded;
+    const before = totals.counts.uploaded;
     try {
-      await runSession(place, true, (begun) => {
-        session = begun;
-        if (stop.aborted) begun.stop();
-        else new FolderWatch(place, begun, rescanMs).start();
+      await runSession(context, {
+        isEndless: true,
+        begin(session) {
+          session.stopOn(stop);
+          if (!stop.aborted) new FolderWatch(context, session, rescanMs).start();
+        },
       });
     } catch (error) {
       if (!isOutage(error)) throw error;
-      const wasSound = tally.uploaded > before || performance.now() - began > SOUND_MS;
-      if (error instanceof RedisFault) count(place.owed, "errors_redis");
-      const isRepeat = !wasSound && error.message === lastReason;
+      const wasHealthy = totals.counts.uploaded > before || performance.now() - began > HEALTHY_MS;
+      if (error instanceof RedisFault) totals.errorMet("redis");
+      const isRepeat = !wasHealthy && error.message === lastReason;
       log(isRepeat ? "step" : "warning", "outage", { reason: error.message, hint: error.hint });
       lastReason = error.message;
-      if (!wasSound) throw error;
+      if (!wasHealthy) throw error;
     }
   }
 
   while (!stop.aborted) {
-    await pRetry(attempt, { ...BACKOFF, signal: stop, shouldRetry: ({ error }) => isOutage(error) }).catch(
+    await retry(attempt, { ...BACKOFF, signal: stop, shouldRetry: ({ error }) => isOutage(error) }).catch(
       (error) => {
         if (!stop.aborted) throw error;
       },

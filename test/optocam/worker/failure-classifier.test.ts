@@ -1,11 +1,11 @@
 // The worker against a real directory store, behind which each test injects what a remote one can answer.
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { Output } from "../../../src/cli/output.ts";
-import { workerContextOf } from "../../../src/optocam/commands/shared/worker-options.ts";
+import { withWorkerContext } from "../../../src/optocam/library/worker-context.ts";
 import { StallGuard } from "../../../src/optocam/stores/stall.ts";
 import { PhotoRefused, type Store, StoreFault } from "../../../src/optocam/stores/store.ts";
+import type { WorkerContext } from "../../../src/optocam/worker/run-session.ts";
 import { syncOnce } from "../../../src/optocam/worker/sync.ts";
-import { GROUP, QUEUE, Rig } from "../rig.ts";
+import { QUEUE, Rig } from "../rig.ts";
 
 async function syncWith(
   rig: Rig,
@@ -15,43 +15,30 @@ async function syncWith(
   vi.stubEnv("XDG_STATE_HOME", rig.path(".local/state"));
   onTestFinished(() => void vi.unstubAllEnvs());
   const options = {
-    ...{
-      redis: rig.redis.socket,
-      stream: QUEUE,
-      group: GROUP,
-      to: rig.store,
-      camera: "cam",
-      consumer: "test",
-    },
-    ...{
-      concurrency: 4,
-      maxBacklog: 1000,
-      maxRetries: 5,
-      retryDelay: 0,
-      minIdle: 10_000,
-      settle: 0,
-      cacheSize: 1,
-      nice: 0,
-    },
+    ...{ redis: rig.redis.socket, folder: rig.folder, to: rig.store, camera: "cam", consumer: "test" },
+    ...{ concurrency: 4, retryDelay: 0, settle: 0 },
   };
-  const place = await workerContextOf(rig.folder, options, new Output("optocam"), () => {});
-  const { openStore } = place;
-  place.openStore = async (writer) => {
-    const store = await openStore(writer);
-    const put = store.put.bind(store);
-    store.put = async (key, ...rest) => {
-      await onPut(key);
-      return put(key, ...rest);
+  function onStart(context: WorkerContext) {
+    const { openStore } = context;
+    context.openStore = async (writer) => {
+      const store = await openStore(writer);
+      const put = store.put.bind(store);
+      store.put = async (key, ...rest) => {
+        await onPut(key);
+        return put(key, ...rest);
+      };
+      change(store);
+      return store;
     };
-    change(store);
-    return store;
-  };
-  const never = new AbortController().signal;
-  const error = await syncOnce(place, never, never).then(
-    () => undefined,
-    (error) => error,
-  );
-  return { error, ...place.tally };
+  }
+  return withWorkerContext(options, { onStart }, async (context) => {
+    const never = new AbortController().signal;
+    const error = await syncOnce(context, never, never).then(
+      () => undefined,
+      (error) => error,
+    );
+    return { error, ...context.totals.counts };
+  });
 }
 
 const raise = (error: Error) => Promise.reject(error);
@@ -87,7 +74,7 @@ describe("whose fault", () => {
   });
 
   it.each([new PhotoRefused("403", "no"), new StoreFault("500", { maybePhoto: true })])(
-    "a photo that meets '$message' while others pass is charged alone",
+    "a photo that meets '$message' while others pass alone uses a retry",
     async (error) => {
       const rig = await Rig.withRedis();
       rig.photos(8);

@@ -78,7 +78,7 @@ describe("after a fault", () => {
     expect(await rig.json("prune", "--keep", "0", "--same-disk")).toMatchObject({ deletable: 1 });
   });
 
-  it("a clock that is set back holds up no entry that was set down", async () => {
+  it("a clock that is set back holds up no entry that was deferred", async () => {
     const rig = await Rig.withRedis();
     const id = await rig.xadd("a", rig.photo("a.jpg"));
     await rig.db.set("lock:a", "theirs");

@@ -9,10 +9,10 @@ import { printable } from "../../../core/text.ts";
 import { cronLine, syncUnits, workUnits } from "../../maintenance/schedule.ts";
 import { resolveFolder } from "../../photos/scan.ts";
 import { folderOf, storeOf } from "../shared/options.ts";
-import { type WorkerOptions, withWorker } from "../shared/worker-options.ts";
+import { type WorkerFlags, withWorker } from "../shared/worker-options.ts";
 import { scheduledSettings } from "./settings.ts";
 
-interface Options extends WorkerOptions {
+interface Options extends WorkerFlags {
   every: number;
   systemd?: boolean;
   work?: boolean;

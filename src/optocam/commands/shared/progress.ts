@@ -1,13 +1,10 @@
 import type { Output } from "../../../cli/output.ts";
-import type { RunTotals } from "../../worker/jobs/job.ts";
+import type { Progress, RunTotals } from "../../worker/totals.ts";
 import { size, span } from "./format.ts";
 
 const BAR_CELLS = 20;
 
-export function progressLine(
-  { photos, bytes, photosDone, bytesDone }: RunTotals["progress"],
-  elapsedMs: number,
-): string {
+export function progressLine({ photos, bytes, photosDone, bytesDone }: Progress, elapsedMs: number): string {
   const total = Math.max(bytes, bytesDone);
   const filled = total > 0 ? Math.round((BAR_CELLS * bytesDone) / total) : 0;
   const rate = (bytesDone * 1000) / elapsedMs;

@@ -17,7 +17,7 @@ import { openStore } from "../../stores/open.ts";
 import { StoreFault } from "../../stores/store.ts";
 import { size } from "../shared/format.ts";
 import { folderOf, openQueue, storeOf } from "../shared/options.ts";
-import type { WorkerOptions } from "../shared/worker-options.ts";
+import type { WorkerFlags } from "../shared/worker-options.ts";
 
 interface Left {
   path: string;
@@ -25,7 +25,7 @@ interface Left {
 }
 
 /** This camera's records of the store. Undefined where there are none, so that every photo would go. */
-async function openRecords(folder: string, options: WorkerOptions, io: Output): Promise<Queue | undefined> {
+async function openRecords(folder: string, options: WorkerFlags, io: Output): Promise<Queue | undefined> {
   const to = storeOf(options);
   if (options.newStore || (options.redis === undefined && !hasPrivateRedis())) return undefined;
   const camera = await thisCamera(options.camera);
@@ -47,7 +47,7 @@ async function openRecords(folder: string, options: WorkerOptions, io: Output): 
 }
 
 /** The photos that have not arrived, and are neither dead letters nor dropped. */
-async function stillOwed(queue: Queue, photos: Photo[]): Promise<Photo[]> {
+async function stillToSend(queue: Queue, photos: Photo[]): Promise<Photo[]> {
   const paths = photos.map(({ path }) => path);
   const [givenUp, keys] = await Promise.all([
     queue.redis.call<(string | null)[]>("HMGET", keyOf(queue, "excluded"), ...paths),
@@ -56,7 +56,7 @@ async function stillOwed(queue: Queue, photos: Photo[]): Promise<Photo[]> {
   return photos.filter((photo, at) => keys[at] === undefined && givenUp[at] !== photo.fingerprint);
 }
 
-export async function dryRun(given: string | undefined, options: WorkerOptions, io: Output): Promise<void> {
+export async function dryRun(given: string | undefined, options: WorkerFlags, io: Output): Promise<void> {
   const folder = resolveFolder(folderOf(given));
   const queue = await openRecords(folder, options, io);
   const readiness = new Readiness(folder, options.settle);
@@ -71,7 +71,7 @@ export async function dryRun(given: string | undefined, options: WorkerOptions, 
     onProblem: (path, reason) => unreadable.push({ path, reason }),
   });
   for (const page of inPages(photos, 500)) {
-    for (const photo of queue ? await stillOwed(queue, page) : page) {
+    for (const photo of queue ? await stillToSend(queue, page) : page) {
       const reason = reasonUnreadable(photo);
       if (reason) unreadable.push({ path: photo.path, reason });
       else if (!readiness.isReady(photo)) waiting.push(photo.path);

@@ -4,28 +4,20 @@ import { stopSignal } from "../../../cli/signals.ts";
 import { duration, timerDuration } from "../../../cli/values.ts";
 import { Failure } from "../../../core/failure.ts";
 import { plural, printable } from "../../../core/text.ts";
-import { withLock } from "../../local/lock.ts";
+import { syncFolder } from "../../library/sync.ts";
+import type { EventListener, SyncResult } from "../../library/types.ts";
 import { lowerPriority } from "../../local/priority.ts";
-import { UNREADABLE_HINT } from "../../photos/scan.ts";
 import { waitedMs } from "../../photos/waited.ts";
 import { ranSupervised } from "../../stores/directory/supervisor.ts";
-import type { Log } from "../../worker/jobs/job.ts";
 import type { WorkerContext } from "../../worker/run-session.ts";
-import { syncOnce } from "../../worker/sync.ts";
-import { type WorkerOptions, withWorker, workerContextOf } from "../shared/worker-options.ts";
+import { tuneProcess, type WorkerFlags, withWorker } from "../shared/worker-options.ts";
 
-interface Options extends WorkerOptions {
-  dryRun?: boolean;
-  maxTime?: number;
-  warnAfter: number;
-}
-
-/** Long enough to settle a race between two syncs that start together. */
-const LOCK_WAIT_MS = 60;
+type Options = WorkerFlags & { dryRun?: boolean; maxTime?: number; warnAfter: number };
 
 const logTo =
-  (io: Output): Log =>
+  (io: Output): EventListener =>
   (level, event, fields = {}) => {
+    if (event === "notice") return io.note(String(fields.reason));
     if (io.options.trace) return io.trace("worker", { image_id: fields.image_id, event, ...fields });
     if (level === "step" || (level === "info" && event !== "backlog_full" && event !== "cleared")) return;
     const about = `${fields.image_id ?? fields.path ?? `entry ${fields.entry_id}`}: ${event}: ${fields.reason}`;
@@ -37,15 +29,7 @@ const logTo =
       );
   };
 
-function countsOf({ tally, scanner: { skipped, unreadable } }: WorkerContext) {
-  const { queued, uploaded, already_stored, failed, dead, damaged, bytes } = tally;
-  const ms = Math.round(performance.now());
-  return { queued, uploaded, already_stored, skipped, failed: failed + unreadable, dead, damaged, bytes, ms };
-}
-
-type Result = ReturnType<typeof countsOf> & Awaited<ReturnType<typeof syncOnce>>;
-
-async function summary(result: Result): Promise<string> {
+async function summary(result: SyncResult): Promise<string> {
   const { size, span } = await import("../shared/format.ts");
   const { uploaded, already_stored, waiting, skipped, dead_letters } = result;
   const store = printable(result.store);
@@ -87,44 +71,34 @@ export const define: Define = (command, io) => {
     .action(async (given: string | undefined, options: Options) => {
       if (await ranSupervised(options.to, () => lowerPriority(options.nice))) return;
       if (options.dryRun) return (await import("./dry-run.ts")).dryRun(given, options, io);
-      const place = await workerContextOf(given, options, io, logTo(io));
-      const { tally, settings, scanner } = place;
-      const stop = stopSignal();
-      const deadline = new AbortController();
-      if (options.maxTime) setTimeout(() => deadline.abort(), options.maxTime);
-      let result: Result;
+      let context: WorkerContext | undefined;
       try {
-        const left = await withLock(`syncing ${settings.folder}`, LOCK_WAIT_MS, async () => {
-          if (io.stderr.isTerminal) await (await import("../shared/progress.ts")).showProgress(io, tally);
-          return syncOnce(place, stop, deadline.signal);
-        });
-        result = { ...countsOf(place), ...left };
-      } catch (error) {
-        if (!(error instanceof Failure)) throw error;
-        const isOutage = error.outcome === "unreachable" || error.outcome === "busy";
-        const routine =
-          isOutage && io.options.quiet && waitedMs(settings.folder, scanner.filter) < options.warnAfter;
-        const waiting = Math.max(
-          0,
-          tally.progress.photos - tally.uploaded - tally.already_stored - tally.failed - tally.dead,
+        const result = await syncFolder(
+          { ...options, folder: given, signal: stopSignal(), trace: io.options.trace, onEvent: logTo(io) },
+          {
+            ...tuneProcess(options),
+            async onStart(started) {
+              context = started;
+              if (io.stderr.isTerminal)
+                await (await import("../shared/progress.ts")).showProgress(io, started.totals);
+            },
+          },
         );
-        const render = () => `Stored ${plural(tally.uploaded, "photo")} before the sync had to stop.`;
-        return io.fail(error.with({ ...countsOf(place), waiting }), {
-          routine,
-          ...(tally.uploaded > 0 && { render }),
-        });
+        return io.result(result, () => summary(result));
+      } catch (error) {
+        if (!(error instanceof Failure && context)) throw error;
+        return reportFailure(error, context, options, io);
       }
-      const render = () => summary(result);
-      if (stop.aborted) {
-        const hint = "Run it again to store the rest.";
-        return io.fail(new Failure("cancelled", "The sync was stopped.", { fields: result, hint }), {
-          render,
-        });
-      }
-      if (result.failed + result.dead === 0) return io.result(result, render);
-      const message = `${plural(result.failed + result.dead, "photo")} could not be stored.`;
-      const retried = tally.failed > 0 ? "The next syncs try again. See: optocam pending" : UNREADABLE_HINT;
-      const hint = result.dead > 0 ? "See: optocam dead" : retried;
-      return io.fail(new Failure("failed", message, { fields: result, hint }), { render });
     });
 };
+
+function reportFailure(failure: Failure, { scanner, totals }: WorkerContext, options: Options, io: Output) {
+  const hasRunToEnd = "dead_letters" in failure.fields;
+  if (hasRunToEnd) return io.fail(failure, { render: () => summary(failure.fields as SyncResult) });
+  const isOutage = failure.outcome === "unreachable" || failure.outcome === "busy";
+  const routine =
+    isOutage && io.options.quiet && waitedMs(scanner.folder, scanner.filter) < options.warnAfter;
+  const { uploaded } = totals.counts;
+  const render = () => `Stored ${plural(uploaded, "photo")} before the sync had to stop.`;
+  return io.fail(failure, { routine, ...(uploaded > 0 && { render }) });
+}

@@ -4,7 +4,7 @@ import { messageOf } from "../../../core/failure.ts";
 import type { Camera } from "../../local/camera.ts";
 import { endNotification, leaseNotification } from "../../queue/dead.ts";
 import type { Queue } from "../../queue/script.ts";
-import type { Log } from "../jobs/job.ts";
+import type { Log } from "../settings.ts";
 
 const TIMEOUT_MS = 4000;
 

@@ -2,29 +2,29 @@ import { FileChanged, readPhoto, Unreadable } from "../../photos/reading.ts";
 import { type CacheSettings, cachePhoto } from "../../queue/cache.ts";
 import { RedisFault } from "../../queue/redis/connection.ts";
 import type { Queue } from "../../queue/script.ts";
-import { imageOf, type Job, type Log } from "../jobs/job.ts";
+import type { ValidEntry } from "../jobs/job.ts";
+import type { Log } from "../settings.ts";
 
 /** Caches photos that are already stored, so a failure here costs only a preview. */
 export async function cachePreviews(
   queue: Queue,
-  jobs: Job[],
+  entries: ValidEntry[],
   cache: CacheSettings,
   log: Log,
 ): Promise<void> {
   // Whatever else is sent would only be evicted by these.
   let budget = cache.budgetBytes;
-  const newestFirst = jobs.toSorted((a, b) => b.entry.takenAt - a.entry.takenAt);
+  const newestFirst = entries.toSorted((a, b) => b.takenAt - a.takenAt);
   const fitting = newestFirst.filter(({ photo }) => {
-    if (!photo || photo.size > budget) return false;
+    if (photo.size > budget) return false;
     budget -= photo.size;
     return true;
   });
-  for (const job of fitting.reverse()) {
-    const imageId = imageOf(job);
-    const ttlMs = Number(/^\d{1,12}$/.exec(job.entry.fields.cache_ms ?? "")?.[0] ?? 0) || cache.ttlMs;
-    if (!job.photo || !ttlMs) continue;
+  for (const { imageId, photo, fields } of fitting.reverse()) {
+    const ttlMs = Number(/^\d{1,12}$/.exec(fields.cache_ms ?? "")?.[0] ?? 0) || cache.ttlMs;
+    if (!ttlMs) continue;
     try {
-      const content = await readPhoto(job.photo);
+      const content = await readPhoto(photo);
       const copy = { ...cache, ttlMs, imageId, sha256: content.sha256, size: content.size };
       log("step", (await cachePhoto(queue, copy, content.chunks())) ? "cached" : "not_cached", {
         image_id: imageId,

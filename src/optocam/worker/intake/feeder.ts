@@ -6,13 +6,13 @@ import type { Photo } from "../../photos/scan.ts";
 import { arrivedPages, enqueue, notArrived, noteArrivedPages } from "../../queue/enqueue.ts";
 import type { EntryFields } from "../../queue/entries.ts";
 import type { Queue } from "../../queue/script.ts";
-import type { Log } from "../jobs/job.ts";
-import { Uplink } from "../uplink.ts";
+import type { Log } from "../settings.ts";
+import { redisWindow, type Window } from "../window.ts";
 
 /** Enough to hide a distant Redis's round trips. */
 const PAGES_IN_FLIGHT = 6;
 
-export interface Feeding {
+export interface FeedOptions {
   queue: Queue;
   camera: Camera;
   /** Unset for `enqueue`, whose entries any of this camera's workers may take. */
@@ -20,11 +20,13 @@ export interface Feeding {
   readiness: Readiness;
   maxBacklog: number;
   log: Log;
+  /** Shared with the commits of a worker that uses the same connection. */
+  redisWindow?: Window;
   /** Photos are on their way to Redis, so a claim sent now will find them. */
   onOffered?(): void;
-  /** Told of each photo that is now in line, and whether this call put it there. */
-  onInLine?(photo: Photo, isNew: boolean): void;
-  /** Call before adding. What it gives resolves to whether room may have been made since. */
+  /** Told of each photo that is now in the queue, and whether this call put it there. */
+  onInQueue?(photo: Photo, isNew: boolean): void;
+  /** Call before adding. What it gives waits for room in the backlog, and is false if none will come. */
   watchRoom?(): () => Promise<boolean>;
   signal?: AbortSignal;
   /** The photos are the whole of `folder`. Pages of them that had all arrived need not cross the link again. */
@@ -33,23 +35,25 @@ export interface Feeding {
   again?: boolean | undefined;
 }
 
-export interface Fed {
+export interface FeedResult {
   queued: number;
-  /** Stored, in line already, dead or dropped. */
+  /** Stored, queued already, dead or dropped. */
   known: number;
   unfinished: number;
   /** Left in the folder because the backlog is full. */
   heldBack: number;
 }
 
-/** Puts in line each finished photo that has not arrived. */
-export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<Fed> {
-  const { queue, camera, folder, readiness, maxBacklog, log } = feeding;
-  const fed: Fed = { queued: 0, known: 0, unfinished: 0, heldBack: 0 };
-  const before = folder && feeding.isWholeFolder ? await arrivedPages(queue, { folder }) : undefined;
+/** Queues each finished photo that has not arrived. */
+export async function feed(photos: Iterable<Photo>, options: FeedOptions): Promise<FeedResult> {
+  const { queue, camera, folder, readiness, maxBacklog, log } = options;
+  const fed: FeedResult = { queued: 0, known: 0, unfinished: 0, heldBack: 0 };
+  const before = folder && options.isWholeFolder ? await arrivedPages(queue, { folder }) : undefined;
   const knownPages = new Set(before?.digests.split(" "));
   const arrived: string[] = [];
-  const uplink = new Uplink();
+  const window = options.redisWindow ?? redisWindow();
+  const inFlight = new Set<Promise<unknown>>();
+  let photosInFlight = 0;
   let hasWarned = false;
   const fieldsOf = (photo: Photo): EntryFields => ({
     image_id: imageId(camera, photo.relative),
@@ -59,14 +63,13 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
     size: String(photo.size),
     fingerprint: photo.fingerprint,
     folder,
-    again: feeding.again ? "1" : undefined,
+    again: options.again ? "1" : undefined,
   });
 
   /** Gives the photos that found no room. */
   async function offer(ready: Photo[]): Promise<Photo[]> {
-    if (feeding.signal?.aborted) return [];
     const offering = enqueue(queue, { entries: ready.map(fieldsOf), maxBacklog });
-    feeding.onOffered?.();
+    options.onOffered?.();
     const admissions = await offering;
     return ready.filter((photo, index) => {
       const admission = admissions[index];
@@ -74,14 +77,35 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
       fed[admission === "queued" ? "queued" : "known"]++;
       if (admission === "queued") log("step", "queued", { image_id: imageId(camera, photo.relative) });
       if (admission === "queued" || admission === "already-queued")
-        feeding.onInLine?.(photo, admission === "queued");
+        options.onInQueue?.(photo, admission === "queued");
       return false;
     });
   }
 
+  /** As `offer`, but keeps to the window, since heartbeats and commits wait behind these commands. */
+  async function offerPaced(ready: Photo[]): Promise<Photo[]> {
+    const withoutRoom: Photo[] = [];
+    for (let sent = 0; sent < ready.length; ) {
+      while (photosInFlight >= window.size) await Promise.race(inFlight);
+      if (options.signal?.aborted) break;
+      const part = ready.slice(sent, sent + window.size);
+      const confirm = window.begin();
+      sent += part.length;
+      photosInFlight += part.length;
+      const offering = offer(part).finally(() => {
+        photosInFlight -= part.length;
+        inFlight.delete(offering);
+      });
+      inFlight.add(offering);
+      withoutRoom.push(...(await offering));
+      confirm(part.length);
+    }
+    return withoutRoom;
+  }
+
   // What arrives during the scan is still not added twice: `enqueue` looks for itself.
   const unknownIn = (page: Photo[]) =>
-    feeding.again || before?.hasAny === false ? page : notArrived(queue, page);
+    options.again || before?.hasAny === false ? page : notArrived(queue, page);
 
   async function feedPage(page: Photo[]): Promise<void> {
     const digest = digestOf(page);
@@ -91,8 +115,8 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
     fed.known += page.length - unknown.length;
     fed.unfinished += unknown.length - rest.length;
     while (rest.length > 0) {
-      const roomWasMade = feeding.watchRoom?.();
-      rest = await uplink.carry(rest, offer);
+      const roomWasMade = options.watchRoom?.();
+      rest = await offerPaced(rest);
       if (rest.length === 0) return;
       if (!hasWarned) log("info", "backlog_full", { max_backlog: maxBacklog });
       hasWarned = true;
@@ -103,7 +127,7 @@ export async function feed(photos: Iterable<Photo>, feeding: Feeding): Promise<F
 
   function* untilStopped() {
     for (const page of stablePages(photos)) {
-      if (feeding.signal?.aborted) return;
+      if (options.signal?.aborted) return;
       yield page;
     }
   }

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import type { Photo, ScanOptions } from "../../photos/scan.ts";
 import { reportUnreadable } from "../../queue/unreadable.ts";
-import type { RunTotals } from "../jobs/job.ts";
-import { type Fed, type Feeding, feed } from "./feeder.ts";
+import type { RunTotals } from "../totals.ts";
+import { type FeedOptions, type FeedResult, feed } from "./feeder.ts";
 import type { Scanner } from "./scanner.ts";
 
-interface Parts extends Omit<Feeding, "onOffered" | "onInLine" | "watchRoom" | "isWholeFolder"> {
-  tally: RunTotals;
+interface Parts extends Omit<FeedOptions, "onOffered" | "onInQueue" | "watchRoom" | "isWholeFolder"> {
+  totals: RunTotals;
   isEndless: boolean;
   /** Aborts when the session takes no more work. */
   signal: AbortSignal;
@@ -16,13 +16,13 @@ interface Parts extends Omit<Feeding, "onOffered" | "onInLine" | "watchRoom" | "
   onFailure(error: unknown): void;
 }
 
-/** Each waiting page that is woken crosses the link again, so they are woken as far as there is room. */
+/** A page of photos that is woken is sent to Redis again, so one is woken for each this many free places. */
 const ROOM_PER_PAGE = 100;
 
 /** A session's feeds, which wait for its commits when the backlog is full. */
 export class Intake {
-  /** Photos that changed under us and could not be queued again yet. */
-  unsettled = 0;
+  /** Photos that changed after they were queued, and could not be queued again yet. */
+  stillChanging = 0;
   private feeds = 0;
   private timesRoomWasMade = 0;
   private readonly awaitingRoom: (() => void)[] = [];
@@ -39,20 +39,18 @@ export class Intake {
   /** Queues photos. Resolves to undefined if that failed, which also ends the session. */
   async feed(
     photos: Iterable<Photo>,
-    options: Pick<Feeding, "signal" | "isWholeFolder"> = {},
-  ): Promise<Fed | undefined> {
-    const { tally, onQueued, onChange, onFailure } = this.parts;
+    options: Pick<FeedOptions, "signal" | "isWholeFolder"> = {},
+  ): Promise<FeedResult | undefined> {
+    const { totals, onQueued, onChange, onFailure } = this.parts;
     this.feeds++;
     try {
       return await feed(photos, {
         ...this.parts,
         ...options,
-        // After the other pages that go now: a short first page would make for a short first claim.
+        // Claim after the other pages of this turn have been sent too, so that the first claim is a full one.
         onOffered: () => setImmediate(onQueued),
-        onInLine(photo, isNew) {
-          tally.queued += isNew ? 1 : 0;
-          tally.progress.photos++;
-          tally.progress.bytes += photo.size;
+        onInQueue(photo, isNew) {
+          totals.photoQueued(photo.size, isNew);
           onQueued();
         },
         watchRoom: () => this.watchRoom(),
@@ -69,8 +67,8 @@ export class Intake {
   /** Queues the whole folder, and records for `status` what the scan could not read. */
   async feedFolder(
     scanner: Scanner,
-    { onFolder, ...options }: Pick<Feeding, "signal"> & Pick<ScanOptions, "onFolder">,
-  ): Promise<Fed | undefined> {
+    { onFolder, ...options }: Pick<FeedOptions, "signal"> & Pick<ScanOptions, "onFolder">,
+  ): Promise<FeedResult | undefined> {
     this.feeds++;
     const fed = await this.feed(scanner.photos(onFolder), { ...options, isWholeFolder: true });
     if (fed && !options.signal?.aborted) await this.report(scanner).catch(this.parts.onFailure);
@@ -96,7 +94,7 @@ export class Intake {
     const isRepeat = this.requeued.has(photo.path);
     if (!this.parts.isEndless) this.requeued.add(photo.path);
     const fed = isRepeat ? undefined : await this.feed([photo]);
-    if (!fed || fed.unfinished + fed.heldBack > 0) this.unsettled++;
+    if (!fed || fed.unfinished + fed.heldBack > 0) this.stillChanging++;
   }
 
   madeRoom(entries: number): void {

@@ -1,6 +1,6 @@
 import type { PhotoFilter } from "../../photos/filter.ts";
 import { type Photo, type ScanOptions, scan } from "../../photos/scan.ts";
-import type { Log } from "../jobs/job.ts";
+import type { Log } from "../settings.ts";
 
 /** Scans a worker's folder, and keeps count of what the latest scan left there. */
 export class Scanner {

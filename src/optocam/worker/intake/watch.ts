@@ -5,9 +5,9 @@ import { Readiness } from "../../photos/finished.ts";
 import { isWanted, photoAt } from "../../photos/scan.ts";
 import type { WorkerContext } from "../run-session.ts";
 import type { WorkerSession } from "../session.ts";
-import type { Fed } from "./feeder.ts";
+import type { FeedResult } from "./feeder.ts";
 
-/** Lets the writes of one photo make one look. */
+/** Gathers the change events of one photo, so that its file is checked once. */
 const GATHER_MS = 20;
 const FULL_RESCAN_MS = 2000;
 /** Past this many changed names, a scan is cheaper than keeping them. */
@@ -24,15 +24,15 @@ export class FolderWatch {
   private readonly readiness: Readiness;
   private scanAt = 0;
   private isScanning = false;
-  private isLooking = false;
+  private isChecking = false;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly place: WorkerContext,
+    private readonly context: WorkerContext,
     private readonly session: WorkerSession,
     private readonly rescanMs: number,
   ) {
-    this.readiness = new Readiness(place.settings.folder, place.settings.settleMs);
+    this.readiness = new Readiness(context.settings.folder, context.settings.settleMs);
   }
 
   start(): void {
@@ -50,8 +50,8 @@ export class FolderWatch {
     this.timer = setTimeout(() => void this.scan(), Math.max(0, this.scanAt - performance.now()));
   }
 
-  private followUp({ unfinished = 0, heldBack = 0 }: Partial<Fed> = {}): void {
-    if (unfinished > 0) this.scanWithin(this.place.settings.settleMs + GATHER_MS);
+  private followUp({ unfinished = 0, heldBack = 0 }: Partial<FeedResult> = {}): void {
+    if (unfinished > 0) this.scanWithin(this.context.settings.settleMs + GATHER_MS);
     if (heldBack > 0) this.scanWithin(FULL_RESCAN_MS);
   }
 
@@ -61,7 +61,7 @@ export class FolderWatch {
     // A folder may have been replaced, so each scan watches afresh.
     const old = this.watchers.splice(0);
     const onFolder = (path: string, below: string) => this.watch(path, below);
-    this.followUp(await this.session.intake.feedFolder(this.place.scanner, { onFolder }));
+    this.followUp(await this.session.intake.feedFolder(this.context.scanner, { onFolder }));
     for (const watcher of old) watcher.close();
     this.isScanning = false;
     this.scanWithin(this.rescanMs);
@@ -73,18 +73,18 @@ export class FolderWatch {
       const watcher = watch(folder, (_, name) => this.noticed(folder, below, name));
       this.watchers.push(watcher.on("error", () => this.scanWithin(FULL_RESCAN_MS)));
     } catch (error) {
-      this.place.log("info", "not_watching", { path: folder, reason: messageOf(error) });
+      this.context.log("info", "not_watching", { path: folder, reason: messageOf(error) });
     }
   }
 
   private noticed(folder: string, below: string, name: string | null): void {
     if (name?.startsWith(".")) return;
     const path = join(folder, name ?? "");
-    const isPhoto = name !== null && isWanted(this.place.scanner.filter, name, below + name);
+    const isPhoto = name !== null && isWanted(this.context.scanner.filter, name, below + name);
     if (isPhoto && this.changed.size < MOST_CHANGES) {
       this.changed.set(path, below + name);
-      if (!this.isLooking) setTimeout(() => void this.look(), GATHER_MS);
-      this.isLooking = true;
+      if (!this.isChecking) setTimeout(() => void this.checkChanged(), GATHER_MS);
+      this.isChecking = true;
     } else if (isPhoto || this.orRescan(() => lstatSync(path, { throwIfNoEntry: false })?.isDirectory())) {
       this.scanWithin(GATHER_MS);
     }
@@ -100,17 +100,17 @@ export class FolderWatch {
     }
   }
 
-  private async look(): Promise<void> {
+  private async checkChanged(): Promise<void> {
     const photos = [...this.changed].flatMap(
       ([path, name]) => this.orRescan(() => photoAt(path, name)) ?? [],
     );
     this.changed.clear();
-    // Judged here first, so that a recording in progress costs no round trips.
+    // Checked here first, so that a recording in progress costs no round trips.
     const ready = photos.filter((photo) => this.readiness.isReady(photo));
     this.followUp({ unfinished: photos.length - ready.length });
     if (ready.length > 0 && !this.session.signal.aborted)
       this.followUp(await this.session.intake.feed(ready));
-    this.isLooking = this.changed.size > 0;
-    if (this.isLooking) setTimeout(() => void this.look(), GATHER_MS);
+    this.isChecking = this.changed.size > 0;
+    if (this.isChecking) setTimeout(() => void this.checkChanged(), GATHER_MS);
   }
 }

@@ -3,11 +3,11 @@ import { type ClaimRequest, claim, takeOver } from "../../queue/claim.ts";
 import type { StreamEntry } from "../../queue/entries.ts";
 import { consumers } from "../../queue/fleet.ts";
 import { list, type Queue } from "../../queue/script.ts";
-import type { Log, WorkerSettings } from "./job.ts";
+import type { Log, WorkerSettings } from "../settings.ts";
 
-/** Fresh photos that may leave the line in one claim. */
-const JUMPS = 4;
-const PASS_EVERY_MS = 2000;
+/** Fresh photos that one claim may take ahead of older entries. */
+const MAX_FRESH = 4;
+const TAKEOVER_EVERY_MS = 2000;
 
 export type Capacity = Pick<ClaimRequest, "count" | "bytes">;
 
@@ -16,84 +16,81 @@ export interface ClaimResult {
   now: number;
 }
 
-interface Pass {
+/** One walk through the pending list, a page at a time. */
+interface Takeover {
   cursor?: string | undefined;
+  /** Consumers whose process has ended. */
   gone?: string[];
   examined: number;
-  holdsUpLine?: boolean;
+  /** A claim stopped at an entry that was moved to the back, and must be repeated after this takeover. */
+  isBlockingClaims?: boolean;
 }
 
-/** Finds work in two places: the line of new entries, and passes over the pending list. */
+interface Parts {
+  queue: Queue;
+  consumer: string;
+  settings: WorkerSettings;
+  isEndless: boolean;
+  log: Log;
+}
+
+/** Finds work in two places: new entries in the stream, and abandoned or due ones in the pending list. */
 export class Claimer {
-  /** New entries may be in line. */
+  /** The stream may hold entries that nobody has claimed. */
   mayHaveMore = true;
   /** A fresh photo may be behind more entries than there is room for. */
   mayHaveFresh = true;
-  /** The pass under way. */
-  private pass: Pass | undefined = { examined: 0 };
-  private nextPassAt = 0;
+  private takeover: Takeover | undefined = { examined: 0 };
+  private nextTakeoverAt = 0;
 
-  constructor(
-    private readonly queue: Queue,
-    private readonly consumer: string,
-    private readonly settings: WorkerSettings,
-    private readonly isEndless: boolean,
-    private readonly log: Log,
-  ) {}
+  constructor(private readonly parts: Parts) {}
 
   get isTakingOver(): boolean {
-    return this.pass !== undefined;
+    return this.takeover !== undefined;
   }
 
   expectMore(): void {
     this.mayHaveMore = this.mayHaveFresh = true;
   }
 
-  startPassIfDue(): void {
-    if (performance.now() >= this.nextPassAt) this.pass ??= { examined: 0 };
+  startTakeoverIfDue(): void {
+    if (performance.now() >= this.nextTakeoverAt) this.takeover ??= { examined: 0 };
   }
 
   async claim(room: Capacity, newerThan: number): Promise<ClaimResult> {
-    const { consumer, settings } = this;
+    const { queue, consumer, settings } = this.parts;
     this.mayHaveMore = this.mayHaveFresh = false;
-    const found = await claim(this.queue, {
+    const found = await claim(queue, {
       consumer,
       lane: settings.lane,
       ...room,
-      maxFresh: JUMPS,
+      maxFresh: MAX_FRESH,
       newerThan,
       isTakingOver: this.isTakingOver,
     });
-    if (found.awaitsTakeover && this.pass) this.pass.holdsUpLine = true;
+    if (found.awaitsTakeover && this.takeover) this.takeover.isBlockingClaims = true;
     else this.mayHaveMore ||= found.hasMore || found.awaitsTakeover;
     return { entries: list(found.entries), now: found.now };
   }
 
   async takeOver(room: Capacity): Promise<ClaimResult> {
-    const { queue, consumer, settings, pass = { examined: 0 } } = this;
+    const { queue, consumer, settings, isEndless, log } = this.parts;
     const { lane, minIdleMs, folder, camera } = settings;
-    pass.gone ??= (await consumers(queue)).filter((name) => isGone(camera, name));
-    const { cursor, gone } = pass;
-    const found = await takeOver(queue, {
-      consumer,
-      lane,
-      ...room,
-      cursor,
-      gone,
-      minIdleMs,
-      folder,
-      includeOwn: this.isEndless,
-    });
+    const { takeover = { examined: 0 } } = this;
+    takeover.gone ??= (await consumers(queue)).filter((name) => isGone(camera, name));
+    const { cursor, gone } = takeover;
+    const request = { consumer, lane, ...room, cursor, gone, minIdleMs, folder, includeOwn: isEndless };
+    const found = await takeOver(queue, request);
     for (const entry_id of list(found.deleted)) {
-      this.log("info", "cleared", { entry_id, consumer, reason: "the entry was deleted from the stream" });
+      log("info", "cleared", { entry_id, consumer, reason: "the entry was deleted from the stream" });
     }
-    pass.cursor = found.next;
-    pass.examined += found.examined;
+    takeover.cursor = found.next;
+    takeover.examined += found.examined;
     if (!found.next) {
-      this.pass = undefined;
-      this.mayHaveMore ||= pass.holdsUpLine ?? false;
-      // A long list is gone over less often.
-      this.nextPassAt = performance.now() + PASS_EVERY_MS + pass.examined;
+      this.takeover = undefined;
+      this.mayHaveMore ||= takeover.isBlockingClaims ?? false;
+      // A millisecond more for each entry, so that a long list is walked less often.
+      this.nextTakeoverAt = performance.now() + TAKEOVER_EVERY_MS + takeover.examined;
     }
     return { entries: list(found.entries), now: found.now };
   }

@@ -1,70 +1,45 @@
-import type { TraceFields } from "../../../core/trace.ts";
-import type { Camera } from "../../local/camera.ts";
+// A job is a stream entry from its claim until its result is committed.
+//
+//   claimed ──▶ locked ──▶ sending ──▶ finished ──▶ (committed and forgotten)
+//                  ▲         │  │         ▲
+//                  └─────────┘  └─▶ refused
+//                  store fault
+//
+// A job can also go from any state straight to `finished`: its entry is bad, its image is locked by someone
+// else, another consumer has taken it, or the worker stops.
 import type { Photo } from "../../photos/scan.ts";
-import type { CacheSettings } from "../../queue/cache.ts";
-import type { Lane } from "../../queue/claim.ts";
 import type { EntryCommit, EntryResult } from "../../queue/commit.ts";
 import type { StreamEntry } from "../../queue/entries.ts";
 
-export interface WorkerSettings {
-  camera: Camera;
-  /** A real path. */
-  folder: string;
-  /** The start of each consumer name. */
-  consumer: string;
-  lane: Lane | undefined;
-  concurrency: number;
-  bytesPerSecond: number | undefined;
-  maxBacklog: number;
-  maxRetries: number;
-  retryDelayMs: number;
-  minIdleMs: number;
-  settleMs: number;
-  cache: CacheSettings;
-  notify: URL | undefined;
-  /** Without it, the log drops each `step`, so they need not be made. */
-  trace: boolean;
+/** An entry that is well formed, and names a file that this worker may send. */
+export interface ValidEntry extends StreamEntry {
+  imageId: string;
+  photo: Photo;
 }
 
-/** `step` shows only under `--trace`; `warning` needs a person. */
-export type LogLevel = "step" | "info" | "warning";
+export type JobState =
+  /** Waits for the lock on its image. */
+  | { name: "claimed" }
+  /** Waits in a lane for its turn on the link. */
+  | { name: "locked" }
+  | { name: "sending"; since: number }
+  /** The store refused it. What happens to other photos will show whose fault that is. */
+  | { name: "refused" }
+  /** Waits for the next commit. */
+  | { name: "finished"; result: EntryResult; sendingSince: number };
 
-export type Log = (level: LogLevel, event: string, fields?: TraceFields) => void;
-
-/** An entry in this worker's hands. */
-export interface Job {
-  entry: StreamEntry;
-  times: EntryCommit["times"];
-  /** Redis's clock less our monotonic one. */
-  clockOffset: number;
-  /** Set once the entry has proved to name a file that may be sent. */
-  photo?: Photo;
-  /** Of our entries for its image, this is the one that may hold the lock. */
-  hasTurn?: boolean;
-  startedAt?: number;
-  /** How often the store faulted on it. */
-  faults: number;
-  /** The store failed it in a way that the photo may have caused. */
-  isSuspect?: boolean;
-  ending?: EntryResult;
+export interface Job<Entry extends StreamEntry = StreamEntry | ValidEntry> {
+  readonly entry: Entry;
+  /** Only `JobTable` changes it. */
+  readonly state: JobState;
+  /** When it reached each state, on Redis's clock, for `optocam trace`. */
+  readonly times: EntryCommit["times"];
 }
 
-export type Upload = Job & { photo: Photo };
+export type Upload = Job<ValidEntry>;
 
-export const imageOf = (job: Job) => job.entry.fields.image_id ?? "";
+export type FinishedJob = Job & { state: { name: "finished" } };
 
-export const redisTime = (job: Job) => Math.round(performance.now() + job.clockOffset);
+export const photoOf = ({ entry }: Job) => ("photo" in entry ? entry.photo : undefined);
 
-/** What a run has done so far. */
-export class RunTotals {
-  queued = 0;
-  uploaded = 0;
-  /** The store held these already. */
-  already_stored = 0;
-  damaged = 0;
-  failed = 0;
-  dead = 0;
-  bytes = 0;
-  /** For the progress bar. */
-  readonly progress = { photos: 0, bytes: 0, photosDone: 0, bytesDone: 0, movedAt: performance.now() };
-}
+export const isFinished = (job: Job): job is FinishedJob => job.state.name === "finished";

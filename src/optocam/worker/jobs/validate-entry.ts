@@ -8,8 +8,9 @@ import type { Readiness } from "../../photos/finished.ts";
 import { Unreadable } from "../../photos/reading.ts";
 import { isMediaName, isWithin, type Photo, pathBelow, photoAt } from "../../photos/scan.ts";
 import type { EntryResult } from "../../queue/commit.ts";
-import { type EntryFields, LONGEST_FIELD } from "../../queue/entries.ts";
-import type { Job, WorkerSettings } from "./job.ts";
+import { type EntryFields, LONGEST_FIELD, type StreamEntry } from "../../queue/entries.ts";
+import type { WorkerSettings } from "../settings.ts";
+import { type FinishedJob, photoOf, type ValidEntry } from "./job.ts";
 
 export const STILL_WRITING: EntryResult = { kind: "waiting", reason: "the file is still being written" };
 export const CHANGED: EntryResult = { kind: "cleared", reason: "the file changed after it was queued" };
@@ -30,12 +31,13 @@ function flawIn(fields: EntryFields): string | undefined {
     : "its version is not a whole number of up to 12 digits";
 }
 
-/** Gives the file that an entry names, or how the entry ends without one. May throw `Unreadable`. */
+/** Gives the entry with the file that it names, or the result that it has without one. May throw `Unreadable`. */
 export function validateEntry(
-  fields: EntryFields,
+  entry: StreamEntry,
   { camera, folder }: WorkerSettings,
   readiness: Readiness,
-): Photo | EntryResult {
+): ValidEntry | EntryResult {
+  const { fields } = entry;
   const flaw = flawIn(fields);
   if (flaw) return dead(`malformed entry: ${flaw}`);
   if (fields.camera && fields.camera !== camera.id) return dead("it was queued for another camera");
@@ -44,7 +46,7 @@ export function validateEntry(
   }
   const isOurs = fields.camera !== undefined && fields.fingerprint !== undefined;
   const nameOf = (path: string) => (isWithin(folder, path) ? pathBelow(folder, path) : enqueuedName(path));
-  const { path: given = "" } = fields;
+  const { path: given = "", image_id: imageId = "" } = fields;
   try {
     const path = realpathSync.native(isAbsolute(given) ? given : resolve(folder, given));
     const name = nameOf(path);
@@ -52,8 +54,8 @@ export function validateEntry(
     if (/(^|\/)\.optocam-/.test(name)) return dead("its name is kept for optocam's own files");
     const photo = photoAt(path, name);
     if (!photo) return dead("its path is not a regular file");
-    // Our own entries were judged when they were queued.
-    return isOurs || readiness.isReady(photo) ? photo : STILL_WRITING;
+    // Our own scan queues only finished files.
+    return isOurs || readiness.isReady(photo) ? { ...entry, imageId, photo } : STILL_WRITING;
   } catch (error) {
     if (!errorCode(error)) throw error;
     if (nameOf(resolve(folder, given)) === undefined) return OUTSIDE;
@@ -64,10 +66,11 @@ export function validateEntry(
   }
 }
 
-/** A scan passes over a photo that another program's entry names. If that entry was bad, the photo is still owed. */
-export function photoBehind({ entry: { fields }, ending, photo }: Job, folder: string): Photo | undefined {
-  const { path = "", fingerprint } = fields;
-  if (ending?.kind !== "dead" || photo || fingerprint || !isWithin(folder, path)) return undefined;
+/** A scan skips a photo that another program has queued. If that entry was bad, gives the photo to queue anew. */
+export function photoOfBadEntry(job: FinishedJob, folder: string): Photo | undefined {
+  const { path = "", fingerprint } = job.entry.fields;
+  if (job.state.result.kind !== "dead" || photoOf(job) || fingerprint || !isWithin(folder, path))
+    return undefined;
   const name = relative(folder, path);
   if (!isMediaName(basename(name)) || /(^|\/)\./.test(name)) return undefined;
   try {

@@ -1,88 +1,86 @@
 import { plural } from "../../../core/text.ts";
 import { PhotoRefused, StoreFault } from "../../stores/store.ts";
-import type { Upload } from "../jobs/job.ts";
+import type { Job, Upload } from "../jobs/job.ts";
 
-/** This many photos refused alike, with none taken meanwhile, is the store's fault. */
-const STREAK = 3;
-/** How many refusals to sit through in the hope that the next photo passes. */
-const PATIENCE = 32;
+/** This many photos refused alike, with none stored meanwhile, is the store's fault. */
+const SAME_FAILURES = 3;
+/** How many refusals to collect in the hope that the next photo is stored. */
+const MAX_UNDECIDED = 32;
 /** How often a photo must be the first to meet a fault before it is taken for the cause. */
-const STRIKES = 3;
+const FAULTS_PER_PHOTO = 3;
 
-interface Suspect {
-  job: Upload;
-  refusal: PhotoRefused;
-}
+type FailPhoto = (job: Upload, refusal: PhotoRefused, failedAlone: boolean) => void;
 
-/** Decides whether refused photos or the store are at fault, by what happens to other photos. */
+/** Decides whether a failure is the photo's or the store's, by what happens to other photos. */
 export class FailureClassifier {
-  private readonly suspects: Suspect[] = [];
-  private passedAt = Number.NEGATIVE_INFINITY;
-  /** When the latest to start of the photos that passed did so. */
-  private witnessAt = Number.NEGATIVE_INFINITY;
-  /** Photos that met a fault which may be theirs, such as a 500. */
-  private readonly troubled = new Map<Upload, { since: number; strikes: number }>();
+  private readonly undecided: { job: Upload; refusal: PhotoRefused }[] = [];
+  /** Photos that met a fault which they may have caused, such as a 500. */
+  private readonly faulted = new Map<Job, { since: number; faultCount: number }>();
+  /** When a photo was last stored, and the latest time at which a successful transfer began. */
+  private readonly lastSuccess = { endedAt: Number.NEGATIVE_INFINITY, beganAt: Number.NEGATIVE_INFINITY };
 
-  constructor(private readonly charge: (job: Upload, refusal: PhotoRefused, failedAlone: boolean) => void) {}
+  /** `failPhoto` uses up one of a photo's retries. */
+  constructor(private readonly failPhoto: FailPhoto) {}
 
-  private get hasPassed(): boolean {
-    return Number.isFinite(this.passedAt);
+  private get hasStoredAny(): boolean {
+    return Number.isFinite(this.lastSuccess.endedAt);
   }
 
-  get hasSeenEnough(): boolean {
-    return this.suspects.length >= PATIENCE;
+  /** No more transfers should start until `decide` has run. */
+  get isFull(): boolean {
+    return this.undecided.length >= MAX_UNDECIDED;
   }
 
-  /** A refusal is quicker than an upload, so those under way get to finish first: one may pass. */
-  isDue(isIdle: boolean, underWay: number): boolean {
-    return isIdle ? this.suspects.length > 0 : this.hasSeenEnough && underWay === 0;
+  get hasUndecided(): boolean {
+    return this.undecided.length > 0;
+  }
+
+  mayBeAtFault(job: Job): boolean {
+    return job.state.name === "refused" || this.faulted.has(job);
   }
 
   /**
    * Notes a fault that the photo may have caused. True if it keeps failing, and either a photo sent since
-   * has passed or few share its trouble. A full disk fails every photo, but may still take a small probe.
+   * has been stored or few others fail. A full disk fails every photo, but may still take a small probe.
    */
-  suspect(job: Upload, isFirstToFail: boolean): boolean {
-    const trouble = this.troubled.get(job) ?? { since: performance.now(), strikes: 0 };
-    this.troubled.set(job, trouble);
-    job.isSuspect = true;
-    if (!isFirstToFail || ++trouble.strikes < STRIKES) return false;
-    const isRare = this.troubled.size < STREAK && (this.hasPassed || Boolean(job.entry.failedAlone));
-    return isRare || this.witnessAt > trouble.since;
+  noteFault(job: Upload, isFirstToFail: boolean): boolean {
+    const record = this.faulted.get(job) ?? { since: performance.now(), faultCount: 0 };
+    this.faulted.set(job, record);
+    if (!isFirstToFail || ++record.faultCount < FAULTS_PER_PHOTO) return false;
+    const isRare = this.faulted.size < SAME_FAILURES && (this.hasStoredAny || Boolean(job.entry.failedAlone));
+    return isRare || this.lastSuccess.beganAt > record.since;
   }
 
-  convict(job: Upload, { message }: StoreFault): void {
-    this.troubled.delete(job);
-    this.charge(job, new PhotoRefused("fault", message), true);
+  attributeToPhoto(job: Upload, { message }: StoreFault): void {
+    this.faulted.delete(job);
+    this.failPhoto(job, new PhotoRefused("fault", message), true);
   }
 
-  passed(passer: Upload): void {
-    this.troubled.delete(passer);
-    this.witnessAt = Math.max(this.witnessAt, passer.startedAt ?? 0);
-    this.passedAt = performance.now();
-    for (const { job, refusal } of this.suspects.splice(0)) this.charge(job, refusal, true);
+  /** The store works, so the refusals so far were the photos' own. */
+  noteSuccess(stored: Upload, beganAt: number): void {
+    this.faulted.delete(stored);
+    this.lastSuccess.beganAt = Math.max(this.lastSuccess.beganAt, beganAt);
+    this.lastSuccess.endedAt = performance.now();
+    for (const { job, refusal } of this.undecided.splice(0)) this.failPhoto(job, refusal, true);
   }
 
-  refused(job: Upload, refusal: PhotoRefused): void {
-    job.isSuspect = true;
-    if (refusal.isCertain || job.entry.failedAlone || this.passedAt >= (job.startedAt ?? 0))
-      this.charge(job, refusal, true);
-    else this.suspects.push({ job, refusal });
+  noteRefusal(job: Upload, refusal: PhotoRefused, beganAt: number): void {
+    if (refusal.isCertain || job.entry.failedAlone || this.lastSuccess.endedAt >= beganAt)
+      this.failPhoto(job, refusal, true);
+    else this.undecided.push({ job, refusal });
   }
 
-  /** With no more evidence to come, charges the suspects or throws the store's fault. */
-  judge(): void {
-    const suspects = this.suspects.splice(0);
-    for (const { refusal } of suspects) {
-      const alike = suspects.filter((other) => other.refusal.code === refusal.code).length;
-      if (alike < STREAK) {
-        // A camera sends one photo at a time, and each would otherwise meet the limit alone.
-        if (refusal.isLimit && !this.hasPassed) throw new StoreFault(refusal.message, { hint: refusal.hint });
-        continue;
-      }
-      const message = `${plural(alike, "photo")} in a row met the same refusal. ${refusal.message}`;
-      throw new StoreFault(message, { hint: refusal.hint });
+  /** With no more evidence to come, fails the refused photos or throws the store's fault. */
+  decide(): void {
+    const refused = this.undecided.splice(0);
+    for (const { refusal } of refused) {
+      const { code, message, hint, isLimit } = refusal;
+      const alike = refused.filter((other) => other.refusal.code === code).length;
+      if (alike >= SAME_FAILURES)
+        throw new StoreFault(`${plural(alike, "photo")} in a row met the same refusal. ${message}`, { hint });
+      // A camera sends one photo at a time, so each would meet a size limit alone and become a dead letter.
+      if (isLimit && !this.hasStoredAny) throw new StoreFault(message, { hint });
     }
-    for (const { job, refusal } of suspects) this.charge(job, refusal, false);
+    for (const { job, refusal } of refused) this.failPhoto(job, refusal, false);
   }
 }

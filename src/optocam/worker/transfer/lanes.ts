@@ -19,8 +19,9 @@ export class Lanes {
     return this.fast.at(-1)?.entry.takenAt ?? 0;
   }
 
-  add(job: Upload): void {
-    if (!job.entry.isFresh || job.faults > 0) this.slow.push(job);
+  /** A fresh photo that has met a fault goes in the slow lane, so that it cannot hold up newer ones. */
+  add(job: Upload, isRetry = false): void {
+    if (!job.entry.isFresh || isRetry) this.slow.push(job);
     else {
       const before = this.fast.findLastIndex(({ entry }) => entry.takenAt <= job.entry.takenAt);
       this.fast.splice(before + 1, 0, job);
@@ -41,7 +42,7 @@ export class Lanes {
     return this.slow.shift();
   }
 
-  takeAll(): Upload[] {
-    return [...this.fast.splice(0), ...this.slow.splice(0)];
+  clear(): void {
+    this.fast.length = this.slow.length = 0;
   }
 }

@@ -1,0 +1,16 @@
+import { Failure } from "../../core/failure.ts";
+import { workUntil } from "../worker/work.ts";
+import { DEFAULTS } from "./defaults.ts";
+import type { WorkOptions, WorkResult } from "./types.ts";
+import { type CommandHooks, withWorkerContext } from "./worker-context.ts";
+
+export async function watchFolder(options: WorkOptions, hooks: CommandHooks = {}): Promise<WorkResult> {
+  if (!options?.signal) throw new Failure("invalid", "The option signal is needed, to stop the work with.");
+  return withWorkerContext(options, hooks, async (context) => {
+    await workUntil(options.signal, context, options.rescan ?? DEFAULTS.rescan);
+    const { uploaded, failed, dead, bytes } = context.totals.counts;
+    const result = { outcome: "ok", uploaded, failed, dead, bytes } as const;
+    context.log("info", "stopped", result);
+    return result;
+  });
+}
