@@ -3,7 +3,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, mkdirSync, openSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Yard } from "../test/support/daemon.ts";
+import { ServerGroup } from "../test/support/daemon.ts";
 
 export const ROOT = join(import.meta.dirname, "..");
 
@@ -35,7 +35,7 @@ export function check(holds: unknown, what: string): void {
 export const peakMb = (pid: number) =>
   Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]) / 1000;
 
-export class Bench extends Yard {
+export class Bench extends ServerGroup {
   readonly env: Env = {
     HOME: this.path("home"),
     PATH: `${dirname(process.execPath)}:${process.env.PATH}`,

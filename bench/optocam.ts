@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { appendFileSync, mkdirSync, readdirSync, utimesSync, watch, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { end, until } from "../test/support/daemon.ts";
+import { killServer, until } from "../test/support/daemon.ts";
 import {
   type Bench,
   check,
@@ -169,7 +169,7 @@ export const optocamSuite: Suite = {
         const count = readdirSync(folder).length;
         while (stored() < count) await delay(500);
         const mb = peakMb(worker.pid!);
-        await end(worker);
+        await killServer(worker);
         return mb;
       },
     };

@@ -5,7 +5,7 @@ import { dirname } from "node:path";
 import { unless } from "./errno.ts";
 
 /** When run as root, gives a new file or folder the owner of the folder that holds it. */
-export function handOver(path: string): void {
+export function inheritOwner(path: string): void {
   if (process.geteuid?.() !== 0) return;
   const { uid, gid } = statSync(dirname(path));
   if (uid !== 0) unless(["EPERM", "EINVAL"], () => lchownSync(path, uid, gid));
@@ -16,5 +16,5 @@ export function makeFolder(path: string): void {
   if (existsSync(path)) return;
   makeFolder(dirname(path));
   unless(["EEXIST"], () => mkdirSync(path));
-  handOver(path);
+  inheritOwner(path);
 }

@@ -9,7 +9,7 @@ export const IS_SOAK = process.env.SOAK === "1";
 export const SEED = Number(process.env.SEED ?? 1);
 export const CAMPAIGN_TIMEOUT_MS = IS_SOAK ? 3_600_000 : 180_000;
 
-export function dice(seed: number) {
+export function seededRandom(seed: number) {
   const generator = xoroshiro128plus(seed);
   // The first numbers of nearby seeds are alike.
   generator.jump();

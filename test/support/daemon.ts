@@ -33,8 +33,8 @@ export async function sparePort(): Promise<number> {
 }
 
 export async function until(what: string, isTrue: () => unknown, timeoutMs = 60_000): Promise<void> {
-  for (const end = Date.now() + timeoutMs; !(await isTrue()); await sleep(25)) {
-    if (Date.now() > end) throw new Error(`Gave up waiting for ${what}`);
+  for (const deadline = Date.now() + timeoutMs; !(await isTrue()); await sleep(25)) {
+    if (Date.now() > deadline) throw new Error(`Gave up waiting for ${what}`);
   }
 }
 
@@ -47,7 +47,7 @@ const isListening = async (port: number) => {
 
 const hasEnded = (child: ChildProcess) => !child.pid || child.exitCode !== null || child.signalCode !== null;
 
-export async function end(child: ChildProcess): Promise<void> {
+export async function killServer(child: ChildProcess): Promise<void> {
   if (hasEnded(child)) return;
   // The whole group: nginx and Apache have workers.
   process.kill(-child.pid!, "SIGKILL");
@@ -55,10 +55,10 @@ export async function end(child: ChildProcess): Promise<void> {
 }
 
 /** A scratch folder and the servers that run in it. `stop` ends and removes them all. */
-export class Yard {
-  readonly folder = realpathSync(mkdtempSync(join(tmpdir(), "optocam-yard-")));
+export class ServerGroup {
+  readonly folder = realpathSync(mkdtempSync(join(tmpdir(), "optocam-servers-")));
   private readonly children: ChildProcess[] = [];
-  private readonly killAll = () => this.children.map(end);
+  private readonly killAll = () => this.children.map(killServer);
 
   constructor() {
     // Web servers that are started as root do their work as another user.

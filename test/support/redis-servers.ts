@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Redis } from "ioredis";
-import { end, LOOPBACK, sparePort, until, type Yard } from "./daemon.ts";
+import { killServer, LOOPBACK, type ServerGroup, sparePort, until } from "./daemon.ts";
 
 export interface Security {
   /** Of the default user. */
@@ -12,11 +12,15 @@ export interface Security {
 
 export type RedisNode = Awaited<ReturnType<typeof startRedis>>;
 
-export async function startRedis(yard: Yard, lines: string[] = [], { password, tls }: Security = {}) {
+export async function startRedis(
+  serverGroup: ServerGroup,
+  lines: string[] = [],
+  { password, tls }: Security = {},
+) {
   // `port` is the one to give out. Without TLS it is also the one that `call` uses.
   const plainPort = await sparePort();
   const port = tls ? await sparePort() : plainPort;
-  const folder = yard.path(`redis-${port}`);
+  const folder = serverGroup.path(`redis-${port}`);
   const isSentinel = lines.some((line) => line.startsWith("sentinel "));
   const config = [
     ...[`bind ${LOOPBACK}`, `port ${plainPort}`, `dir ${folder}`],
@@ -29,13 +33,13 @@ export async function startRedis(yard: Yard, lines: string[] = [], { password, t
   mkdirSync(folder);
   writeFileSync(join(folder, "redis.conf"), `${config.join("\n")}\n`);
   const command = [process.env.REDIS_SERVER ?? "redis-server", join(folder, "redis.conf")];
-  const child = await yard.start(isSentinel ? [...command, "--sentinel"] : command, port);
+  const child = await serverGroup.start(isSentinel ? [...command, "--sentinel"] : command, port);
   async function call(name: string, ...args: (string | number)[]): Promise<any> {
     const options = { password, protocol: 2 as const, enableReadyCheck: false, retryStrategy: null };
     const client = new Redis(plainPort, LOOPBACK, options).on("error", () => {});
     return client.call(name, args).finally(() => client.disconnect());
   }
-  return { port, host: `${LOOPBACK}:${port}`, child, call, kill: () => end(child) };
+  return { port, host: `${LOOPBACK}:${port}`, child, call, kill: () => killServer(child) };
 }
 
 const several = <T>(count: number, start: () => Promise<T>) =>
@@ -47,9 +51,13 @@ const addressOf = (kind: string, nodes: RedisNode[], { password, tls }: Security
   `redis${tls ? "s" : ""}+${kind}://${password ? `:${encodeURIComponent(password)}@` : ""}${nodes.map(({ host }) => host)}`;
 
 /** A primary, its replica and three Sentinels, which fail over in about two seconds. */
-export async function startSentinels(yard: Yard, security: Security = {}, ownPassword?: string) {
-  const primary = await startRedis(yard, [], security);
-  const replica = await startRedis(yard, [`replicaof ${LOOPBACK} ${primary.port}`], security);
+export async function startSentinels(
+  serverGroup: ServerGroup,
+  security: Security = {},
+  ownPassword?: string,
+) {
+  const primary = await startRedis(serverGroup, [], security);
+  const replica = await startRedis(serverGroup, [`replicaof ${LOOPBACK} ${primary.port}`], security);
   await until("the replica", () => isSynced(replica));
   const lines = [
     `sentinel monitor photos ${LOOPBACK} ${primary.port} 2`,
@@ -58,7 +66,7 @@ export async function startSentinels(yard: Yard, security: Security = {}, ownPas
     ...(security.password ? [`sentinel auth-pass photos "${security.password}"`] : []),
   ];
   const own = { ...security, password: ownPassword ?? "" };
-  const sentinels = await several(3, () => startRedis(yard, lines, own));
+  const sentinels = await several(3, () => startRedis(serverGroup, lines, own));
   for (const sentinel of sentinels) {
     await until("the Sentinels", async () => /slaves=1,sentinels=3/.test(await sentinel.call("INFO")));
   }
@@ -66,9 +74,13 @@ export async function startSentinels(yard: Yard, security: Security = {}, ownPas
 }
 
 /** Three primaries, with a replica each if asked. */
-export async function startCluster(yard: Yard, security: Security = {}, { withReplicas = false } = {}) {
+export async function startCluster(
+  serverGroup: ServerGroup,
+  security: Security = {},
+  { withReplicas = false } = {},
+) {
   const lines = ["cluster-enabled yes", "cluster-node-timeout 1500", "cluster-replica-validity-factor 0"];
-  const start = () => startRedis(yard, [...lines, "repl-ping-replica-period 1"], security);
+  const start = () => startRedis(serverGroup, [...lines, "repl-ping-replica-period 1"], security);
   const primaries = await several(3, start);
   const replicas = await several(withReplicas ? 3 : 0, start);
   const nodes = [...primaries, ...replicas];

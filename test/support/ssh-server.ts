@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { LOOPBACK, sparePort, type Yard } from "./daemon.ts";
+import { LOOPBACK, type ServerGroup, sparePort } from "./daemon.ts";
 import { USR, unpacked } from "./store-servers.ts";
 
 export const SSH_LOGIN = { user: "camera", password: "dummy: pässword#1" };
@@ -21,14 +21,17 @@ interface SshdOptions {
   sftpOptions?: string;
 }
 
-export async function startSshd(yard: Yard, { hasShell = true, sftpOptions = "" }: SshdOptions = {}) {
+export async function startSshd(
+  serverGroup: ServerGroup,
+  { hasShell = true, sftpOptions = "" }: SshdOptions = {},
+) {
   const port = await sparePort();
-  const home = yard.path(`sshd-${port}`);
+  const home = serverGroup.path(`sshd-${port}`);
   const at = (name: string) => join(home, name);
   const root = at("files");
   mkdirSync(root, { recursive: true });
   const hostKeys = { ed25519: makeKey(at("host-ed25519")), ecdsa: makeKey(at("host-ecdsa"), "ecdsa") };
-  const key = yard.path(`key-${port}`);
+  const key = serverGroup.path(`key-${port}`);
   writeFileSync(at("authorized_keys"), `${makeKey(key)}\n`);
 
   // sshd runs without root and finds its one user through nss_wrapper, so the machine's accounts play no part.
@@ -61,7 +64,10 @@ export async function startSshd(yard: Yard, { hasShell = true, sftpOptions = "" 
     `NSS_WRAPPER_PASSWD=${at("passwd")}`,
     `NSS_WRAPPER_GROUP=${at("group")}`,
   ];
-  await yard.start([...asUser, "env", ...users, at("sshd"), "-D", "-f", at("config"), "-E", at("log")], port);
+  await serverGroup.start(
+    [...asUser, "env", ...users, at("sshd"), "-D", "-f", at("config"), "-E", at("log")],
+    port,
+  );
 
   return {
     ...{ port, root, key, hostKeys },

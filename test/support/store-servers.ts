@@ -5,7 +5,7 @@ import { chmodSync, cpSync, mkdirSync, readdirSync, writeFileSync } from "node:f
 import { join } from "node:path";
 import { promisify } from "node:util";
 import aws4 from "aws4";
-import { LOOPBACK, sparePort, type Yard } from "./daemon.ts";
+import { LOOPBACK, type ServerGroup, sparePort } from "./daemon.ts";
 
 export const USR = join(import.meta.dirname, "../../node_modules/.cache/servers/usr");
 
@@ -45,9 +45,9 @@ export const s3Server = (port: number): StoreServer => ({
   }),
 });
 
-async function davSite(yard: Yard) {
+async function davSite(serverGroup: ServerGroup) {
   const port = await sparePort();
-  const home = yard.path(`dav-${port}`);
+  const home = serverGroup.path(`dav-${port}`);
   const [root, work] = [join(home, "files"), join(home, "work")];
   for (const folder of [root, work]) {
     mkdirSync(folder, { recursive: true });
@@ -62,8 +62,11 @@ async function davSite(yard: Yard) {
 }
 
 /** With `bodyLimit: ""`, nginx keeps its default of 1 MB. `rules` go in its `server` block. */
-export async function startNginx(yard: Yard, { bodyLimit = "client_max_body_size 0;", rules = "" } = {}) {
-  const site = await davSite(yard);
+export async function startNginx(
+  serverGroup: ServerGroup,
+  { bodyLimit = "client_max_body_size 0;", rules = "" } = {},
+) {
+  const site = await davSite(serverGroup);
   const temps = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
     (use) => `${use}_temp_path ${site.work};`,
   );
@@ -80,7 +83,7 @@ export async function startNginx(yard: Yard, { bodyLimit = "client_max_body_size
       }
     }`,
   );
-  await yard.start(
+  await serverGroup.start(
     [`${USR}/sbin/nginx`, "-e", `${site.work}/log`, "-c", site.config],
     site.port,
     unpacked().env,
@@ -88,8 +91,8 @@ export async function startNginx(yard: Yard, { bodyLimit = "client_max_body_size
   return site;
 }
 
-export async function startApache(yard: Yard) {
-  const site = await davSite(yard);
+export async function startApache(serverGroup: ServerGroup) {
+  const site = await davSite(serverGroup);
   const modules = "mpm_event authn_core authn_file authz_core authz_user auth_basic dav dav_fs".split(" ");
   writeFileSync(
     site.config,
@@ -114,14 +117,17 @@ export async function startApache(yard: Yard) {
   // Apache loads its lock database's driver as the other user, who may not see into this checkout.
   const { lib, env } = unpacked();
   cpSync(join(lib, "apr-util-1"), join(site.work, "apr-util-1"), { recursive: true, dereference: true });
-  await yard.start(command, site.port, { ...env, LD_LIBRARY_PATH: `${site.work}:${env.LD_LIBRARY_PATH}` });
+  await serverGroup.start(command, site.port, {
+    ...env,
+    LD_LIBRARY_PATH: `${site.work}:${env.LD_LIBRARY_PATH}`,
+  });
   return site;
 }
 
-export async function startRclone(yard: Yard) {
-  const site = await davSite(yard);
+export async function startRclone(serverGroup: ServerGroup) {
+  const site = await davSite(serverGroup);
   const options = [`--addr=${LOOPBACK}:${site.port}`, `--htpasswd=${site.users}`, `--config=${site.config}`];
-  await yard.start(
+  await serverGroup.start(
     ["rclone", "serve", "webdav", site.root, ...options, `--cache-dir=${site.work}`],
     site.port,
   );
@@ -129,10 +135,10 @@ export async function startRclone(yard: Yard) {
 }
 
 /** One monitor and one OSD that keeps everything in memory, with a bucket called `photos`. */
-export async function startRadosgw(yard: Yard): Promise<StoreServer> {
+export async function startRadosgw(serverGroup: ServerGroup): Promise<StoreServer> {
   const [port, monitor] = [await sparePort(), await sparePort()];
   const { lib, env } = unpacked();
-  const home = yard.path("ceph");
+  const home = serverGroup.path("ceph");
   for (const folder of ["mon", "osd"]) mkdirSync(join(home, folder), { recursive: true });
   const [fsid, osd, config] = [randomUUID(), randomUUID(), join(home, "ceph.conf")];
   const address = `[v2:${LOOPBACK}:${monitor}]`;
@@ -166,13 +172,17 @@ export async function startRadosgw(yard: Yard): Promise<StoreServer> {
 
   await run("monmaptool", "--create", "--fsid", fsid, "--addv", "a", address, `${home}/monmap`);
   await run("ceph-mon", "--mkfs", "-i", "a", "--monmap", `${home}/monmap`);
-  await yard.start([`${USR}/bin/ceph-mon`, "-f", "-i", "a", "--public-addrv", address], monitor, withConfig);
+  await serverGroup.start(
+    [`${USR}/bin/ceph-mon`, "-f", "-i", "a", "--public-addrv", address],
+    monitor,
+    withConfig,
+  );
   await run("ceph", "osd", "new", osd);
   await run("ceph-osd", "--mkfs", "-i", "0", "--osd-uuid", osd);
-  await yard.start([`${USR}/bin/ceph-osd`, "-f", "-i", "0"], undefined, withConfig);
+  await serverGroup.start([`${USR}/bin/ceph-osd`, "-f", "-i", "0"], undefined, withConfig);
   const keys = [`--access-key=${S3_KEYS.accessKeyId}`, `--secret=${S3_KEYS.secretAccessKey}`];
   await run("radosgw-admin", "user", "create", "--uid=camera", "--display-name=camera", ...keys);
-  await yard.start([`${USR}/bin/radosgw`, "-f"], port, withConfig);
+  await serverGroup.start([`${USR}/bin/radosgw`, "-f"], port, withConfig);
   await s3Request(port, "PUT", "/photos");
   return s3Server(port);
 }

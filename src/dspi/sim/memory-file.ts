@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { writeFileAtomic } from "../../core/atomic-write.ts";
 import { unless } from "../../core/errno.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
-import { handOver, makeFolder } from "../../core/state-files.ts";
+import { inheritOwner, makeFolder } from "../../core/state-files.ts";
 import { DAC_MUTE_OFFSET, type Memory } from "./memory.ts";
 
 const FORMAT = 1;
@@ -14,7 +14,7 @@ export function saveMemory(path: string, memory: Memory): void {
   );
   makeFolder(dirname(path));
   writeFileAtomic(path, text);
-  handOver(path);
+  inheritOwner(path);
 }
 
 /** A device that could not be saved would report changes and then forget them. */

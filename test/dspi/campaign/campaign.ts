@@ -10,7 +10,7 @@ import type { Dialect } from "../../../src/dspi/protocol/frames.ts";
 import { PARAMETERS } from "../../../src/dspi/protocol/settings/parameters.ts";
 import { recordIn } from "../../../src/dspi/protocol/settings/settings.ts";
 import { paddedName } from "../../../src/dspi/sim/memory.ts";
-import { cutFromBuild, dice } from "../../support/campaign.ts";
+import { cutFromBuild, seededRandom } from "../../support/campaign.ts";
 import { rig } from "../rig.ts";
 import { louderThan } from "../sound.ts";
 
@@ -109,7 +109,7 @@ export async function runCampaign({
   }
 
   async function beCaller(caller: number) {
-    const { chance, between } = dice(seed * 100 + caller);
+    const { chance, between } = seededRandom(seed * 100 + caller);
     for (let turn = caller; turn < jobs; turn += CALLERS) {
       const kind = chance(0.1) ? "set" : chance(0.4) ? "apply" : "presets";
       const value = kind === "set" ? -21 - turn / 256 : Math.min(caller, SOLE_CALLERS) + 1;
@@ -124,7 +124,7 @@ export async function runCampaign({
     }
   }
 
-  const { chance, between, pick } = dice(seed);
+  const { chance, between, pick } = seededRandom(seed);
   async function strike() {
     if (calls.length % 50 === 20) {
       disasters.ownerKills++;

@@ -2,7 +2,7 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { dice } from "../../support/campaign.ts";
+import { seededRandom } from "../../support/campaign.ts";
 import { jpeg, sha256 } from "../rig.ts";
 
 export interface Shot {
@@ -20,7 +20,7 @@ const numberOf = (name: string) => Number(/^Optocamzero_(\d+)\.jpg$/.exec(name)?
 export class Camera {
   /** In the order in which they were begun. */
   readonly shots: Shot[] = [];
-  private readonly dice: ReturnType<typeof dice>;
+  private readonly random: ReturnType<typeof seededRandom>;
   private number = 0;
 
   constructor(
@@ -28,7 +28,7 @@ export class Camera {
     seed: number,
     private readonly clockOffsetMs: () => number,
   ) {
-    this.dice = dice(seed);
+    this.random = seededRandom(seed);
   }
 
   nextName(): string {
@@ -42,7 +42,7 @@ export class Camera {
 
   /** A few shots at a time, of which some are cut short by the power switch and some are deleted at once. */
   async burst(count: number): Promise<void> {
-    const { chance, between } = this.dice;
+    const { chance, between } = this.random;
     const writing: Promise<unknown>[] = [];
     for (let left = count; left > 0; left--) {
       const size = chance(0.002) ? 9e6 : chance(0.02) ? between(6e5, 3e6) : between(2000, 30_000);
@@ -60,7 +60,9 @@ export class Camera {
     const bytes = Buffer.concat(pictures).subarray(0, isCut ? size / 2 : undefined);
     const shot: Shot = { name, sha256: sha256(bytes) };
     this.shots.push(shot);
-    const pauses = Array.from({ length: frames || this.dice.between(1, 4) }, () => this.dice.between(0, 60));
+    const pauses = Array.from({ length: frames || this.random.between(1, 4) }, () =>
+      this.dice.between(0, 60),
+    );
     const piece = Math.ceil(bytes.length / pauses.length);
     const offsetAtStart = this.clockOffsetMs();
     fs.mkdirSync(dirname(join(this.folder, name)), { recursive: true });

@@ -1,6 +1,6 @@
 // A camera shoots while two workers, cron's sync and prune run, and everything goes wrong.
 import { setTimeout as delay } from "node:timers/promises";
-import { cutFromBuild, dice } from "../../support/campaign.ts";
+import { cutFromBuild, seededRandom } from "../../support/campaign.ts";
 import { QUEUE } from "../rig.ts";
 import { auditCard, auditDeadLetters, auditIndex, auditStore } from "./audit.ts";
 import { Environment, within } from "./environment.ts";
@@ -28,7 +28,7 @@ interface CampaignOptions {
   without?: [string, string][];
 }
 
-function shuffled<T>(items: T[], { between }: ReturnType<typeof dice>): T[] {
+function shuffled<T>(items: T[], { between }: ReturnType<typeof seededRandom>): T[] {
   const rest = [...items];
   return items.map(() => rest.splice(between(0, rest.length - 1), 1)[0]);
 }
@@ -79,10 +79,10 @@ export async function runCampaign({ seed, photos, passes, only, server, without 
   await environment.attempt(["ok"], "sync");
   const stopWorkers = startWorkers(environment);
 
-  const random = dice(seed + 1000);
+  const random = seededRandom(seed + 1000);
   const injected = Object.fromEntries(faults.map((name) => [name, 0]));
   async function inject(name: FaultName, afterMs = 0) {
-    const own = dice(random.between(0, 2 ** 30));
+    const own = seededRandom(random.between(0, 2 ** 30));
     await delay(afterMs);
     if ((await FAULTS[name](environment, own)) !== false) injected[name]++;
   }

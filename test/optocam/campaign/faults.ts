@@ -2,21 +2,21 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { type dice, IS_SOAK } from "../../support/campaign.ts";
+import { IS_SOAK, type seededRandom } from "../../support/campaign.ts";
 import { contents, QUEUE, sha256 } from "../rig.ts";
 import type { Shot } from "./camera.ts";
 import { BLOCKED, DAMAGED, type Environment, within } from "./environment.ts";
 import type { LinkProxy } from "./link-proxy.ts";
 
-type Fault = (environment: Environment, random: ReturnType<typeof dice>) => Promise<unknown>;
+type Fault = (environment: Environment, random: ReturnType<typeof seededRandom>) => Promise<unknown>;
 
 const MINUTE_MS = 60_000;
 const WAIT_MS = 20_000;
 const LOCK_MS = 30_000;
 
-const outage = ({ between }: ReturnType<typeof dice>) => delay(between(100, 700));
+const outage = ({ between }: ReturnType<typeof seededRandom>) => delay(between(100, 700));
 
-async function drop(link: LinkProxy, random: ReturnType<typeof dice>): Promise<void> {
+async function drop(link: LinkProxy, random: ReturnType<typeof seededRandom>): Promise<void> {
   link.state = random.pick(["down", "deaf"] as const);
   if (link.state === "down") link.cut();
   await outage(random);

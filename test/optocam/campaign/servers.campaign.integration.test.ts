@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished } from "vitest";
 import { CAMPAIGN_TIMEOUT_MS, IS_SOAK, SEED } from "../../support/campaign.ts";
-import { Yard } from "../../support/daemon.ts";
+import { ServerGroup } from "../../support/daemon.ts";
 import { startApache, startNginx, startRadosgw, startRclone } from "../../support/store-servers.ts";
 import { runCampaign } from "./campaign.ts";
 
@@ -13,10 +13,14 @@ it.each([
   "stores each photo once and intact on %s through every fault",
   { timeout: CAMPAIGN_TIMEOUT_MS },
   async (_, start) => {
-    const yard = new Yard();
-    onTestFinished(() => yard.stop());
+    const serverGroup = new ServerGroup();
+    onTestFinished(() => serverGroup.stop());
     const size = IS_SOAK ? { photos: 2000, passes: 8 } : { photos: 200, passes: 2 };
-    const { violations, ...figures } = await runCampaign({ seed: SEED, server: await start(yard), ...size });
+    const { violations, ...figures } = await runCampaign({
+      seed: SEED,
+      server: await start(serverGroup),
+      ...size,
+    });
     if (IS_SOAK || process.env.SEED) console.log(figures);
     expect(violations).toEqual([]);
     expect(Object.entries(figures.injected).filter(([, times]) => times === 0)).toEqual([]);

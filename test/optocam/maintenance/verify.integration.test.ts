@@ -2,17 +2,17 @@
 import { mkdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { Yard } from "../../support/daemon.ts";
+import { ServerGroup } from "../../support/daemon.ts";
 import { startFaultProxy } from "../../support/fault-proxy.ts";
 import { davServer, startNginx, startRadosgw } from "../../support/store-servers.ts";
 import { Rig } from "../rig.ts";
 
 const DAY = 86_400;
 
-function yardOf(rig: Rig): Yard {
-  const yard = new Yard();
-  rig.defer(() => yard.stop());
-  return yard;
+function yardOf(rig: Rig): ServerGroup {
+  const serverGroup = new ServerGroup();
+  rig.defer(() => serverGroup.stop());
+  return serverGroup;
 }
 
 it("dates a copy on nginx, which takes a date only with an upload, while the card has the photo", async () => {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
-import { Yard } from "../../support/daemon.ts";
+import { ServerGroup } from "../../support/daemon.ts";
 import { startCluster, startRedis } from "../../support/redis-servers.ts";
 import { Sandbox } from "../../support/sandbox.ts";
 import { startNginx, startRadosgw } from "../../support/store-servers.ts";
@@ -14,10 +14,10 @@ const CAMERAS = 20;
 const PHOTOS = 12;
 const KILLS = 3;
 
-function newYard(): Yard {
-  const yard = new Yard();
-  onTestFinished(() => yard.stop());
-  return yard;
+function newServerGroup(): ServerGroup {
+  const serverGroup = new ServerGroup();
+  onTestFinished(() => serverGroup.stop());
+  return serverGroup;
 }
 
 /** Cameras that are alike in name, folder and file names. */
@@ -29,8 +29,8 @@ const fleet = (count: number, env: Record<string, string>, photos: number) =>
     return camera;
   });
 
-const oneRedis = async (yard: Yard) => `redis://${(await startRedis(yard)).host}`;
-const cluster = async (yard: Yard) => (await startCluster(yard)).address;
+const oneRedis = async (serverGroup: ServerGroup) => `redis://${(await startRedis(serverGroup)).host}`;
+const cluster = async (serverGroup: ServerGroup) => (await startCluster(serverGroup)).address;
 
 it.each([
   ["one Redis and WebDAV", oneRedis, startNginx],
@@ -39,8 +39,8 @@ it.each([
   "stores every photo of 20 like cameras once, under random kills, on %s",
   { timeout: 180_000 },
   async (_, redis, store) => {
-    const yard = newYard();
-    const [OPTOCAM_REDIS, server] = await Promise.all([redis(yard), store(yard)]);
+    const serverGroup = newServerGroup();
+    const [OPTOCAM_REDIS, server] = await Promise.all([redis(serverGroup), store(serverGroup)]);
     const cameras = fleet(CAMERAS, { OPTOCAM_REDIS, ...server.env("fleet") }, PHOTOS);
     // Each kill comes after a number of trace lines, so that it falls in mid-work on any machine.
     const moments = fc.sample(fc.integer({ min: 1, max: PHOTOS * 4 }), { numRuns: CAMERAS * KILLS, seed: 6 });
@@ -71,7 +71,7 @@ it.each([
   ["one Redis", oneRedis],
   ["a cluster", cluster],
 ])("lets a laptop with only --redis see and mend every camera's queue on %s", async (_, redis) => {
-  const address = await redis(newYard());
+  const address = await redis(newServerGroup());
   const cameras = fleet(3, { OPTOCAM_REDIS: address }, 4);
   for (const camera of cameras) {
     // A file where the store needs a folder makes one photo a dead letter.

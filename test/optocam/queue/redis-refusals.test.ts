@@ -1,7 +1,7 @@
 // A Redis that runs, and that no sync can use.
 import { expect, it, onTestFinished } from "vitest";
 import { RedisFault } from "../../../src/optocam/queue/redis/connection.ts";
-import { LOOPBACK, Yard } from "../../support/daemon.ts";
+import { LOOPBACK, ServerGroup } from "../../support/daemon.ts";
 import { startRedis } from "../../support/redis-servers.ts";
 import { QUEUE, Rig } from "../rig.ts";
 
@@ -27,9 +27,9 @@ it.each<[string, string[], RegExp]>([
 });
 
 it("doctor and sync both name a replica", async () => {
-  const yard = new Yard();
-  onTestFinished(() => yard.stop());
-  const primary = await startRedis(yard);
+  const serverGroup = new ServerGroup();
+  onTestFinished(() => serverGroup.stop());
+  const primary = await startRedis(serverGroup);
   await expectRefusal(await Rig.withRedis("--replicaof", LOOPBACK, String(primary.port)), /Name the primary/);
 });
 

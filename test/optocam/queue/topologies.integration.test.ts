@@ -1,6 +1,6 @@
 // Redis with TLS, users, Sentinels and a cluster, on real redis-server processes.
 import { describe, expect, it, onTestFinished } from "vitest";
-import { Yard } from "../../support/daemon.ts";
+import { ServerGroup } from "../../support/daemon.ts";
 import {
   type RedisNode,
   type Security,
@@ -14,13 +14,13 @@ import { contents, QUEUE, Rig } from "../rig.ts";
 const RULES = "~optocam:* ~{optocam:* ~lock:* +@all -@admin -@dangerous +info +cluster|slots";
 
 function setUp() {
-  const yard = new Yard();
-  onTestFinished(() => yard.stop());
-  return { yard, rig: new Rig() };
+  const serverGroup = new ServerGroup();
+  onTestFinished(() => serverGroup.stop());
+  return { serverGroup, rig: new Rig() };
 }
 
-function secured(yard: Yard, rig: Rig): Security {
-  const tls = yard.certificates();
+function secured(serverGroup: ServerGroup, rig: Rig): Security {
+  const tls = serverGroup.certificates();
   Object.assign(rig.env, {
     OPTOCAM_REDIS_CA: tls.ca,
     OPTOCAM_REDIS_CERT: tls.cert,
@@ -76,9 +76,9 @@ async function killDuringSync(rig: Rig, primary: RedisNode) {
 
 describe("one server", () => {
   it("verifies TLS, and presents a client certificate and a password", async () => {
-    const { yard, rig } = setUp();
-    const security = secured(yard, rig);
-    const { host, port } = await startRedis(yard, [], security);
+    const { serverGroup, rig } = setUp();
+    const security = secured(serverGroup, rig);
+    const { host, port } = await startRedis(serverGroup, [], security);
     Object.assign(rig.env, {
       OPTOCAM_REDIS: `rediss://${host}/3`,
       OPTOCAM_REDIS_PASSWORD: security.password,
@@ -92,21 +92,21 @@ describe("one server", () => {
   });
 
   it("keeps the password out of its output under DEBUG=*", async () => {
-    const { yard, rig } = setUp();
-    const { host } = await startRedis(yard, [], { password: "dummy" });
+    const { serverGroup, rig } = setUp();
+    const { host } = await startRedis(serverGroup, [], { password: "dummy" });
     rig.photos(1);
     const env = { DEBUG: "*", OPTOCAM_REDIS: `redis://:dummy@${host}` };
     expect(await rig.run(["optocam", "sync", "--quiet"], { env })).toMatchObject({ code: 0, stderr: "" });
   });
 
   it("needs no more than the documented ACL rules", async () => {
-    const { yard, rig } = setUp();
+    const { serverGroup, rig } = setUp();
     const users = [
       "user default off",
       `user camera on >dummy ${RULES}`,
       "user other on >dummy ~other:* +@all",
     ];
-    const { host } = await startRedis(yard, users);
+    const { host } = await startRedis(serverGroup, users);
     rig.env.OPTOCAM_REDIS = `redis://camera:dummy@${host}`;
     await expectHint(rig, { OPTOCAM_REDIS: `redis://other:dummy@${host}` }, "optocam:*");
     await exercise(rig);
@@ -115,8 +115,12 @@ describe("one server", () => {
 
 describe("Sentinel", () => {
   it("works over TLS, with a password of the Sentinels' own, while one of them is frozen", async () => {
-    const { yard, rig } = setUp();
-    const { address, sentinels } = await startSentinels(yard, secured(yard, rig), "dummy-sentinel");
+    const { serverGroup, rig } = setUp();
+    const { address, sentinels } = await startSentinels(
+      serverGroup,
+      secured(serverGroup, rig),
+      "dummy-sentinel",
+    );
     Object.assign(rig.env, { OPTOCAM_REDIS: address, OPTOCAM_SENTINEL_PASSWORD: "dummy-sentinel" });
     await expectHint(rig, { OPTOCAM_SENTINEL_PASSWORD: "" }, "OPTOCAM_SENTINEL_PASSWORD");
     await expectHint(rig, { OPTOCAM_REDIS: `${address}-other` }, "sentinel monitor");
@@ -127,8 +131,8 @@ describe("Sentinel", () => {
   });
 
   it("loses no photo when the primary is killed in the middle of a sync", async () => {
-    const { yard, rig } = setUp();
-    const { address, primary, replica, sentinels } = await startSentinels(yard);
+    const { serverGroup, rig } = setUp();
+    const { address, primary, replica, sentinels } = await startSentinels(serverGroup);
     rig.env.OPTOCAM_REDIS = address;
     await expectHint(rig, { OPTOCAM_REDIS: `redis://${replica.host}` }, "replica");
     await expectHint(rig, { OPTOCAM_REDIS: `redis://${sentinels[0].host}` }, "redis+sentinel://");
@@ -136,8 +140,8 @@ describe("Sentinel", () => {
   });
 
   it("loses no photo when the new primary never got the last writes", async () => {
-    const { yard, rig } = setUp();
-    const { address, primary, replica } = await startSentinels(yard);
+    const { serverGroup, rig } = setUp();
+    const { address, primary, replica } = await startSentinels(serverGroup);
     rig.env.OPTOCAM_REDIS = address;
     await rig.optocam("sync");
     await expect.poll(() => replica.call("EXISTS", QUEUE)).toBe(1);
@@ -147,8 +151,8 @@ describe("Sentinel", () => {
   });
 
   it("keeps a running worker going through a failover", async () => {
-    const { yard, rig } = setUp();
-    const { address, primary } = await startSentinels(yard);
+    const { serverGroup, rig } = setUp();
+    const { address, primary } = await startSentinels(serverGroup);
     rig.env.OPTOCAM_REDIS = address;
     await rig.work();
     await primary.kill();
@@ -159,8 +163,8 @@ describe("Sentinel", () => {
 
 describe("Cluster", () => {
   it("works over TLS with a password or an ACL user, for a second camera too", async () => {
-    const { yard, rig } = setUp();
-    const { address, primaries } = await startCluster(yard, secured(yard, rig));
+    const { serverGroup, rig } = setUp();
+    const { address, primaries } = await startCluster(serverGroup, secured(serverGroup, rig));
     rig.env.OPTOCAM_REDIS = address;
     await expectHint(rig, { OPTOCAM_REDIS: address.replace("dummy", "dummy-wrong") }, "password");
     await expectHint(rig, { OPTOCAM_REDIS_CA: "" }, "OPTOCAM_REDIS_CA");
@@ -174,8 +178,8 @@ describe("Cluster", () => {
   });
 
   it("loses no photo when the stream's primary is killed in the middle of a sync", async () => {
-    const { yard, rig } = setUp();
-    const { address, primaries, ownerOf } = await startCluster(yard, {}, { withReplicas: true });
+    const { serverGroup, rig } = setUp();
+    const { address, primaries, ownerOf } = await startCluster(serverGroup, {}, { withReplicas: true });
     rig.env.OPTOCAM_REDIS = address;
     await expectHint(rig, { OPTOCAM_REDIS: `redis://${primaries[0].host}` }, "redis+cluster://");
     await killDuringSync(rig, await ownerOf(QUEUE));

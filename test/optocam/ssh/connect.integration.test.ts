@@ -1,16 +1,16 @@
 import { appendFileSync, cpSync, existsSync, mkdirSync } from "node:fs";
 import { afterAll, beforeAll, expect, it, onTestFinished, vi } from "vitest";
 import { SshConnector } from "../../../src/optocam/ssh/connect.ts";
-import { LOOPBACK, Yard } from "../../support/daemon.ts";
+import { LOOPBACK, ServerGroup } from "../../support/daemon.ts";
 import { Sandbox } from "../../support/sandbox.ts";
 import { makeKey, SSH_LOGIN, type Sshd, startSshd } from "../../support/ssh-server.ts";
 
-const yard = new Yard();
+const serverGroup = new ServerGroup();
 let server: Sshd;
 beforeAll(async () => {
-  server = await startSshd(yard);
+  server = await startSshd(serverGroup);
 });
-afterAll(() => yard.stop());
+afterAll(() => serverGroup.stop());
 
 function home({ isTrusting = true } = {}): Sandbox {
   const box = new Sandbox();

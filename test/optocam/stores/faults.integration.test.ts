@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
-import { LOOPBACK, sparePort, Yard } from "../../support/daemon.ts";
+import { LOOPBACK, ServerGroup, sparePort } from "../../support/daemon.ts";
 import { type Interceptor, type ProxiedRequest, passOn, startFaultProxy } from "../../support/fault-proxy.ts";
 import { type Link, startRelay } from "../../support/relay.ts";
 import { davServer, startNginx } from "../../support/store-servers.ts";
@@ -11,12 +11,12 @@ import { contents, jpeg, Rig } from "../rig.ts";
 import { newFolder } from "./contract.ts";
 import { httpContract } from "./http-contract.ts";
 
-const yard = new Yard();
+const serverGroup = new ServerGroup();
 let nginx: Awaited<ReturnType<typeof startNginx>>;
 beforeAll(async () => {
-  nginx = await startNginx(yard);
+  nginx = await startNginx(serverGroup);
 });
-afterAll(() => yard.stop());
+afterAll(() => serverGroup.stop());
 
 /** One failure that is charged to a photo makes it a dead letter. */
 async function rigAt(port: number, scheme?: string): Promise<Rig> {
@@ -118,7 +118,7 @@ it.each([
   ["names that begin with a dot", "location ~ /\\. { deny all; }"],
   ["unknown extensions", "location ~ \\.(?!jpg$)[^./]+$ { return 404; }"],
 ])("works on a server that refuses %s", async (_, rules) => {
-  const server = await startNginx(yard, { rules });
+  const server = await startNginx(serverGroup, { rules });
   const rig = await Rig.withRedis();
   Object.assign(rig.env, server.env("x"));
   rig.store = join(server.root, "x");
@@ -252,14 +252,14 @@ it.each([403, 415, 500, undefined])(
 );
 
 it.each([1, 6])("blames nginx's default size limit, by its name, for %i photos", async (count) => {
-  const rig = await rigAt((await startNginx(yard, { bodyLimit: "" })).port);
+  const rig = await rigAt((await startNginx(serverGroup, { bodyLimit: "" })).port);
   rig.photos(count, 3_000_000);
   const hint = expect.stringContaining("client_max_body_size");
   expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, hint });
 });
 
 it("charges one photo above the size limit while smaller ones pass", async () => {
-  const rig = await rigAt((await startNginx(yard, { bodyLimit: "" })).port);
+  const rig = await rigAt((await startNginx(serverGroup, { bodyLimit: "" })).port);
   rig.photos(4);
   rig.photo("large.jpg", jpeg(3_000_000));
   expect(await rig.json("sync")).toMatchObject({ uploaded: 4, dead: 1 });
@@ -270,7 +270,7 @@ const failedCheck = (hint: string) =>
   expect.objectContaining({ name: "store", status: "failed", hint: expect.stringContaining(hint) });
 
 it("has doctor find nginx's default size limit", async () => {
-  const rig = await rigAt((await startNginx(yard, { bodyLimit: "" })).port);
+  const rig = await rigAt((await startNginx(serverGroup, { bodyLimit: "" })).port);
   expect((await rig.json("doctor")).checks).toContainEqual(failedCheck("client_max_body_size"));
 });
 
@@ -309,7 +309,7 @@ it("takes no web page for a store", async () => {
 });
 
 it("verifies TLS, and works behind a proxy that ends it", async () => {
-  const { ca, cert, key } = yard.certificates();
+  const { ca, cert, key } = serverGroup.certificates();
   const { rig, proxy } = await proxied(passOn, { cert: readFileSync(cert), key: readFileSync(key) });
   rig.photos(3, 700_000);
   expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, hint: expect.stringContaining("OPTOCAM_TO_CA") });

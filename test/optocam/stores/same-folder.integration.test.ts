@@ -2,13 +2,13 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, it, onTestFinished } from "vitest";
-import { Yard } from "../../support/daemon.ts";
+import { ServerGroup } from "../../support/daemon.ts";
 import { startFaultProxy } from "../../support/fault-proxy.ts";
 import { startApache, startNginx, startRclone } from "../../support/store-servers.ts";
 import { contents, Rig } from "../rig.ts";
 
-const yard = new Yard();
-afterAll(() => yard.stop());
+const serverGroup = new ServerGroup();
+afterAll(() => serverGroup.stop());
 
 const PRUNE = ["prune", "--keep", "0", "--same-disk", "--yes"];
 
@@ -29,7 +29,7 @@ it.each([
   ["Apache", startApache],
   ["rclone", startRclone],
 ])("refuses to prune a folder that %s serves as the store", async (_, start) => {
-  const server = await start(yard);
+  const server = await start(serverGroup);
   const { rig, folder } = await syncedToItself(join(server.root, "share"), server.env("share"));
   expect(await rig.json(...PRUNE)).toMatchObject({ outcome: "invalid", deleted: 0 });
   expect(contents(folder)).toEqual(contents(rig.folder));
@@ -39,7 +39,7 @@ it.each([
 });
 
 it("keeps every photo there even if the store takes no test file", async () => {
-  const server = await startNginx(yard);
+  const server = await startNginx(serverGroup);
   const front = await startFaultProxy(server.port);
   onTestFinished(front.stop);
   const { rig, folder } = await syncedToItself(join(server.root, "share"), server.env("share", front.port));
@@ -49,7 +49,7 @@ it("keeps every photo there even if the store takes no test file", async () => {
 });
 
 it("keeps the one photo whose copy is a link back to it, and puts back what a killed prune set aside", async () => {
-  const server = await startNginx(yard);
+  const server = await startNginx(serverGroup);
   const rig = await Rig.withRedis();
   const folder = join(server.root, "card");
   rig.photos(3);

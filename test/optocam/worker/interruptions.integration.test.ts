@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { Yard } from "../../support/daemon.ts";
+import { ServerGroup } from "../../support/daemon.ts";
 import { startFaultProxy } from "../../support/fault-proxy.ts";
 import { davServer, startRclone } from "../../support/store-servers.ts";
 import { contents, Rig } from "../rig.ts";
@@ -12,10 +12,10 @@ it.each([
   ["SIGTERM", "get Optocamzero_1.jpg"],
 ] as const)("%s ends %s at once as cancelled, leaving nothing behind", async (signal, command) => {
   const rig = await Rig.withRedis();
-  const yard = new Yard();
-  rig.defer(() => yard.stop());
+  const serverGroup = new ServerGroup();
+  rig.defer(() => serverGroup.stop());
   let [isFrozen, isAsked] = [false, false];
-  const proxy = await startFaultProxy((await startRclone(yard)).port, (asked, forward) => {
+  const proxy = await startFaultProxy((await startRclone(serverGroup)).port, (asked, forward) => {
     isAsked = isFrozen;
     return isFrozen ? new Promise(() => {}) : forward(asked);
   });
@@ -36,9 +36,9 @@ it.each([
 
 it("sweeps the temporary file that a short drop of the link left, without waiting for its writer to end", async () => {
   const rig = await Rig.withRedis();
-  const yard = new Yard();
-  rig.defer(() => yard.stop());
-  const server = await startRclone(yard);
+  const serverGroup = new ServerGroup();
+  rig.defer(() => serverGroup.stop());
+  const server = await startRclone(serverGroup);
   let first: string | undefined;
   let hasMovedOn = false;
   // Every request about the first temporary file loses its answer, and only the upload arrives.

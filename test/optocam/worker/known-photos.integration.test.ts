@@ -2,16 +2,16 @@
 import { chmodSync, cpSync, mkdirSync, readFileSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { Yard } from "../../support/daemon.ts";
+import { ServerGroup } from "../../support/daemon.ts";
 import { startFaultProxy } from "../../support/fault-proxy.ts";
 import { davServer, startNginx } from "../../support/store-servers.ts";
 import { jpeg, Rig, sha256 } from "../rig.ts";
 
 it("moves no photo again after a chmod or a copy of the card, and a reused name's only once", async () => {
   const rig = await Rig.withRedis();
-  const yard = new Yard();
-  rig.defer(() => yard.stop());
-  const proxy = await startFaultProxy((await startNginx(yard)).port);
+  const serverGroup = new ServerGroup();
+  rig.defer(() => serverGroup.stop());
+  const proxy = await startFaultProxy((await startNginx(serverGroup)).port);
   rig.defer(proxy.stop);
   let bytes = 0;
   proxy.intercept = async (asked, forward) => {

@@ -1,14 +1,14 @@
 // A fast store, and a Redis behind a poor link.
 import { expect, it, onTestFinished } from "vitest";
-import { LOOPBACK, Yard } from "../../support/daemon.ts";
+import { LOOPBACK, ServerGroup } from "../../support/daemon.ts";
 import { startRedis } from "../../support/redis-servers.ts";
 import { startRelay } from "../../support/relay.ts";
 import { contents, GROUP, QUEUE, Rig } from "../rig.ts";
 
 async function behindLink(bitsPerSecond: number) {
-  const yard = new Yard();
-  onTestFinished(() => yard.stop());
-  const redis = await startRedis(yard);
+  const serverGroup = new ServerGroup();
+  onTestFinished(() => serverGroup.stop());
+  const redis = await startRedis(serverGroup);
   const relay = await startRelay(redis.port, { roundTripMs: 100, bitsPerSecond });
   onTestFinished(relay.stop);
   const rig = new Rig();

@@ -1,7 +1,7 @@
 import { appendFileSync, renameSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { stateFolder } from "../../../core/settings.ts";
-import { handOver, makeFolder } from "../../../core/state-files.ts";
+import { inheritOwner, makeFolder } from "../../../core/state-files.ts";
 
 /** Two files of this size are kept, for all of a user's devices together. */
 const FILE_LIMIT = 4 << 20;
@@ -40,7 +40,7 @@ export class TraceLog {
       if (size === undefined) makeFolder(dirname(newer));
       if (isFull) renameSync(newer, older);
       appendFileSync(newer, !size || isFull ? HEADER + text : text);
-      if (size === undefined || isFull) handOver(newer);
+      if (size === undefined || isFull) inheritOwner(newer);
     } catch {
       // A full or read-only disk must not stop the device from being controlled.
     }

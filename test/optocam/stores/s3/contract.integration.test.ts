@@ -3,19 +3,19 @@ import aws4 from "aws4";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { contentOf } from "../../../../src/optocam/stores/store.ts";
 import { cutFromBuild } from "../../../support/campaign.ts";
-import { LOOPBACK, Yard } from "../../../support/daemon.ts";
+import { LOOPBACK, ServerGroup } from "../../../support/daemon.ts";
 import { type Interceptor, passOn, startFaultProxy } from "../../../support/fault-proxy.ts";
 import { S3_KEYS, type StoreServer, s3Request, startRadosgw } from "../../../support/store-servers.ts";
 import { contents, jpeg, Rig, sha256 } from "../../rig.ts";
 import { newFolder, storeContract, storedIn, storeOf, temporaryWriters, transfer } from "../contract.ts";
 import { httpContract } from "../http-contract.ts";
 
-const yard = new Yard();
+const serverGroup = new ServerGroup();
 let server: StoreServer;
 beforeAll(async () => {
-  server = await startRadosgw(yard);
+  server = await startRadosgw(serverGroup);
 });
-afterAll(() => yard.stop());
+afterAll(() => serverGroup.stop());
 
 const error = (status: number, code: string, more = "") => ({
   status,
@@ -200,7 +200,7 @@ it("removes the parts that a killed sync left", async () => {
 
 it("verifies TLS against the CA in AWS_CA_BUNDLE", async () => {
   const rig = await Rig.withRedis();
-  const { ca, cert, key } = yard.certificates();
+  const { ca, cert, key } = serverGroup.certificates();
   const front = await startFaultProxy(server.port, passOn, {
     cert: readFileSync(cert),
     key: readFileSync(key),

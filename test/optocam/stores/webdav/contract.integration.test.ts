@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { contentOf } from "../../../../src/optocam/stores/store.ts";
-import { Yard } from "../../../support/daemon.ts";
+import { ServerGroup } from "../../../support/daemon.ts";
 import {
   DAV_LOGIN,
   type StoreServer,
@@ -11,8 +11,8 @@ import {
 import { Rig } from "../../rig.ts";
 import { newFolder, storeContract, storedIn, storeOf, transfer } from "../contract.ts";
 
-const yard = new Yard();
-afterAll(() => yard.stop());
+const serverGroup = new ServerGroup();
+afterAll(() => serverGroup.stop());
 
 describe.each([
   ["nginx", startNginx],
@@ -21,7 +21,7 @@ describe.each([
 ])("%s", (name, start) => {
   let server: StoreServer;
   beforeAll(async () => {
-    server = await start(yard);
+    server = await start(serverGroup);
   });
 
   storeContract({
