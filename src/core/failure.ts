@@ -35,6 +35,7 @@ const REASONS = [
   "owner_lost",
   "owner_stopped",
   "permission",
+  "pin_refused",
   "queue_full",
   "removes_high_pass",
   "serial_module",

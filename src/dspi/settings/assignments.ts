@@ -8,7 +8,7 @@ import type { Field, Value, Values } from "../protocol/settings/fields.ts";
 import { hasGain, rangeOf } from "../protocol/settings/limits.ts";
 import { PARAMETERS, type Parameter } from "../protocol/settings/parameters.ts";
 import { BadText, FrequencyReader, NUMBER, parseNumber, plainText } from "./numbers.ts";
-import { bitCount, parameterNamed } from "./readable.ts";
+import { bitCount, labelOf, parameterNamed } from "./readable.ts";
 import { parseStep } from "./steps.ts";
 import {
   fieldOf,
@@ -36,13 +36,45 @@ function accepted(field: Field): string {
   if (field.bits)
     return `a list of ${field.bits === "pair" ? "output pair" : field.bits}s such as 1,2, or all or none`;
   if (field.choices) return field.choices.filter(Boolean).join(", ");
+  if (field.standsFor) return acceptedMeanings(field, field.standsFor);
+  if (field.name === "freq") return `${MIN_FREQUENCY} Hz to 0.45 times the sample rate`;
   const [min, max] = rangeOf(field);
   return `${min} ${Number.isFinite(max) ? `to ${max}` : "or more"} ${field.unit ?? ""}`.trim();
+}
+
+function acceptedMeanings({ isPin, unit = "" }: Field, meanings: readonly unknown[]): string {
+  if (isPin) return `a GPIO number${meanings.includes("none") ? ", or none" : ""}`;
+  if (meanings.includes(true)) return "on or off";
+  if (meanings.some(Array.isArray)) return "a list of inputs such as 1,2; the first is always on";
+  return `${meanings.filter((meaning) => meaning !== undefined).join(", ")} ${unit}`.trim();
+}
+
+/** The stored number that a word stands for, or -1. */
+function parseMeaning({ standsFor = [], ...field }: Field, word: string): number {
+  if (standsFor.includes(true))
+    return SWITCHES.on.test(word) || SWITCHES.off.test(word) ? standsFor.indexOf(SWITCHES.on.test(word)) : -1;
+  if (standsFor.some(Array.isArray)) {
+    const list = numbersIn(word);
+    return list ? standsFor.map(String).indexOf([...new Set([1, ...list])].sort().join()) : -1;
+  }
+  const bare = field.isPin ? word.replace(/^gp(io)? ?/, "") : word.replace("s/pdif", "spdif");
+  if (!QUANTITY.test(bare)) return standsFor.indexOf(bare);
+  try {
+    return standsFor.indexOf(parseValue(field, bare));
+  } catch (error) {
+    if (error instanceof BadText) return -1;
+    throw error;
+  }
 }
 
 function parseValue(field: Field, text: string): Value {
   if (field.type === "text") return text;
   const word = plainText(text).trim().toLowerCase();
+  if (field.standsFor) {
+    const stored = parseMeaning(field, word);
+    if (stored >= 0) return stored;
+    throw new BadText(`cannot read "${text}"; it takes ${accepted(field)}`);
+  }
   if (field.type === "flag" && (SWITCHES.on.test(word) || SWITCHES.off.test(word)))
     return SWITCHES.on.test(word);
   const choice = field.name === "type" ? filterType(word) : field.choices?.indexOf(word);
@@ -101,7 +133,7 @@ function parseRecord(parameter: Parameter, text: string): Values {
     const field = named ?? fieldMeantBy(parameter, word, values);
     if (!field)
       throw new BadText(
-        `cannot tell what "${word}" is; write field=value, with one of ${parameter.fields.map(({ name }) => name).join(", ")}`,
+        `cannot tell what "${word}" is; write field=value, with one of ${parameter.fields.map(labelOf).join(", ")}`,
       );
     const isBareSwitch =
       named?.type === "flag" && !Object.values(SWITCHES).some((form) => form.test(words[0] ?? ""));
@@ -133,14 +165,17 @@ function requestFor({ setting, field }: SettingTarget, text: string): SettingReq
   }
 }
 
+/** A word such as `device`, which is only the start of some names, may be part of a value. */
+const beginsAssignment = (word: string) =>
+  findTargets(word)?.some(({ setting }) => parameterNamed(setting)) || /^[a-z]+\.\w/i.test(word);
+
 /** Reads `NAME VALUE…` or `NAME=VALUE`, any number of times. */
 export function parseAssignments(words: string[]): SettingRequest[] {
   const groups: { name: string; value: string[] }[] = [];
   for (const word of words) {
     const [name = "", ...rest] = word.split("=");
     const open = groups.at(-1);
-    if (open && (open.value.length === 0 || !(findTargets(name) || /^[a-z]+\.\w/i.test(name))))
-      open.value.push(word);
+    if (open && (open.value.length === 0 || !beginsAssignment(name))) open.value.push(word);
     else groups.push({ name, value: rest.length > 0 ? [rest.join("=")] : [] });
   }
   return groups.flatMap(({ name, value }) => {
@@ -158,7 +193,7 @@ export function settingGuide(): { name: string; takes: string }[] {
   return [...parametersByPattern()].flatMap(([name, parameter]) => {
     if (parameter !== PARAMETERS.band)
       return parameter.fields.map((field) => ({
-        name: field.name === "value" ? name : `${name}.${field.name}`,
+        name: field.name === "value" ? name : `${name}.${labelOf(field)}`,
         takes: parameter.role === "delay" ? DELAYS : accepted(field),
       }));
     const isCrossover = name.includes("crossover");
@@ -167,7 +202,7 @@ export function settingGuide(): { name: string; takes: string }[] {
     );
     const fields = {
       type: types?.join(", "),
-      freq: `${MIN_FREQUENCY} Hz to 0.45 times the sample rate`,
+      freq: accepted(fieldOf(parameter, "freq") as Field),
       ...(!isCrossover && {
         gain: accepted(fieldOf(parameter, "gain") as Field),
         q: `${MIN_Q} to ${MAX_Q}`,

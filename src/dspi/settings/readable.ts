@@ -7,13 +7,15 @@ import type { Field, Value, Values } from "../protocol/settings/fields.ts";
 import { hasGain, hasQ } from "../protocol/settings/limits.ts";
 import { PARAMETERS, type Parameter } from "../protocol/settings/parameters.ts";
 import { settingNamed } from "../protocol/settings/setting-names.ts";
-import { DAC_MUTE, isWiring } from "../protocol/settings/wiring.ts";
+import { DAC_MUTE } from "../protocol/settings/wiring.ts";
 
 type Simple = Value | number[];
 export type Readable = Simple | Record<string, Simple>;
 
 /** The larger chip has every setting that the smaller has. */
 export const parameterNamed = (name: string) => settingNamed(name, RP2350)?.parameter;
+
+export const labelOf = ({ name, label = name }: Field) => label;
 
 export const bitCount = ({ bits }: Field, { inputs, outputs }: Chip = RP2350) =>
   bits === "input" ? inputs : bits === "output" ? outputs : outputs >> 1;
@@ -40,10 +42,12 @@ function readableBand({ type, freq, q, gain, qp, bypass }: Band): Record<string,
 export function readable(name: string, values: Values, chip?: Chip): Readable {
   const parameter = parameterNamed(name) as Parameter;
   if (parameter === PARAMETERS.band) return readableBand(values as Band);
-  if (isWiring(parameter) && parameter !== DAC_MUTE)
-    return parameter.meanings[Number(values.value)] ?? "unset";
+  if (parameter === DAC_MUTE && !values.enabled) return { enabled: false };
   const fields = Object.fromEntries(
-    parameter.fields.map((field) => [field.name, readableField(field, values[field.name] as Value, chip)]),
+    parameter.fields.map((field) => [
+      labelOf(field),
+      readableField(field, values[field.name] as Value, chip),
+    ]),
   );
   return fields.value ?? fields;
 }
@@ -73,14 +77,14 @@ function simpleText(value: Simple, unit?: string): string {
 /** Whether a setting has several fields and, unlike a band or a route, no short way to write them. */
 export function isLongRecord(name: string): boolean {
   const parameter = parameterNamed(name) as Parameter;
-  return parameter.fields.length > 1 && parameter !== PARAMETERS.band && parameter !== PARAMETERS.route;
+  return parameter.fields.length > 1 && ![PARAMETERS.band, PARAMETERS.route, DAC_MUTE].includes(parameter);
 }
 
 /** In words that `dspi set` takes back. `field` is for a value that is one field of the setting. */
 export function valueText(name: string, value: Readable, field = "value"): string {
   const { fields } = parameterNamed(name) as Parameter;
   const unitOf = (key: string) =>
-    key === "fp" ? "Hz" : fields.find((candidate) => candidate.name === key)?.unit;
+    key === "fp" ? "Hz" : fields.find((candidate) => labelOf(candidate) === key)?.unit;
   if (typeof value !== "object" || Array.isArray(value) || value === null)
     return simpleText(value, unitOf(field));
   const isShort = !isLongRecord(name);

@@ -12,6 +12,8 @@ function usualStep(parameter: Parameter, field: Field): number {
   return field.unit === "%" ? 5 : 1;
 }
 
+const isSwitch = ({ type, standsFor }: Field) => type === "flag" || standsFor?.includes(true);
+
 /** Where no field is named: the gain of a band or route, or its switch. */
 const usualField = ({ fields }: Parameter, names: string[]) =>
   fields.find(({ name }) => names.includes(name));
@@ -27,14 +29,14 @@ export function parseStep(
   if (!word || named?.type === "text") return undefined;
   if (word === "toggle") {
     const field = named ?? usualField(parameter, ["enabled", "bypass"]);
-    if (field?.type !== "flag" || amount)
+    if (!field || !isSwitch(field) || amount)
       throw new BadText('only a switch can toggle; a number takes "up" or "down"');
     return { field: field.name, toggles: true };
   }
   const field = named ?? usualField(parameter, ["gain"]);
   if (!field || !parameter.fields.includes(field) || !(field.type === "f32" || field.scale))
     throw new BadText(
-      `only a number can go ${word}${field?.type === "flag" ? '; a switch takes "toggle"' : ""}`,
+      `only a number can go ${word}${field && isSwitch(field) ? '; a switch takes "toggle"' : ""}`,
     );
   const sign = word === "up" ? 1 : -1;
   if (!amount && field.unit === "Hz") return { field: field.name, times: SEMITONE ** sign };

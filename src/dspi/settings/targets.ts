@@ -4,8 +4,7 @@ import { RP2350, range } from "../protocol/chips.ts";
 import type { Field } from "../protocol/settings/fields.ts";
 import { PARAMETERS, type Parameter } from "../protocol/settings/parameters.ts";
 import { nameOnChip, settingsByName } from "../protocol/settings/setting-names.ts";
-import { isWiring } from "../protocol/settings/wiring.ts";
-import { parameterNamed } from "./readable.ts";
+import { labelOf, parameterNamed } from "./readable.ts";
 
 /** A setting or one field of it. For `get`, `setting` may also be the start of several names. */
 export interface SettingTarget {
@@ -13,7 +12,7 @@ export interface SettingTarget {
   field?: string | undefined;
 }
 
-const ALL = [...settingsByName(RP2350)].filter(([, { parameter }]) => !isWiring(parameter));
+const ALL = [...settingsByName(RP2350)];
 const FIELD_ALIASES: Record<string, string> = { fc: "freq", frequency: "freq" };
 
 /** `1,2` or `3-6`, or nothing if it is neither. */
@@ -30,7 +29,10 @@ const FP: Field = { name: "fp", at: 12, type: "f32", unit: "Hz", initial: 0 };
 
 export function fieldOf(parameter: Parameter, word: string): Field | undefined {
   if (parameter === PARAMETERS.band && word === "fp") return FP;
-  return parameter.fields.find(({ name }) => name === (FIELD_ALIASES[word] ?? word) && name !== "value");
+  const wanted = (FIELD_ALIASES[word] ?? word).toLowerCase();
+  return parameter.fields.find(
+    ({ name, label }) => name !== "value" && [label, name.toLowerCase()].includes(wanted),
+  );
 }
 
 function targetOf(name: string): SettingTarget | undefined {
@@ -39,9 +41,8 @@ function targetOf(name: string): SettingTarget | undefined {
     return { setting: name };
   const [, setting = "", field = ""] = /^(.*)\.([^.]*)$/.exec(name) ?? [];
   const parameter = parameterNamed(setting);
-  return parameter && !isWiring(parameter) && fieldOf(parameter, field)
-    ? { setting, field: FIELD_ALIASES[field] ?? field }
-    : undefined;
+  const found = parameter && fieldOf(parameter, field);
+  return found && { setting, field: labelOf(found) };
 }
 
 /** `output.1,2.gain` names two settings. `preamp` and `band.N` are short for those of inputs 1 and 2. */

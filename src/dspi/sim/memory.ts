@@ -33,9 +33,9 @@ const LG_VOLUME_OFFSET = 4734;
 const IDLE_BANDS = 2;
 /** Where an RP2040 differs from the wiring table. Its third output pin is the PDM one. */
 const RP2040_PINS: Record<string, number> = {
-  "io.outputPins.3": 10,
-  "io.mckPin": 21,
-  "io.i2sBckPinSlave": 12,
+  "output.5.pin": 10,
+  "mck.pin": 21,
+  "i2s.slave-bck-pin": 12,
 };
 
 const BULK_FORMATS = { flat: { version: 28, size: 5944 }, paged: { version: 32, size: 6136 } };

@@ -73,6 +73,6 @@ it("reads the wiring of an older Windows file, and leaves alone what such a file
   );
   await dspi("set", "input.1.channel-delay", "3");
   const { changes } = (await dspi("apply", "old.dspipreset", "--wiring", "--json")).json;
-  expect(changes.map(({ setting }: any) => setting)).toEqual(["io.outputPins.1", "io.spdifRxPin4"]);
+  expect(changes.map(({ setting }: any) => setting)).toEqual(["output.1.pin", "spdif.4.pin"]);
   expect([memory.live[817], memory.live[4726], events("flash")]).toEqual([11, 27, []]);
 });

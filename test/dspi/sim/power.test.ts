@@ -95,7 +95,7 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
   it("switches to a slot's source a whole DAC mute hold after the load, and the fork then resets the volume", () => {
     const device = firmware({ dialect, usbResetsVolume: true });
     const { send, set, wire, pass, memory, level } = device;
-    wire("io.dacHwMute", 1, 1, 22, 0, 0x90, 1, ...Array(10).fill(0));
+    wire("dac-mute", 1, 1, 22, 0, 0x90, 1, ...Array(10).fill(0));
     set(source, Buffer.of(1));
     send(writeCall(dialect, WRITES.loadSlot, 2), 700);
     expect([memory.active, device.source(), level(volume)]).toEqual([2, 1, 0]);
@@ -107,7 +107,7 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
     const device = firmware({ dialect });
     expect(device.set(source, Buffer.of(4)).status).toBe(dialect === "flat" ? Status.OK : Status.STATE);
     expect(device.source()).toBe(0);
-    device.wire("io.spdifEnabledExt", 2);
+    device.wire("spdif.inputs", 2);
     device.set(source, Buffer.of(4));
     expect([device.source(), device.memory.live.toString("latin1", 4088, 4098)]).toEqual([4, "SPDIF 2 L\0"]);
   });
@@ -115,7 +115,7 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
 
 it("refuses pins in paged firmware's own statuses", () => {
   const { wire } = firmware({ dialect: "paged" });
-  const statuses = [23, 16, 27].map((pin) => wire("io.outputPins.1", pin).status);
+  const statuses = [23, 16, 27].map((pin) => wire("output.1.pin", pin).status);
   expect(statuses).toEqual([Status.PIN_INVALID, Status.PIN_IN_USE, Status.OK]);
 });
 

@@ -4,7 +4,6 @@ import type { Chip } from "../../protocol/chips.ts";
 import type { Values } from "../../protocol/settings/fields.ts";
 import { nameOnChip, settingsByName } from "../../protocol/settings/setting-names.ts";
 import { channelName, channelOf, type Setting, settingName } from "../../protocol/settings/settings.ts";
-import { isWiring } from "../../protocol/settings/wiring.ts";
 import type { Device } from "../device.ts";
 import { findOccupied, readDirectory } from "../slots/directory.ts";
 import { refuseLostHighPass } from "./high-passes.ts";
@@ -20,8 +19,9 @@ import { onChip } from "./other-chip.ts";
 import { type Difference, differencesIn, planFor } from "./plan.ts";
 import { type Adjustment, nearestPlayable, refuseUnplayable } from "./playable.ts";
 import { readCurves, readRemarks } from "./remarks.ts";
-import { lacks, resolveRequests, type SettingRequest } from "./requests.ts";
+import { lacks, resolveRequests, type SettingRequest, tooOld } from "./requests.ts";
 import { leftoverProtections, type UndoLog, writeWithUndo } from "./undo-log.ts";
+import { checkWiring } from "./wiring-check.ts";
 
 export interface Change {
   requests: SettingRequest[];
@@ -101,11 +101,13 @@ export async function changeSettings(
   const { entries, adjustments } = change.fit
     ? await nearestPlayable(live, asked)
     : { entries: asked, adjustments: [] };
+  const otherChip = change.fromChip === chip.name ? undefined : change.fromChip;
+  await checkWiring(live, entries, otherChip);
   const plan = await planFor(live, entries);
   await refuseUnplayable(live, plan.changes, requests.some(({ where }) => where) ? placeOf : undefined);
   // All reading comes before the writes, so that their read-back is the last that we ask of the device.
   const curves = await readCurves(live, wanted, plan.changes);
-  const notes = await readRemarks(live, wanted, plan.changes);
+  const notes = await readRemarks(live, wanted, plan);
   const held = mayLift ? [] : earlier.map((entry) => settingName(entry, chip));
   if (held.length > 0)
     notes.push(
@@ -137,17 +139,24 @@ export const compareSettings = (device: Device, change: Change, undoLog?: UndoLo
 /** The settings that have these names, or whose names begin with them. With no names, all of them. */
 export async function readSettings(device: Device, { names }: { names: string[] }) {
   const live = await LiveState.of(device);
-  const all = [...settingsByName(live.chip)].filter(([, { parameter }]) => !isWiring(parameter));
+  const all = [...settingsByName(live.chip)];
   const chosen = (names.length > 0 ? names : [""]).flatMap((typed) => {
     const name = nameOnChip(typed, live.chip);
     const found = all.filter(([whole]) => !name || whole === name || whole.startsWith(`${name}.`));
-    if (found.length > 0) return found.map(([, setting]) => setting);
+    if (found.length > 0) return found;
     throw new Failure("invalid", `${name}: ${lacks(name, live.chip)}.`, {
       hint: "'dspi get' shows what it has.",
     });
   });
-  const supported: Setting[] = [];
-  for (const setting of new Set(chosen)) if (await live.supports(setting)) supported.push(setting);
-  const entries = await live.read(supported);
-  return { chip: live.chip, readings: entries.map((entry) => readingOf(entry, live.chip)) };
+  const supported = new Map<string, Setting>();
+  for (const [name, setting] of chosen) {
+    if (await live.supports(setting)) supported.set(name, setting);
+    else if (names.some((typed) => nameOnChip(typed, live.chip) === name)) throw tooOld(name);
+  }
+  await live.read([...supported.values()]);
+  const readings: SettingReading[] = [...supported].map(([name, setting]) => ({
+    setting: name,
+    values: valuesOf(live.get(setting)),
+  }));
+  return { chip: live.chip, readings };
 }

@@ -18,7 +18,7 @@ import {
   type Setting,
   settingsOf,
 } from "../../protocol/settings/settings.ts";
-import { isWiring } from "../../protocol/settings/wiring.ts";
+import { decodeUartConfig, type UartConfig } from "../../protocol/settings/uart-config.ts";
 import type { Device } from "../device.ts";
 import { readSampleRate } from "../diagnostics/status.ts";
 
@@ -101,7 +101,7 @@ function bestPrefix(device: Device, settings: Setting[]): number {
     const saving = singlesMs - exchangeMs(endOf(setting));
     if (saving > bestSaving) [best, bestSaving] = [endOf(setting), saving];
   }
-  return Math.max(best, ...settings.filter(({ parameter }) => isWiring(parameter)).map(endOf));
+  return Math.max(best, ...settings.filter(({ parameter }) => !parameter.flatGet).map(endOf));
 }
 
 /** Reads one setting with its own GETs. */
@@ -120,6 +120,7 @@ export class LiveState {
   private readonly entries = new Map<number, SettingValue>();
   private knownFormat: number | undefined;
   private knownSampleRate: number | undefined;
+  private knownUart: UartConfig | undefined;
 
   constructor(
     readonly device: Device,
@@ -160,6 +161,11 @@ export class LiveState {
   async sampleRate(): Promise<number> {
     this.knownSampleRate ??= (await readSampleRate(this.device)) || USUAL_SAMPLE_RATE;
     return this.knownSampleRate;
+  }
+
+  async uart(): Promise<UartConfig> {
+    this.knownUart ??= decodeUartConfig(await this.device.read(READS.uartConfig));
+    return this.knownUart;
   }
 
   /** Reads those of `settings` that it has not read yet. */
@@ -203,7 +209,7 @@ export class LiveState {
   async stillDiffers(change: SettingValue): Promise<boolean> {
     const { device } = this;
     const calls = getCalls(device.dialect, change);
-    if (calls.length === 1) return isSame(change, await readSetting(device, change));
+    if (calls.length === 1) return (await this.afresh().read([change])).every((now) => isSame(change, now));
     // Flat firmware gives a band one field at a time, so ask for a field that has changed.
     const fieldsOf = ({ record }: SettingValue) =>
       FLAT_BAND_FIELDS.map(({ at, size }) => record.subarray(at, at + size));

@@ -5,23 +5,17 @@ import type { SettingRequest } from "./requests.ts";
 
 /** The number of the output in a setting's name. */
 const OUTPUT = /(?<=^output\.|^route\.\d+\.)\d+/;
-/** There is a pin for each pair of outputs, and then one for PDM. */
-const OUTPUT_PIN = /(?<=^io\.outputPins\.)\d+/;
-
-const pdmNumber = (pattern: RegExp, { outputs }: Chip) => (pattern === OUTPUT ? outputs : (outputs + 1) / 2);
+const PDM_SWAP = new Map([
+  [RP2040.outputs, RP2350.outputs],
+  [RP2350.outputs, RP2040.outputs],
+]);
 
 /**
  * Swaps the two chips' numbers for PDM. So PDM goes to PDM, and the S/PDIF output that has PDM's number on the
  * smaller chip goes to an output which that chip lacks.
  */
-function swapPdm(name: string): string {
-  return [OUTPUT, OUTPUT_PIN].reduce((renamed, pattern) => {
-    const [small, large] = [pdmNumber(pattern, RP2040), pdmNumber(pattern, RP2350)];
-    return renamed.replace(pattern, (number) =>
-      String({ [small]: large, [large]: small }[Number(number)] ?? number),
-    );
-  }, name);
-}
+const swapPdm = (name: string) =>
+  name.replace(OUTPUT, (number) => String(PDM_SWAP.get(Number(number)) ?? number));
 
 function swapPdmBits(mask: number): number {
   const [small, large] = [1 << (RP2040.outputs - 1), 1 << (RP2350.outputs - 1)];
@@ -38,10 +32,21 @@ export function onChip(
   const source = from === RP2040.name ? RP2040 : RP2350;
   return requests.flatMap((request) => {
     // The Consoles pad their lists to the larger chip's length.
-    if (request.setting.startsWith("io.") && !settingNamed(request.setting, source)) return [];
+    if (
+      settingNamed(request.setting, RP2350)?.parameter.role === "wiring" &&
+      !settingNamed(request.setting, source)
+    )
+      return [];
     const { value } = request.values;
     const isMask = settingNamed(request.setting, chip)?.parameter.fields[0]?.bits === "output";
     const values = isMask && Number.isInteger(value) ? { value: swapPdmBits(Number(value)) } : request.values;
-    return { ...request, setting: swapPdm(request.setting), values, nameInFile: request.setting };
+    const setting = swapPdm(request.setting);
+    // The device has an output of that number, so the bare name would seem to be about that one.
+    const isRenumbered = setting !== request.setting && source === RP2350;
+    const part =
+      request.part && isRenumbered && !settingNamed(setting, chip)
+        ? `the file's S/PDIF output ${RP2040.outputs}`
+        : request.part;
+    return { ...request, setting, values, part, nameInFile: request.setting };
   });
 }

@@ -22,6 +22,7 @@ import {
   withValues,
 } from "./live-state.ts";
 import { bandIn, frequenciesFor, isOn } from "./loudness.ts";
+import { wiringStages } from "./wiring-order.ts";
 
 export interface WritePlan {
   /** What differs, as it will be in the end. */
@@ -158,9 +159,10 @@ export async function planFor(live: LiveState, wanted: SettingValue[]): Promise<
   const leaving = of("limiter-group")
     .filter((group) => isOn(live.get(group)))
     .map((group) => withValues(group, { value: 0 }));
+  const rewiring = await wiringStages(live, changes);
   const shaping = [
     ...bands,
-    ...of("route", "effect", "bypass", "effect-setting", "wiring"),
+    ...of("route", "effect", "bypass", "effect-setting"),
     ...of("delay").filter(({ parameter }) => parameter !== channelDelay),
     ...channelDelaysToWrite(live, wanted, changes),
   ];
@@ -174,16 +176,19 @@ export async function planFor(live: LiveState, wanted: SettingValue[]): Promise<
       ...temporaryCuts,
     ],
     shaping.sort((one, other) => effectOrder(one) - effectOrder(other)),
+    ...rewiring,
     [...of("output").filter(isOn), ...levels.filter((level) => !isCut(level)), ...temporaryCuts.map(final)],
-    of("source"),
+    of("source").filter((source) => !includesSetting(rewiring.flat(), source)),
     [...volume.map(final), ...names],
     [...of("mute").filter((mute) => !isOn(mute)), ...temporaryMutes.map(final)],
     of("limiter-group").filter(isOn),
     // Last, so that a change which fails has seldom written flash.
     ...of("device-wide").map((change) => [change]),
   ];
-  const reliedOn = [...volume, ...mutes, ...temporaryCuts].filter((entry) => !includesSetting(wanted, entry));
-  return { changes, stages, result: [...wanted, ...reliedOn.map(final)] };
+  const reliedOn = [...volume, ...mutes, ...temporaryCuts, ...rewiring.flat()].filter(
+    (entry) => !includesSetting(wanted, entry),
+  );
+  return { changes, stages, result: [...wanted, ...new Set(reliedOn.map(final))] };
 }
 
 export const differencesIn = (live: LiveState, { changes }: WritePlan): Difference[] =>

@@ -1,5 +1,6 @@
 // What the maker of a change should know about how it will sound.
 import { FIRST_CROSSOVER_BAND, range } from "../../protocol/chips.ts";
+import { DEVICE_WIDE } from "../../protocol/settings/device-wide.ts";
 import { FASTEST_SAMPLE_RATE, longestDelayMs } from "../../protocol/settings/limits.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import {
@@ -13,14 +14,19 @@ import {
 import {
   afterChanges,
   includesSetting,
+  isSame,
   type LiveState,
+  matching,
   numberIn,
   type SettingValue,
   valuesOf,
 } from "./live-state.ts";
 import { isOn, mayBeLouder } from "./loudness.ts";
+import type { WritePlan } from "./plan.ts";
 
-const { eqBypass, outputEnabled, outputDelay } = PARAMETERS;
+const { eqBypass, outputEnabled, outputDelay, channelDelay } = PARAMETERS;
+/** The firmware's number for 2 ms. */
+const FIRST_USB_LATENCY = 3;
 
 const channelsOf = (live: LiveState, entries: SettingValue[]) => [
   ...new Set(entries.flatMap((entry) => channelOf(entry, live.chip) ?? [])),
@@ -57,8 +63,9 @@ export async function readCurves(
 export async function readRemarks(
   live: LiveState,
   wanted: SettingValue[],
-  changes: SettingValue[],
+  plan: WritePlan,
 ): Promise<string[]> {
+  const { changes } = plan;
   const { chip } = live;
   const final = async (...settings: Setting[]) =>
     (await live.read(settings)).map((held) => afterChanges(changes, held));
@@ -92,6 +99,37 @@ export async function readRemarks(
       remarks.push(
         `Should the source change to 96 kHz, ${settingName(change, chip)} will play as none: the limit there is ${longest} ms.`,
       );
+  }
+  for (const change of changes.filter(
+    (entry) => entry.parameter === channelDelay && entry.address >= chip.inputs,
+  )) {
+    const output = change.address - chip.inputs;
+    if ((await final({ parameter: outputDelay, address: output })).some((kept) => !isSame(kept, change)))
+      remarks.push(
+        `A save and a load lose ${settingName(change, chip)}. The delay that a slot keeps is output.${output + 1}.delay.`,
+      );
+  }
+  return [...remarks, ...boardRemarks(live, plan)];
+}
+
+function boardRemarks(live: LiveState, { changes, stages }: WritePlan): string[] {
+  const pairs = range(live.chip.outputs >> 1)
+    .map((pair) => 2 * pair + 1)
+    .filter((first) => changes.some(({ parameter }) => parameter.name.startsWith(`output.${first}.`)))
+    .map((first) => `${first} and ${first + 1}`);
+  const remarks =
+    pairs.length > 0 ? [`A pair of outputs has one pin and one type: ${pairs.join("; ")}.`] : [];
+  for (const change of changes) {
+    const { parameter } = change;
+    const [detour] = matching(stages.flat(), change);
+    if (parameter.fields[0]?.isPin && detour && !isSame(detour, change))
+      remarks.push(`On the way, ${parameter.name} is on GPIO ${numberIn(detour)} for a moment.`);
+    if (parameter === DEVICE_WIDE.wiringMode && !isOn(change))
+      remarks.push(
+        "The device starts with the wiring that it has stored. 'dspi save' stores the present one.",
+      );
+    if (parameter === DEVICE_WIDE.latency && numberIn(change) < FIRST_USB_LATENCY)
+      remarks.push("While the source is USB, a latency below 2 ms runs as 2 ms.");
   }
   return remarks;
 }

@@ -14,9 +14,17 @@ import {
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import { nameOnChip, settingNamed } from "../../protocol/settings/setting-names.ts";
 import type { Setting } from "../../protocol/settings/settings.ts";
-import { DAC_MUTE, isWiring } from "../../protocol/settings/wiring.ts";
+import { DAC_MUTE, isWiring, NO_PIN } from "../../protocol/settings/wiring.ts";
 import { withLinkedSettings } from "./linked-settings.ts";
-import { type LiveState, numberIn, offsetOf, type SettingValue, valuesOf, withValues } from "./live-state.ts";
+import {
+  isSame,
+  type LiveState,
+  numberIn,
+  offsetOf,
+  type SettingValue,
+  valuesOf,
+  withValues,
+} from "./live-state.ts";
 import { afterStep, type Step } from "./steps.ts";
 
 export interface SettingRequest {
@@ -44,6 +52,9 @@ function refusal({ setting, where }: SettingRequest, problem: string, hint?: str
   });
 }
 
+export const tooOld = (name: string) =>
+  new Failure("invalid", `${name}: this firmware is too old to have it.`, { hint: "Update the firmware." });
+
 export const lacks = (name: string, { name: chip, inputs, outputs }: Chip) =>
   `this device has no ${name} (an ${chip} has ${inputs} inputs and ${outputs} outputs)`;
 
@@ -62,11 +73,26 @@ function requestedBand(old: Band, values: Values): Band {
 
 /** The firmware stores a DAC mute that is off as all zeros, and drops one that has no hold time. */
 function requestedDacMute(entry: SettingValue, request: SettingRequest): SettingValue {
-  const wanted = withValues(entry, request.values);
-  const { enabled, holdMs } = valuesOf(wanted);
+  const usual = Object.fromEntries(DAC_MUTE.fields.map(({ name, initial }) => [name, initial]));
+  const wanted = withValues(entry, { ...(!valuesOf(entry).enabled && usual), ...request.values });
+  const { enabled, holdMs, pin } = valuesOf(wanted);
+  const example = "Such as: dspi set dac-mute on pin=22 hold=5ms";
+  if (!enabled && request.values.enabled === undefined)
+    throw refusal(request, "it is off, and the firmware keeps nothing of a DAC mute that is off", example);
   if (!enabled) return { ...entry, record: Buffer.alloc(entry.record.length) };
-  if (holdMs === 0) throw refusal(request, "a DAC mute that is on needs a holdMs of 1 or more");
+  if (holdMs === 0) throw refusal(request, "a DAC mute that is on needs a hold of 1 ms or more");
+  if (pin === NO_PIN && request.values.pin === undefined && !valuesOf(entry).enabled)
+    throw refusal(request, "give it a pin too", example);
   return wanted;
+}
+
+/** The fields of the DAC mute depend on each other, so they are judged together, however they were typed. */
+function withDacMuteJoined(requests: SettingRequest[], chip: Chip): SettingRequest[] {
+  const parts = requests.filter(({ setting, step }) => !step && nameOnChip(setting, chip) === DAC_MUTE.name);
+  const [first] = parts;
+  if (!first) return requests;
+  const joined = { ...first, values: Object.assign({}, ...parts.map(({ values }) => values)) };
+  return [...requests.filter((request) => !parts.includes(request)), joined];
 }
 
 class RequestValidator {
@@ -164,11 +190,11 @@ export async function resolveRequests(live: LiveState, requests: SettingRequest[
   const { chip } = live;
   const lacking = new Set<string>();
   const found: { request: SettingRequest; setting: Setting }[] = [];
-  for (const request of requests) {
+  for (const request of withDacMuteJoined(requests, chip)) {
     const setting = settingNamed(request.setting, chip);
     if (setting && (await live.supports(setting))) found.push({ request, setting });
     else if (request.part) lacking.add(request.part);
-    else if (setting) throw refusal(request, "this firmware is too old to have it", "Update the firmware.");
+    else if (setting) throw tooOld(request.where ?? request.setting);
     else throw refusal(request, lacksRequested(request, chip), "'dspi get' shows what it has.");
   }
   await live.read(found.map(({ setting }) => setting));
@@ -176,7 +202,10 @@ export async function resolveRequests(live: LiveState, requests: SettingRequest[
   const wanted = new Map<number, SettingValue>();
   const ceilings: SettingValue[] = [];
   for (const { request, setting } of found) {
-    const entry = await validator.validate(wanted.get(offsetOf(setting)) ?? live.get(setting), request);
+    const earlier = wanted.get(offsetOf(setting));
+    const entry = await validator.validate(earlier ?? live.get(setting), request);
+    if (earlier && !request.step && setting.parameter.name.startsWith("output.") && !isSame(earlier, entry))
+      throw refusal(request, "the two outputs of a pair have one pin and one type", "Give it once.");
     if (request.onlyLower) ceilings.push(entry);
     else wanted.set(offsetOf(setting), entry);
   }

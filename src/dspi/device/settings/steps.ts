@@ -20,9 +20,10 @@ async function limitsOf(live: LiveState, setting: SettingValue, field: Field): P
 /** The value that a step leads to. It stops at the setting's limit, and never moves against its direction. */
 export async function afterStep(live: LiveState, setting: SettingValue, step: Step): Promise<Values> {
   const present = valuesOf(setting)[step.field];
-  if ("toggles" in step) return { [step.field]: !present };
   const from = Number(present);
   const field = setting.parameter.fields.find(({ name }) => name === step.field) as Field;
+  if ("toggles" in step)
+    return { [step.field]: field.standsFor?.indexOf(!field.standsFor[from]) ?? !present };
   const [min, max] = await limitsOf(live, setting, field);
   const moved = "plus" in step ? from + step.plus : from * step.times;
   // Rounded, so that ten steps of 0.1 make 1.

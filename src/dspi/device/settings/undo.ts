@@ -15,6 +15,7 @@ import {
   VOLUMES,
   writeLogged,
 } from "./undo-log.ts";
+import { checkWiring } from "./wiring-check.ts";
 
 export interface Undo {
   dryRun?: boolean | undefined;
@@ -34,10 +35,9 @@ export async function undoLastChange(device: Device, { dryRun, force }: Undo, lo
     });
   }
   const logged = loggedSettings(live, last);
-  const plan = await planFor(
-    live,
-    logged.map(({ before }) => before),
-  );
+  const earlier = logged.map(({ before }) => before);
+  await checkWiring(live, earlier);
+  const plan = await planFor(live, earlier);
   const moved = logged.filter(({ before, known }) => !known.some((entry) => isSame(entry, live.get(before))));
   // A change that was cut short may not have reached its own volume.
   const mayLackVolume =

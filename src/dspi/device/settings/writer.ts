@@ -128,7 +128,7 @@ export class Writer {
           await session.send(call, parameter.writesFlash ? FLASH_TIMEOUT_MS : undefined);
         return;
       } catch (error) {
-        // A later write of this stage may free the pin, and the stage is then tried again.
+        // Flat firmware shows such a refusal only in the read-back, so both dialects are left to that.
         if (error instanceof Refused && isWiring(parameter)) return;
         if (!isLostReply(error)) throw error;
         if ((await this.readBack([entry])).length === 0) return;
@@ -169,7 +169,10 @@ export class Writer {
    */
   private async checkOnceMore(): Promise<void> {
     const { live, plan } = this;
-    const changes = plan.changes.filter(({ parameter }) => !isWiring(parameter) && !parameter.writesFlash);
+    const changes = plan.changes
+      .filter(({ parameter }) => !parameter.writesFlash)
+      // Those that only a bulk read shows take longest.
+      .sort((one, other) => Number(!one.parameter.flatGet) - Number(!other.parameter.flatGet));
     const witness = changes.find((change) => !isFactoryDefault(change)) ?? changes[0];
     const wasOneRequest = plan.result.length === 1 && witness?.parameter !== PARAMETERS.band;
     if (witness && !wasOneRequest && !(await live.stillDiffers(witness)))
@@ -180,7 +183,9 @@ export class Writer {
     const names = entries.map((entry) => settingName(entry, this.live.chip));
     const more = names.length > 3 ? ` and ${names.length - 3} more` : "";
     return new Failure("failed", `The device did not take ${names.slice(0, 3).join(", ")}${more}.`, {
-      hint: "Its firmware may not allow that value, or another controller is changing it too.",
+      hint: entries.some(({ parameter }) => isWiring(parameter))
+        ? "The I2C port or a control surface may have that pin: dspi does not see those."
+        : "Its firmware may not allow that value, or another controller is changing it too.",
       fields: { not_taken: names },
     });
   }

@@ -7,6 +7,8 @@ export type Values = Record<string, Value>;
 export interface Field {
   /** `value` in a record of one field. */
   name: string;
+  /** What people call it, where `name` is a key in preset files. */
+  label?: string;
   at: number;
   type: "f32" | "flag" | "u8" | "i8" | "u16" | "text";
   /** The factory default. */
@@ -19,6 +21,7 @@ export interface Field {
   choices?: readonly string[];
   /** What each stored number means, where that is not the number itself. One that is left out is never valid. */
   standsFor?: readonly (Value | number[] | undefined)[];
+  isPin?: boolean;
   /** The wire holds the value times this. */
   scale?: number;
   /** The value has one bit for each of these. */

@@ -40,8 +40,11 @@ export interface Parameter {
   role: Role;
   scope: Scope;
   flatSet: number;
+  /** 0 where only the bulk block shows it, in either dialect. */
   flatGet: number;
   paged: number;
+  /** The address in its requests, where several parameters of the whole device share their codes. */
+  wValue?: number;
   size: number;
   /** Where the record lies in the bulk block. */
   offset: (address: number) => number;

@@ -2,7 +2,7 @@
 import { type Chip, range } from "../chips.ts";
 import { PARAMETERS } from "./parameters.ts";
 import type { UartConfig } from "./uart-config.ts";
-import { DAC_MUTE, type WiringParameter, wiringOf } from "./wiring.ts";
+import { DAC_MUTE, NO_PIN, type WiringParameter, wiringOf } from "./wiring.ts";
 
 export interface Board {
   chip: Chip;
@@ -15,9 +15,14 @@ export interface PinRefusal {
   /** `running`: the pin's own output must be switched off first. */
   kind: "bad-pin" | "pin-taken" | "running" | "unsupported" | "bad-value";
   reason: string;
+  /** For `pin-taken`, who has the pin. */
+  holder?: string;
+  /** For `running`, the settings that must be off. */
+  switches?: string[];
 }
 
-export const NO_PIN = 0xff;
+export { NO_PIN };
+
 const [SPDIF, I2S, ADAT, SPDIF_2] = [1, 2, 3, 4];
 /** Only these GPIOs can put out a clock. */
 const MCK_PINS = { RP2040: [21], RP2350: [13, 15, 21] };
@@ -27,6 +32,10 @@ const LONGEST_DAC_MUTE_MS = 500;
 export const isUsablePin = (pin: number, chip: Chip) =>
   pin <= (chip.name === "RP2040" ? 28 : 29) && (pin < 23 || pin > 25);
 
+/** Each bit clock has its word clock on the next pin. */
+const clockPair = (pin: number) => [pin, pin + 1];
+const i2sInputName = (pair: number) => `i2s.input.${pair + 1}.pin`;
+
 /** The present wiring, by the keys and values of a preset file's `io` block. */
 export function wiringIn({ chip, bulk }: Board) {
   const all = (key: string) =>
@@ -35,54 +44,61 @@ export function wiringIn({ chip, bulk }: Board) {
       .map((wire) => Number(wire.meanings[bulk.readUInt8(wire.offset(0))] ?? 0));
   const one = (key: string) => all(key)[0] ?? 0;
   const isSplit = one("i2sClockPinMode") === 1;
-  const clocks = [one("i2sBckPin"), ...(isSplit ? [one("i2sBckPinSlave")] : [])];
   return {
     all,
     one,
     isSplit,
     source: bulk.readUInt8(PARAMETERS.source.offset(0)),
     hasI2sOutput: all("outputSlotTypes").includes(1),
-    /** Each bit clock has its word clock on the next pin. */
-    clockPins: clocks.flatMap((pin) => [pin, pin + 1]),
     spdifPins: [...all("spdifRxPins"), one("spdifRxPin4")],
     /** A bit for each S/PDIF input. The first is always enabled. */
     spdifEnabled: (one("spdifEnabledExt") << 1) | 1,
   };
 }
 
-type Claim = [pin: number, user: string];
+/** `user` is the setting that holds the pin, or the UART. */
+export type Claim = [pin: number, user: string];
 
-/** `clocks` and `i2sInputs` add the pins that are set aside for them but idle. */
-function claims(board: Board, { clocks = false, i2sInputs = false } = {}): Claim[] {
-  const { all, one, source, hasI2sOutput, clockPins, spdifPins, spdifEnabled } = wiringIn(board);
+const UART = "the UART";
+
+/** The pins that are in use. `clocks` and `i2sInputs` add those that are set aside for them but idle. */
+export function claims(board: Board, { clocks = false, i2sInputs = false } = {}): Claim[] {
+  const { all, one, source, isSplit, hasI2sOutput, spdifPins, spdifEnabled } = wiringIn(board);
   const { bulk, uart } = board;
   const when = (isOn: unknown, user: string, ...pins: number[]) =>
-    isOn ? pins.map((pin): Claim => [pin, user]) : [];
+    isOn ? pins.filter((pin) => pin !== NO_PIN).map((pin): Claim => [pin, user]) : [];
+  const hasClocks = clocks || hasI2sOutput || source === I2S;
   const dacMute = DAC_MUTE.offset(0);
   return [
-    ...all("outputPins").flatMap((pin, index) => when(true, `output pin ${index + 1}`, pin)),
-    ...spdifPins.flatMap((pin, index) => when((spdifEnabled >> index) & 1, `S/PDIF input ${index + 1}`, pin)),
+    ...all("outputPins").flatMap((pin, index) => when(true, `output.${2 * index + 1}.pin`, pin)),
+    ...spdifPins.flatMap((pin, index) => when((spdifEnabled >> index) & 1, `spdif.${index + 1}.pin`, pin)),
     ...all("i2sRxPins").flatMap((pin, pair) =>
-      when(i2sInputs || pair < one("i2sInputChannels") / 2, `I2S input ${pair + 1}`, pin),
+      when(i2sInputs || pair < one("i2sInputChannels") / 2, i2sInputName(pair), pin),
     ),
-    ...when(clocks || hasI2sOutput || source === I2S, "the I2S clocks", ...clockPins),
-    ...when(one("mckEnabled"), "the master clock", one("mckPin")),
-    ...when(one("adatEnabled"), "the ADAT output", one("adatPin")),
-    ...when(one("adatInputEnabled"), "the ADAT input", one("adatInputPin")),
-    ...when(bulk[dacMute], "the DAC mute", bulk.readUInt8(dacMute + 2)),
-    ...(uart ? when(uart.enabled, "the UART", uart.tx, uart.rx) : []),
+    ...when(hasClocks, "i2s.bck-pin", ...clockPair(one("i2sBckPin"))),
+    ...when(hasClocks && isSplit, "i2s.slave-bck-pin", ...clockPair(one("i2sBckPinSlave"))),
+    ...when(one("mckEnabled"), "mck.pin", one("mckPin")),
+    ...when(one("adatEnabled"), "adat.output.pin", one("adatPin")),
+    ...when(one("adatInputEnabled"), "adat.input.pin", one("adatInputPin")),
+    ...when(bulk[dacMute], DAC_MUTE.name, bulk.readUInt8(dacMute + 2)),
+    ...(uart ? when(uart.enabled, UART, uart.tx, uart.rx) : []),
   ];
 }
 
+export const takenReason = ([pin, user]: Claim) =>
+  `GPIO ${pin} is taken by ${user}${user.endsWith("bck-pin") ? " (a bit clock, with its word clock on the next pin)" : ""}`;
+
 function checkPins(board: Board, pins: number[], taken = claims(board), except = ""): PinRefusal | undefined {
   const bad = pins.find((pin) => !isUsablePin(pin, board.chip));
-  if (bad !== undefined) return { kind: "bad-pin", reason: `GPIO ${bad} cannot be used on this board` };
+  if (bad === NO_PIN) return { kind: "bad-pin", reason: "it needs a pin first" };
+  if (bad !== undefined)
+    return { kind: "bad-pin", reason: `GPIO ${bad} cannot be used on an ${board.chip.name}` };
   const claim = taken.find(([pin, user]) => pins.includes(pin) && user !== except);
-  return claim && { kind: "pin-taken", reason: `GPIO ${claim[0]} is taken by ${claim[1]}` };
+  return claim && { kind: "pin-taken", reason: takenReason(claim), holder: claim[1] };
 }
 
 export const uartPinRefusal = (board: Board, { tx, rx }: UartConfig) =>
-  checkPins(board, [tx, rx], claims(board, { clocks: true }), "the UART");
+  checkPins(board, [tx, rx], claims(board, { clocks: true }), UART);
 
 /** Whether the firmware will switch to this source. S/PDIF 2 to 4 and ADAT must be enabled first. */
 export function isSourceEnabled(board: Board, source: number): boolean {
@@ -91,17 +107,24 @@ export function isSourceEnabled(board: Board, source: number): boolean {
   return source < SPDIF_2 || ((spdifEnabled >> (source - SPDIF_2 + 1)) & 1) === 1;
 }
 
-const running = (what: string): PinRefusal => ({ kind: "running", reason: `${what} must be off first` });
+const running = (what: string, ...switches: string[]): PinRefusal => ({
+  kind: "running",
+  reason: `${what} must be off first`,
+  switches,
+});
+const i2sRunning = ({ chip }: Board) =>
+  running("every I2S output", ...range(chip.outputs >> 1).map((pair) => `output.${2 * pair + 1}.type`));
 const inUse = (what: string): PinRefusal => ({ kind: "pin-taken", reason: `${what} is the source in use` });
 
-function checkClockPair(board: Board, pin: number, otherPair?: number): PinRefusal | undefined {
-  const other = otherPair === undefined ? [] : [otherPair, otherPair + 1];
-  const taken = [...claims(board), ...other.map((held): Claim => [held, "the other I2S clocks"])];
-  return checkPins(board, [pin, pin + 1], taken);
+/** The two pairs of clocks keep off each other's pins even while they are idle. */
+function checkClockPair(board: Board, pin: number, isSlavePair: boolean): PinRefusal | undefined {
+  const otherName = isSlavePair ? "i2s.bck-pin" : "i2s.slave-bck-pin";
+  const other = claims(board, { clocks: true }).filter(([, user]) => user === otherName);
+  return checkPins(board, clockPair(pin), [...claims(board), ...other]);
 }
 
 const checkI2sInput = (board: Board, pin: number, pair: number) =>
-  checkPins(board, [pin], claims(board, { clocks: true, i2sInputs: true }), `I2S input ${pair + 1}`);
+  checkPins(board, [pin], claims(board, { clocks: true, i2sInputs: true }), i2sInputName(pair));
 
 /** The ADAT input may share the output's pin, as a loopback. */
 const checkAdatInput = (board: Board, pin: number) =>
@@ -112,7 +135,7 @@ function checkDacMute(board: Board, record: Buffer): PinRefusal | undefined {
   const [pin, holdMs, releaseMs] = [record.readUInt8(2), record.readUInt16LE(4), record.readUInt16LE(6)];
   if (record.readUInt8(1) > 1 || holdMs < 1 || Math.max(holdMs, releaseMs) > LONGEST_DAC_MUTE_MS)
     return { kind: "bad-value", reason: "the hold must be 1 to 500 ms, and the release 500 ms at most" };
-  return pin === NO_PIN ? undefined : checkPins(board, [pin], claims(board), "the DAC mute");
+  return pin === NO_PIN ? undefined : checkPins(board, [pin], claims(board), DAC_MUTE.name);
 }
 
 function checkChange(
@@ -126,25 +149,26 @@ function checkChange(
   switch (key) {
     case "outputPins": {
       const isPdmOn = index === chip.outputs >> 1 && bulk[PARAMETERS.outputEnabled.offset(chip.outputs - 1)];
-      return checkPins(board, [value]) ?? (isPdmOn ? running("the PDM output") : undefined);
+      return (
+        checkPins(board, [value]) ?? (isPdmOn ? running("the PDM output", "output.pdm.enabled") : undefined)
+      );
     }
     case "i2sBckPin":
     case "i2sBckPinSlave": {
       const isSlavePair = key === "i2sBckPinSlave";
-      const otherPair = isSlavePair ? one("i2sBckPin") : isSplit ? one("i2sBckPinSlave") : undefined;
       const isRunning = hasI2sOutput && isSlavePair === (isSplit && isSlave);
       return (
-        checkPins(board, [value, value + 1], []) ??
-        (isRunning ? running("every I2S output") : checkClockPair(board, value, otherPair))
+        checkPins(board, clockPair(value), []) ??
+        (isRunning ? i2sRunning(board) : checkClockPair(board, value, isSlavePair))
       );
     }
     case "i2sClockPinMode":
-      if (isSlave && hasI2sOutput) return running("every I2S output");
-      return value ? checkClockPair(board, one("i2sBckPinSlave"), one("i2sBckPin")) : undefined;
+      if (isSlave && hasI2sOutput) return i2sRunning(board);
+      return value ? checkClockPair(board, one("i2sBckPinSlave"), true) : undefined;
     case "mckPin":
       if (!MCK_PINS[chip.name].includes(value))
         return { kind: "bad-pin", reason: `the master clock needs GPIO ${MCK_PINS[chip.name].join(" or ")}` };
-      return one("mckEnabled") ? running("the master clock") : checkPins(board, [value]);
+      return one("mckEnabled") ? running("the master clock", "mck.enabled") : checkPins(board, [value]);
     case "spdifRxPins":
     case "spdifRxPin4": {
       const isEnabled = (spdifEnabled >> (key === "spdifRxPin4" ? 3 : index)) & 1;

@@ -144,8 +144,8 @@ export function fromPayload(dialect: Dialect, parameter: Parameter, payload: Buf
   return Buffer.concat([payload.subarray(2, 4), qp, payload.subarray(4, parameter.size)]);
 }
 
-const wValueOf = (dialect: Dialect, { parameter: { flatIndex }, address }: Setting) =>
-  dialect === "flat" && flatIndex !== undefined ? (address << 8) | flatIndex : address;
+const wValueOf = (dialect: Dialect, { parameter: { flatIndex, wValue }, address }: Setting) =>
+  dialect === "flat" && flatIndex !== undefined ? (address << 8) | flatIndex : (wValue ?? address);
 
 export function setCall(dialect: Dialect, setting: Setting, record: Buffer): Call {
   const { parameter } = setting;
