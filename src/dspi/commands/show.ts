@@ -49,7 +49,7 @@ async function plotOfFile(typed: string, options: Options): Promise<Plot & { not
   const read = await readPreset(file.path, {
     channel: options.channel,
     keepsOwnChannels: true,
-    ...{ signal: stopSignal() },
+    signal: stopSignal(),
   });
   const { preset, errors } = options.fit ? fitPreset(read, sampleRate) : { preset: read, errors: [] };
   const [problem] = preset.banks.flatMap((bank) => bankProblems(bank, sampleRate));

@@ -45,7 +45,7 @@ export async function applyFile(run: RunJob, file: FoundFile, options: PresetOpt
   const read = await readPreset(file.path, {
     channel: options.channel,
     confinedTo,
-    ...{ signal: options.signal },
+    signal: options.signal,
   });
   const { preset, errors } = options.fit ? await fitted(run, read) : { preset: read, errors: undefined };
   refuseUnfit(preset);

@@ -1,7 +1,7 @@
 // Reading a preset from stdin, a pipe or a terminal, whose writer may take any time.
 import { constants, openSync, statSync } from "node:fs";
 import { addAbortSignal, type Readable } from "node:stream";
-import { STOP_SIGNALS } from "../../cli/signals.ts";
+
 import { errorCode } from "../../core/errno.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
 
@@ -32,35 +32,32 @@ function openStream(path: string): Readable | undefined {
 
 /**
  * Gives the bytes up to the end, or to just past `limit`. Gives nothing if `path` is a plain file.
- * A stop signal ends the wait as `cancelled`.
+ * `signal` ends the wait as `cancelled`.
  */
 export async function readPipe(
   path: string,
   limit: number,
-  _signal?: AbortSignal,
+  signal?: AbortSignal,
 ): Promise<Buffer | undefined> {
   const name = path === STDIN ? "stdin" : path;
-  const stop = new AbortController();
-  const abort = () => stop.abort();
+
   try {
     const stream = openStream(path);
     if (!stream) return undefined;
-    for (const signal of STOP_SIGNALS) process.on(signal, abort);
+    if (signal) addAbortSignal(signal, stream);
     const chunks: Buffer[] = [];
     let length = 0;
-    for await (const chunk of addAbortSignal(stop.signal, stream)) {
+    for await (const chunk of stream) {
       chunks.push(chunk);
       length += chunk.length;
       if (length > limit) break;
     }
     return Buffer.concat(chunks);
   } catch (error) {
-    if (stop.signal.aborted)
+    if (signal?.aborted)
       throw new Failure("cancelled", `Stopped while reading ${name}. Nothing was changed.`);
     throw new Failure("invalid", `Cannot read ${name} (${errorCode(error) ?? messageOf(error)}).`, {
       hint: "Save the preset to a file, and give its path.",
     });
-  } finally {
-    for (const signal of STOP_SIGNALS) process.off(signal, abort);
   }
 }
