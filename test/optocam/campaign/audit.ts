@@ -63,7 +63,7 @@ export async function auditDeadLetters(environment: Environment): Promise<string
     ...[...writesTo("dead", environment)]
       .filter(([name, { reason }]) => !isTrue(name, reason))
       .map(([name, { reason }]) => `${name} died of: ${reason}`),
-    ...env.camera.shots
+    ...environment.camera.shots
       .filter((shot) => isBlocked(shot) && !dead.some((id) => id.endsWith(`/${shot.name}`)))
       .map(({ name }) => `${name} is neither stored nor a dead letter`),
   ];

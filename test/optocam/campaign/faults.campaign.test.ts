@@ -29,7 +29,7 @@ it.each<{ safeguard: string; fault: FaultName; cut: [string, string]; complaint:
   },
   {
     safeguard: "prune's comparison",
-    fault: "rot",
+    fault: "corruptCopy",
     cut: ["stored.sha256 !== await", "!await"],
     complaint: /prune removed the only copy/,
   },

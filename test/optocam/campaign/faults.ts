@@ -57,7 +57,7 @@ export const RANDOM_FAULTS = {
 
   async freeze(environment, random) {
     await within(1000, () => environment.isUploading());
-    const child = random.pick([...env.workers])?.child;
+    const child = random.pick([...environment.workers])?.child;
     child?.kill("SIGSTOP");
     await delay(random.between(200, IS_SOAK ? 3000 : 1000));
     return child?.kill("SIGCONT") ?? false;
@@ -168,7 +168,7 @@ export const TARGETED_FAULTS = {
     const held = await link.hold(new RegExp(`"stored".*${camera.shots.at(-1)!.sha256}`), WAIT_MS);
     const older = await shooting;
     if (!held) return false;
-    const worker = [...env.workers].find(({ child }) => held.request.includes(`-${child.pid}-`));
+    const worker = [...environment.workers].find(({ child }) => held.request.includes(`-${child.pid}-`));
     worker?.child.kill("SIGSTOP");
     if (IS_SOAK && chance(0.1)) await delay(LOCK_MS + 1000);
     else await db.pexpire(`lock:${imageId(environment, name)}`, 1);

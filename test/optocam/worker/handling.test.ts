@@ -2,7 +2,7 @@
 import { mkdirSync } from "node:fs";
 import { expect, it } from "vitest";
 import { PLAIN } from "../../../src/core/paint.ts";
-import { fitted } from "../../../src/optocam/commands/shared/listing.ts";
+import { fitTable } from "../../../src/optocam/commands/shared/listing.ts";
 import { contents, Rig } from "../rig.ts";
 
 it.each(["~", "$HOME", `\${HOME}`])(
@@ -50,7 +50,7 @@ it("fits the pending list of a camera with an ordinary name in 80 columns", () =
     "waiting",
     "it stopped",
   ];
-  const lines = fitted(PLAIN, head, [row], 80).split("\n");
+  const lines = fitTable(PLAIN, head, [row], 80).split("\n");
   expect(lines.filter((line) => line.length > 80)).toEqual([]);
   expect(lines.at(-1)).toBe("  state waiting; it stopped");
 });
