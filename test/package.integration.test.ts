@@ -1,10 +1,12 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
+import manifest from "../package.json" with { type: "json" };
 import { dspiSandbox, rig } from "./dspi/rig.ts";
 import { ROOT, type Sandbox } from "./support/sandbox.ts";
 
 const INSTALL_TIMEOUT_MS = 600_000;
+const LARGEST_INSTALL_BYTES = 15e6;
 const JPEG = Buffer.from("ffd8ffda0002010203ffd9", "hex");
 
 /** npm needs the real environment, for its cache and its settings. */
@@ -26,25 +28,26 @@ async function copyOfCheckout(sandbox: Sandbox) {
   return copy;
 }
 
-it.each(["npm pack", "a git URL"])(
+const SOURCES = ["npm pack", "a git URL"];
+
+/** Runs `npm install` on the package, then removes its source, so that nothing can still lead there. */
+async function install(sandbox: Sandbox, source: string, options: string[], cwd?: string) {
+  const copy = await copyOfCheckout(sandbox);
+  const pack = async () => (await outside(sandbox, ["npm", "pack", "--silent"], copy)).split("\n").at(-1)!;
+  const spec = source === "npm pack" ? join(copy, await pack()) : `git+file://${copy}`;
+  await outside(sandbox, ["npm", "install", "--no-audit", ...options, spec], cwd);
+  rmSync(copy, { recursive: true });
+}
+
+it.each(SOURCES)(
   "runs both main jobs when installed from %s",
   { timeout: INSTALL_TIMEOUT_MS },
   async (source) => {
     const { sandbox, memory } = await rig();
-    const copy = await copyOfCheckout(sandbox);
-    const packed =
-      source === "npm pack" &&
-      join(copy, (await outside(sandbox, ["npm", "pack", "--silent"], copy)).split("\n").at(-1)!);
     const prefix = sandbox.path("my prefix é");
-    await outside(sandbox, [
-      "npm",
-      "install",
-      "--global",
-      "--prefix",
-      prefix,
-      packed || `git+file://${copy}`,
-    ]);
-    await outside(sandbox, ["rm", "-rf", copy]);
+    await install(sandbox, source, ["--global", "--prefix", prefix]);
+    const kilobytes = Number.parseInt(await outside(sandbox, ["du", "-sk", prefix]), 10);
+    expect(kilobytes * 1024).toBeLessThanOrEqual(LARGEST_INSTALL_BYTES);
     const installed = (command: string, ...args: string[]) =>
       sandbox.run([join(prefix, "bin", command), ...args]);
     sandbox.defer(() => installed("optocam", "redis", "stop"));
@@ -59,6 +62,57 @@ it.each(["npm pack", "a git URL"])(
     ).toMatchObject({ outcome: "ok", uploaded: 1 });
     expect(readFileSync(sandbox.path("store/one/a.jpg"))).toEqual(JPEG);
     expect(existsSync(join(prefix, "share/man/man1/dspi-apply.1"))).toBe(true);
+  },
+);
+
+/** TypeScript turns its imports into `require` in a .cts file, and leaves them in a .mts file. */
+const PROGRAM = `
+  import { connect, Failure } from "dspi-optocam/dspi";
+  import { enqueue, sync } from "dspi-optocam/optocam";
+
+  async function main(preset: string, photo: string) {
+    const dspi = await connect();
+    const outcome: "ok" = (await dspi.apply(preset)).outcome;
+    const unknown = await dspi.apply("no such preset").catch((error) => error instanceof Failure && error.reason);
+    await dspi.close();
+    const queued: number = (await enqueue([photo])).queued;
+    const uploaded: number = (await sync({ folder: "photos", to: "store", camera: "one" })).uploaded;
+    console.log(JSON.stringify({ outcome, unknown, queued, uploaded }));
+  }
+
+  export function mistakes() {
+    // @ts-expect-error: a baud rate is a number.
+    void connect({ baud: "fast" });
+    // @ts-expect-error: there is no such option.
+    void sync({ too: "store" });
+  }
+
+  void main(process.argv[2], process.argv[3]);`;
+
+it.each(SOURCES)(
+  "gives a strict program both libraries, by import and by require, when installed from %s",
+  { timeout: INSTALL_TIMEOUT_MS },
+  async (source) => {
+    const { sandbox, memory } = await rig();
+    const app = dirname(sandbox.write("my app/package.json", "{}"));
+    await install(sandbox, source, [`@types/node@${manifest.devDependencies["@types/node"]}`], app);
+    sandbox.defer(() => sandbox.run([join(app, "node_modules/.bin/optocam"), "redis", "stop"]));
+    const sources = ["main.mts", "main.cts"].map((name) => sandbox.write(`my app/${name}`, PROGRAM));
+    const options = "--strict --skipLibCheck false --module node16 --target es2022 --lib es2022 --types node";
+    const tsc = [join(ROOT, "node_modules/.bin/tsc"), ...options.split(" "), ...sources];
+    expect(await sandbox.run(tsc, { cwd: app })).toMatchObject({ code: 0, stdout: "" });
+
+    sandbox.write("store/.keep", "");
+    for (const [program, preset, slot] of [
+      ["main.mjs", "vocal", 1],
+      ["main.cjs", "bass", 2],
+    ] as const) {
+      const photo = sandbox.write(`photos/${preset}.jpg`, JPEG);
+      const result = await sandbox.run(["node", join(app, program), preset, photo]);
+      expect(result.json).toEqual({ outcome: "ok", unknown: "not_found", queued: 1, uploaded: 1 });
+      expect(memory.active).toBe(slot);
+      expect(readFileSync(sandbox.path(`store/one/${preset}.jpg`))).toEqual(JPEG);
+    }
   },
 );
 
