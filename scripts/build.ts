@@ -1,5 +1,5 @@
 // Bundles the commands and the library into dist/, and writes the man pages. scripts/types.ts adds the types.
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire, register } from "node:module";
 import { join } from "node:path";
 import { build, type Plugin } from "rolldown";
@@ -42,9 +42,7 @@ const nativeSerialLoader: Plugin = {
 async function bundle(): Promise<Record<string, string>> {
   const { output } = await build({
     cwd: root,
-    input: Object.fromEntries(
-      Object.entries({ ...PROGRAMS, ...LIBRARIES }).filter(([, path]) => existsSync(join(root, path))),
-    ),
+    input: { ...PROGRAMS, ...LIBRARIES },
     platform: "node",
     transform: { target: "node20.19" },
     moduleTypes: { ".lua": "text" },

@@ -1,6 +1,9 @@
 // What both libraries promise to the program that imports them.
 import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
-import { describe, expect, it } from "vitest";
+import { join } from "node:path";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { ServerGroup } from "./support/daemon.ts";
+import { startRedis } from "./support/redis-servers.ts";
 import { ROOT, Sandbox } from "./support/sandbox.ts";
 
 /** Prints the state that a library could disturb, before and after `steps`. V8's tag changes with its flags. */
@@ -33,4 +36,20 @@ describe.each(["dspi", "optocam"])("dspi-optocam/%s", (tool) => {
     expect(result.json.after).toEqual(result.json.before);
     expect(readdirSync(sandbox.home).sort()).toEqual(["host.cjs", "node_modules"]);
   });
+});
+
+it("syncs without disturbing its host, whose own DEBUG output goes on without the Redis password", async () => {
+  const sandbox = new Sandbox();
+  const serverGroup = new ServerGroup();
+  onTestFinished(() => serverGroup.stop());
+  const { host } = await startRedis(serverGroup, [], { password: "dummy" });
+  sandbox.write(".config/optocam/env", `OPTOCAM_REDIS=redis://:dummy@${host}`);
+  sandbox.write("photos/a.jpg", Buffer.from("ffd8ffda0002010203ffd9", "hex"));
+  sandbox.write("store/.keep", "");
+  const steps = `
+    const { uploaded } = await require("dspi-optocam/optocam").sync({ to: "store" });
+    require(${JSON.stringify(join(ROOT, "node_modules/debug"))})("host")("uploaded %d", uploaded)`;
+  const result = await hostProgram(sandbox, watching(steps), { DEBUG: "*" });
+  expect(result.stderr).toMatch(/^\S+ host uploaded 1\n$/);
+  expect(result.json.after).toEqual(result.json.before);
 });
