@@ -61,7 +61,7 @@ export class Camera {
     const shot: Shot = { name, sha256: sha256(bytes) };
     this.shots.push(shot);
     const pauses = Array.from({ length: frames || this.random.between(1, 4) }, () =>
-      this.dice.between(0, 60),
+      this.random.between(0, 60),
     );
     const piece = Math.ceil(bytes.length / pauses.length);
     const offsetAtStart = this.clockOffsetMs();
