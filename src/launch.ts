@@ -70,7 +70,7 @@ class ChunkLoader {
     const cachedData = cacheFolder
       ? ignoringErrors(() => readCachedCode(`${cacheFolder}/${name}`))
       : undefined;
-    const source = `(function(exports,require,module,__filename,__dirname){${readFileSync(filename)}\n})`;
+    const source = `(function(exports,require,module,__filename,__dirname){${readFileSync(filename, "utf8")}\n})`;
     const script = new Script(source, { filename, cachedData });
     const chunk = { script, module: { exports: {} }, wasCached: script.cachedDataRejected === false };
     this.chunks.set(name, chunk);
