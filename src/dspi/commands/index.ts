@@ -12,9 +12,10 @@ export const dspi: Tool = {
     Presets: [
       ["apply", "apply a preset and read it back", () => import("./apply.ts")],
       ["presets", "list the slots and the preset files", () => import("./presets.ts")],
-      ["diff", "show what a preset file would change", () => import("./diff.ts")],
+      ["diff", "show what a preset file would change, or compare two", () => import("./diff.ts")],
       ["show", "draw the frequency response", () => import("./show.ts")],
-      ["export", "write the live state to a .dspipreset", () => import("./export.ts")],
+      ["autoeq", "find a headphone's EQ in AutoEq, and save or apply it", () => import("./autoeq.ts")],
+      ["export", "write the live state to a .dspipreset or to filter text", () => import("./export.ts")],
       ["save", "save the live state to a slot", () => import("./save.ts")],
       ["startup", "show or choose the slot that the device starts with", () => import("./startup.ts")],
       ["rename", "rename a slot", () => import("./rename.ts")],

@@ -5,13 +5,10 @@ import { stopSignal } from "../../cli/signals.ts";
 import { Failure } from "../../core/failure.ts";
 import { printable } from "../../core/text.ts";
 import { banksIn, curvesOf, gainsOf, peakOf, whySilent } from "../eq/curves.ts";
-import { fitPreset } from "../eq/fit.ts";
 import { type Plot, svgPlot, terminalPlot } from "../eq/plot.ts";
 import { saveFile } from "../library/save-file.ts";
-import { locateFile, unreadableSlot } from "../presets/locate.ts";
+import { readOffline, readOfflinePair } from "../presets/offline.ts";
 import type { PresetOptions } from "../presets/options.ts";
-import { bankProblems } from "../presets/preset.ts";
-import { readPreset } from "../presets/read-preset.ts";
 import { sweep, USUAL_SAMPLE_RATE } from "../protocol/filters/response.ts";
 import { nameOnChip } from "../protocol/settings/setting-names.ts";
 import { describeChannels, parseChannels, STEREO_INPUTS } from "../settings/channels.ts";
@@ -42,30 +39,32 @@ function audibleCurves(state: Parameters<typeof curvesOf>[0], chosen: string[] |
   return { curves, notes: [...silent] };
 }
 
-async function plotOfFile(typed: string, options: Options): Promise<Plot & { notes: string[] }> {
-  const file = locateFile(typed, options);
-  if (!file) throw unreadableSlot(typed);
-  const sampleRate = USUAL_SAMPLE_RATE;
-  const read = await readPreset(file.path, {
-    channel: options.channel,
-    keepsOwnChannels: true,
-    signal: stopSignal(),
-  });
-  const { preset, errors } = options.fit ? fitPreset(read, sampleRate) : { preset: read, errors: [] };
-  const [problem] = preset.banks.flatMap((bank) => bankProblems(bank, sampleRate));
-  const notes = [
-    ...(problem
-      ? [`The device cannot hold this as it is (${problem}). --fit draws the nearest that it can.`]
-      : []),
-    ...(errors.length > 0
-      ? [
-          `Fitted to the device: the largest error is ${Math.max(...errors.map(({ error_db }) => error_db))} dB.`,
-        ]
-      : []),
-  ];
+/** With two files, each curve is labelled with its file's name. */
+async function plotOfFiles(
+  typed: string,
+  other: string | undefined,
+  options: Options,
+): Promise<Plot & { notes: string[] }> {
+  const settings = { ...options, signal: stopSignal() };
+  const files =
+    other === undefined
+      ? [await readOffline(typed, settings)]
+      : await readOfflinePair([typed, other], settings);
   const chosen = options.channel === undefined ? undefined : parseChannels(options.channel);
-  const audible = audibleCurves(preset, chosen);
-  return { title: file.name, sampleRate, curves: audible.curves, notes: [...notes, ...audible.notes] };
+  const drawn = files.map(({ name, preset, notes }) => {
+    const audible = audibleCurves(preset, chosen);
+    const label = other === undefined ? undefined : printable(name);
+    return {
+      curves: audible.curves.map((curve) => ({ ...curve, label })),
+      notes: [...notes, ...audible.notes.map((note) => (label ? `${label}: ${note}` : note))],
+    };
+  });
+  return {
+    title: files.map(({ name }) => name).join(" and "),
+    sampleRate: USUAL_SAMPLE_RATE,
+    curves: drawn.flatMap(({ curves }) => curves),
+    notes: drawn.flatMap(({ notes }) => notes),
+  };
 }
 
 async function plotOfDevice(io: Output, options: Options): Promise<Plot & { notes: string[] }> {
@@ -88,24 +87,28 @@ async function plotOfDevice(io: Output, options: Options): Promise<Plot & { note
 export const define: Define = (command, io) =>
   withJobOptions(withFileOptions(command).option("--svg <file>", "save the plot as an SVG image"))
     .description(
-      "Draw the frequency response of a preset file, or of the live device. A curve is one channel's bands and crossovers with its preamp or gain. A file needs no device, and is drawn at 48 kHz.",
+      "Draw the frequency response of a preset file, of two together, or of the live device. A curve is one channel's bands and crossovers with its preamp or gain. A file needs no device, and is drawn at 48 kHz.",
     )
     .argument("[preset]", "a file, or a name in the presets folder")
+    .argument("[other]", "a second file, to draw over the first")
     .example("dspi show", "Draw what the device is playing")
     .example("dspi show --channel output.1-4", "Draw only these outputs")
     .example("dspi show room.txt --svg room.svg", "Draw a file, and save the plot")
-    .action(async (typed: string | undefined, options: Options) => {
+    .example("dspi show old.txt new.peace", "Draw two files together")
+    .action(async (typed: string | undefined, other: string | undefined, options: Options) => {
       const { svg } = options;
       if (svg !== undefined && !["", ".svg"].includes(extname(svg).toLowerCase()))
         throw new Failure("invalid", `--svg would write an image over ${svg}.`, {
           hint: "Give it a name that ends in .svg.",
         });
-      const plot = typed === undefined ? await plotOfDevice(io, options) : await plotOfFile(typed, options);
+      const plot =
+        typed === undefined ? await plotOfDevice(io, options) : await plotOfFiles(typed, other, options);
       const { sampleRate, notes } = plot;
       const title = printable(plot.title);
       if (svg !== undefined) await saveFile(svg, svgPlot({ ...plot, title }));
       const frequencies = sweep(JSON_POINTS).map((hz) => Number(hz.toPrecision(4)));
       const curves = plot.curves.map((curve) => ({
+        preset: curve.label,
         channels: curve.channels,
         level_db: curve.level,
         bands: curve.bands.map((band) => readable("input.1.band.1", band)),

@@ -8,6 +8,8 @@ import { levelOf } from "../settings/channels.ts";
 import { gainAt } from "./graphic-curve.ts";
 
 export interface Curve {
+  /** Its file, where curves of several are drawn together. */
+  label?: string | undefined;
   channels: string[];
   /** The preamp of an input, or the gain of an output. */
   level: number;

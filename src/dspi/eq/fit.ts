@@ -188,7 +188,8 @@ class Search {
   }
 }
 
-function worstError(wanted: Curve, got: Curve, sampleRate: number) {
+/** In level, from 20 Hz to 20 kHz. */
+export function largestDifference(wanted: Curve, got: Curve, sampleRate: number) {
   const corners = (wanted.points ?? []).map(({ hz }) => hz).filter((hz) => hz >= LOW_HZ && hz <= HIGH_HZ);
   const grid = [...gridFor([...wanted.bands, ...got.bands], 2000), ...corners];
   const [target, actual] = [gainsOf(wanted, grid, sampleRate), gainsOf(got, grid, sampleRate)];
@@ -220,7 +221,7 @@ function fitCurveBank(
   const target = { ...curveOf(heard.filter(({ type }) => hasGain(type))), points };
   const fit = fitCurve(target, roomIn(bank) - kept.length, sampleRate, chip);
   const bands = [...kept, ...fit.bands.map((band) => ({ ...band, where }))];
-  const error = worstError({ ...target, bands: heard }, curveOf(bands, fit.level), sampleRate);
+  const error = largestDifference({ ...target, bands: heard }, curveOf(bands, fit.level), sampleRate);
   return { bands, level: fit.level, error };
 }
 
@@ -246,7 +247,7 @@ function fitBank(bank: Bank, sampleRate: number, chip: Chip): FittedBank {
     candidates.push(search.bands);
   }
   return candidates
-    .map((bands) => ({ bands, error: worstError(curveOf(wanted), curveOf(bands), sampleRate) }))
+    .map((bands) => ({ bands, error: largestDifference(curveOf(wanted), curveOf(bands), sampleRate) }))
     .reduce((best, other) => (other.error.error_db < best.error.error_db ? other : best));
 }
 

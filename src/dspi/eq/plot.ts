@@ -24,7 +24,8 @@ const across = (hz: number) => Math.log(hz / LOW_HZ) / Math.log(HIGH_HZ / LOW_HZ
 function legend(curve: Curve, sampleRate: number): string {
   const { db, hz } = peakOf(curve, sampleRate);
   const level = curve.level ? `level ${signed(curve.level)} dB, ` : "";
-  return `${describeChannels(curve.channels)}: ${level}${curve.bands.length > 0 ? `peak ${signed(db)} dB at ${hz} Hz` : "flat"}`;
+  const shape = curve.bands.length > 0 || curve.points ? `peak ${signed(db)} dB at ${hz} Hz` : "flat";
+  return `${curve.label ? `${curve.label}, ` : ""}${describeChannels(curve.channels)}: ${level}${shape}`;
 }
 
 /** The curves at `count` points, and a scale of whole steps that holds them. */

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { writeFileAtomic } from "../../core/atomic-write.ts";
-import { errorCode } from "../../core/errno.ts";
+import { errorCode, unless } from "../../core/errno.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
 
 /** Writes a file whole or not at all. A pipe or a device is written to, never replaced. */
@@ -15,4 +15,13 @@ export async function saveFile(path: string, text: string): Promise<void> {
       hint: "Check that its folder exists and that you may write there.",
     });
   }
+}
+
+export function refuseOverwrite(file: string): void {
+  const existing = unless(["ENOENT", "ENOTDIR", "EACCES"], () => statSync(file));
+  if (!existing?.isFile() || existing.size === 0) return;
+  throw new Failure("invalid", `This overwrites ${file}.`, {
+    hint: "Add --yes to go ahead.",
+    fields: { reason: "needs_consent" },
+  });
 }

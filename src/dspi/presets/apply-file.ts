@@ -9,16 +9,10 @@ import { presetsFolder } from "./folder.ts";
 import type { FoundFile } from "./locate.ts";
 import { notesOn } from "./notes.ts";
 import type { PresetOptions } from "./options.ts";
-import { bankProblems, type Preset, requestsFor } from "./preset.ts";
+import { bankProblems, OPTIONAL_PARTS, type Preset, requestsFor } from "./preset.ts";
 import { readPreset } from "./read-preset.ts";
 
 const PROBLEMS_SHOWN = 3;
-/** Each part's option. As in the Consoles, limiters go with the wiring: they protect what is on an output. */
-const OPTIONAL_PARTS = [
-  ["volumes", "volumes"],
-  ["wiring", "wiring"],
-  ["limiters", "wiring"],
-] as const;
 
 function refuseUnfit(preset: Preset): void {
   // The owner checks frequencies against the rate that the device runs at.

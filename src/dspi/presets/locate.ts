@@ -23,7 +23,7 @@ export function slotSelector(typed: string): SlotSelector {
   return /^\d+$/.test(name) ? Number(name) : name;
 }
 
-const looksLikePath = (name: string) => name.includes("/") || /\.[a-z][a-z\d]*$/i.test(name);
+export const looksLikePath = (name: string) => name.includes("/") || /\.[a-z][a-z\d]*$/i.test(name);
 
 /** The file that `typed` means, or nothing if it can only be a slot. */
 export function locateFile(typed: string, { presets, namesOnly }: LocateOptions): FoundFile | undefined {

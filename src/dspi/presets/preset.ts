@@ -41,6 +41,13 @@ export interface Preset {
   notApplied: string[];
 }
 
+/** Each part's option. As in the Consoles, limiters go with the wiring: they protect what is on an output. */
+export const OPTIONAL_PARTS = [
+  ["volumes", "volumes"],
+  ["wiring", "wiring"],
+  ["limiters", "wiring"],
+] as const;
+
 export const emptyPreset = (format: Preset["format"], namesChannels: boolean): Preset => ({
   format,
   namesChannels,

@@ -1,3 +1,5 @@
+import { expect } from "vitest";
+import { Failure } from "../../../src/core/failure.ts";
 import { type PresetReadOptions, readPreset } from "../../../src/dspi/presets/read-preset.ts";
 import { Sandbox } from "../../support/sandbox.ts";
 
@@ -46,4 +48,16 @@ export function reader() {
   const bands = async (content: string | Uint8Array) =>
     (await read(content)).banks[0].bands.map(({ where: _, ...band }) => band);
   return { sandbox, read, bands };
+}
+
+export async function readsOrRefuses(pending: () => unknown): Promise<void> {
+  try {
+    JSON.stringify(await pending(), (_, value) => {
+      if (typeof value === "number") expect(Number.isFinite(value)).toBe(true);
+      return value;
+    });
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    expect(error.outcome).toBe("invalid");
+  }
 }

@@ -1,8 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { Failure } from "../../../src/core/failure.ts";
 import { parseAssignments } from "../../../src/dspi/settings/assignments.ts";
-import { HEADPHONES, reader, TWO_WAY } from "./files.ts";
+import { HEADPHONES, reader, readsOrRefuses, TWO_WAY } from "./files.ts";
 
 const RUNS = { seed: 4, numRuns: 150 };
 
@@ -116,21 +115,10 @@ const DOCUMENT = {
   io: { outputPins: [6], dacHwMute: { pin: 3 } },
 };
 
-async function readsOrRefuses(pending: () => unknown): Promise<void> {
-  try {
-    JSON.stringify(await pending(), (_, value) => {
-      if (typeof value === "number") expect(Number.isFinite(value)).toBe(true);
-      return value;
-    });
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    expect(error.outcome).toBe("invalid");
-  }
-}
-
 it.each([
   ["filter text", HEADPHONES],
   ["a Console export", TWO_WAY],
+  ["GraphicEQ", "GraphicEQ: 20 -1.5; 100 2; 1000 -5"],
   [
     "REW's table",
     "Number, Enabled, Control, Type, Frequency(Hz), Gain(dB), Q,\n1, True, Auto, PK, 50.5, 3.00, 4.5,\n",

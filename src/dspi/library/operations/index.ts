@@ -2,7 +2,9 @@
 // `RequestContext` and the method's arguments, which returns the fields of its command's JSON.
 // Commands import an operation from its own file, so that they load no other.
 export { apply, diff } from "./apply.ts";
+export { autoeq } from "./autoeq.ts";
 export { backup } from "./backup.ts";
+export { compare } from "./compare.ts";
 export { exportPreset as export } from "./export.ts";
 export { get } from "./get.ts";
 export { meters, status } from "./readings.ts";

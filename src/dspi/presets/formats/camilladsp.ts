@@ -184,7 +184,7 @@ function addMixer(statements: Statements, mixer: unknown, where: string): void {
 function parseYaml(name: string, text: string): unknown {
   if (text.length > MAX_CHARACTERS) throw badFile(name, "a CamillaDSP file is at most 100 kB");
   try {
-    return parse(text, { merge: true, logLevel: "error" });
+    return parse(text.replace(/\r\n?/g, "\n"), { merge: true, logLevel: "error" });
   } catch (error) {
     throw badFile(name, `this CamillaDSP file is not valid YAML (${messageOf(error).split(/:?\n/)[0]})`);
   }
