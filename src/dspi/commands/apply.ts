@@ -20,6 +20,7 @@ export const define: Define = (command, io) =>
     )
     .argument("<preset>", "a slot's name or number, a name in the presets folder, a file, or - for stdin")
     .example("dspi apply vocal", "Load the slot or the preset file called vocal")
+    .example("dspi apply next", "Load the next saved slot; 'previous' goes back")
     .example("dspi apply 2 --port /dev/ttyUSB0 --trace", "Load slot 2, and show each frame")
     .example("dspi apply 'HD 650 ParametricEQ.txt'", "Put an AutoEq curve on inputs 1 and 2")
     .example("dspi apply room.txt --channel output.3 --fit", "Fit REW's 20 bands into one output's ten")

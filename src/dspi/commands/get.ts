@@ -25,9 +25,10 @@ export const define: Define = (command, io) =>
     .description(
       "Read settings by name. The start of a name, such as output.1, gives all that begin with it. With no name it gives everything, and leaves flat bands, unused routes and idle limiters to --json.",
     )
-    .argument("[name...]", "such as volume, preamp, input.1.band.3 or output.1,2.gain")
+    .argument("[name...]", "such as volume, preamp, input.1.band.3, output.1,2.gain or a channel's own name")
     .example("dspi get volume mute", "Read two settings")
     .example("dspi get output.3", "Read everything about one output")
+    .example("dspi get output.1.pin i2s", "Read a pin, and the set-up of I2S")
     .example("dspi get --list", "See what there is")
     .action(async (names: string[], options: JobOptions & { list?: boolean }) => {
       if (options.list) {

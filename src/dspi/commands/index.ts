@@ -33,6 +33,8 @@ export const dspi: Tool = {
       ["status", "show the firmware and the active preset", () => import("./status.ts")],
       ["watch", "print the device's notifications as they come", () => import("./watch.ts")],
       ["ports", "list the ports that a DSPi could be on", () => import("./ports.ts")],
+      ["reset", "give the live settings their factory values", () => import("./reset.ts")],
+      ["bootloader", "restart the device to take new firmware", () => import("./bootloader.ts")],
       ["uart", "switch the device's UART on or off, over USB", () => import("./uart.ts")],
     ],
     Debugging: [

@@ -1,5 +1,6 @@
 import type { Define } from "../../cli/program.ts";
 import { Failure } from "../../core/failure.ts";
+import { printable } from "../../core/text.ts";
 import { set } from "../library/operations/set.ts";
 import { changeLines } from "./shared/change-report.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
@@ -8,7 +9,7 @@ import { request } from "./shared/request.ts";
 export const define: Define = (command, io) =>
   withJobOptions(command.option("-n, --dry-run", "show what would change, and change nothing"))
     .description(
-      "Change settings by name, in one transaction that is read back. The change is live, and not saved to a slot. 'dspi get --list' shows the names, units and ranges.",
+      "Change settings by name, in one transaction that is read back. The change is live, and not saved to a slot; what no slot holds, such as device.name, is stored at once. 'dspi get --list' shows the names, units and ranges.",
     )
     .argument("<name value...>", "one or more of NAME VALUE or NAME=VALUE")
     // Commander takes -3 for a value by itself, but -3dB for an option.
@@ -21,6 +22,10 @@ export const define: Define = (command, io) =>
     )
     .example("dspi set output.1.delay 1.2m", "Delay by a distance: m, cm, ft or in; or by ms or samples")
     .example("dspi set route.1.3 on -6dB invert", "Send input 1 to output 3")
+    .example("dspi set volume up 2", "Step a number up or down; it stops at its limit")
+    .example("dspi set mute toggle", "Flip a switch")
+    .example("dspi set output.1.type i2s", "Make outputs 1 and 2 an I2S output")
+    .example("dspi set output.3.name Tweeter", "Name a channel, which then answers to it: Tweeter.gain")
     .action(async (words: string[], options: JobOptions & { dryRun?: boolean }) => {
       const stray = words.find((word) => /^--?[a-z]/i.test(word));
       if (stray)
@@ -36,7 +41,7 @@ export const define: Define = (command, io) =>
             : dryRun
               ? ["Nothing was written."]
               : []),
-          ...notes.map((note) => paint.yellow(note)),
+          ...notes.map((note) => paint.yellow(printable(note))),
         ].join("\n"),
       );
     });

@@ -6,6 +6,7 @@ import { Failure } from "../../core/failure.ts";
 import { printable } from "../../core/text.ts";
 import { banksIn, curvesOf, gainsOf, peakOf, whySilent } from "../eq/curves.ts";
 import { type Plot, svgPlot, terminalPlot } from "../eq/plot.ts";
+import { withChannelNumbers } from "../library/channels.ts";
 import { saveFile } from "../library/save-file.ts";
 import { readOffline, readOfflinePair } from "../presets/offline.ts";
 import type { PresetOptions } from "../presets/options.ts";
@@ -68,11 +69,15 @@ async function plotOfFiles(
 }
 
 async function plotOfDevice(io: Output, options: Options): Promise<Plot & { notes: string[] }> {
-  const chosen = options.channel === undefined ? undefined : parseChannels(options.channel);
-  const { status, readings, chip } = await request(io, options, async ({ run }) => ({
-    status: await run("status", undefined),
-    ...(await run("readSettings", { names: ["eq-bypass", "route", ...(chosen ?? ["input", "output"])] })),
-  }));
+  const { status, readings, chip, chosen } = await request(io, options, async ({ run }) => {
+    const { channel } = await withChannelNumbers(options, run);
+    const chosen = channel === undefined ? undefined : parseChannels(channel);
+    return {
+      chosen,
+      status: await run("status", undefined),
+      ...(await run("readSettings", { names: ["eq-bypass", "route", ...(chosen ?? ["input", "output"])] })),
+    };
+  });
   const sampleRate = status.sample_rate || USUAL_SAMPLE_RATE;
   return {
     title: `Live state (from ${status.active_name || `slot ${status.active}`})`,

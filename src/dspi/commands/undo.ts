@@ -12,7 +12,7 @@ export const define: Define = (command, io) =>
       .option("--force", "write the earlier values even if the device has been changed since"),
   )
     .description(
-      "Take back the last file apply or 'dspi set' on this device, whoever made it. Repeat it to go back as many as ten. It refuses if a slot has been loaded or those settings have been changed since.",
+      "Take back the last file apply, 'dspi set' or 'dspi reset' on this device, whoever made it. Repeat it to go back as many as ten. It refuses if a slot has been loaded or those settings have been changed since.",
     )
     .example("dspi undo", "Take back the last change")
     .example("dspi undo --dry-run", "See what that would do")
@@ -23,6 +23,10 @@ export const define: Define = (command, io) =>
         const verdict = options.dryRun
           ? `That would take back ${what}. Nothing was written.`
           : `${paint.green("Took back")} ${what}, read back in ${result.ms} ms.`;
-        return [...changeLines(paint, result.changes), verdict].join("\n");
+        return [
+          ...changeLines(paint, result.changes),
+          verdict,
+          ...result.notes.map((note) => paint.yellow(printable(note))),
+        ].join("\n");
       });
     });

@@ -1,5 +1,6 @@
 // Everything that an owner can be asked to do. Each job is a whole transaction, and has the link to itself.
 
+import { enterBootloader } from "../device/bootloader.ts";
 import type { Device } from "../device/device.ts";
 import { clearClips, readLevels } from "../device/diagnostics/levels.ts";
 import { measureLine, readNameBytes } from "../device/diagnostics/line-check.ts";
@@ -7,7 +8,13 @@ import { readNotifying } from "../device/diagnostics/notifying.ts";
 import { race } from "../device/diagnostics/race.ts";
 import { sendRaw } from "../device/diagnostics/raw.ts";
 import { readStatus } from "../device/diagnostics/status.ts";
-import { changeSettings, compareSettings, readSettings } from "../device/settings/change.ts";
+import { resetDevice } from "../device/reset.ts";
+import {
+  changeSettings,
+  compareSettings,
+  readChannelNames,
+  readSettings,
+} from "../device/settings/change.ts";
 import { restoreSnapshot, takeSnapshot } from "../device/settings/snapshot.ts";
 import { undoLastChange } from "../device/settings/undo.ts";
 import type { UndoLog } from "../device/settings/undo-log.ts";
@@ -55,6 +62,9 @@ export const JOBS = {
   readSettings: reading(readSettings),
   changeSettings: changing(changeSettings),
   compareSettings: reading(compareSettings),
+  channelNames: reading(readChannelNames),
+  reset: changing(resetDevice),
+  bootloader: changing(enterBootloader),
   undo: changing(undoLastChange),
   levels: reading(readLevels),
   clearClips: changing(clearClips),

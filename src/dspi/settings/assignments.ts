@@ -4,11 +4,12 @@ import type { SettingRequest } from "../device/settings/requests.ts";
 import { filterType } from "../presets/formats/filter-line.ts";
 import { range } from "../protocol/chips.ts";
 import { FIRST_CROSSOVER_TYPE, MAX_Q, MIN_FREQUENCY, MIN_Q } from "../protocol/filters/filter-types.ts";
-import type { Field, Value, Values } from "../protocol/settings/fields.ts";
+import { bitCount, type Field, type Value, type Values } from "../protocol/settings/fields.ts";
 import { hasGain, rangeOf } from "../protocol/settings/limits.ts";
 import { PARAMETERS, type Parameter } from "../protocol/settings/parameters.ts";
+import { isSettingOfNamedChannel, type NamedChannel, targetsWithNames } from "./channel-names.ts";
 import { BadText, FrequencyReader, NUMBER, parseNumber, plainText } from "./numbers.ts";
-import { bitCount, labelOf, parameterNamed } from "./readable.ts";
+import { labelOf, parameterNamed } from "./readable.ts";
 import { parseStep } from "./steps.ts";
 import {
   fieldOf,
@@ -16,7 +17,6 @@ import {
   numbersIn,
   parametersByPattern,
   type SettingTarget,
-  targetsOf,
   unknownSetting,
 } from "./targets.ts";
 
@@ -167,10 +167,11 @@ function requestFor({ setting, field }: SettingTarget, text: string): SettingReq
 
 /** A word such as `device`, which is only the start of some names, may be part of a value. */
 const beginsAssignment = (word: string) =>
-  findTargets(word)?.some(({ setting }) => parameterNamed(setting)) || /^[a-z]+\.\w/i.test(word);
+  findTargets(word)?.some(({ setting }) => parameterNamed(setting)) ||
+  /^[a-z]+\.\w/i.test(word) ||
+  isSettingOfNamedChannel(word);
 
-/** Reads `NAME VALUE…` or `NAME=VALUE`, any number of times. */
-export function parseAssignments(words: string[]): SettingRequest[] {
+function groupsIn(words: string[]) {
   const groups: { name: string; value: string[] }[] = [];
   for (const word of words) {
     const [name = "", ...rest] = word.split("=");
@@ -178,8 +179,16 @@ export function parseAssignments(words: string[]): SettingRequest[] {
     if (open && (open.value.length === 0 || !beginsAssignment(name))) open.value.push(word);
     else groups.push({ name, value: rest.length > 0 ? [rest.join("=")] : [] });
   }
-  return groups.flatMap(({ name, value }) => {
-    const targets = targetsOf(name);
+  return groups;
+}
+
+/** The words that are names, and not values. */
+export const assignedNames = (words: string[]) => groupsIn(words).map(({ name }) => name);
+
+/** Reads `NAME VALUE…` or `NAME=VALUE`, any number of times. */
+export function parseAssignments(words: string[], channels: NamedChannel[] = []): SettingRequest[] {
+  return groupsIn(words).flatMap(({ name, value }) => {
+    const targets = targetsWithNames(name, channels);
     if (value.length === 0)
       throw new Failure("invalid", `Give a value for ${name}.`, {
         hint: `'dspi get ${name}' shows the present one.`,

@@ -19,6 +19,12 @@ const ALIASES = new Map([
   ["output.pdm", "output.pdm"],
 ]);
 
+const NUMBERED = /^(?:(in|out)(?:puts?)?[ .:-]?)?(\d)(?:-(\d))?$/;
+
+/** Whether an item of a list of channels has a meaning without a device. */
+export const isBuiltInChannel = (item: string) =>
+  ALIASES.has(item.trim().toLowerCase()) || NUMBERED.test(item.trim().toLowerCase());
+
 /** Reads a list such as `1,2`, `left`, `input.3` or `output.1-4`. A bare number is of the kind named before it. */
 export function parseChannels(text: string): string[] {
   let kind = "input";
@@ -28,14 +34,13 @@ export function parseChannels(text: string): string[] {
     .flatMap((item) => {
       const alias = ALIASES.get(item.trim());
       if (alias) return alias;
-      const [, side, first, last = first] =
-        /^(?:(in|out)(?:puts?)?[ .:-]?)?(\d)(?:-(\d))?$/.exec(item.trim()) ?? [];
+      const [, side, first, last = first] = NUMBERED.exec(item.trim()) ?? [];
       if (side) kind = `${side}put`;
       const [from, to] = [Number(first), Number(last)];
       if (from >= 1 && to >= from && to <= (kind === "input" ? RP2350.inputs : RP2350.outputs))
         return range(to - from + 1, from).map((number) => `${kind}.${number}`);
       throw new Failure("invalid", `"${item}" is not a channel.`, {
-        hint: "Count from 1: --channel 1,2 for inputs, or --channel output.3,4 for outputs.",
+        hint: "Count from 1: --channel 1,2 for inputs, or --channel output.3,4 for outputs. A channel's own name works too.",
       });
     });
   return [...new Set(channels)];

@@ -3,7 +3,7 @@ import type { Difference } from "../device/settings/plan.ts";
 import { type Chip, RP2350, range } from "../protocol/chips.ts";
 import { LINKWITZ_TRANSFORM } from "../protocol/filters/filter-types.ts";
 import type { Band } from "../protocol/filters/response.ts";
-import type { Field, Value, Values } from "../protocol/settings/fields.ts";
+import { bitCount, type Field, type Value, type Values } from "../protocol/settings/fields.ts";
 import { hasGain, hasQ } from "../protocol/settings/limits.ts";
 import { PARAMETERS, type Parameter } from "../protocol/settings/parameters.ts";
 import { settingNamed } from "../protocol/settings/setting-names.ts";
@@ -16,9 +16,6 @@ export type Readable = Simple | Record<string, Simple>;
 export const parameterNamed = (name: string) => settingNamed(name, RP2350)?.parameter;
 
 export const labelOf = ({ name, label = name }: Field) => label;
-
-export const bitCount = ({ bits }: Field, { inputs, outputs }: Chip = RP2350) =>
-  bits === "input" ? inputs : bits === "output" ? outputs : outputs >> 1;
 
 function readableField(field: Field, value: Value, chip?: Chip): Simple {
   if (field.bits)

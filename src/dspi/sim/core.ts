@@ -17,6 +17,7 @@ const FORK_USB_VOLUME = Buffer.from(Float32Array.of(-20).buffer);
 const FADE_MS = 36;
 const LONGEST_FADE_MS = 200;
 const MUTE_SETTLE_MS = 30;
+const BOOTLOADER_MS = 10_000;
 
 /** One line of the device's own account of what happened to it. */
 export interface SimEvent {
@@ -118,6 +119,16 @@ export class Core extends EventEmitter<CoreEvents> {
     this.emit("record", { event: "restart", slot: memory.active + 1 });
     this.emit("restarted", offMs);
     this.emit("changed", "restart");
+  }
+
+  /** The firmware stops after `afterMs`. It starts again some time later, as if it had been copied to the drive. */
+  enterBootloader(now: number, afterMs: number): void {
+    const run = (start: number) => {
+      this.powerCycle(BOOTLOADER_MS, start);
+      return { sectors: 0 };
+    };
+    this.work.push({ dueAt: now + afterMs, waitMs: 0, run });
+    this.emit("scheduled");
   }
 
   /** Changes live bytes, and announces it if any differ. */

@@ -1,6 +1,7 @@
 // What a simulated device holds, in RAM and in flash.
 import { type Chip, PEQ_BANDS, range, SLOT_COUNT } from "../protocol/chips.ts";
 import type { Dialect } from "../protocol/frames.ts";
+import { DEVICE_WIDE } from "../protocol/settings/device-wide.ts";
 import { type Values, writeField } from "../protocol/settings/fields.ts";
 import { PARAMETERS, type Parameter } from "../protocol/settings/parameters.ts";
 import { wiringIn } from "../protocol/settings/pin-rules.ts";
@@ -22,6 +23,9 @@ export interface Memory {
   storedWiring: Buffer | null;
   masterVolumeInPresets: boolean;
   uartConfig: Buffer;
+  /** Only paged firmware has these two. */
+  deviceName: Buffer;
+  latency: number;
 }
 
 export const DAC_MUTE_OFFSET = DAC_MUTE.offset(0);
@@ -137,6 +141,8 @@ export const newMemory = (dialect: Dialect, chip: Chip): Memory => ({
   wiringInPresets: true,
   storedWiring: null,
   uartConfig: Buffer.of(1, 16, 17, 0, 0x00, 0xc2, 0x01, 0x00),
+  deviceName: paddedName(""),
+  latency: Number(DEVICE_WIDE.latency.fields[0]?.initial),
 });
 
 /** A device with the slots `flat`, `vocal` and `bass`, and its UART on. */

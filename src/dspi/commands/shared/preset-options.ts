@@ -10,7 +10,7 @@ export const withFileOptions = (command: ToolCommand) =>
   withPresetsFolder(command)
     .setting(
       "-c, --channel <list>",
-      "where a file that names no channel goes: inputs such as 1,2 (the default), or output.3,4",
+      "where a file that names no channel goes: inputs such as 1,2 (the default), output.3,4, or a channel's name",
     )
     .option("--fit", "make the nearest setting that the device can hold, and state the error");
 

@@ -1,11 +1,18 @@
 // Reading and changing settings by name.
 import { Failure } from "../../../core/failure.ts";
 import type { Chip } from "../../protocol/chips.ts";
-import type { Values } from "../../protocol/settings/fields.ts";
+import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import { nameOnChip, settingsByName } from "../../protocol/settings/setting-names.ts";
-import { channelName, channelOf, type Setting, settingName } from "../../protocol/settings/settings.ts";
+import {
+  addressesOf,
+  channelName,
+  channelOf,
+  type Setting,
+  settingName,
+} from "../../protocol/settings/settings.ts";
 import type { Device } from "../device.ts";
 import { findOccupied, readDirectory } from "../slots/directory.ts";
+import { interruptedLoad } from "../slots/muting.ts";
 import { refuseLostHighPass } from "./high-passes.ts";
 import {
   afterChanges,
@@ -15,12 +22,13 @@ import {
   type SettingValue,
   valuesOf,
 } from "./live-state.ts";
+import { isOn } from "./loudness.ts";
 import { onChip } from "./other-chip.ts";
-import { type Difference, differencesIn, planFor } from "./plan.ts";
+import { type Difference, differencesIn, MUTE, planFor } from "./plan.ts";
 import { type Adjustment, nearestPlayable, refuseUnplayable } from "./playable.ts";
-import { readCurves, readRemarks } from "./remarks.ts";
+import { readCurves, readRemarks, type SettingReading } from "./remarks.ts";
 import { lacks, resolveRequests, type SettingRequest, tooOld } from "./requests.ts";
-import { leftoverProtections, type UndoLog, writeWithUndo } from "./undo-log.ts";
+import { leftoverProtections, loggedSettings, type UndoLog, writeWithUndo } from "./undo-log.ts";
 import { checkWiring } from "./wiring-check.ts";
 
 export interface Change {
@@ -38,10 +46,7 @@ export interface Change {
   fit?: boolean | undefined;
 }
 
-export interface SettingReading {
-  setting: string;
-  values: Values;
-}
+export type { SettingReading };
 
 export interface ChangeResult {
   changes: Difference[];
@@ -80,10 +85,25 @@ function limitedTo(ceilings: SettingValue[], entries: SettingValue[], live: Live
   return [...binding, ...entries.filter((entry) => !includesSetting(binding, entry))];
 }
 
-const readingOf = (entry: SettingValue, chip: Chip): SettingReading => ({
-  setting: settingName(entry, chip),
-  values: valuesOf(entry),
-});
+/** A slot load that was cut short leaves the device muted at the slot's volumes. They come down before the mute is lifted. */
+async function afterInterruptedLoad(live: LiveState, wanted: SettingValue[], log?: UndoLog) {
+  const load = interruptedLoad(log);
+  const isLeftMuted =
+    load && (await live.read([MUTE])).some(isOn) && load.serial === (await live.device.serial());
+  if (!isLeftMuted) return { ceilings: [], notes: [] };
+  if (isOn(afterChanges(wanted, live.get(MUTE))))
+    return {
+      ceilings: [],
+      notes: [
+        `The device is still muted, since "${load.label}" was cut short. To hear it: dspi set mute off`,
+      ],
+    };
+  const ceilings = loggedSettings(live, load)
+    .map(({ before }) => before)
+    .filter((entry) => !includesSetting(wanted, entry));
+  await live.read(ceilings);
+  return { ceilings, notes: [] };
+}
 
 export async function changeSettings(
   device: Device,
@@ -97,7 +117,12 @@ export async function changeSettings(
   const { wanted, ceilings, lacking, placeOf } = await resolveRequests(live, requests);
   if (change.keepsHighPasses) await refuseLostHighPass(live, wanted);
   const { earlier, mayLift } = await leftoverProtections(live, wanted, ceilings, undoLog);
-  const asked = limitedTo(ceilings, mayLift ? [...wanted, ...earlier] : wanted, live);
+  const cutLoad = await afterInterruptedLoad(live, wanted, undoLog);
+  const asked = limitedTo(
+    [...ceilings, ...cutLoad.ceilings],
+    mayLift ? [...wanted, ...earlier] : wanted,
+    live,
+  );
   const { entries, adjustments } = change.fit
     ? await nearestPlayable(live, asked)
     : { entries: asked, adjustments: [] };
@@ -107,7 +132,7 @@ export async function changeSettings(
   await refuseUnplayable(live, plan.changes, requests.some(({ where }) => where) ? placeOf : undefined);
   // All reading comes before the writes, so that their read-back is the last that we ask of the device.
   const curves = await readCurves(live, wanted, plan.changes);
-  const notes = await readRemarks(live, wanted, plan);
+  const notes = [...(await readRemarks(live, wanted, plan)), ...cutLoad.notes];
   const held = mayLift ? [] : earlier.map((entry) => settingName(entry, chip));
   if (held.length > 0)
     notes.push(
@@ -127,7 +152,7 @@ export async function changeSettings(
     channels: [...new Set(channels)]
       .sort((one, other) => one - other)
       .map((channel) => channelName(channel, chip)),
-    readings: curves.map((entry) => readingOf(entry, chip)),
+    readings: curves,
     adjustments,
     notes,
   };
@@ -159,4 +184,17 @@ export async function readSettings(device: Device, { names }: { names: string[] 
     values: valuesOf(live.get(setting)),
   }));
   return { chip: live.chip, readings };
+}
+
+/** What each channel is called, such as `{ channel: "output.3", name: "Tweeter" }`. */
+export async function readChannelNames(device: Device) {
+  const live = await LiveState.of(device);
+  const parameter = PARAMETERS.channelName;
+  const names = await live.read(addressesOf(parameter, live.chip).map((address) => ({ parameter, address })));
+  return {
+    channels: names.map((entry) => ({
+      channel: channelName(entry.address, live.chip),
+      name: String(valuesOf(entry).value),
+    })),
+  };
 }

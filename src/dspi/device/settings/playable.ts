@@ -62,6 +62,8 @@ interface Peak {
   channel: number;
   db: number;
   hz: number;
+  /** The highest level that leaves the channel. */
+  finalDb: number;
 }
 
 /** The peaks of the inputs and of `outputs`, each at the worst point of its chain of filters. */
@@ -100,8 +102,29 @@ function peaksOf(live: LiveState, outputs: number[], changes: SettingValue[]): P
     curves.set(channel, steps.at(-1) as number[]);
     const levels = steps.flat();
     const db = Math.max(...levels);
-    return { channel, db, hz: Math.round(frequencies[levels.indexOf(db) % frequencies.length] as number) };
+    const hz = Math.round(frequencies[levels.indexOf(db) % frequencies.length] as number);
+    return { channel, db, hz, finalDb: Math.max(...(steps.at(-1) as number[])) };
   });
+}
+
+/** Reads all that `peaksOf` needs, apart from the crossovers. */
+async function readPaths(live: LiveState, outputs: number[]): Promise<void> {
+  const { chip } = live;
+  const channels = [...range(chip.inputs), ...outputs.map((output) => chip.inputs + output)];
+  await live.read([
+    EQ_BYPASS,
+    ...outputs.flatMap((output) => routesTo(output, chip)),
+    ...channels.flatMap((channel) => [levelOfChannel(channel, chip), ...bandsOfChannel(channel)]),
+  ]);
+}
+
+/** The highest level at which a full-scale tone leaves each of `outputs` once `changes` are made. */
+export async function readOutputPeaks(live: LiveState, outputs: number[], changes: SettingValue[]) {
+  if (outputs.length === 0) return [];
+  await readPaths(live, outputs);
+  return peaksOf(live, outputs, changes)
+    .slice(live.chip.inputs)
+    .map(({ channel, finalDb }) => ({ output: channel - live.chip.inputs, db: toTenths(finalDb) }));
 }
 
 /** The worst peak at which samples would wrap once `changes` are made. One that they do not raise is let pass. */
@@ -118,12 +141,7 @@ async function overloadAfter(live: LiveState, changes: SettingValue[]): Promise<
     range(chip.outputs).map((address) => ({ parameter: outputEnabled, address })),
   );
   const outputs = switches.filter((held) => isOn(afterChanges(changes, held))).map(({ address }) => address);
-  const channels = [...range(chip.inputs), ...outputs.map((output) => chip.inputs + output)];
-  await live.read([
-    EQ_BYPASS,
-    ...outputs.flatMap((output) => routesTo(output, chip)),
-    ...channels.flatMap((channel) => [levelOfChannel(channel, chip), ...bandsOfChannel(channel)]),
-  ]);
+  await readPaths(live, outputs);
   const overloads = () => {
     const before = peaksOf(
       live,

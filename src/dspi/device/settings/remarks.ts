@@ -1,6 +1,7 @@
 // What the maker of a change should know about how it will sound.
 import { FIRST_CROSSOVER_BAND, range } from "../../protocol/chips.ts";
 import { DEVICE_WIDE } from "../../protocol/settings/device-wide.ts";
+import type { Values } from "../../protocol/settings/fields.ts";
 import { FASTEST_SAMPLE_RATE, longestDelayMs } from "../../protocol/settings/limits.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import {
@@ -23,14 +24,21 @@ import {
 } from "./live-state.ts";
 import { isOn, mayBeLouder } from "./loudness.ts";
 import type { WritePlan } from "./plan.ts";
+import { readOutputPeaks } from "./playable.ts";
 
-const { eqBypass, outputEnabled, outputDelay, channelDelay } = PARAMETERS;
+const { eqBypass, outputEnabled, outputDelay, channelDelay, route } = PARAMETERS;
+const HARMLESS_PEAK_DB = 0.5;
 /** The firmware's number for 2 ms. */
 const FIRST_USB_LATENCY = 3;
 
 const channelsOf = (live: LiveState, entries: SettingValue[]) => [
   ...new Set(entries.flatMap((entry) => channelOf(entry, live.chip) ?? [])),
 ];
+
+export interface SettingReading {
+  setting: string;
+  values: Values;
+}
 
 /**
  * The level and bands of each channel that could now clip, as they will be: those that a change may make louder,
@@ -40,7 +48,7 @@ export async function readCurves(
   live: LiveState,
   wanted: SettingValue[],
   changes: SettingValue[],
-): Promise<SettingValue[]> {
+): Promise<SettingReading[]> {
   const { chip } = live;
   const bands = wanted.filter(({ parameter }) => parameter.role === "filter");
   const raised = changes
@@ -56,7 +64,27 @@ export async function readCurves(
   const crossovers = bands.filter(
     (band) => channels.includes(band.address >> 8) && (band.address & 0xff) >= FIRST_CROSSOVER_BAND,
   );
-  return (await live.read([...settings, ...crossovers])).map((held) => afterChanges(changes, held));
+  return (await live.read([...settings, ...crossovers])).map((held) => ({
+    setting: settingName(held, chip),
+    values: valuesOf(afterChanges(changes, held)),
+  }));
+}
+
+/** A channel's own curve does not show a boost in a route, so the whole path to its output is added up. */
+async function routeRemarks(live: LiveState, changes: SettingValue[]): Promise<string[]> {
+  const boosts = changes.filter(
+    (change) =>
+      change.parameter === route &&
+      Number(valuesOf(change).gain) > HARMLESS_PEAK_DB &&
+      mayBeLouder(live.get(change), change),
+  );
+  const outputs = [...new Set(boosts.map(({ address }) => address & 0xff))];
+  return (await readOutputPeaks(live, outputs, changes))
+    .filter(({ db }) => db > HARMLESS_PEAK_DB)
+    .map(
+      ({ output, db }) =>
+        `With its routes, output ${output + 1} peaks at +${db} dB, so loud passages can clip. Lower a route or output.${output + 1}.gain by that much.`,
+    );
 }
 
 /** What will keep the filters among `wanted` from being heard, and delays that a faster source would cancel. */
@@ -85,8 +113,8 @@ export async function readRemarks(
     if (!isEnabled && includesSetting(wanted, enabled)) continue;
     const cures = isEnabled ? [] : [`output.${output + 1}.enabled on`];
     let isRouted = false;
-    for (const route of routesTo(output, chip))
-      isRouted ||= (await final(route)).some((entry) => valuesOf(entry).enabled);
+    for (const feed of routesTo(output, chip))
+      isRouted ||= (await final(feed)).some((entry) => valuesOf(entry).enabled);
     if (!isRouted) cures.push(`route.1.${output + 1} on`);
     if (cures.length > 0)
       remarks.push(
@@ -109,7 +137,7 @@ export async function readRemarks(
         `A save and a load lose ${settingName(change, chip)}. The delay that a slot keeps is output.${output + 1}.delay.`,
       );
   }
-  return [...remarks, ...boardRemarks(live, plan)];
+  return [...remarks, ...(await routeRemarks(live, changes)), ...boardRemarks(live, plan)];
 }
 
 function boardRemarks(live: LiveState, { changes, stages }: WritePlan): string[] {

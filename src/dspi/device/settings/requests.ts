@@ -3,7 +3,7 @@ import { Failure } from "../../../core/failure.ts";
 import { type Chip, clashingOutputs, FIRST_CROSSOVER_BAND, range } from "../../protocol/chips.ts";
 import { LINKWITZ_TRANSFORM } from "../../protocol/filters/filter-types.ts";
 import { type Band, FLAT_BAND } from "../../protocol/filters/response.ts";
-import type { Values } from "../../protocol/settings/fields.ts";
+import { bitCount, type Values } from "../../protocol/settings/fields.ts";
 import {
   bandRangeProblem,
   bandShapeProblem,
@@ -95,6 +95,15 @@ function withDacMuteJoined(requests: SettingRequest[], chip: Chip): SettingReque
   return [...requests.filter((request) => !parts.includes(request)), joined];
 }
 
+/** A mask can hold bits for channels that the chip lacks. A typed list that differs only in those is no change. */
+function namesSameMembers(entry: SettingValue, values: Values, chip: Chip): boolean {
+  const old = valuesOf(entry);
+  return entry.parameter.fields.every((field) => {
+    const differing = Number(values[field.name] ?? old[field.name]) ^ Number(old[field.name]);
+    return field.bits && differing % 2 ** bitCount(field, chip) === 0;
+  });
+}
+
 class RequestValidator {
   constructor(private readonly live: LiveState) {}
 
@@ -117,6 +126,7 @@ class RequestValidator {
         value === undefined || value === old[field.name] ? undefined : fieldProblem(field, value);
       if (problem) throw refusal(request, problem);
     }
+    if (!request.where && namesSameMembers(entry, request.values, this.live.chip)) return entry;
     const value = Number(request.values.value);
     if (value === old.value) return entry;
     if (entry.parameter === DAC_MUTE) return requestedDacMute(entry, request);

@@ -106,10 +106,14 @@ async function rollBack(
 }
 
 /** Gives the most tries that a write needed. Any failure but `uncertain` leaves nothing of the change behind. */
-export async function writePlan(live: LiveState, plan: WritePlan): Promise<number> {
+export async function writePlan(
+  live: LiveState,
+  plan: WritePlan,
+  checkEarlierChanges?: () => Promise<void>,
+): Promise<number> {
   const { session } = live.device;
   const checkpoint = session.changes.checkpoint();
-  const forward = new Writer(live, plan);
+  const forward = new Writer(live, plan, checkEarlierChanges);
   const writers = [forward];
   const recover = async (cause: Failure): Promise<Failure> => {
     if (cause instanceof StateLost) return silenceAfterLoss(live, cause, forward, writers);

@@ -8,11 +8,14 @@ import {
   type LiveState,
   matching,
   numberIn,
+  offsetOf,
   type SettingValue,
   settingValue,
 } from "./live-state.ts";
+import { mayBeLouder } from "./loudness.ts";
 import { MASTER_VOLUME, VOLUME, type WritePlan } from "./plan.ts";
 import { touchedBy, writePlan } from "./transaction.ts";
+import { StateLost } from "./writer.ts";
 
 export interface PastChange {
   label: string;
@@ -38,7 +41,7 @@ export interface UndoLog {
   write(changes: PastChange[]): void;
 }
 
-const KEPT_CHANGES = 10;
+export const KEPT_CHANGES = 10;
 export const VOLUMES = [VOLUME, MASTER_VOLUME];
 
 export const recordHex = ({ record }: SettingValue) => record.toString("hex");
@@ -65,6 +68,28 @@ export const logEntriesOf = (
     after: matching(written, entry).map(recordHex),
   }));
 
+/**
+ * A restart takes away whatever earlier commands set and nobody saved, and a loud write may rely on that. So this
+ * throws if a logged setting that the plan leaves alone is now louder, or if another slot is active.
+ */
+async function checkEarlierChanges(live: LiveState, plan: WritePlan, history: PastChange[]): Promise<void> {
+  const now = live.afresh();
+  const { serial, slot } = await readUndoContext(now);
+  const sinceLoad = history.filter((past) => past.serial === serial && past.slot !== 0 && !past.passing);
+  const last = sinceLoad.at(-1);
+  if (last && last.slot !== slot) throw new StateLost(`slot ${last.slot}`);
+  const latest = new Map(
+    sinceLoad
+      .filter((past) => past.slot === slot)
+      .flatMap((past) => loggedSettings(live, past))
+      .map(({ before, known }) => [offsetOf(before), known.at(-1) as SettingValue]),
+  );
+  const relied = [...latest.values()].filter((entry) => !includesSetting(plan.result, entry));
+  await now.read(relied);
+  const lost = relied.find((entry) => !isSame(entry, now.get(entry)) && mayBeLouder(entry, now.get(entry)));
+  if (lost) throw new StateLost(settingName(lost, live.chip));
+}
+
 /** Logs `during` first, so that a change that is cut short can be taken back, even if the owner dies. */
 export async function writeLogged(
   live: LiveState,
@@ -73,10 +98,12 @@ export async function writeLogged(
   history: Record<"before" | "during" | "after", PastChange[]>,
 ): Promise<number> {
   log.write(history.during.slice(-KEPT_CHANGES));
-  const attempts = await writePlan(live, plan).catch((error) => {
-    if (!live.device.session.changes.mayHaveChanged) log.write(history.before);
-    throw error;
-  });
+  const attempts = await writePlan(live, plan, () => checkEarlierChanges(live, plan, history.before)).catch(
+    (error) => {
+      if (!live.device.session.changes.mayHaveChanged) log.write(history.before);
+      throw error;
+    },
+  );
   log.write(history.after.slice(-KEPT_CHANGES));
   return attempts;
 }
@@ -144,7 +171,7 @@ export async function leftoverProtections(
 ) {
   const none = { earlier: [], mayLift: false };
   const last = log?.read().at(-1);
-  if (!last?.passing?.length) return none;
+  if (!last?.passing?.length || last.isSlotLoad) return none;
   const { serial, slot } = await readUndoContext(live);
   if (serial !== last.serial || slot !== last.slot) return none;
   const open = loggedSettings(live, last).filter(({ before }) => !includesSetting(wanted, before));

@@ -5,6 +5,7 @@ import { includesSetting, isSame, LiveState } from "./live-state.ts";
 import { mayBeLouderTogether } from "./loudness.ts";
 import { differencesIn, planFor } from "./plan.ts";
 import { refuseUnplayable } from "./playable.ts";
+import { readCurves, readRemarks } from "./remarks.ts";
 import { touchedBy } from "./transaction.ts";
 
 import {
@@ -34,6 +35,12 @@ export async function undoLastChange(device: Device, { dryRun, force }: Undo, lo
       fields: { reason: "nothing_to_undo" },
     });
   }
+  if (last.isSlotLoad && !force) {
+    throw new Failure("invalid", `"${last.label}" was cut short, and a slot load cannot be taken back.`, {
+      hint: "Repeat that command, or apply another slot. Either lifts the mute that it left.",
+      fields: { reason: "nothing_to_undo" },
+    });
+  }
   const logged = loggedSettings(live, last);
   const earlier = logged.map(({ before }) => before);
   await checkWiring(live, earlier);
@@ -59,7 +66,13 @@ export async function undoLastChange(device: Device, { dryRun, force }: Undo, lo
     );
   }
   await refuseUnplayable(live, plan.changes);
-  const result = { undone: last.label, time: last.time, changes: differencesIn(live, plan) };
+  const result = {
+    undone: last.label,
+    time: last.time,
+    changes: differencesIn(live, plan),
+    readings: await readCurves(live, plan.changes, plan.changes),
+    notes: await readRemarks(live, plan.changes, plan),
+  };
   if (dryRun) return { ...result, attempts: 0 };
   // An undo that is cut short leaves its own mutes and temporary cuts, and the next one must clear those too.
   const passing = logEntriesOf(live, touchedBy(live, plan), plan.stages.flat());

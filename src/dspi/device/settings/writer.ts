@@ -45,6 +45,8 @@ export class Writer {
   constructor(
     private readonly live: LiveState,
     private readonly plan: WritePlan,
+    /** Throws `StateLost` if the device has lost what earlier commands set and nobody saved. */
+    private readonly checkEarlierChanges?: () => Promise<void>,
   ) {
     // The firmware ties some settings together, so one may reach its final value before it is written.
     for (const entry of plan.result) this.expected.set(offsetOf(entry), [live.get(entry), entry]);
@@ -71,7 +73,12 @@ export class Writer {
   async checkAllBut(excepted: SettingValue[]): Promise<void> {
     const offsets = new Set(excepted.map(offsetOf));
     await this.check(this.known().filter((entry) => !offsets.has(offsetOf(entry))));
-    this.lostRepliesSeen = this.live.device.session.lostReplies;
+    const { live, plan } = this;
+    const { session } = live.device;
+    const mayHaveRestarted = session.lostReplies > this.lostRepliesSeen;
+    if (mayHaveRestarted && plan.changes.some((change) => mayBeLouder(live.get(change), change)))
+      await this.checkEarlierChanges?.();
+    this.lostRepliesSeen = session.lostReplies;
   }
 
   /** A restart usually costs a reply, so after a lost one everything is checked. */

@@ -3,6 +3,7 @@ import { applyPreset, previewPreset } from "../../presets/apply-preset.ts";
 import { locateFile, unreadableSlot } from "../../presets/locate.ts";
 import type { PresetOptions } from "../../presets/options.ts";
 import { nameArgument } from "../arguments.ts";
+import { withChannelNumbers } from "../channels.ts";
 import type { RequestContext } from "../request.ts";
 
 export interface ApplyOptions extends Omit<PresetOptions, "signal"> {
@@ -25,7 +26,8 @@ export async function apply(context: RequestContext, preset: string | number, op
       hint: "A slot always sets every channel.",
     });
   }
-  const result = await (options.dryRun ? previewPreset : applyPreset)(context.run, name, settings);
+  const placed = await withChannelNumbers(settings, context.run);
+  const result = await (options.dryRun ? previewPreset : applyPreset)(context.run, name, placed);
   return { ...result, ...(options.dryRun && { dry_run: true }) };
 }
 
@@ -36,7 +38,11 @@ export async function diff(
   options: Omit<ApplyOptions, "dryRun"> = {},
 ) {
   const name = nameArgument(preset, "the preset");
-  const preview = await previewPreset(context.run, name, presetOptions(context, options));
+  const preview = await previewPreset(
+    context.run,
+    name,
+    await withChannelNumbers(presetOptions(context, options), context.run),
+  );
   if (preview.source === "slot") throw unreadableSlot(preview.preset);
   return preview;
 }

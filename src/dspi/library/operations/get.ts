@@ -1,8 +1,9 @@
 import type { SettingReading } from "../../device/settings/change.ts";
 import { nameOnChip } from "../../protocol/settings/setting-names.ts";
+import { mayNameChannel, targetsWithNames } from "../../settings/channel-names.ts";
 import { type Readable, readable } from "../../settings/readable.ts";
-import { targetsOf } from "../../settings/targets.ts";
 import { nameArgument } from "../arguments.ts";
+import { channelsIf } from "../channels.ts";
 import type { RequestContext } from "../request.ts";
 
 export interface SettingRow {
@@ -30,7 +31,9 @@ export async function getWithRows(
   { run }: RequestContext,
   names: string[],
 ): Promise<SettingsRead & { rows: SettingRow[] }> {
-  const targets = names.flatMap((name) => targetsOf(nameArgument(name, "each setting's name")));
+  const typed = names.map((name) => nameArgument(name, "each setting's name"));
+  const channels = await channelsIf(typed.some(mayNameChannel), run);
+  const targets = typed.flatMap((name) => targetsWithNames(name, channels));
   const { readings, chip } = await run("readSettings", { names: targets.map(({ setting }) => setting) });
   const rows = readings.toSorted(byChannel).flatMap(({ setting, values }) => {
     const whole = readable(setting, values, chip);

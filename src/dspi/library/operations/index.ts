@@ -5,6 +5,7 @@ export { apply, diff } from "./apply.ts";
 export { autoeq } from "./autoeq.ts";
 export { backup } from "./backup.ts";
 export { compare } from "./compare.ts";
+export { bootloader, reset } from "./device.ts";
 export { exportPreset as export } from "./export.ts";
 export { get } from "./get.ts";
 export { meters, status } from "./readings.ts";

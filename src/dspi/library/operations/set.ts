@@ -1,9 +1,14 @@
 import { Failure } from "../../../core/failure.ts";
 import type { SettingRequest } from "../../device/settings/requests.ts";
 import { notesOnSet } from "../../presets/notes.ts";
-import { parseAssignments } from "../../settings/assignments.ts";
+import { assignedNames, parseAssignments } from "../../settings/assignments.ts";
+import {
+  isSettingOfNamedChannel,
+  type NamedChannel,
+  targetsWithNames,
+} from "../../settings/channel-names.ts";
 import { type Readable, readableChanges } from "../../settings/readable.ts";
-import { targetsOf } from "../../settings/targets.ts";
+import { channelsIf } from "../channels.ts";
 import type { RequestContext } from "../request.ts";
 
 /** Values by setting name: as `get` gives them, or as text that `dspi set` takes, such as `peak 1kHz -3dB`. */
@@ -26,13 +31,16 @@ function typedValue(name: string, value: Readable): string {
 }
 
 /** Each pair is parsed alone, so that a misspelt name cannot pass for the rest of the value before it. */
-function parseValues(values: SettingValues): { requests: SettingRequest[]; words: string[] } {
+function parseValues(
+  values: SettingValues,
+  channels: NamedChannel[],
+): { requests: SettingRequest[]; words: string[] } {
   const pairs = Object.entries(values).map(([name, value]) => {
     // Throws for an unknown name, including one with an `=`, which would be read as a name and a value.
-    targetsOf(name);
+    targetsWithNames(name, channels);
     return [name, typedValue(name, value)];
   });
-  return { requests: pairs.flatMap(parseAssignments), words: pairs.flat() };
+  return { requests: pairs.flatMap((pair) => parseAssignments(pair, channels)), words: pairs.flat() };
 }
 
 /** Changes settings in one transaction that is read back. An array holds the words that `dspi set` takes. */
@@ -43,9 +51,11 @@ export async function set(
 ) {
   if (typeof values !== "object" || Object.keys(values ?? {}).length === 0)
     throw new Failure("invalid", "Name a setting to change.", { hint: "Such as: set({ volume: -12 })" });
+  const names = Array.isArray(values) ? assignedNames(values.map(String)) : Object.keys(values);
+  const channels = await channelsIf(names.some(isSettingOfNamedChannel), run);
   const { requests, words } = Array.isArray(values)
-    ? { requests: parseAssignments(values.map(String)), words: values }
-    : parseValues(values);
+    ? { requests: parseAssignments(values.map(String), channels), words: values }
+    : parseValues(values, channels);
   const label = `set ${words.join(" ")}`.slice(0, LONGEST_LABEL);
   const result = await run(dryRun ? "compareSettings" : "changeSettings", { requests, label });
   return {
@@ -56,11 +66,12 @@ export async function set(
   };
 }
 
-/** Takes back the last file apply or `set`. `force` does so even if those settings have been changed since. */
+/** Takes back the last file apply, `set` or `reset`. `force` does so even if those settings have been changed since. */
 export async function undo(
   { run }: RequestContext,
   { dryRun, force }: DryRunOption & { force?: boolean | undefined } = {},
 ) {
-  const result = await run("undo", { dryRun, force });
-  return { ...result, changes: readableChanges(result.changes), ...(dryRun && { dry_run: true }) };
+  const { readings, ...result } = await run("undo", { dryRun, force });
+  const notes = notesOnSet({ ...result, readings, lacking: [], channels: [], adjustments: [] });
+  return { ...result, changes: readableChanges(result.changes), notes, ...(dryRun && { dry_run: true }) };
 }

@@ -1,4 +1,5 @@
 // The typed values inside a parameter's record.
+import { type Chip, RP2350 } from "../chips.ts";
 import { decodeName } from "../frames.ts";
 
 export type Value = number | boolean | string;
@@ -27,6 +28,9 @@ export interface Field {
   /** The value has one bit for each of these. */
   bits?: "input" | "output" | "pair";
 }
+
+export const bitCount = ({ bits }: Field, { inputs, outputs }: Chip = RP2350) =>
+  bits === "input" ? inputs : bits === "output" ? outputs : outputs >> 1;
 
 export function readField({ type, at, scale = 1 }: Field, record: Buffer): Value {
   switch (type) {

@@ -5,6 +5,7 @@ import { Status } from "../../protocol/commands/status.ts";
 import { NO_BYTES, type Reply, type Request } from "../../protocol/frames.ts";
 import { settingOf } from "../../protocol/settings/settings.ts";
 import type { Core } from "../core.ts";
+import { answerDeviceWide } from "./device-wide-commands.ts";
 import { idleReply } from "./idle-features.ts";
 import { type Answer, answerParameter } from "./parameter-commands.ts";
 import { READERS } from "./read-commands.ts";
@@ -62,6 +63,8 @@ function answer(core: Core, request: Request, port: PortKind, now: number): Answ
     return isFlat || port === "uart" ? Status.BULK_LOCKED : Status.COMMAND_BUSY;
   const setting = settingOf(request);
   if (setting) return answerParameter(core, setting, request, port, now);
+  const deviceWideAnswer = answerDeviceWide(core, request, now);
+  if (deviceWideAnswer !== undefined) return deviceWideAnswer;
   if (!command.changes)
     return (
       readers.get(code)?.(core, value) ??
@@ -95,8 +98,10 @@ export function respond(core: Core, received: Request, port: PortKind, now: numb
       port,
     });
   }
-  if (isFlat && port === "uart" && request.code === WRITES.bootloader.flat && type === "get")
+  if (isFlat && port === "uart" && request.code === WRITES.bootloader.flat && type === "get") {
+    core.enterBootloader(now, 0);
     return undefined;
+  }
   const result = answer(core, request, port, now);
   if (typeof result === "number") return { type, status: result, payload: NO_BYTES };
   return { type, status: Status.OK, payload: Buffer.from(result.subarray(0, length || undefined)) };

@@ -18,6 +18,9 @@ type Writer = (core: Core, request: Request, now: number) => number;
 
 const HEADER_FIELDS_THAT_MUST_MATCH = [0, 1, 2, 3, 4, 6, 7];
 
+/** The firmware lets its reply leave before it enters the bootloader. */
+const REPLY_TIME_MS = 100;
+
 const onSlot =
   (act: "save" | "load" | "delete"): Writer =>
   (core, { value, payload }, now) => {
@@ -45,7 +48,11 @@ const storeMode =
     return Status.OK;
   };
 
-export const WRITERS: Record<Exclude<keyof typeof WRITES, "bootloader">, Writer> = {
+export const WRITERS: Record<keyof typeof WRITES, Writer> = {
+  bootloader: (core, _, now) => {
+    core.enterBootloader(now, REPLY_TIME_MS);
+    return Status.OK;
+  },
   masterVolumeMode: storeMode("masterVolumeInPresets"),
   wiringMode: storeMode("wiringInPresets"),
   storeMasterVolume: (core, _, now) => {
