@@ -2,6 +2,7 @@ import { alignColumns } from "../../cli/columns.ts";
 import type { Define } from "../../cli/program.ts";
 import { printable } from "../../core/text.ts";
 import { getWithRows, type SettingRow } from "../library/operations/get.ts";
+import { DAC_MUTE } from "../protocol/settings/wiring.ts";
 import { settingGuide } from "../settings/assignments.ts";
 import { type Readable, valueText } from "../settings/readable.ts";
 
@@ -12,7 +13,11 @@ const columns = (rows: [name: string, text: string][]) =>
   alignColumns(rows.map(([name, text]) => [name, printable(text)])).join("\n");
 
 const rowText = ({ setting, field, value }: SettingRow) =>
-  value === null ? "not used by this type" : valueText(setting, value, field);
+  value === null
+    ? setting === DAC_MUTE.name
+      ? "not used while it is off"
+      : "not used by this type"
+    : valueText(setting, value, field);
 
 const isUnused = (name: string, value: Readable, all: Record<string, unknown>) =>
   all[/^(.*\.limiter)\./.exec(name)?.[1] ?? ""] === false ||

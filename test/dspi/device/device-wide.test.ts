@@ -39,3 +39,11 @@ test("firmware for which codes 56 and 57 are a channel's mute gets neither", asy
   expect(commands.join()).toContain("GET_ALL_PARAMS");
   expect(commands.join()).not.toMatch(/CHANNEL_MUTE|LATENCY/);
 });
+
+test("a late flat build that fails the probe is never sent code 56", async () => {
+  const { set, memory, events } = await bench({ dialect: "flat" });
+  memory.live[0] = 32;
+  for (const line of ["device.name Den", "latency 2"]) await expect(set(line)).rejects.toThrow(/too old/);
+  expect(events("request").map(({ command }) => command)).toContain("GET_CHANNEL_MUTE");
+  expect(events("request").filter(({ type }) => type === "set")).toEqual([]);
+});

@@ -35,6 +35,8 @@ export interface Change {
   requests: SettingRequest[];
   /** What `undo` will call it. */
   label: string;
+  /** An unbroken run of changes that agree in this is one entry of the undo log. */
+  undoGroup?: string | undefined;
   dryRun?: boolean | undefined;
   /** The name that the file was found by. A slot of that name makes the request ambiguous. */
   unlessSlot?: string | undefined;
@@ -141,7 +143,12 @@ export async function changeSettings(
   const isIdle = change.dryRun || plan.changes.length === 0;
   const attempts = isIdle
     ? 0
-    : await writeWithUndo(live, plan, { label: change.label, steps: steppedSettings(change) }, undoLog);
+    : await writeWithUndo(
+        live,
+        plan,
+        { label: change.label, steps: change.undoGroup ?? steppedSettings(change) },
+        undoLog,
+      );
   const channels = [...wanted, ...ceilings]
     .filter(({ parameter }) => parameter.role !== "route")
     .flatMap((entry) => channelOf(entry, chip) ?? []);
