@@ -2,6 +2,7 @@
 
 import { enterBootloader } from "../device/bootloader.ts";
 import type { Device } from "../device/device.ts";
+import { readHealth } from "../device/diagnostics/health.ts";
 import { clearClips, readLevels } from "../device/diagnostics/levels.ts";
 import { measureLine, readNameBytes } from "../device/diagnostics/line-check.ts";
 import { readNotifying } from "../device/diagnostics/notifying.ts";
@@ -66,6 +67,7 @@ export const JOBS = {
   reset: changing(resetDevice),
   bootloader: changing(enterBootloader),
   undo: changing(undoLastChange),
+  health: reading(readHealth),
   levels: reading(readLevels),
   clearClips: changing(clearClips),
   snapshot: reading(takeSnapshot),

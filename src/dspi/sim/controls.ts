@@ -4,6 +4,7 @@ import { Failure } from "../../core/failure.ts";
 import { SLOT_COUNT } from "../protocol/chips.ts";
 import { clamp } from "../protocol/clamp.ts";
 import { PARAMETERS } from "../protocol/settings/parameters.ts";
+import { DEFAULT_DROPOUT_MS, DROPOUT_CAUSES } from "./audio-health.ts";
 import type { Cable } from "./cable.ts";
 import { parseFault } from "./faults.ts";
 import { paddedName } from "./memory.ts";
@@ -15,6 +16,7 @@ export const CONTROLS = {
   unplug: "pull the cable",
   plug: "put it back",
   restart: "cut the power and restore it",
+  "dropout [cable|host|clock|load] [MS]": "the audio drops out, and the fault counters show it",
   "load SLOT": "another controller loads a slot",
   "rename SLOT NAME": "another controller renames one",
   "damage SLOT": "loads of it are acknowledged and do nothing",
@@ -26,6 +28,14 @@ function slotIndex(text: string): number {
   throw new Failure("invalid", `"${text}" is not a slot from 1 to ${SLOT_COUNT}.`);
 }
 
+function dropOut(core: Simulator["core"], words: string[]): void {
+  const cause = DROPOUT_CAUSES.find((name) => name === words[0]);
+  const [ms = `${DEFAULT_DROPOUT_MS}`, ...extra] = words.slice(cause ? 1 : 0);
+  if (!/^\d+$/.test(ms) || extra.length > 0)
+    throw new Failure("invalid", `Write: dropout [${DROPOUT_CAUSES.join("|")}] [MS].`);
+  core.dropOut(Number(ms), cause);
+}
+
 export async function runControl(
   line: string,
   { core, faults, uart }: Simulator,
@@ -34,7 +44,10 @@ export async function runControl(
   const [control = "", argument = "", ...rest] = line.trim().split(/\s+/);
   const now = performance.now();
   if (control === "fault") faults.add(parseFault(argument));
-  else if (control === "heal") uart.heal();
+  else if (control === "heal") {
+    uart.heal();
+    core.health.endDropouts();
+  } else if (control === "dropout") dropOut(core, [argument, ...rest].filter(Boolean));
   else if (control === "unplug") await cable?.unplug();
   else if (control === "plug") await cable?.plug();
   else if (control === "restart") core.powerCycle();

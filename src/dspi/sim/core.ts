@@ -1,11 +1,13 @@
 import { EventEmitter } from "node:events";
 import { range } from "../protocol/chips.ts";
 import { decodeName } from "../protocol/frames.ts";
+import type { Cause } from "../protocol/health.ts";
 import { type ChangeSource, NOTIFY_VERSION, NotifyEvent, SOURCES } from "../protocol/notifications.ts";
 import { PARAMETERS } from "../protocol/settings/parameters.ts";
 import { type Board, isSourceEnabled } from "../protocol/settings/pin-rules.ts";
 import { recordIn } from "../protocol/settings/settings.ts";
 import { decodeUartConfig } from "../protocol/settings/uart-config.ts";
+import { AudioHealth } from "./audio-health.ts";
 import { boot, clampBands, restore } from "./firmware/restore.ts";
 import { DAC_MUTE_OFFSET, defaultChannelName, type Memory, paddedName } from "./memory.ts";
 import type { Model } from "./model.ts";
@@ -21,7 +23,7 @@ const BOOTLOADER_MS = 10_000;
 
 /** One line of the device's own account of what happened to it. */
 export interface SimEvent {
-  event: "request" | "load" | "flash" | "overlap" | "damaged" | "hazard" | "fault" | "restart";
+  event: "request" | "load" | "flash" | "overlap" | "damaged" | "hazard" | "fault" | "restart" | "dropout";
   [detail: string]: string | number | undefined;
 }
 
@@ -57,6 +59,7 @@ export class Core extends EventEmitter<CoreEvents> {
   /** The outcome of the last UART set-up. */
   uartResult = 0;
   clipBits = 0;
+  health = new AudioHealth();
   /** Another controller has the bulk buffer until then. */
   bulkLockedUntil = 0;
   bootedAt = performance.now();
@@ -74,6 +77,18 @@ export class Core extends EventEmitter<CoreEvents> {
 
   get board(): Board {
     return { chip: this.model.chip, bulk: this.memory.live, uart: decodeUartConfig(this.memory.uartConfig) };
+  }
+
+  /** Which kind of input is selected: `usb`, `spdif`, `i2s` or `adat`. */
+  get receiver(): string {
+    const source = PARAMETERS.source.fields[0]?.choices?.[this.memory.live.readUInt8(SOURCE_OFFSET)] ?? "usb";
+    return source.startsWith("spdif") ? "spdif" : source;
+  }
+
+  /** Interrupts the audio. Without a cause, it is the usual one for the input in use. */
+  dropOut(ms: number, cause: Cause = this.receiver === "usb" ? "host" : "cable"): void {
+    this.health.dropOut(cause, this.receiver, performance.now() + ms);
+    this.emit("record", { event: "dropout", cause, ms });
   }
 
   get nextWorkAt(): number {
@@ -109,6 +124,7 @@ export class Core extends EventEmitter<CoreEvents> {
       this.bulkLockedUntil =
         0;
     this.bootedAt = now + offMs;
+    this.health = new AudioHealth();
     if (memory.startup[0] === 0) memory.active = memory.startup.readUInt8(1);
     const preset = this.damagedSlots.has(memory.active) ? null : (memory.slots[memory.active] ?? null);
     boot(this.model, memory, preset);
@@ -165,6 +181,7 @@ export class Core extends EventEmitter<CoreEvents> {
       if (source === this.memory.live[SOURCE_OFFSET] || !isSourceEnabled(this.board, source))
         return { sectors: 0 };
       this.renamingChannels(() => this.store(SOURCE_OFFSET, Buffer.of(source), "unknown"));
+      this.health.resetReceivers();
       if (source === USB && this.model.usbResetsVolume)
         this.store(PARAMETERS.volume.offset(0), FORK_USB_VOLUME, "unknown");
       return { sectors: 0 };

@@ -3,6 +3,7 @@ import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
 import { Failure } from "../../core/failure.ts";
 import { allCommands, commandName } from "../protocol/commands/catalog.ts";
 import type { Request } from "../protocol/frames.ts";
+import { DEFAULT_DROPOUT_MS } from "./audio-health.ts";
 
 export const FAULT_KINDS = {
   lost: "the command runs and its reply is lost",
@@ -20,6 +21,7 @@ export const FAULT_KINDS = {
   busy: "the device answers BUSY",
   locked: "another controller holds the bulk buffer for ms",
   ignored: "the command is acknowledged and not carried out",
+  dropout: "the audio drops out for ms, and the fault counters show it",
   echo: "the request is heard back, as on a shorted line",
 } as const;
 
@@ -33,6 +35,7 @@ const DEFAULT_MS: Partial<Record<FaultKind, number>> = {
   unplug: 1000,
   restart: 300,
   locked: 3000,
+  dropout: DEFAULT_DROPOUT_MS,
 };
 
 export interface Fault {

@@ -121,6 +121,7 @@ export class SimulatedUsbDevice implements UsbDevice {
     if (triggered.restart !== undefined) core.powerCycle(triggered.restart);
     if (triggered.restart) throw failure("device disconnected");
     if (triggered.locked) core.bulkLockedUntil = performance.now() + triggered.locked;
+    if (triggered.dropout !== undefined) core.dropOut(triggered.dropout);
     core.catchUp(performance.now());
     await waitUntil(
       "dropped" in triggered || faults.silentUntil > deadline

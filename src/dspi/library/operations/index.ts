@@ -8,6 +8,7 @@ export { compare } from "./compare.ts";
 export { bootloader, reset } from "./device.ts";
 export { exportPreset as export } from "./export.ts";
 export { get } from "./get.ts";
+export { health } from "./health.ts";
 export { meters, status } from "./readings.ts";
 export { restore } from "./restore.ts";
 export { set, undo } from "./set.ts";

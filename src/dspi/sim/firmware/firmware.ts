@@ -6,6 +6,7 @@ import { NO_BYTES, type Reply, type Request } from "../../protocol/frames.ts";
 import { settingOf } from "../../protocol/settings/settings.ts";
 import type { Core } from "../core.ts";
 import { answerDeviceWide } from "./device-wide-commands.ts";
+import { readHealth } from "./health-commands.ts";
 import { idleReply } from "./idle-features.ts";
 import { type Answer, answerParameter } from "./parameter-commands.ts";
 import { READERS } from "./read-commands.ts";
@@ -67,6 +68,7 @@ function answer(core: Core, request: Request, port: PortKind, now: number): Answ
   if (deviceWideAnswer !== undefined) return deviceWideAnswer;
   if (!command.changes)
     return (
+      readHealth(core, request, now, idleReply(core, command.name)) ??
       readers.get(code)?.(core, value) ??
       readWiring(core, request) ??
       idleReply(core, command.name) ??

@@ -13,12 +13,9 @@ export function idleReply(core: Core, name: string): Buffer | undefined {
   const { live } = core.memory;
   const { one } = wiringIn(core.board);
   const onRp2350 = (...bytes: number[]) => (chip.name === "RP2350" ? bytes : []);
-  const pairs = chip.outputs >> 1;
   switch (name) {
     case "GET_CHANNEL_MUTE":
       return padded(1);
-    case "GET_I2S_SLAVE_STATUS":
-    case "GET_SPDIF_RX_STATUS":
     case "GET_CS_IR_CMD":
       return padded(16);
     case "GET_SPDIF_RX_CH_STATUS":
@@ -45,8 +42,6 @@ export function idleReply(core: Core, name: string): Buffer | undefined {
       return padded(62, [0, ...padded(9, Buffer.from("sine")), 1, ...floats(1, 40_000, 1000)]);
     case "GET_I2C_CONFIG":
       return padded(8, [0, 18, 19, 0x42]);
-    case "GET_BUFFER_STATS":
-      return padded(44, [pairs, 2, 0, 0, ...Array(pairs).fill([0, 0, 0, 100, 0, 0, 0, 0]).flat()]);
     case "UPMIX_GET_STATUS":
       return padded(16, onRp2350(0, 1));
     case "GET_ADAT_STATUS":

@@ -5,13 +5,11 @@ import { Status } from "../../protocol/commands/status.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import { addressesOf, recordIn } from "../../protocol/settings/settings.ts";
 import type { Core } from "../core.ts";
-import { DAC_MUTE_OFFSET, SAMPLE_RATE } from "../memory.ts";
+import { DAC_MUTE_OFFSET } from "../memory.ts";
+import { cpuLoads } from "./health-commands.ts";
 import type { Answer } from "./parameter-commands.ts";
 
 export const SIM_SERIAL = "51AB0000000000D5";
-const CLOCK_HZ = 307_200_000;
-const CORE_MILLIVOLTS = 1150;
-const CENTIDEGREES = 3125;
 const FULL_SCALE = 32_767;
 
 const u16 = (value: number) => [value & 0xff, (value >> 8) & 0xff];
@@ -44,32 +42,15 @@ function levels(core: Core): Buffer {
   for (const [channel, peak] of peaks.entries()) if (peak > 1) core.clipBits |= 1 << channel;
   return Buffer.from([
     ...peaks.flatMap((peak) => u16((isDoubled ? peak : Math.min(1, peak)) * FULL_SCALE)),
-    35,
-    10,
+    ...cpuLoads(core),
     ...u32(core.clipBits),
     2,
   ]);
 }
 
-/** One each millisecond while audio plays, counted from the last start. */
-const usbPackets = ({ model, bootedAt }: Core) =>
-  model.audio ? Math.max(0, performance.now() - bootedAt) : 0;
-
-const [USB_PACKETS, USB_ALT_SETTING, ACTIVE_INPUTS] = [10, 11, 23];
-
-const flatReadings = (core: Core) => ({
-  [USB_PACKETS]: usbPackets(core),
-  [USB_ALT_SETTING]: Number(core.model.audio),
-  [ACTIVE_INPUTS]: 2,
-  [FLAT_STATUS.clockHz]: CLOCK_HZ,
-  [FLAT_STATUS.coreMillivolts]: CORE_MILLIVOLTS,
-  [FLAT_STATUS.sampleRate]: SAMPLE_RATE,
-  [FLAT_STATUS.temperature]: CENTIDEGREES,
-});
-
 type Reader = (core: Core, value: number) => Answer;
 
-export const READERS: Record<Exclude<keyof typeof READS, "lastResult">, Reader> = {
+export const READERS: Record<Exclude<keyof typeof READS, "lastResult" | "system" | "usbAudio">, Reader> = {
   protocol: () => Buffer.from([...Buffer.from("DSPi"), 1, 0, 12, 0, ...u16(64), ...u16(256), ...u32(0)]),
   platform: (core) => {
     const { platformId, outputs } = core.model.chip;
@@ -78,19 +59,7 @@ export const READERS: Record<Exclude<keyof typeof READS, "lastResult">, Reader> 
       : Buffer.of(platformId, 1, 0x17, outputs, 1, 7, 0);
   },
   serial: () => Buffer.from(SIM_SERIAL),
-  flatStatus: (core, selector) =>
-    selector === FLAT_STATUS.levels ? levels(core) : Buffer.from(u32(flatReadings(core)[selector] ?? 0)),
-  system: () =>
-    Buffer.from([
-      ...u32(CLOCK_HZ),
-      ...u32(SAMPLE_RATE),
-      ...u16(CORE_MILLIVOLTS),
-      ...u16(CENTIDEGREES),
-      35,
-      10,
-      0,
-      0,
-    ]),
+  flatStatus: (core, selector) => (selector === FLAT_STATUS.levels ? levels(core) : Buffer.alloc(4)),
   levels,
   slotName: (core, index) => core.memory.names[index] ?? (isFlat(core) ? Status.ERROR : Status.ADDRESS),
   activeSlot: ({ memory }) => Buffer.of(memory.active),
@@ -133,8 +102,6 @@ export const READERS: Record<Exclude<keyof typeof READS, "lastResult">, Reader> 
     return recordIn(core.memory.live, { parameter, address }).subarray(1, 2);
   },
   firstPreamp: ({ memory }) => recordIn(memory.live, { parameter: PARAMETERS.preamp, address: 0 }),
-  usbAudio: (core) =>
-    Buffer.from([...u32(usbPackets(core)), ...u32(0), ...u32(0), Number(core.model.audio), 1, 0, 0]),
   dacMute: ({ memory }) => memory.live.subarray(DAC_MUTE_OFFSET, DAC_MUTE_OFFSET + 16),
   uartConfig: ({ memory }) => memory.uartConfig,
   portStatus: ({ memory, uartResult }) =>
