@@ -92,7 +92,8 @@ it("exits with 2 when the store's mount freezes under it", async () => {
   rig.env.OPTOCAM_TO = mountPoint;
   const photo = readFileSync(rig.photos(1, 500_000)[0]!);
   await rig.json("sync");
-  await rig.run(["sh", "-c", "optocam get Optocamzero_1.jpg | cat > piped.jpg"]);
+  const slowReader = "(for i in $(seq 40); do head -c 16384; sleep 0.03; done; cat)";
+  await rig.run(["sh", "-c", `optocam get Optocamzero_1.jpg | ${slowReader} > piped.jpg`]);
   expect(readFileSync(rig.path("piped.jpg")).equals(photo)).toBe(true);
 
   // Its first script comes after it has opened the store.

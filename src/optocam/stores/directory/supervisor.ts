@@ -22,6 +22,10 @@ export async function ranSupervised(to: string | undefined, before?: () => void)
   if (to?.includes("://") !== false || !isOnRemoteMount(resolve(to))) return false;
   before?.();
   process.exitCode = await runSupervised();
+  // A slow reader may not have taken all of the child's output yet, and exiting would cut it off.
+  for (const stream of [process.stdout, process.stderr]) {
+    if (stream.writableLength > 0) await new Promise((resolve) => stream.write("", resolve));
+  }
   return true;
 }
 
