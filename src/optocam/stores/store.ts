@@ -132,6 +132,8 @@ export interface FaultDetails extends FailureDetails {
   maybePhoto?: boolean | undefined;
   /** Only a person can fix it, so this run need not try again. */
   isLasting?: boolean | undefined;
+  /** The connection could not be made, or broke. The server itself has refused nothing. */
+  isLinkFault?: boolean | undefined;
   /** The server's own status code. */
   status?: number | undefined;
   /** Some servers answer this way to a file name that they cannot hold. */
@@ -141,6 +143,7 @@ export interface FaultDetails extends FailureDetails {
 /** The store's fault: work pauses, and no photo's retries are used. */
 export class StoreFault extends Failure {
   readonly retryAfterMs: number | undefined;
+  readonly isLinkFault: boolean;
   readonly maybePhoto: boolean;
   readonly maybeName: boolean;
   readonly isLasting: boolean;
@@ -149,6 +152,7 @@ export class StoreFault extends Failure {
   constructor(message: string, details: FaultDetails = {}) {
     super("unreachable", message, details);
     this.retryAfterMs = details.retryAfterMs;
+    this.isLinkFault = details.isLinkFault ?? false;
     this.maybePhoto = details.maybePhoto ?? false;
     this.maybeName = details.maybeName ?? false;
     this.isLasting = details.isLasting ?? false;

@@ -13,6 +13,8 @@ const EXPECT_CONTINUE_BYTES = 512 * 1024;
 const CONTINUE_WAIT_MS = 1000;
 /** How much is kept of a body that goes to no sink, such as an error page. */
 const KEPT_BYTES = 64 * 1024;
+/** A reset this soon means that a kept-alive connection had already been closed. A later one is a cut. */
+const STALE_MS = 1000;
 /** Routers forget idle connections without a word. */
 const IDLE_MS = 30_000;
 /** Node's 250 ms for each of a host's addresses is less than a poor link's round trip. */
@@ -87,6 +89,7 @@ export class HttpClient {
   private async exchange(request: HttpRequest, { signal, onProgress }: Transfer): Promise<HttpReply> {
     const { body, sink } = request;
     const expectsContinue = this.expectsContinue && (body?.size ?? 0) >= EXPECT_CONTINUE_BYTES;
+    const began = performance.now();
     const outgoing = this.open(request, expectsContinue);
     const state = { gotContinue: false, sent: 0, isAnswered: false, socket: () => outgoing.socket };
     // What the photo's reader or the sink throws is no fault of the link.
@@ -153,9 +156,8 @@ export class HttpClient {
       if (ownError) throw ownError;
       const wasClosed = ["ECONNRESET", "EPIPE"].includes(errorCode(error) ?? "");
       const fault = linkFault(this.label, error, wasClosed && state.sent > 0);
-      throw wasClosed && outgoing.reusedSocket && !state.isAnswered
-        ? new ShouldRetry("", { cause: fault })
-        : fault;
+      const wasStale = outgoing.reusedSocket && !state.isAnswered && performance.now() - began < STALE_MS;
+      throw wasClosed && wasStale ? new ShouldRetry("", { cause: fault }) : fault;
     } finally {
       signal.removeEventListener("abort", abort);
       unwatch();

@@ -19,6 +19,7 @@ export function linkFault(label: string, error: unknown, wasSending: boolean): S
   const reason = (code === "EPROTO" ? "TLS failed" : messageOf(error).trim()) || code;
   return new StoreFault(`Cannot reach the store ${label}: ${reason}`, {
     hint: hint ?? `Check the link and the address. ${NOTHING_LOST}`,
+    isLinkFault: !hint,
     maybePhoto: wasSending && !hint,
     cause: error,
   });
