@@ -29,10 +29,12 @@ export interface JobMessage {
   lingerMs?: number | undefined;
   timeoutMs?: number | undefined;
   trace?: boolean | undefined;
+  /** One of a long series of reads. It goes into the trace log only if it meets trouble. */
+  isPoll?: boolean | undefined;
 }
 
-/** `tap` is all traffic. `notifications` also keeps the port open. */
-export type Feed = "tap" | "notifications";
+/** `tap` is all traffic. `changes` are those made through the owner. `notifications` also keeps the port open. */
+export type Feed = "tap" | "notifications" | "changes";
 
 export type Question =
   | JobMessage
@@ -58,6 +60,8 @@ export type FeedItem =
   | { type: "notification"; time: number; hex: string }
   /** `tap` gets this only when the link has dropped. */
   | { type: "link"; time: number; isOpen: boolean }
+  /** A job that may have changed the device has ended, with no `result` if it failed. Merged jobs are one item. */
+  | { type: "change"; time: number; id: string; kind: JobKind; result: object | undefined }
   /** This many items were dropped because the reader was too slow. */
   | { type: "missed"; count: number };
 

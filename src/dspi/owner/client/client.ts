@@ -29,7 +29,7 @@ export interface ClientSettings extends OwnerSettings {
 export interface RunOptions extends AskOptions {
   id: string;
   origin?: JobMessage["origin"];
-
+  isPoll?: JobMessage["isPoll"];
   priority?: Priority | undefined;
 }
 
@@ -45,7 +45,7 @@ export class OwnerClient {
     input: JobInput<Kind>,
     options: RunOptions,
   ): Promise<JobResult<Kind>> {
-    const { id, origin = "cli", priority = "normal", signal, onTrace } = options;
+    const { id, origin = "cli", priority = "normal", signal, onTrace, isPoll } = options;
     const { wait: waitMs, linger: lingerMs, timeout: timeoutMs } = this.settings;
     const trace = onTrace && true;
     const job: JobMessage = {
@@ -60,6 +60,7 @@ export class OwnerClient {
       lingerMs,
       timeoutMs,
       trace,
+      isPoll,
     };
     for (let attempt = 1; ; attempt++) {
       const connection = await this.connect();

@@ -84,6 +84,7 @@ export class Owner {
       .on("lost", () => this.publish("tap", () => ({ type: "link", time: now(), isOpen: false })))
       .on("started", (ms) => this.statistics.waited(ms))
       .on("merged", () => this.statistics.merged++)
+      .on("ended", ({ job }, result) => this.publishChange(job, result))
       .on("bytes", (direction, bytes, id) =>
         this.publish("tap", () => ({
           type: "bytes",
@@ -207,9 +208,11 @@ export class Owner {
       );
       return;
     }
+    const pollLines: string[] = [];
     const log = (layer: string, event: string, details?: TraceFields, time = Date.now()) => {
       const line = traceLine(time, layer, { request_id: job.id, event, ...details });
-      this.traceLog.add(line);
+      if (job.isPoll) pollLines.push(line);
+      else this.traceLog.add(line);
       this.options.onTrace?.(line);
       // The client prints its own `received` and `done` lines.
       if (job.trace && layer !== job.origin) client.channel.send({ type: "trace", n, line }, true);
@@ -226,6 +229,7 @@ export class Owner {
         const { outcome, message } =
           result instanceof Failure ? result : { outcome: "ok" as const, message: undefined };
         log(job.origin, "done", { outcome, ms: Date.now() - job.receivedAt, message });
+        if (job.isPoll) this.traceLog.addPoll(pollLines, outcome);
         this.statistics.ended(outcome);
         client.tickets.delete(n);
         client.answer(n, result);
@@ -245,6 +249,13 @@ export class Owner {
 
   private publish(feed: Feed, item: () => FeedItem): void {
     for (const client of this.clients) if (client.feeds.has(feed)) client.feed(item());
+  }
+
+  private publishChange({ id, kind }: JobMessage, answer: object | Failure): void {
+    if (!JOBS[kind].changes) return;
+    if (answer instanceof Failure && !["failed", "uncertain"].includes(answer.outcome)) return;
+    const result = answer instanceof Failure ? undefined : answer;
+    this.publish("changes", () => ({ type: "change", time: now(), id, kind, result }));
   }
 
   private sendHeartbeats(): void {

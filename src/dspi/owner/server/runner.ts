@@ -22,6 +22,8 @@ interface RunnerEvents {
   lost: [];
   started: [waitedMs: number];
   merged: [];
+  /** For merged jobs, only the first. */
+  ended: [ticket: Ticket, result: object | Failure];
   idle: [];
 }
 
@@ -154,6 +156,7 @@ export class Runner extends EventEmitter<RunnerEvents> {
 
   private answer(tickets: Ticket[], result: object | Failure): void {
     this.current = undefined;
+    if (tickets[0]) this.emit("ended", tickets[0], result);
     for (const ticket of tickets) ticket.finish(result);
   }
 

@@ -1,7 +1,9 @@
 import { appendFileSync, renameSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Outcome } from "../../../core/failure.ts";
 import { stateFolder } from "../../../core/settings.ts";
 import { inheritOwner, makeFolder } from "../../../core/state-files.ts";
+import { aroundFaults, faultIn } from "../fault-frames.ts";
 
 /** Two files of this size are kept, for all of a user's devices together. */
 const FILE_LIMIT = 4 << 20;
@@ -20,11 +22,21 @@ export function traceLogFiles(): [older: string, newer: string] {
 export class TraceLog {
   private unwritten = "";
   private timer: NodeJS.Timeout | undefined;
+  private lastPollFailed = false;
 
   add(line: string): void {
     this.unwritten += `${line}\n`;
     if (this.unwritten.length > FLUSH_AT_LENGTH) this.flush();
     else this.timer ??= setTimeout(() => this.flush(), FLUSH_AFTER_MS).unref();
+  }
+
+  /** Polls would soon push all else out. So only those that met a fault are kept, and of an outage only the first. */
+  addPoll(lines: string[], outcome: Outcome): void {
+    if (outcome === "cancelled") return;
+    const hasFailed = outcome !== "ok";
+    if (hasFailed ? !this.lastPollFailed : lines.some(faultIn))
+      for (const line of aroundFaults(lines, hasFailed)) this.add(line);
+    this.lastPollFailed = hasFailed;
   }
 
   flush(): void {
