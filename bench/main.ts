@@ -1,6 +1,7 @@
 // `npm run bench [WORD…]` runs the benchmarks whose names contain a word, and prints a Markdown table.
 import { cpus } from "node:os";
 import { dspiSuite } from "./dspi.ts";
+import { dspiFilesSuite } from "./dspi-files.ts";
 import { dspiWideSuite } from "./dspi-wide.ts";
 import { Bench, type Row } from "./harness.ts";
 import { optocamSuite } from "./optocam.ts";
@@ -11,6 +12,7 @@ const words = process.argv.slice(2);
 const all = Object.entries({
   ...dspiSuite,
   ...dspiWideSuite,
+  ...dspiFilesSuite,
   ...optocamSuite,
   ...remoteSuite,
   ...upkeepSuite,

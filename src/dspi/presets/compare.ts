@@ -9,7 +9,6 @@ import { FLAT_BAND, USUAL_SAMPLE_RATE } from "../protocol/filters/response.ts";
 import { nameOnChip } from "../protocol/settings/setting-names.ts";
 import { isOutput } from "../settings/channels.ts";
 import { parameterNamed, type Readable, readable } from "../settings/readable.ts";
-import type { PresetOptions } from "./options.ts";
 import { bandsIn, OPTIONAL_PARTS, type Preset, roomIn } from "./preset.ts";
 
 export interface FileChange {
@@ -29,7 +28,7 @@ const renamed = (requests: SettingRequest[], { chip }: Preset) =>
     setting: nameOnChip(request.setting, RP2350),
   }));
 
-function valuesIn(preset: Preset, options: PresetOptions): Map<string, Readable> {
+function valuesIn(preset: Preset): Map<string, Readable> {
   const bands = preset.banks.flatMap((bank) => {
     const bands = bandsIn(bank);
     return range(Math.max(roomIn(bank), bands.length)).map((index) => ({
@@ -41,7 +40,7 @@ function valuesIn(preset: Preset, options: PresetOptions): Map<string, Readable>
     // An input's `onlyLower` preamp is our own precaution, and not in the file.
     ...preset.settings.filter(({ setting, onlyLower }) => !onlyLower || isOutput(setting)),
     ...bands,
-    ...OPTIONAL_PARTS.flatMap(([part, option]) => (options[option] ? preset[part] : [])),
+    ...OPTIONAL_PARTS.flatMap(([part]) => preset[part]),
   ];
   return new Map(
     renamed(requests, preset)
@@ -58,8 +57,8 @@ function curvesByChannel(preset: Preset) {
   );
 }
 
-export function comparePresets(one: Preset, other: Preset, options: PresetOptions) {
-  const [before, after] = [valuesIn(one, options), valuesIn(other, options)];
+export function comparePresets(one: Preset, other: Preset) {
+  const [before, after] = [valuesIn(one), valuesIn(other)];
   const isFlat = (value: Readable | null) => isDeepStrictEqual(value, readable("input.1.band.1", FLAT_BAND));
   const changes: FileChange[] = [...new Set([...before.keys(), ...after.keys()])]
     .map((setting) => ({ setting, from: before.get(setting) ?? null, to: after.get(setting) ?? null }))

@@ -53,7 +53,7 @@ function inheritedPreamps(
   }
   return [...channelsAt].map(
     ([level, channels]) =>
-      `The file has no preamp, so the earlier one of ${level} dB stays on ${describeChannels(channels)}. To clear it: dspi set ${channels.map((channel) => `${levelOf(channel)} 0`).join(" ")}`,
+      `The file has no preamp, so the earlier one of ${level} dB stays on ${describeChannels(channels)}.`,
   );
 }
 

@@ -307,7 +307,7 @@ it("states the peak of a file that leaves no headroom, and does not pile its boo
     expect.stringMatching(/\+6 dB at 100 Hz.*dspi set input.1.preamp -6 input.2.preamp -6$/),
   ]);
   await dspi("set", "preamp", "-6", "output.pdm.gain", "2");
-  expect(await notesOf(boost)).toEqual([]);
+  expect(await notesOf(boost)).toEqual([expect.stringMatching(/earlier one of -6 dB stays/)]);
   expect(await notesOf(boost, "--channel=sub")).toEqual([
     expect.stringMatching(/\+8 dB.* output.9.gain -6$/),
     expect.stringMatching(/Output 9 is silent.*dspi set output.9.enabled on route.1.9 on$/),

@@ -29,6 +29,17 @@ it.each([RP2040, RP2350])("exports filter text that brings an $name back to the 
   expect(await state()).toEqual(before);
 });
 
+it("finds what differs between two exports, volumes and wiring included", async () => {
+  const { dspi } = await rig(QUICK);
+  await dspi("export", "a.dspipreset");
+  await dspi("set", "volume", "-31", "route.1.2", "on");
+  await dspi("export", "b.dspipreset");
+  const { changes } = (await dspi("diff", "a.dspipreset", "b.dspipreset", "--json")).json;
+  expect(changes).toMatchObject([{ setting: "route.1.2" }, { setting: "volume", to: -31 }]);
+  await dspi("export", "c.txt");
+  expect((await dspi("diff", "c.txt", "b.dspipreset")).stdout).toMatch(/^io\.\S+ +not set +→ +\w/m);
+});
+
 it("writes any band so that it reads back with no change", async () => {
   const { device, job } = await bench({ chip: RP2350 });
   const { read } = reader();

@@ -89,6 +89,13 @@ describe("Peace", () => {
     expect(await bands(ini({ ...SLIDER, Filters: { Filter1 } }))).toEqual(await bands(`Filter: ON ${line}`));
   });
 
+  it("takes a title above the first section, but no setting", async () => {
+    const { read, bands } = reader();
+    expect(await bands(`My desk ${"1".repeat(200_000)}\n${ini(SLIDER)}`)).toHaveLength(1);
+    for (const line of ["PreAmp=-3", "Filter: ON HP Fc 80 Hz"])
+      await expect(read(`${line}\n${ini(SLIDER)}`)).rejects.toMatchObject(refusal(/belongs to no section/));
+  });
+
   it("reads its graphic mode as a curve", async () => {
     const text = ini({
       ...SLIDER,
@@ -200,10 +207,15 @@ describe("CamillaDSP", () => {
     ],
     ["filters that nothing uses", stringify({ devices: {}, filters }), /no filter in its pipeline/],
     ["a name given twice", `${camilla(PEAK)}  one: 1`, /not valid YAML .* line 9/],
+    [
+      "too many sliders",
+      camilla({ type: "BiquadCombo", parameters: { type: "GraphicEqualizer", gains: Array(201).fill(0) } }),
+      /at most 200/,
+    ],
     ["too long a file", camilla(PEAK) + "#".repeat(100_000), /at most 100 kB/],
     [
-      "too many settings",
-      stringify({ filters, pipeline: [{ type: "Filter", names: Array(1000).fill("room") }] }),
+      "too long a pipeline",
+      stringify({ filters, pipeline: [{ type: "Filter", names: Array(1001).fill("room") }] }),
       /at most 1000/,
     ],
   ])("refuses %s", async (_, text, problem) => {
@@ -270,7 +282,8 @@ describe("EasyEffects", () => {
     [easy({ left: { band0: bell(90, { mode: "BWC (BT)" }) } }), /left\.band0: .* "BWC \(BT\)"/],
     [easy({ left: { band0: bell(90, { type: "Bandpass" }) } }), /type "Bandpass"/],
     [easy({ left: { band0: bell(90, { gain: "loud" }) } }), /left\.band0\.gain/],
-    [easy({}, { "convolver#0": { bypass: false } }), /also uses "convolver#0"/],
+    [easy({ left: {} }, { "convolver#0": { bypass: false } }), /also uses "convolver#0"/],
+    [easy({ band0: bell(90) }), /equalizer#0, left/],
     [easy({}, { plugins_order: [] }), /has no equalizer/],
   ])("refuses what it cannot play (%#)", async (text, problem) => {
     await expect(reader().read(text)).rejects.toMatchObject(refusal(problem));

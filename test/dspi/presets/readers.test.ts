@@ -67,6 +67,7 @@ describe("filter lines", () => {
     ["Pre-amp gain: -5.5 dB", /cannot read/],
     ["Gain: -5.5 dB", /cannot read/],
     ["GraphicEQ: 20 -1; 40", /"40" is not a frequency and a gain/],
+    ["GraphicEQ: 20 -1; 1,000 2", /no thousands mark/],
     ["GraphicEQ: 20 -1; 40 31", /from -128 to \+30 dB/],
     [`GraphicEQ: ${"20 1; 30 2;".repeat(1001)}`, /at most 2000 points/],
     ["Convolution: room.wav", /nothing like/],

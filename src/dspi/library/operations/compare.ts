@@ -20,7 +20,7 @@ export async function compare(
   );
   return {
     presets: [one.name, other.name],
-    ...comparePresets(one.preset, other.preset, settings),
+    ...comparePresets(one.preset, other.preset),
     notes: [...one.notes, ...other.notes],
   };
 }

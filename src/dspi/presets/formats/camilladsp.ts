@@ -13,6 +13,9 @@ import { checked } from "./structured.ts";
 
 /** The parser's time grows with the square of the number of keys. */
 const MAX_CHARACTERS = 100_000;
+/** Aliases and names let a short file repeat its filters without end. */
+const MAX_PIPELINE_ENTRIES = 1000;
+const MAX_SLIDERS = 200;
 
 const Finite = v.pipe(v.number(), v.finite());
 const Channel = v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(RP2350.inputs - 1));
@@ -103,7 +106,8 @@ function biquad(parameters: Parameters): Band {
 
 function graphicEqualizer(parameters: Parameters): Band[] {
   const { gains } = parameters;
-  if (!v.is(v.array(Finite), gains)) throw new BadText("gains must be a list of numbers");
+  if (!v.is(v.array(Finite), gains) || gains.length > MAX_SLIDERS)
+    throw new BadText(`gains must be a list of at most ${MAX_SLIDERS} numbers`);
   const [low, high] = [numberIn(parameters, "freq_min", 20), numberIn(parameters, "freq_max", 20_000)];
   const octaves = Math.log2(high / low) / gains.length;
   return gains.map((gain, at) => {
@@ -201,7 +205,10 @@ export function readCamillaDsp(name: string, text: string, isPlaced: boolean): S
     if (Object.hasOwn(section, key)) return section[key];
     throw new BadText("the pipeline uses it, and the file does not define it");
   };
-  for (const step of pipeline ?? usual) {
+  const steps = pipeline ?? usual;
+  if (steps.reduce((count, { names }) => count + Math.max(1, names.length), 0) > MAX_PIPELINE_ENTRIES)
+    throw badFile(name, `a pipeline has at most ${MAX_PIPELINE_ENTRIES} steps and filters`);
+  for (const step of steps) {
     const numbers = step.channels ?? (typeof step.channel === "number" ? [step.channel] : undefined);
     const channels = numbers && [...new Set(numbers)].map((number) => `input.${number + 1}`);
     const where = `${name}, ${step.type.toLowerCase()} ${quoted(step.name)}`;

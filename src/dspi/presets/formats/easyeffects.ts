@@ -30,7 +30,7 @@ const EqBand = v.object({
   gain: Amount,
   q: Numeric,
 });
-const Bands = v.optional(v.record(v.pipe(v.string(), v.regex(/^band\d+$/)), EqBand));
+const Bands = v.record(v.pipe(v.string(), v.regex(/^band\d+$/)), EqBand);
 const Equalizer = v.object({
   "input-gain": v.optional(Numeric),
   "output-gain": Amount,
@@ -39,8 +39,9 @@ const Equalizer = v.object({
   "pitch-right": Amount,
   "num-bands": v.optional(Numeric),
   "split-channels": flag(true),
+  // Early PulseEffects kept its bands elsewhere, and must not be read as flat.
   left: Bands,
-  right: Bands,
+  right: v.optional(Bands),
 });
 const Switches = v.object({ bypass: flag(false), state: flag(true) });
 const Chain = v.looseObject({ plugins_order: v.optional(v.array(v.string())) });

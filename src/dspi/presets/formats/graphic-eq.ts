@@ -2,23 +2,20 @@
 import { BadText, parseNumber, plainText } from "../../settings/numbers.ts";
 import { type GainPoint, quoted } from "../preset.ts";
 
+/** Equalizer APO would take the mark for a decimal one, and move the point to the far end of the curve. */
+const THOUSANDS = /^[1-9][.,]\d{3}$|^\d\d,000$/;
+
 /** `line` is whole, as it stands in the file: these lines are far longer than any other. */
 export function parseGraphicEq(line: string): GainPoint[] {
   const [, list = ""] = /:([^#]*)/.exec(plainText(line)) ?? [];
   return list.split(";").flatMap((point) => {
     const words = point.split(/[\s"]+/).filter((word) => /[^,]/.test(word));
     if (words.length === 0) return [];
-    const [hz = 0, db = 0] = words.length === 2 ? words.map(numberIn) : [];
+    if (THOUSANDS.test(words[0] ?? ""))
+      throw new BadText(`write the frequency in ${quoted(point.trim())} with no thousands mark`);
+    const [hz = 0, db = 0] = words.length === 2 ? words.map(parseNumber) : [];
     if (hz <= 0)
       throw new BadText(`${quoted(point.trim())} is not a frequency and a gain, such as "100 -2.5"`);
     return { hz, db };
   });
-}
-
-/** No number is this long, and a longer one would be slow to refuse. */
-const LONGEST_NUMBER = 40;
-
-function numberIn(word: string): number {
-  if (word.length > LONGEST_NUMBER) throw new BadText(`${quoted(word)} is not a number`);
-  return parseNumber(word);
 }

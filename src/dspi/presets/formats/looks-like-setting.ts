@@ -24,7 +24,7 @@ const NAMED_VALUE = /(?<![a-z])(?:f|fc|freq\w*|gain\w*|g|q\w{0,7})["']? ?\d* ?[:
 const ONLY_NUMBERS = /^[+-]?[\d.]+(?:[ ,;|]+[+-]?[\d.]+)+$/;
 const HERTZ = /\d ?k?hz\b/;
 const DECIBELS = /\d ?db\b/;
-const DATES_AND_TIMES = /\d+([-/.])\d+\1\d+|\d+:\d\d(?::\d\d)?|^dated\b.*/g;
+const DATES_AND_TIMES = /(?<!\d)\d+([-/.])\d+\1\d+|(?<!\d)\d+:\d\d(?::\d\d)?|^dated\b.*/g;
 
 /** `line` is in lower case, with single spaces. */
 export function looksLikeSetting(line: string, place: Place): boolean {

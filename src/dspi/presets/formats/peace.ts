@@ -6,7 +6,8 @@ import { apoChannel } from "../../settings/channels.ts";
 import { BadText, parseNumber, plainText } from "../../settings/numbers.ts";
 import { badFile, quoted } from "../preset.ts";
 import { APO_SHELF_SLOPE, bandOf, butterworth, fromCorner, linkwitzRiley, qOfSlope } from "./bands.ts";
-import { linesOf } from "./lines.ts";
+import { LONGEST_LINE, linesOf } from "./lines.ts";
+import { looksLikeSetting } from "./looks-like-setting.ts";
 import { curveEffect, located, Statements } from "./statements.ts";
 
 /** The sections that hold one value for each slider, and the word that their keys begin with. */
@@ -66,8 +67,11 @@ function valuesIn(name: string, text: string): Map<string, string> {
   const sections: Record<string, unknown> = parse(lines.join("\n"), { bracketedArray: false });
   const values = new Map<string, string>();
   for (const [section, keys] of Object.entries(sections)) {
-    // What stands above the first section is a title.
-    if (typeof keys !== "object" || Array.isArray(keys)) continue;
+    if (typeof keys !== "object" || Array.isArray(keys)) {
+      // What stands above the first section may be a title, and nothing more.
+      if (keys === true && !looksLikeSetting(section.slice(0, LONGEST_LINE), "before-settings")) continue;
+      throw badFile(name, `${quoted(section)} belongs to no section`);
+    }
     for (const [key, value] of Object.entries(keys ?? {})) {
       const [first, ...others] = [value].flat();
       if (others.length > 0) throw badFile(name, `${quoted(`[${section}] ${key}`)} is given twice`);
@@ -107,7 +111,7 @@ class PeaceFile {
 
   private number(key: string): number | undefined {
     const text = this.values.get(key);
-    return text ? parseNumber(text.slice(0, 40)) : undefined;
+    return text ? parseNumber(text) : undefined;
   }
 
   private isOn = (key: string) => !/^(0|false|)$/.test(this.values.get(key) ?? "");

@@ -9,7 +9,7 @@ const DSPIPRESET = /"schemaVersion"/;
 const PEACE = /^[ \t]*\[(frequencies|gains|qualities)\d*\]/im;
 const CAMILLADSP = [
   /(^[ \t]*|["'])(filters|pipeline|devices)["']? ?:/m,
-  /\btype["']? ?: *["']?(Biquad|Gain|Conv|Filter|Mixer|Delay)|\bchunksize\b/,
+  /\btype["']? ?: *["']?(Biquad|Gain|Conv|Filter|Mixer|Delay)|\b(chunksize|parameters)["']?\s?:/,
 ];
 const EASYEFFECTS = [/"(output|input)"\s*:\s*\{/, /"(plugins_order|equalizer(#\d+)?)"/];
 const JSON_OBJECT = /^\s*\{/;
