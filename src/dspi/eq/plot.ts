@@ -48,13 +48,19 @@ const MARGIN = 9;
 /** The bit of each dot of a Braille cell, by column and row. */
 const DOTS = [0x01, 0x02, 0x04, 0x40, 0x08, 0x10, 0x20, 0x80];
 
-export function terminalPlot(plot: Plot, paint: Paint, width: number): string {
+export function terminalPlot(
+  plot: Plot,
+  paint: Paint,
+  width: number,
+  mostRows = Number.POSITIVE_INFINITY,
+): string {
   const columns = clamp(width, 40, 140) - MARGIN - 1;
   const { traces, top, bottom, step } = measure(plot, 2 * columns);
-  const rows = ((top - bottom) / step) * ROWS_PER_STEP + 1;
+  const rowsPerStep = clamp(Math.floor(((mostRows - 1) * step) / (top - bottom)), 1, ROWS_PER_STEP);
+  const rows = ((top - bottom) / step) * rowsPerStep + 1;
   const cells = range(rows).map(() => range(columns).map(() => ({ dots: 0, curve: 0 })));
   for (const [curve, gains] of traces.entries()) {
-    const heights = gains.map((gain) => Math.round(1.5 + ((top - gain) / step) * ROWS_PER_STEP * 4));
+    const heights = gains.map((gain) => Math.round(1.5 + ((top - gain) / step) * rowsPerStep * 4));
     for (const [x, y] of heights.entries()) {
       const before = heights[x - 1] ?? y;
       for (let dot = Math.min(y, before + 1); dot <= Math.min(Math.max(y, before - 1), 4 * rows); dot++) {
@@ -65,8 +71,8 @@ export function terminalPlot(plot: Plot, paint: Paint, width: number): string {
   }
   const colour = (curve: number) => paint[STYLES[curve % STYLES.length] as Style];
   const lines = cells.map((row, at) => {
-    const db = top - (at * step) / ROWS_PER_STEP;
-    const label = at % ROWS_PER_STEP === 0 ? `${signed(db)} dB ┤` : "│";
+    const db = top - (at * step) / rowsPerStep;
+    const label = at % rowsPerStep === 0 ? `${signed(db)} dB ┤` : "│";
     const drawn = row.map(({ dots, curve }) =>
       dots ? colour(curve)(String.fromCharCode(0x2800 + dots)) : db === 0 ? paint.dim("┈") : " ",
     );

@@ -37,7 +37,7 @@ it("finds what differs between two exports, volumes and wiring included", async 
   const { changes } = (await dspi("diff", "a.dspipreset", "b.dspipreset", "--json")).json;
   expect(changes).toMatchObject([{ setting: "route.1.2" }, { setting: "volume", to: -31 }]);
   await dspi("export", "c.txt");
-  expect((await dspi("diff", "c.txt", "b.dspipreset")).stdout).toMatch(/^io\.\S+ +not set +→ +\w/m);
+  expect((await dspi("diff", "c.txt", "b.dspipreset")).stdout).toMatch(/^dac-mute +not set +→ +off/m);
 });
 
 it("writes any band so that it reads back with no change", async () => {
