@@ -9,7 +9,7 @@ import { Readiness } from "../photos/finished.ts";
 import { isWithin, photoAt, scan } from "../photos/scan.ts";
 import { registerCamera } from "../queue/fleet.ts";
 import { feed } from "../worker/intake/feeder.ts";
-import { openQueue } from "./open-queue.ts";
+import { connectQueue } from "./connect-queue.ts";
 import { commonSettings } from "./options.ts";
 import type { EnqueueOptions, EnqueueResult } from "./types.ts";
 
@@ -48,7 +48,7 @@ export async function enqueuePaths(given: string[], options: EnqueueOptions): Pr
   }
 
   const camera = await thisCamera(settings.camera);
-  const base = await openQueue(settings, true, (reason) => log("info", "notice", { reason }));
+  const base = await connectQueue(settings, true, (reason) => log("info", "notice", { reason }));
   try {
     const queue = await registerCamera(base, camera);
     // The photo folder is recorded as a whole, or a capture hook would add a line for every photo.

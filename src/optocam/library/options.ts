@@ -1,7 +1,7 @@
 // Checks a caller's options, and fills in the rest from the environment, the settings file and the defaults.
-import { join } from "node:path";
 import { Failure } from "../../core/failure.ts";
-import { homeFolder, settingsOf } from "../../core/settings.ts";
+import { settingsOf } from "../../core/settings.ts";
+import { defaultFolder } from "../local/folders.ts";
 import { DEFAULTS, RANGES } from "./defaults.ts";
 import type { CommonOptions } from "./types.ts";
 
@@ -30,9 +30,6 @@ function check(options: Record<string, unknown>): void {
   if (!["fast", "slow"].includes(String(options.lane ?? "fast"))) refuse("lane", '"fast" or "slow"');
 }
 
-export const photoFolderOf = (given: string | undefined) =>
-  given ?? settingsOf("optocam").OPTOCAM_DIR ?? join(homeFolder(), "photos");
-
 export function storeOf({ to = settingsOf("optocam").OPTOCAM_TO }: { to?: string | undefined }): string {
   if (to) return to;
   throw new Failure("invalid", "No store was named.", {
@@ -46,7 +43,7 @@ export function commonSettings(options: CommonOptions) {
   const env = settingsOf("optocam");
   const patterns = (text: string | undefined) => text?.split(",").map((pattern) => pattern.trim()) ?? [];
   return {
-    folder: photoFolderOf(options.folder),
+    folder: options.folder ?? defaultFolder(),
     redis: options.redis ?? env.OPTOCAM_REDIS,
     stream: options.stream ?? env.OPTOCAM_STREAM ?? DEFAULTS.stream,
     group: options.group ?? env.OPTOCAM_GROUP ?? DEFAULTS.group,

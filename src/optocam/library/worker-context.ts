@@ -7,8 +7,8 @@ import { openStore } from "../stores/open.ts";
 import { Scanner } from "../worker/intake/scanner.ts";
 import type { WorkerContext } from "../worker/run-session.ts";
 import { RunTotals } from "../worker/totals.ts";
+import { connectQueue } from "./connect-queue.ts";
 import { DEFAULTS } from "./defaults.ts";
-import { openQueue } from "./open-queue.ts";
 import { commonSettings, storeOf } from "./options.ts";
 import type { WorkerOptions } from "./types.ts";
 
@@ -79,7 +79,7 @@ async function createContext(options: WorkerOptions, hooks: CommandHooks): Promi
     scanner: new Scanner(folder, await loadFilter(common), log),
     log,
     aroundLoop: hooks.aroundLoop ?? ((loop) => loop()),
-    connect: () => openQueue(common, true, (reason) => log("info", "notice", { reason })),
+    connect: () => connectQueue(common, true, (reason) => log("info", "notice", { reason })),
     async openStore(writer, recorded) {
       const store = await openStore(to, {
         ...{ camera: camera.name, writer, access, folder, recorded },

@@ -3,12 +3,13 @@ import { InvalidArgumentError } from "commander";
 import type { ToolCommand } from "../../../cli/command.ts";
 import type { Output } from "../../../cli/output.ts";
 import { duration, wholeNumber } from "../../../cli/values.ts";
-import { Failure } from "../../../core/failure.ts";
 import { expandHome } from "../../../core/settings.ts";
+import { connectQueue } from "../../library/connect-queue.ts";
+import { DEFAULTS, RANGES } from "../../library/defaults.ts";
 import { defaultFolder } from "../../local/folders.ts";
 import type { FilterOptions } from "../../photos/filter.ts";
-import { connect } from "../../queue/redis/connection.ts";
-import type { Queue } from "../../queue/script.ts";
+
+export { storeOf } from "../../library/options.ts";
 
 export interface RedisOptions {
   redis?: string;
@@ -50,12 +51,12 @@ export const withRedis = (command: ToolCommand) =>
     .setting("--stream <name>", "the first camera's stream, which the others are named after", {
       env: "OPTOCAM_STREAM",
       parse: name,
-      fallback: "optocam:queue",
+      fallback: DEFAULTS.stream,
     })
     .setting("--group <name>", "the consumer group", {
       env: "OPTOCAM_GROUP",
       parse: name,
-      fallback: "pi-zero",
+      fallback: DEFAULTS.group,
     });
 
 function patterns(text: string, earlier: string[] = []): string[] {
@@ -104,21 +105,21 @@ export const withSettle = (command: ToolCommand) =>
   command.setting(
     "--settle <duration>",
     "how old a file that does not look whole must be to count as finished",
-    { env: "OPTOCAM_SETTLE", parse: duration(), fallback: "60s" },
+    { env: "OPTOCAM_SETTLE", parse: duration(), fallback: `${DEFAULTS.settle / 1000}s` },
   );
 
 export const withMaxBacklog = (command: ToolCommand) =>
   command.setting("--max-backlog <entries>", "above this, photos wait in the folder", {
     env: "OPTOCAM_MAX_BACKLOG",
-    parse: wholeNumber(1, 10_000_000),
-    fallback: "10000",
+    parse: wholeNumber(...RANGES.maxBacklog),
+    fallback: String(DEFAULTS.maxBacklog),
   });
 
 export const withMinIdle = (command: ToolCommand) =>
   command.setting("--min-idle <duration>", "how long an entry must lie untouched to count as abandoned", {
     env: "OPTOCAM_MIN_IDLE",
     parse: duration(),
-    fallback: "10s",
+    fallback: `${DEFAULTS.minIdle / 1000}s`,
   });
 
 export const withCache = (command: ToolCommand, ttl: string) =>
@@ -127,30 +128,11 @@ export const withCache = (command: ToolCommand, ttl: string) =>
     .setting("--cache-size <size>", "the most that one camera's cache may hold", {
       env: "OPTOCAM_CACHE_SIZE",
       parse: byteSize,
-      fallback: "32M",
+      fallback: `${DEFAULTS.cacheSize / 2 ** 20}M`,
     });
 
 export const folderOf = (given: string | undefined) => given ?? defaultFolder();
 
-export function storeOf({ to }: StoreFlags): string {
-  if (to) return to;
-  throw new Failure("invalid", "No store was named.", {
-    hint: "Give --to, or set OPTOCAM_TO in ~/.config/optocam/env.",
-  });
-}
-
-/** The first camera's stream, in the Redis that the settings name. Only `create` makes a private Redis. */
-export async function openQueue(
-  { redis, stream, group }: RedisOptions,
-  io: Output,
-  create = false,
-): Promise<Queue> {
-  if (redis === "")
-    throw new Failure("invalid", "--redis is empty.", { hint: "Leave it out for a private Redis." });
-  const connection = redis
-    ? await connect(redis)
-    : await (await import("../../queue/redis/private-server.ts")).connectPrivate(create, (what) =>
-        io.note(what),
-      );
-  return { redis: connection, stream, group };
-}
+/** Only `create` makes a private Redis. */
+export const openQueue = (options: RedisOptions, io: Output, create = false) =>
+  connectQueue(options, create, (text) => io.note(text));

@@ -6,7 +6,7 @@ import type { Queue } from "../queue/script.ts";
  * The first camera's stream, in the Redis that the settings name. Only `create` makes a private Redis.
  * `onNotice` is told if that has to be repaired.
  */
-export async function openQueue(
+export async function connectQueue(
   { redis, stream, group }: { redis?: string | undefined; stream: string; group: string },
   create: boolean,
   onNotice: (text: string) => void,
