@@ -5,6 +5,7 @@ import { dspiFilesSuite } from "./dspi-files.ts";
 import { dspiWideSuite } from "./dspi-wide.ts";
 import { Bench, type Row } from "./harness.ts";
 import { optocamSuite } from "./optocam.ts";
+import { poorLinkSuite } from "./optocam-poor-link.ts";
 import { remoteSuite } from "./optocam-remote.ts";
 import { upkeepSuite } from "./optocam-wide.ts";
 
@@ -15,6 +16,7 @@ const all = Object.entries({
   ...dspiFilesSuite,
   ...optocamSuite,
   ...remoteSuite,
+  ...poorLinkSuite,
   ...upkeepSuite,
 });
 const chosen = all.filter(([name]) => words.length === 0 || words.some((word) => name.includes(word)));
