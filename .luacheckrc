@@ -1,7 +1,7 @@
 -- Redis runs Lua 5.1. src/optocam/queue/script.ts and lua/prelude.lua define the other names.
 std = 'lua51'
 read_globals = {
-  redis = {fields = {'call', 'pcall', 'error_reply'}},
+  redis = {fields = {'call', 'pcall', 'error_reply', 'set_repl', 'REPL_ALL', 'REPL_REPLICA'}},
   cjson = {fields = {'encode', 'decode'}},
 }
 

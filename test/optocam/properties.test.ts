@@ -45,7 +45,7 @@ it("the lanes send fresh photos newest first, and give old ones every fourth tur
   const lanes = new Lanes();
   for (const takenAt of [101, 1, 104, 102, 2, 103, 105, 3])
     lanes.add({ entry: { takenAt, isFresh: takenAt > 100 } } as any);
-  expect(Array.from({ length: 8 }, () => lanes.take(() => true)?.entry.takenAt)).toEqual([
+  expect(Array.from({ length: 8 }, () => lanes.take(lanes.heads()[0]!).entry.takenAt)).toEqual([
     105, 104, 103, 1, 102, 101, 2, 3,
   ]);
 });

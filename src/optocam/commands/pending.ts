@@ -5,7 +5,7 @@ import { forEachCamera } from "../maintenance/cameras.ts";
 import { diagnosePending } from "../maintenance/pending.ts";
 import { addBacklogs, backlogOf } from "../queue/health.ts";
 import { type FleetOptions, openFleet, withFleet } from "./shared/cameras.ts";
-import { span } from "./shared/format.ts";
+import { size, span } from "./shared/format.ts";
 import { printListing } from "./shared/listing.ts";
 
 interface Options extends FleetOptions {
@@ -35,7 +35,7 @@ export const define: Define = (command, io) => {
       const mends = new Map<string, number>();
       async function* pages() {
         const filter = { minIdleMs: options.minIdle, consumer: options.consumer };
-        for await (const page of diagnosePending(cameras, filter, span)) {
+        for await (const page of diagnosePending(cameras, filter, { span, size })) {
           for (const { mend } of page) if (mend) mends.set(mend, (mends.get(mend) ?? 0) + 1);
           yield page;
         }

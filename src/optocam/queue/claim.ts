@@ -1,9 +1,10 @@
 // How a worker claims entries, and keeps them.
 import type { StreamEntry } from "./entries.ts";
 import claimLua from "./lua/claim.lua";
+import claimSmallestLua from "./lua/claim-smallest.lua";
 import heartbeatLua from "./lua/heartbeat.lua";
 import takeOverLua from "./lua/take-over.lua";
-import { script } from "./script.ts";
+import { type Queue, script } from "./script.ts";
 
 export type Lane = "fast" | "slow";
 
@@ -33,6 +34,15 @@ interface Claim extends ClaimRequest {
 
 /** Claims the oldest entries, and up to `maxFresh` fresh ones that were taken after `newerThan`. */
 export const claim = script<Claim, Claimed & { awaitsTakeover: boolean }>(claimLua);
+
+/** Claims the smallest files near the head of the stream, ahead of their turn. */
+export const claimSmallest = script<
+  ClaimRequest & { smallerThan: number; folder: string },
+  Omit<Claimed, "hasMore">
+>(claimSmallestLua);
+
+/** Claimed, deferred and unclaimed entries alike. */
+export const queueLength = ({ redis, stream }: Queue) => redis.call<number>("XLEN", stream);
 
 interface Takeover extends ClaimRequest {
   cursor: string | undefined;

@@ -1,5 +1,6 @@
 // What a worker records: the result of each entry, and its own start and end.
 
+import type { CutOffs } from "./entries.ts";
 import commitLua from "./lua/commit.lua";
 import registerWorkerLua from "./lua/register-worker.lua";
 import unregisterWorkerLua from "./lua/unregister-worker.lua";
@@ -40,6 +41,7 @@ export interface EntryCommit {
   path: string | undefined;
   version: number;
   retries: number;
+  cutOffs?: CutOffs | undefined;
   /** For the history, on Redis's clock. */
   times: { claimed: number; locked?: number; stored?: number };
   result: EntryResult;
@@ -61,7 +63,7 @@ export const commitEntries = script<Batch, string[]>(commitLua);
 /** Records that a worker has started. Gives how much longer the store has asked to be left alone. */
 export const registerWorker = script<
   { consumer: string; storeId: string; store: string; cacheMs: number },
-  { pauseMs: number }
+  { pauseMs: number; backlog: number }
 >(registerWorkerLua);
 
 interface WorkerExit {

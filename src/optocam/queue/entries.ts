@@ -15,6 +15,18 @@ export interface EntryFields {
   again?: string;
 }
 
+/** How a file has fared on a link that broke while it was under way. */
+export interface CutOffs {
+  count: number;
+  /** How many of them in a row left the store with no more of the file than before. */
+  withoutGain: number;
+  /** The farthest that it got. Buffers on the way may have held some of that. */
+  sentBytes: number;
+  size: number;
+  /** What the store had at the start of the last try. Unset if it cannot resume this file. */
+  resumedAt?: number | undefined;
+}
+
 export interface StreamEntry {
   id: string;
   fields: EntryFields;
@@ -24,6 +36,7 @@ export interface StreamEntry {
   reason?: string;
   /** It has failed while the store took other photos. */
   failedAlone?: boolean;
+  cutOffs?: CutOffs;
   /** When the photo was taken, in Redis's milliseconds. */
   takenAt: number;
   isFresh: boolean;

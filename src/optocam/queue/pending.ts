@@ -1,4 +1,5 @@
 // The pending list, as an operator sees and mends it.
+import type { CutOffs } from "./entries.ts";
 import { ALIVE_MS } from "./health.ts";
 import listPendingLua from "./lua/list-pending.lua";
 import reclaimLua from "./lua/reclaim.lua";
@@ -22,6 +23,7 @@ export interface PendingEntry {
   deliveries: number;
   retries: number;
   reason?: string;
+  cutOffs?: CutOffs;
   /** Set if its worker deferred it: how long until another may try. */
   dueInMs?: number;
   /** Someone deleted the entry without acknowledging it. */

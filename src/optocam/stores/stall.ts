@@ -1,16 +1,19 @@
 import { setMaxListeners } from "node:events";
 import { StoreFault, type Transfer } from "./store.ts";
 
-/** Leaves time to hand work back and report within 15 s of the last progress. */
+/** Leaves time to release the claimed entries and report within 15 s of the last progress. */
 export const STALL_MS = 10_000;
-/** Transfers share one link, so one may starve for a while as long as others move. */
-const STARVED_MS = 6 * STALL_MS;
+/** How long a half-sent photo waits for a silent network link. TCP picks up where it was, once the link is back. */
+export const FADE_MS = 60_000;
+/** Transfers share one link, so one may get nothing for this long while others move. */
+const STARVED_MS = 2 * FADE_MS;
 const TICK_MS = 250;
 
 export class Stalled extends StoreFault {}
 
-interface Watched {
+interface Operation {
   movedAt: number;
+  hasSentBytes: boolean;
   reject(reason: unknown): void;
 }
 
@@ -25,30 +28,42 @@ function sharedController(): AbortController {
  * one signal. An operation that ignores it is left behind.
  */
 export class StallGuard {
-  private readonly watched = new Set<Watched>();
+  private readonly operations = new Set<Operation>();
+  private readonly stallMs: number;
+  private readonly fadeMs: number;
   private controller = sharedController();
   private timer: NodeJS.Timeout | undefined;
   /** Counts ticks rather than reading a clock, so that a pause of this process is not the store's fault. */
   private now = 0;
   private movedAt = 0;
 
+  /** `fadeMs` takes the place of `stallMs` while an operation that has sent bytes is under way. */
   constructor(
     private readonly label: string,
-    private readonly stallMs = STALL_MS,
-  ) {}
+    { stallMs = STALL_MS, fadeMs = 0 } = {},
+  ) {
+    this.stallMs = stallMs;
+    this.fadeMs = fadeMs;
+  }
 
-  run<T>(operation: (transfer: Transfer) => Promise<T>, onProgress?: (bytes: number) => void): Promise<T> {
-    if (this.watched.size === 0) this.movedAt = this.now;
+  /** Whether a silence would now be waited out as a fade. */
+  get isRidingOut(): boolean {
+    return this.fadeMs > 0 && [...this.operations].some(({ hasSentBytes }) => hasSentBytes);
+  }
+
+  run<T>(work: (transfer: Transfer) => Promise<T>, onProgress?: (bytes: number) => void): Promise<T> {
+    if (this.operations.size === 0) this.movedAt = this.now;
     this.timer ??= setInterval(() => this.tick(), TICK_MS);
     return new Promise<T>((resolve, reject) => {
-      const watched: Watched = { movedAt: this.now, reject };
+      const operation: Operation = { movedAt: this.now, hasSentBytes: false, reject };
       const moved = (bytes: number) => {
-        watched.movedAt = this.movedAt = this.now;
+        operation.movedAt = this.movedAt = this.now;
+        operation.hasSentBytes ||= bytes > 0;
         onProgress?.(bytes);
       };
-      this.watched.add(watched);
-      const working = operation({ signal: this.controller.signal, onProgress: moved });
-      const forget = () => this.watched.delete(watched);
+      this.operations.add(operation);
+      const working = work({ signal: this.controller.signal, onProgress: moved });
+      const forget = () => this.operations.delete(operation);
       working.then(forget, forget);
       working.then(resolve, reject);
     });
@@ -58,23 +73,25 @@ export class StallGuard {
   abort(reason: unknown): void {
     const { controller } = this;
     this.controller = sharedController();
-    for (const { reject } of this.watched) reject(reason);
-    this.watched.clear();
+    for (const { reject } of this.operations) reject(reason);
+    this.operations.clear();
     controller.abort(reason);
   }
 
   private tick(): void {
     this.now += TICK_MS;
-    const isStalled = ({ movedAt }: Watched) =>
-      this.now - this.movedAt >= this.stallMs || this.now - movedAt >= STARVED_MS;
-    if ([...this.watched].some(isStalled)) {
+    const limitMs = this.isRidingOut ? this.fadeMs : this.stallMs;
+    const isStalled = ({ movedAt }: Operation) =>
+      this.now - this.movedAt >= limitMs || this.now - movedAt >= STARVED_MS;
+    if ([...this.operations].some(isStalled)) {
       this.abort(
-        new Stalled(`The store ${this.label} has not responded for ${this.stallMs / 1000} s.`, {
+        new Stalled(`The store ${this.label} has not responded for ${limitMs / 1000} s.`, {
           hint: "Check the link and the machine that holds the store. Nothing is lost.",
+          isLinkFault: true,
         }),
       );
     }
-    if (this.watched.size > 0) return;
+    if (this.operations.size > 0) return;
     clearInterval(this.timer);
     this.timer = undefined;
   }

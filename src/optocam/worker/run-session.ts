@@ -2,21 +2,27 @@
 import { isGone, newWriter } from "../local/camera.ts";
 import { Readiness } from "../photos/finished.ts";
 import { objects } from "../queue/catalog.ts";
-import { LONGEST_BACKOFF_MS } from "../queue/claim.ts";
+import { LONGEST_BACKOFF_MS, queueLength } from "../queue/claim.ts";
 import { registerWorker, unregisterWorker } from "../queue/commit.ts";
 import { registerCamera } from "../queue/fleet.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
 import type { Queue } from "../queue/script.ts";
-import { StallGuard } from "../stores/stall.ts";
-import { type Recorded, type Store, StoreFault, type StoreOptions } from "../stores/store.ts";
+import { FADE_MS, StallGuard } from "../stores/stall.ts";
+import {
+  type Recorded,
+  type Store,
+  StoreFault,
+  type StoreOptions,
+  type SweepOptions,
+} from "../stores/store.ts";
 import { AfterCommit } from "./after-commit/index.ts";
 import { feed } from "./intake/feeder.ts";
 import type { Scanner } from "./intake/scanner.ts";
+import { rememberedWindow } from "./link-memory.ts";
 import { WorkerSession } from "./session.ts";
 import type { Log, WorkerSettings } from "./settings.ts";
 import type { RunTotals } from "./totals.ts";
 import { throttle } from "./transfer/throttle.ts";
-import { storeWindow } from "./window.ts";
 
 /** How many stored photos are looked for in a store that has no marker. */
 const SAMPLE = 9;
@@ -36,6 +42,7 @@ export interface WorkerContext {
 
 interface SessionOptions {
   isEndless: boolean;
+  waitsForLink?: boolean;
   /** Starts whatever feeds the session. */
   begin(session: WorkerSession): void;
 }
@@ -75,32 +82,39 @@ export async function runSession(context: WorkerContext, options: SessionOptions
 async function drain(
   context: WorkerContext,
   { queue, store, consumer }: { queue: Queue; store: Store; consumer: string },
-  { isEndless, begin }: SessionOptions,
+  { isEndless, waitsForLink = false, begin }: SessionOptions,
 ): Promise<void> {
   const { settings, totals, log } = context;
   const { camera, bytesPerSecond } = settings;
-  const guard = new StallGuard(store.label);
+  const guard = new StallGuard(store.label, { fadeMs: store.directory ? 0 : FADE_MS });
   const afterCommit = new AfterCommit(queue, settings, log);
   const session = new WorkerSession({
-    ...{ settings, queue, store, guard, consumer, totals, log, isEndless },
+    ...{ settings, queue, store, guard, consumer, totals, log, isEndless, waitsForLink },
     readiness: new Readiness(settings.folder, settings.settleMs),
-    storeWindow: storeWindow(bytesPerSecond),
+    storeWindow: rememberedWindow(store.id, bytesPerSecond),
     throttled: bytesPerSecond ? await throttle(bytesPerSecond) : (content) => content,
     afterCommit: (batch) => afterCommit.handle(batch),
   });
   const { tasks, transfers } = session;
   const worker = { consumer, storeId: store.id, store: store.label, cacheMs: settings.cache.ttlMs };
-  // Redis answers in order, so a pause that the store asked for is known before the first claim is.
-  tasks.add(registerWorker(queue, worker).then(({ pauseMs }) => transfers.backoff.pauseFor(pauseMs)));
+  const registering = registerWorker(queue, worker).then(({ pauseMs, backlog }) => {
+    transfers.backoff.pauseFor(pauseMs);
+    if (backlog > 0) session.checkStore();
+  });
+  // Only the answer tells whether a remote store has to be looked for, so claims wait for it.
+  tasks.add(registering, store.directory ? undefined : "store check");
   log("info", "started", { consumer, redis: queue.redis.label, stream: queue.stream, store: store.label });
 
-  const sweep = () => guard.run((transfer) => store.sweep((name) => isGone(camera, name), transfer));
+  const sweep = (options?: SweepOptions) =>
+    guard.run((transfer) => store.sweep((name) => isGone(camera, name), transfer, options));
   let sweptAfter = 0;
   // A killed upload leaves an entry to send as well as a temporary file, so an idle run spares a remote store.
   async function sweepIfUsed() {
-    if (!store.directory && transfers.started === sweptAfter) return;
+    const wasUsed = transfers.started > sweptAfter;
     sweptAfter = transfers.started;
-    await sweep();
+    if (wasUsed)
+      await sweep({ dropParts: session.intake.hasQueuedFolder && (await queueLength(queue)) === 0 });
+    else if (store.directory) await sweep();
   }
   const tidy = () => Promise.all([afterCommit.postDeadLetters(), sweepIfUsed()]);
 

@@ -7,7 +7,7 @@ import { photoAt } from "../photos/scan.ts";
 import type { StreamEntry } from "../queue/entries.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
 import type { Queue } from "../queue/script.ts";
-import { Stalled, type StallGuard } from "../stores/stall.ts";
+import { FADE_MS, Stalled, type StallGuard } from "../stores/stall.ts";
 import type { Content, Store } from "../stores/store.ts";
 import { Intake } from "./intake/intake.ts";
 import { type Capacity, Claimer, type ClaimResult } from "./jobs/claimer.ts";
@@ -20,6 +20,7 @@ import { CHANGED, photoOfBadEntry, STILL_WRITING, validateEntry } from "./jobs/v
 import type { Log, WorkerSettings } from "./settings.ts";
 import { Tasks } from "./tasks.ts";
 import type { RunTotals } from "./totals.ts";
+import { waitForStore } from "./transfer/store-check.ts";
 import { Transfers } from "./transfer/transfers.ts";
 import { redisWindow, type Window } from "./window.ts";
 
@@ -44,6 +45,8 @@ export interface SessionParts {
   log: Log;
   /** True for `work`, which waits for more photos where `sync` ends. */
   isEndless: boolean;
+  /** An earlier session has reported the link down, so this one waits for it to come back. */
+  waitsForLink: boolean;
   throttled(content: Content): Content;
   /** Follows each commit, without holding up the next. */
   afterCommit(batch: FinishedJob[]): Promise<void>;
@@ -62,7 +65,9 @@ class Stopped extends Error {}
 export class WorkerSession {
   readonly intake: Intake;
   readonly transfers: Transfers;
-  readonly tasks = new Tasks<"claim" | "takeover" | "lock" | "commit" | "heartbeat">(
+  readonly tasks = new Tasks<
+    "store check" | "claim" | "claim smallest" | "takeover" | "lock" | "commit" | "heartbeat"
+  >(
     () => this.step(),
     (error) => this.fail(error),
   );
@@ -75,6 +80,7 @@ export class WorkerSession {
   private readonly last = { poll: 0, heartbeat: performance.now(), commit: 0 };
   private state: SessionState = { name: "running" };
   private hasRemovedSinceTakeover = false;
+  private hasCheckedStore = false;
   private end = () => {};
 
   constructor(private readonly parts: SessionParts) {
@@ -95,6 +101,7 @@ export class WorkerSession {
       redisWindow: this.redisWindow,
       signal: this.signal,
       onQueued: () => {
+        this.checkStore();
         if (!this.claimer.mayHaveFresh) queueMicrotask(() => this.step());
         this.claimer.expectMore();
       },
@@ -106,6 +113,10 @@ export class WorkerSession {
   /** Aborts when the session takes no more work. */
   get signal(): AbortSignal {
     return this.stopped.signal;
+  }
+
+  private get windows(): Capacity {
+    return { count: this.redisWindow.size, bytes: this.parts.storeWindow.size };
   }
 
   private get failure(): unknown {
@@ -120,6 +131,7 @@ export class WorkerSession {
       this.step();
     });
     clearInterval(timer);
+    this.parts.queue.redis.allowSilence(0);
     this.stopped.abort();
     if (this.failure) throw this.failure;
   }
@@ -130,6 +142,14 @@ export class WorkerSession {
     const timer = setInterval(() => this.tasks.add(task()), everyMs);
     this.signal.addEventListener("abort", () => clearInterval(timer));
     this.tasks.add(task());
+  }
+
+  /** Call when there is work. Nothing is claimed until the store has answered, and an idle run never asks it. */
+  checkStore(): void {
+    const { parts, signal } = this;
+    if (this.hasCheckedStore || parts.store.directory || signal.aborted) return;
+    this.hasCheckedStore = true;
+    this.tasks.add(waitForStore({ ...parts, backoff: this.transfers.backoff, signal }), "store check");
   }
 
   stopOn(signal: AbortSignal): void {
@@ -153,7 +173,11 @@ export class WorkerSession {
   private tick(): void {
     const { state, last, tasks } = this;
     const now = performance.now();
-    if (state.name === "stopping" && now - state.since > GRACE_MS && this.transfers.running > 0)
+    if (
+      state.name === "stopping" &&
+      now - state.since > GRACE_MS &&
+      (this.transfers.running > 0 || tasks.has("store check"))
+    )
       this.transfers.abort(new Stopped());
     if (this.parts.isEndless && now - last.poll >= POLL_MS) {
       last.poll = now;
@@ -165,6 +189,8 @@ export class WorkerSession {
       last.heartbeat = now;
       tasks.add(this.leases.renew(), "heartbeat");
     }
+    // Redis may be behind the same link, and must not end a transfer that can outlast the fade.
+    this.parts.queue.redis.allowSilence(this.parts.guard.isRidingOut ? FADE_MS : 0);
     this.step();
   }
 
@@ -177,8 +203,8 @@ export class WorkerSession {
     }
     if (this.signal.aborted) this.releaseJobs();
     else {
-      for (let job = transfers.next(); job; job = transfers.next()) tasks.add(transfers.send(job));
-      this.findWork();
+      this.startTransfers();
+      if (!tasks.has("store check")) this.findWork();
     }
     const isCommitDue = transfers.running === 0 || performance.now() - this.last.commit >= TICK_MS;
     if (jobs.hasFinished && isCommitDue && !tasks.has("commit")) tasks.add(this.commit(), "commit");
@@ -189,6 +215,21 @@ export class WorkerSession {
     const mustDecide = isIdle ? classifier.hasUndecided : classifier.isFull && transfers.running === 0;
     if (mustDecide) tasks.add((async () => classifier.decide())());
     else if (isIdle) this.endIfDone();
+  }
+
+  private startTransfers(): void {
+    const { transfers, tasks } = this;
+    const isClaiming = tasks.has("claim smallest");
+    for (let job = transfers.next(isClaiming); job; job = transfers.next(isClaiming))
+      tasks.add(transfers.send(job));
+    const limit = isClaiming ? 0 : transfers.wantsSmallerThan;
+    if (limit === 0) return;
+    transfers.hasLookedAhead = true;
+    const claiming = this.claimer.claimSmallest(this.windows, limit);
+    tasks.add(
+      claiming.then((found) => this.admit(found)),
+      "claim smallest",
+    );
   }
 
   private endIfDone(): void {
@@ -225,7 +266,8 @@ export class WorkerSession {
     const room = this.roomToClaim();
     // Look for abandoned entries while the last commit is in flight, which saves a round trip.
     if (this.jobs.load.count === 0 && !claimer.mayHaveMore && !tasks.has("claim")) this.recheckPending();
-    const admit = (found: ClaimResult) => this.admit(found);
+    // The next claim need not wait for these entries' locks.
+    const admit = (found: ClaimResult) => void this.admit(found);
     if (claimer.isTakingOver && room.count > 0 && !tasks.has("takeover"))
       tasks.add(claimer.takeOver(room).then(admit), "takeover");
     if (claimer.mayHaveMore && (room.count > 0 || claimer.mayHaveFresh) && !tasks.has("claim"))
@@ -235,19 +277,18 @@ export class WorkerSession {
   /** What fits in both windows. Unless the lanes are empty, it waits for half of that, to keep batches large. */
   private roomToClaim(): Capacity {
     const { load } = this.jobs;
-    const count = this.redisWindow.size;
-    const bytes = this.parts.storeWindow.size;
+    const { count, bytes } = this.windows;
     const isStarved = this.transfers.lanes.size === 0 && !this.tasks.has("lock");
     if (!isStarved && (load.count >= count / 2 || load.bytes >= bytes / 2)) return { count: 0, bytes: 0 };
     return { count: Math.max(count - load.count, 1), bytes: Math.max(bytes - load.bytes, 1) };
   }
 
-  private admit({ entries, now }: ClaimResult): void {
+  private admit({ entries, now }: ClaimResult): Promise<unknown> | undefined {
     // An entry that we still have a job for was taken from us, and has come back.
     const unknown = entries.filter(({ id }) => !this.jobs.get(id));
     const uploads = unknown.flatMap((entry) => this.addJob(entry, now) ?? []);
     this.parts.readiness.save();
-    this.lock(uploads);
+    return this.lock(uploads);
   }
 
   /** Gives the job if it has a file to send. Otherwise it is finished at once. */
@@ -270,10 +311,11 @@ export class WorkerSession {
     return undefined;
   }
 
-  private lock(uploads: Upload[]): void {
-    if (uploads.length === 0) return;
+  private lock(uploads: Upload[]): Promise<unknown> | undefined {
+    if (uploads.length === 0) return undefined;
     const locking = this.leases.lock(uploads).then((locked) => this.transfers.add(locked));
     this.tasks.add(locking, "lock");
+    return locking;
   }
 
   /** An entry of ours stands for one state of a file, so a changed file needs a new entry and version. */
@@ -295,7 +337,7 @@ export class WorkerSession {
     const committing = commitBatch({ ...parts, jobs, jobLog, leases, redisWindow }, flush);
     const { batch, removed, unblocked } = await committing;
     this.hasRemovedSinceTakeover ||= removed > 0;
-    this.lock(unblocked);
+    void this.lock(unblocked);
     const overlooked = batch.flatMap((job) => photoOfBadEntry(job, parts.settings.folder) ?? []);
     if (overlooked.length > 0 && !this.signal.aborted) void this.intake.feed(overlooked);
     this.intake.madeRoom(removed);

@@ -1,6 +1,7 @@
 import { Failure } from "../../core/failure.ts";
 import { retry } from "../../core/wait.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
+import { StoreFault } from "../stores/store.ts";
 import { FolderWatch } from "./intake/watch.ts";
 import { runSession, type WorkerContext } from "./run-session.ts";
 
@@ -14,6 +15,7 @@ const isOutage = (error: unknown): error is Failure =>
 /** Runs one session after another, through any outage, until `stop`. */
 export async function workUntil(stop: AbortSignal, context: WorkerContext, rescanMs: number): Promise<void> {
   const { totals, log } = context;
+  let waitsForLink = false;
   let lastReason: string | undefined;
 
   async function attempt(): Promise<void> {
@@ -22,6 +24,7 @@ export async function workUntil(stop: AbortSignal, context: WorkerContext, resca
     try {
       await runSession(context, {
         isEndless: true,
+        waitsForLink,
         begin(session) {
           session.stopOn(stop);
           if (!stop.aborted) new FolderWatch(context, session, rescanMs).start();
@@ -34,6 +37,7 @@ export async function workUntil(stop: AbortSignal, context: WorkerContext, resca
       const isRepeat = !wasHealthy && error.message === lastReason;
       log(isRepeat ? "step" : "warning", "outage", { reason: error.message, hint: error.hint });
       lastReason = error.message;
+      waitsForLink = error instanceof StoreFault && error.isLinkFault;
       if (!wasHealthy) throw error;
     }
   }

@@ -141,7 +141,7 @@ describe("whose fault", () => {
   });
 
   it("a slow transfer is no stall", async () => {
-    const slow = new StallGuard("store", 500).run(async ({ onProgress }) => {
+    const slow = new StallGuard("store", { stallMs: 500 }).run(async ({ onProgress }) => {
       for (let n = 0; n < 20; n++) onProgress(await new Promise((resolve) => setTimeout(resolve, 50, 1)));
       return "done";
     });

@@ -48,10 +48,11 @@ end
 -- Gives whether this is worth a record in the history: waiting again for the same reason is not.
 local function defer(item, result)
   local state = entries.stateOf(item.id)
-  local isNew = result.kind == 'failed' or state.reason ~= result.reason
+  local isNew = result.kind == 'failed' or state.reason ~= result.reason or (result.delayMs or 0) > 0
   state.at, state.due, state.by, state.folder = now, now + (result.delayMs or 0), args.consumer, result.folder
   state.retries, state.reason = item.retries, result.reason
   state.failedAlone = result.failedAlone or state.failedAlone
+  state.cutOffs = item.cutOffs
   state.gaveWay = result.moveToBack or nil
   call('HSET', K.entries, item.id, cjson.encode(state))
   local body = result.moveToBack and stream.bodyOf(item.id)

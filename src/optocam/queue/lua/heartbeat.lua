@@ -9,6 +9,8 @@ local epoch = require('epoch')
 local stream = require('stream')
 
 if epoch.hasChanged() then return epoch.errorReply() end
+-- A restart of Redis ends every worker's session, so none of this is worth a write to the camera's card.
+pcall(redis.set_repl, redis.REPL_REPLICA)
 local lost = {}
 for _, id in ipairs(args.ids) do
   if stream.ownerOf(id) == args.consumer then

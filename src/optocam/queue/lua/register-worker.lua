@@ -1,11 +1,11 @@
 -- Records that a worker has started, and drops those that have been silent for an hour.
 --
--- Keys: meta workers stores pause
+-- Keys: stream meta workers stores pause
 -- Arguments:
 --   consumer
 --   storeId, store  the store's ID and its name
 --   cacheMs         how long this worker caches photos
--- Result: {pauseMs}, what is left of the store's last Retry-After
+-- Result: {pauseMs, backlog}. `pauseMs` is what is left of the store's last Retry-After
 local epoch = require('epoch')
 local tables = require('tables')
 
@@ -16,4 +16,4 @@ end
 call('HSET', K.workers, args.consumer, now)
 call('HSET', K.stores, args.storeId, args.store)
 call('HSET', K.meta, 'store', args.storeId, 'seen', now, 'cache_ms', args.cacheMs)
-return {pauseMs = math.max(call('PTTL', K.pause), 0)}
+return {pauseMs = math.max(call('PTTL', K.pause), 0), backlog = call('XLEN', K.stream)}

@@ -7,7 +7,7 @@ import "../../../core/silence-debug.ts";
 import type { Address, Host } from "./address.ts";
 
 /** Leaves time to report within 15 s of the last progress. */
-const SILENCE_MS = 8000;
+export const SILENCE_MS = 8000;
 const ELECTION_POLL_MS = 250;
 
 const OPTIONS = {
@@ -159,6 +159,11 @@ function connectCluster(address: NetworkAddress, signal: AbortSignal): Promise<C
       throw nodeError ?? error;
     },
   );
+}
+
+/** Applies to the commands that are sent from now on. */
+export function setSilenceLimit(client: Redis | Cluster, ms: number): void {
+  for (const node of client instanceof Cluster ? client.nodes() : [client]) node.options.socketTimeout = ms;
 }
 
 export async function connectClient(address: Address): Promise<ConnectedClient> {

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { Failure, messageOf } from "../../../core/failure.ts";
 import { parseAddress } from "./address.ts";
-import { connectClient, isReply } from "./connect.ts";
+import { connectClient, isReply, SILENCE_MS, setSilenceLimit } from "./connect.ts";
 
 export type RedisArgument = string | number | Buffer;
 
@@ -14,6 +14,8 @@ export interface RedisConnection {
   call<T>(command: string, ...args: RedisArgument[]): Promise<T>;
   callBuffer(command: string, ...args: RedisArgument[]): Promise<Buffer | null>;
   evaluate<T>(lua: string, keys: string[], args: RedisArgument[]): Promise<T>;
+  /** Lets Redis stay silent for `ms` longer than usual, until this is called with 0. */
+  allowSilence(ms: number): void;
   close(): void;
 }
 
@@ -100,29 +102,49 @@ export async function connect(text: string): Promise<RedisConnection> {
   const { client, cause } = await connectClient(address).catch((error) =>
     Promise.reject(fault(label, error)),
   );
-  const explain = (error: Error): never => {
-    throw fault(label, isReply(error) ? error : (cause() ?? error));
-  };
+  const unanswered = new Set<Promise<unknown>>();
+  let allowedMs = 0;
+  let overdue: NodeJS.Timeout | undefined;
+  let timedOut: Error | undefined;
+  function answerTo<T>(command: Promise<unknown>): Promise<T> {
+    unanswered.add(command);
+    return (command as Promise<T>)
+      .catch((error) => Promise.reject(fault(label, isReply(error) ? error : (timedOut ?? cause() ?? error))))
+      .finally(() => unanswered.delete(command));
+  }
+  function allowSilence(ms: number): void {
+    if (ms === allowedMs) return;
+    allowedMs = ms;
+    setSilenceLimit(client, SILENCE_MS + ms);
+    clearTimeout(overdue);
+    const [oldest] = unanswered;
+    if (ms > 0 || !oldest) return;
+    // ioredis still waits for that command by the longer limit.
+    overdue = setTimeout(() => {
+      if (!unanswered.has(oldest)) return;
+      timedOut = new Error(`no answer within ${SILENCE_MS / 1000} s`);
+      client.disconnect();
+    }, SILENCE_MS).unref();
+  }
   const shaOfScript = new Map<string, string>();
   return {
     label,
     isCluster: address.kind === "cluster",
-    call: <T>(command: string, ...args: RedisArgument[]) =>
-      client.call(command, args).catch(explain) as Promise<T>,
-    callBuffer: (command, ...args) =>
-      client.callBuffer(command, args).catch(explain) as Promise<Buffer | null>,
+    call: <T>(command: string, ...args: RedisArgument[]) => answerTo<T>(client.call(command, args)),
+    callBuffer: (command, ...args) => answerTo(client.callBuffer(command, args)),
     evaluate<T>(lua: string, keys: string[], args: RedisArgument[]) {
       const send = (command: string, script: string) =>
         client.call(command, [script, keys.length, ...keys, ...args]) as Promise<T>;
       const sha = shaOfScript.get(lua) ?? createHash("sha1").update(lua).digest("hex");
       shaOfScript.set(lua, sha);
-      return send("evalsha", sha)
-        .catch((error) => {
+      return answerTo<T>(
+        send("evalsha", sha).catch((error) => {
           if (!/^NOSCRIPT/.test(error.message)) throw error;
           return send("eval", lua);
-        })
-        .catch(explain);
+        }),
+      );
     },
+    allowSilence,
     close: () => client.disconnect(),
   };
 }

@@ -23,6 +23,8 @@ const ROOM_PER_PAGE = 100;
 export class Intake {
   /** Photos that changed after they were queued, and could not be queued again yet. */
   stillChanging = 0;
+  /** The latest scan ran to its end, and left no photo in the folder for lack of room. */
+  hasQueuedFolder = false;
   private feeds = 0;
   private timesRoomWasMade = 0;
   private readonly awaitingRoom: (() => void)[] = [];
@@ -71,6 +73,7 @@ export class Intake {
   ): Promise<FeedResult | undefined> {
     this.feeds++;
     const fed = await this.feed(scanner.photos(onFolder), { ...options, isWholeFolder: true });
+    this.hasQueuedFolder = fed?.heldBack === 0 && !options.signal?.aborted;
     if (fed && !options.signal?.aborted) await this.report(scanner).catch(this.parts.onFailure);
     this.feeds--;
     this.parts.onChange();

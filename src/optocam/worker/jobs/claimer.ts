@@ -1,5 +1,5 @@
 import { isGone } from "../../local/camera.ts";
-import { type ClaimRequest, claim, takeOver } from "../../queue/claim.ts";
+import { type ClaimRequest, claim, claimSmallest, takeOver } from "../../queue/claim.ts";
 import type { StreamEntry } from "../../queue/entries.ts";
 import { consumers } from "../../queue/fleet.ts";
 import { list, type Queue } from "../../queue/script.ts";
@@ -70,6 +70,13 @@ export class Claimer {
     });
     if (found.awaitsTakeover && this.takeover) this.takeover.isBlockingClaims = true;
     else this.mayHaveMore ||= found.hasMore || found.awaitsTakeover;
+    return { entries: list(found.entries), now: found.now };
+  }
+
+  async claimSmallest(room: Capacity, smallerThan: number): Promise<ClaimResult> {
+    const { queue, consumer, settings } = this.parts;
+    const { lane, folder } = settings;
+    const found = await claimSmallest(queue, { consumer, lane, folder, ...room, smallerThan });
     return { entries: list(found.entries), now: found.now };
   }
 

@@ -56,6 +56,16 @@ export async function commitBatch(parts: Parts, flush: () => Promise<void>) {
   return { batch, removed, unblocked };
 }
 
-function commitOf({ entry: { id, fields, version, retries }, times, state }: FinishedJob): EntryCommit {
-  return { id, image_id: fields.image_id, path: fields.path, version, retries, times, result: state.result };
+function commitOf({ entry, times, state }: FinishedJob): EntryCommit {
+  const { id, fields, version, retries, cutOffs } = entry;
+  return {
+    id,
+    image_id: fields.image_id,
+    path: fields.path,
+    version,
+    retries,
+    cutOffs,
+    times,
+    result: state.result,
+  };
 }

@@ -80,11 +80,16 @@ export class JobTable {
   /** Finishes a job with a failure that is the photo's own. It backs off or, with no retry left, is a dead letter. */
   fail(job: Job, reason: string, cause: ErrorCause, failedAlone = false): void {
     if (isFinished(job)) return;
-    const { maxRetries, retryDelayMs } = this.settings;
-    const delayMs = Math.min(retryDelayMs * BACKOFF_FACTOR ** job.entry.retries++, LONGEST_BACKOFF_MS);
+    const { maxRetries } = this.settings;
+    const delayMs = this.backoffMs(job.entry.retries++);
     const { path, fingerprint } = photoOf(job) ?? job.entry.fields;
     if (job.entry.retries >= maxRetries) this.finish(job, { kind: "dead", reason, path, fingerprint }, cause);
     else this.finish(job, { kind: "failed", reason, delayMs, failedAlone }, cause);
+  }
+
+  /** Finishes a job so that it backs off, as after `earlierFailures`, but uses none of its retries. */
+  defer(job: Job, reason: string, earlierFailures: number): void {
+    this.finish(job, { kind: "waiting", reason, delayMs: this.backoffMs(earlierFailures) });
   }
 
   /** The next jobs to commit. They stay here until `remove`. */
@@ -103,6 +108,10 @@ export class JobTable {
   remove(batch: FinishedJob[]): void {
     this.finished.splice(0, batch.length);
     for (const { entry } of batch) this.jobs.delete(entry.id);
+  }
+
+  private backoffMs(earlierFailures: number): number {
+    return Math.min(this.settings.retryDelayMs * BACKOFF_FACTOR ** earlierFailures, LONGEST_BACKOFF_MS);
   }
 
   private redisTime(): number {

@@ -19,27 +19,31 @@ export class Lanes {
     return this.fast.at(-1)?.entry.takenAt ?? 0;
   }
 
-  /** A fresh photo that has met a fault goes in the slow lane, so that it cannot hold up newer ones. */
-  add(job: Upload, isRetry = false): void {
-    if (!job.entry.isFresh || isRetry) this.slow.push(job);
+  add(job: Upload, place: "by age" | "front" | "back" = "by age"): void {
+    if (place === "front") this.slow.unshift(job);
+    else if (place === "back" || !job.entry.isFresh) this.slow.push(job);
     else {
       const before = this.fast.findLastIndex(({ entry }) => entry.takenAt <= job.entry.takenAt);
       this.fast.splice(before + 1, 0, job);
     }
   }
 
-  /** Takes the upload whose turn it is, or else the other lane's, if it `fits`. */
-  take(fits: (job: Upload) => boolean): Upload | undefined {
-    const isSlowTurn = this.turn >= SLOW_TURN - 1;
-    const slow = this.slow[0];
-    const fast = this.fast.at(-1);
-    if (fast && !(isSlowTurn && slow && fits(slow)) && fits(fast)) {
-      this.turn++;
-      return this.fast.pop();
-    }
-    if (!slow || !fits(slow)) return undefined;
-    this.turn = 0;
-    return this.slow.shift();
+  /** The first upload of each lane, beginning with the lane whose turn it is. */
+  heads(): Upload[] {
+    const heads = [this.fast.at(-1), this.slow[0]].filter((job) => job !== undefined);
+    return this.turn >= SLOW_TURN - 1 ? heads.reverse() : heads;
+  }
+
+  all(): Upload[] {
+    return [...this.fast.toReversed(), ...this.slow];
+  }
+
+  take(job: Upload): Upload {
+    const inFast = this.fast.lastIndexOf(job);
+    if (inFast >= 0) this.fast.splice(inFast, 1);
+    else this.slow.splice(this.slow.indexOf(job), 1);
+    this.turn = inFast >= 0 ? this.turn + 1 : 0;
+    return job;
   }
 
   clear(): void {

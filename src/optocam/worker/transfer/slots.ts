@@ -5,6 +5,7 @@ import type { Window } from "../window.ts";
 const MAX_MEMORY_BYTES = 16 * 1024 * 1024;
 /** Counting those that have been sent, and only wait for a remote store to check and name them. */
 const RUNNING_PER_TRANSFER = 3;
+const OVERTAKE_RATIO = 4;
 
 /** A larger file is streamed, but still counts for enough to keep such transfers few. */
 const memoryOf = ({ entry }: Upload) => Math.min(entry.photo.size, KEPT_BYTES);
@@ -33,11 +34,20 @@ export class TransferSlots {
     const { concurrency, onLink, running } = this;
     if (running.size === 0) return true;
     if (onLink.size >= concurrency || running.size >= concurrency * RUNNING_PER_TRANSFER) return false;
-    if (this.freshRunning === 0) {
-      if (job.entry.isFresh) return true;
-      if (this.reservesSlot && concurrency > 1 && onLink.size === concurrency - 1) return false;
-    }
-    return this.bytesOnLink < this.window.size && this.bytesInMemory + memoryOf(job) <= MAX_MEMORY_BYTES;
+    const isUrgent = job.entry.isFresh && this.freshRunning === 0;
+    const isLastSlot = concurrency > 1 && onLink.size === concurrency - 1;
+    if (this.reservesSlot && isLastSlot && this.freshRunning === 0 && !isUrgent) return false;
+    if (this.mayOvertake(job)) return true;
+    return (
+      this.bytesOnLink < this.window.size &&
+      (isUrgent || this.bytesInMemory + memoryOf(job) <= MAX_MEMORY_BYTES)
+    );
+  }
+
+  /** A fresh photo need not wait for a long video: one may go beside files that are all much larger. */
+  private mayOvertake({ entry }: Upload): boolean {
+    const isMuchLarger = (other: Upload) => other.entry.photo.size >= entry.photo.size * OVERTAKE_RATIO;
+    return entry.isFresh && this.onLink.size > 0 && [...this.onLink].every(isMuchLarger);
   }
 
   enter(job: Upload): void {

@@ -1,4 +1,4 @@
-import { STALL_MS } from "../../stores/stall.ts";
+import { STALL_MS, Stalled } from "../../stores/stall.ts";
 import { StoreFault } from "../../stores/store.ts";
 
 /** Pauses after each store fault in a row. When they run out, the store is down. */
@@ -12,7 +12,11 @@ export class StoreBackoff {
   private pausedUntil = 0;
 
   get isPaused(): boolean {
-    return performance.now() < this.pausedUntil;
+    return this.remainingMs > 0;
+  }
+
+  get remainingMs(): number {
+    return this.pausedUntil - performance.now();
   }
 
   /** The store has not worked since its last fault. */
@@ -31,6 +35,7 @@ export class StoreBackoff {
 
   /** Gives the length of the pause. Throws the fault if the store is to be given up on. */
   noteFault(fault: StoreFault, isNew: boolean): number {
+    if (fault instanceof Stalled || fault.isLasting) throw fault;
     const now = performance.now();
     if (this.faultsInRow === 0) this.failingSince = now;
     const backoff = isNew ? PAUSES_MS[this.faultsInRow++] : 0;
@@ -48,7 +53,7 @@ export class StoreBackoff {
 
   /** Throws if the store is to be left alone for longer than is worth waiting here. */
   checkPause(storeLabel: string): void {
-    const retryAfterMs = this.pausedUntil - performance.now();
+    const retryAfterMs = this.remainingMs;
     if (retryAfterMs <= STALL_MS) return;
     throw new StoreFault(`The store ${storeLabel} asked to be left alone for a while.`, {
       retryAfterMs,

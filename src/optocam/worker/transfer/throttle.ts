@@ -14,8 +14,9 @@ export async function throttle(bytesPerSecond: number): Promise<(content: Conten
     sha256: content.sha256,
     mtimeMs: content.mtimeMs,
     digest: (algorithm, onChunk) => content.digest(algorithm, onChunk),
-    async *chunks() {
-      for await (const chunk of content.chunks()) {
+    unthrottled: content,
+    async *chunks(from) {
+      for await (const chunk of content.chunks(from)) {
         for (let at = 0; at < chunk.length; at += piece) {
           const part = chunk.subarray(at, at + piece);
           await bucket.removeTokens(part.length);

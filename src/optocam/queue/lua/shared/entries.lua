@@ -60,8 +60,8 @@ function entries.describe(id, body, state)
   local takenAt, retries = entries.takenAt(id, fields), state.retries or 0
   return {
     id = id, fields = fields, version = entries.parseCount(fields.version) or state.version or 0,
-    retries = retries, reason = state.reason, failedAlone = state.failedAlone,
-    takenAt = takenAt, isFresh = takenAt > entries.freshAfter() and retries == 0,
+    retries = retries, reason = state.reason, failedAlone = state.failedAlone, cutOffs = state.cutOffs,
+    takenAt = takenAt, isFresh = takenAt > entries.freshAfter() and retries == 0 and not state.cutOffs,
   }
 end
 

@@ -22,7 +22,7 @@ return function(visit)
       if not args.ids or isNamed[id] or isNamed[fields.image_id or id] then
         items[#items + 1] = {
           id = id, image_id = fields.image_id, consumer = owner, idleMs = idleMs, deliveries = deliveries,
-          retries = state.retries or 0, reason = state.reason, isDeleted = not body,
+          retries = state.retries or 0, reason = state.reason, cutOffs = state.cutOffs, isDeleted = not body,
           dueInMs = entries.isDeferred(owner, state) and entries.dueIn(state) or nil,
         }
         if visit then visit(items[#items], body) end

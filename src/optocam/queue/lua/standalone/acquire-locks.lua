@@ -10,7 +10,10 @@ for i, key in ipairs(KEYS) do
     -- Another program may keep any type of value there.
     local holder = redis.pcall('GET', key)
     if holder == ARGV[1] or holder == ARGV[2] then
+      -- Locks are renewed every second, which is not worth a write to the camera's card.
+      pcall(redis.set_repl, holder == ARGV[1] and redis.REPL_REPLICA or redis.REPL_ALL)
       redis.call('SET', key, ARGV[1], 'PX', ARGV[3])
+      pcall(redis.set_repl, redis.REPL_ALL)
     else
       holders[i] = type(holder) == 'string' and holder ~= '' and holder:sub(1, 200) or '?'
     end
