@@ -76,3 +76,16 @@ it("reads the wiring of an older Windows file, and leaves alone what such a file
   expect(changes.map(({ setting }: any) => setting)).toEqual(["output.1.pin", "spdif.4.pin"]);
   expect([memory.live[817], memory.live[4726], events("flash")]).toEqual([11, 27, []]);
 });
+
+it("says which output and which pin of an RP2350's file an RP2040 cannot take", async () => {
+  const [large, small] = [await quickRig(RP2350), await quickRig(RP2040)];
+  const file = large.sandbox.path("large.dspipreset");
+  await large.dspi("export", file);
+  const { not_applied } = (await small.dspi("apply", file, "--json")).json;
+  const parts = not_applied.map(({ part }: any) => part);
+  expect(parts).toContain("the file's S/PDIF output 5");
+  expect(parts).not.toContain("output.5");
+  expect((await small.dspi("apply", file, "--wiring")).stderr).toMatch(
+    /mck.pin: .*GPIO 21.*is for an RP2350/,
+  );
+});

@@ -45,13 +45,13 @@ it.each([
 });
 
 it("undoes a run of steps at once, but not across another change", async () => {
-  const { set, undo, held, order } = await bench({});
+  const { set, undo, held, control } = await bench({});
   await set("volume -30");
   for (let press = 0; press < 15; press++) await set("volume up 0.5");
   await undo();
   expect(held("volume").value).toBe(-30);
   await set("volume up");
-  await order("volume -50");
+  await control("volume -50");
   await set("volume up");
   await undo();
   expect(held("volume").value).toBe(-50);
@@ -59,9 +59,9 @@ it("undoes a run of steps at once, but not across another change", async () => {
 
 describe.each(DIALECTS)("%s firmware", (dialect) => {
   it("loses no press, and a lost reply makes none count twice", async () => {
-    const { dspi, order } = await rig({ dialect });
+    const { dspi, control } = await rig({ dialect });
     await dspi("set", "volume", "-30");
-    await order("fault lost,on=USER_VOLUME,after=4");
+    await control("fault lost,on=USER_VOLUME,after=4");
     const presses = await Promise.all(
       [1, 2, 3, 4, 5].map(() => dspi("set", "volume", "up", "--timeout=300")),
     );
@@ -70,11 +70,11 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
   });
 
   it("steps through the saved slots, and stops at the last without loading it again", async () => {
-    const { apply, events, order } = await bench({ dialect });
+    const { apply, events, control } = await bench({ dialect });
     const slots = [];
     for (const step of ["next", "NEXT", "next", "previous"]) slots.push((await apply(step)).slot);
     expect([slots, events("load").length]).toEqual([[2, 3, 3, 2], 3]);
-    await order("rename 1 next");
+    await control("rename 1 next");
     await expect.poll(async () => (await apply("next")).slot).toBe(1);
   });
 });
