@@ -15,7 +15,7 @@ export const define: Define = (command, io) =>
         "Apply a preset, and read back that the device has it.",
         "A name with a slash or an extension is a path, and a number is a slot. Any other name is a file in the presets folder or a slot on the device; where it is both, write slot:NAME or file:NAME.",
         "Loading a slot never raises the volume or the master volume, unless --volumes asks for the slot's own.",
-        "A file is a .dspipreset, a Console filter export, or the filter text of REW, AutoEq or Equalizer APO. It is checked whole before the first write. The change is live, and not saved to a slot.",
+        "A file is a .dspipreset, a Console filter export, the filter text of REW, AutoEq or Equalizer APO, or a preset of Peace, CamillaDSP or EasyEffects. It is checked whole before the first write. The change is live, and not saved to a slot.",
       ].join("\n\n"),
     )
     .argument("<preset>", "a slot's name or number, a name in the presets folder, a file, or - for stdin")
