@@ -1,4 +1,4 @@
-// The capture format, written and read. docs/dspi-traffic.md describes it.
+// The capture format, written and read. docs/dspi-captures.md describes it.
 import { appendFileSync, fstatSync, openSync, readSync } from "node:fs";
 import { Failure, messageOf } from "../../core/failure.ts";
 import { BadLine, type LineReader } from "./read/lines.ts";

@@ -2,15 +2,16 @@
 export type TrafficDirection = "tx" | "rx";
 
 /**
- * One stream of bytes. `tx` goes to the device and `rx` comes from it. Two adapters (`a`, `b`) and socat's
- * arrows do not say which is which, and `both` is one stream that may hold both ways.
+ * One stream of bytes. `tx` goes to the device and `rx` comes from it. Two adapters (`a`, `b`) and the
+ * two sides in socat or a logic analyser (`>`, `<`) do not say which is which, and
+ * `both` is one stream that may hold both ways.
  */
 export type TrafficChannel = TrafficDirection | "a" | "b" | ">" | "<" | "both";
 
 /** Set on a gap that is a fault: the link to the device dropped. */
 export type GapFinding = "disconnected";
 
-/** Times are milliseconds since 1970. */
+/** Times are milliseconds since 1970. A logic analyser's count from its trigger, and can be negative. */
 export interface TrafficSink {
   /** The sink may keep `bytes`. */
   bytes(channel: TrafficChannel, bytes: Buffer, time?: number, id?: string): void;
@@ -32,6 +33,7 @@ export function preciseNow(): number {
 /** ISO 8601 in UTC, with microseconds. */
 export function preciseIso(time: number): string {
   const microseconds = Math.round(time * 1000);
-  const iso = new Date(Math.floor(microseconds / 1000)).toISOString();
-  return `${iso.slice(0, -1)}${String(microseconds % 1000).padStart(3, "0")}Z`;
+  const milliseconds = Math.floor(microseconds / 1000);
+  const iso = new Date(milliseconds).toISOString();
+  return `${iso.slice(0, -1)}${String(microseconds - milliseconds * 1000).padStart(3, "0")}Z`;
 }

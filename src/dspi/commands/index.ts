@@ -42,6 +42,7 @@ export const dspi: Tool = {
       ["burst", "fire many requests at once, and check every answer", () => import("./burst/index.ts")],
       ["sniff", "show the frames on the link as they pass", () => import("./sniff/index.ts")],
       ["decode", "decode a capture, raw bytes or pasted hex", () => import("./decode.ts")],
+      ["dissector", "print a Wireshark plugin for decode's pcapng files", () => import("./dissector.ts")],
       ["trace", "show a past request across all layers", () => import("./trace.ts")],
       ["raw", "send one command by name or number", () => import("./raw.ts")],
       ["sim", "put a simulated DSPi on a pseudo-terminal", () => import("./sim/index.ts")],

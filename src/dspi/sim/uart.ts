@@ -125,6 +125,7 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
     if (triggered.restart !== undefined) core.powerCycle(triggered.restart, time);
     if (triggered.restart) return;
     if (triggered.locked) core.bulkLockedUntil = time + triggered.locked;
+    if (triggered.dropout !== undefined) core.dropOut(triggered.dropout);
     if ("echo" in triggered) this.outgoing.push({ at: time, bytes: frame.bytes });
     if ("dropped" in triggered || "damaged" in triggered)
       this.emit("altered", frame.bytes, "dropped" in triggered ? NO_BYTES : withBadCrc(frame.bytes));

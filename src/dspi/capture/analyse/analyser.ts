@@ -11,6 +11,9 @@ import { PendingRequests, type Sent } from "./pairing.ts";
 export interface Observation extends Sent {
   kind: PieceKind | "no_reply";
   direction: TrafficDirection;
+  channel: TrafficChannel;
+  /** When its first byte came. `time` is that of its last. */
+  startTime: number | undefined;
   finding: TrafficFinding | undefined;
   /** The request that this answers, overlaps or misses the reply to. */
   request: Sent | undefined;
@@ -19,6 +22,8 @@ export interface Observation extends Sent {
 export interface ObservationSink {
   observe(observation: Observation): void;
   gap(missed: number, time: number | undefined, finding?: GapFinding): void;
+  /** A recording has ended. Another may follow. */
+  end?(): void;
 }
 
 /** The device drops a half frame after this long. */
@@ -95,6 +100,7 @@ export class Analyser implements TrafficSink {
     if (time === undefined && this.seesBothDirections) this.pending.expire(Infinity);
     this.pending.forget();
     this.readers.length = 0;
+    this.sink.end?.();
   }
 
   private flush(): void {
@@ -114,8 +120,18 @@ export class Analyser implements TrafficSink {
     if (!reader.direction && !isDamage && reader.name !== "both")
       this.learnDirections(reader, kind === "request");
     const direction = reader.direction ?? directionOf(bytes) ?? (this.pending.newest ? "rx" : "tx");
-    const { time, id } = reader;
-    const seen: Observation = { kind, direction, bytes, time, id, finding: undefined, request: undefined };
+    const { name: channel, time, startTime, id } = reader;
+    const seen: Observation = {
+      kind,
+      direction,
+      channel,
+      bytes,
+      time,
+      startTime,
+      id,
+      finding: undefined,
+      request: undefined,
+    };
     if (!this.seesBothDirections && (kind === "request" || kind === "reply")) {
       this.firstKind ??= kind;
       this.seesBothDirections = kind !== this.firstKind;
@@ -176,6 +192,8 @@ export class Analyser implements TrafficSink {
     this.sink.observe({
       kind: "no_reply",
       direction: "tx",
+      channel: "tx",
+      startTime: this.now,
       bytes: Buffer.alloc(0),
       time: this.now,
       id: request.id,

@@ -17,6 +17,8 @@ export function directionOf(bytes: Buffer): TrafficDirection | undefined {
 export class ChannelReader {
   direction: TrafficDirection | undefined;
   time: number | undefined;
+  /** When the first byte of the next piece came. */
+  startTime: number | undefined;
   id: string | undefined;
   private readonly parser: FrameParser;
   /** Bytes that have come and are in no piece yet. */
@@ -32,11 +34,13 @@ export class ChannelReader {
       this.unread -= bytes.length;
       onPiece(this, kind, bytes);
       this.isAtGap = false;
+      this.startTime = this.time;
     });
   }
 
   push(bytes: Buffer, time: number | undefined, id: string | undefined): void {
     this.time = time;
+    if (this.unread === 0) this.startTime = time;
     this.id = id;
     this.unread += bytes.length;
     this.parser.push(bytes);

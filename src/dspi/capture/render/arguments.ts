@@ -4,6 +4,7 @@ import { type Chip, range, SLOT_COUNT } from "../../protocol/chips.ts";
 import { findCommand } from "../../protocol/commands/catalog.ts";
 import { FLAT_STATUS, type Operation, READS, WRITES } from "../../protocol/commands/operations.ts";
 import { decodeName, type Request } from "../../protocol/frames.ts";
+import { decodeHealth, healthReplyTo } from "../../protocol/health.ts";
 import { type Notification, NotifyEvent, SOURCES } from "../../protocol/notifications.ts";
 import { decodePlatform } from "../../protocol/platform.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
@@ -27,7 +28,6 @@ const LAYOUTS: Layout[] = [
   [[READS.serial], 1, (bytes) => [["serial", decodeName(bytes)]]],
   [[READS.protocol], 6, (bytes) => [["protocol", `${bytes[4]}.${bytes[5]}`]]],
   [[READS.uartConfig, WRITES.uartConfig], 8, (bytes) => Object.entries(decodeUartConfig(bytes))],
-  [[READS.system], 8, (bytes) => [["sample_rate", bytes.readUInt32LE(4), "Hz"]]],
   [
     [READS.startup, WRITES.startup],
     2,
@@ -75,12 +75,10 @@ function settingArguments(
   return namedValues(setting, record, field.at, field.at + field.size);
 }
 
-const flatStatusName = ({ code, value }: Request) =>
-  code === READS.flatStatus.flat
-    ? Object.entries(FLAT_STATUS)
-        .find(([, selector]) => selector === value)?.[0]
-        .replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`)
-    : undefined;
+function flatStatusName(request: Request): string | undefined {
+  if (request.code !== READS.flatStatus.flat) return undefined;
+  return request.value === FLAT_STATUS.levels ? "levels" : healthReplyTo(request)?.fields[0]?.name;
+}
 
 export function requestArguments(request: Request): FrameArgument[] {
   const { code, value, length, payload } = request;
@@ -104,9 +102,9 @@ export function replyArguments(payload: Buffer, request: Request | undefined): F
   const setting = settingOf(request);
   if (setting) return settingArguments(setting, request, payload);
   if (findCommand(request)?.changes) return [["result", payload.readUInt8()]];
-  const selector = flatStatusName(request);
-  if (selector && payload.length === 4) return [[selector, payload.readInt32LE()]];
-  return payloadArguments(request.code, payload);
+  const health = healthReplyTo(request);
+  const figures = health ? Object.entries(decodeHealth(health, payload)) : [];
+  return figures.length > 0 ? figures : payloadArguments(request.code, payload);
 }
 
 const EVENT_NAMES = new Map<number, string>(Object.entries(NotifyEvent).map(([name, code]) => [code, name]));

@@ -59,7 +59,7 @@ export function hexRows(paint: Paint, bytes: Buffer, { isWhole = true, mostRows 
 
 const isWhole = ({ kind }: Observation) => kind === "request" || kind === "reply" || kind === "notify";
 
-const meaningIn = (seen: Observation): Meaning =>
+export const meaningIn = (seen: Observation): Meaning =>
   isWhole(seen)
     ? meaningOf(seen.bytes, seen.request?.bytes)
     : { command: seen.request && nameOf(seen.request.bytes), arguments: [] };
@@ -95,7 +95,7 @@ export function clockTime(time: number): string {
   return new Date(time - date.getTimezoneOffset() * 60_000).toISOString().slice(-13, -1);
 }
 
-function findingText({ finding, request }: Observation): string | undefined {
+export function findingText({ finding, request }: Observation): string | undefined {
   if (finding !== "overlap" || !request) return finding && FINDINGS[finding];
   const whose = request.id ? ` (${printable(request.id)})` : "";
   return `${FINDINGS.overlap}: ${describeFrame(request.bytes)}${whose} has no reply yet`;

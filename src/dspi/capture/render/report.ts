@@ -43,6 +43,15 @@ export class Report implements ObservationSink {
     return this.shown === this.options.count;
   }
 
+  /** What --check fails with, if anything is wrong. */
+  get failure(): Failure | undefined {
+    const { summary } = this;
+    if (summary.faults === 0) return undefined;
+    return new Failure("failed", `The traffic has ${plural(summary.faults, "fault")}.`, {
+      fields: summary.toJSON(),
+    });
+  }
+
   observe(seen: Observation): void {
     if (this.isComplete) return;
     this.summary.add(seen);
@@ -81,10 +90,8 @@ export class Report implements ObservationSink {
     this.isBehind = false;
     this.flush();
     const render = (paint: Paint) => `${this.shown > 0 && !this.isSilent ? "\n" : ""}${summary.text(paint)}`;
-    if (options.check && summary.faults > 0) {
-      const message = `The traffic has ${plural(summary.faults, "fault")}.`;
-      await io.fail(new Failure("failed", message, { fields: summary.toJSON() }), { render });
-    } else if (!io.options.json || options.summary) await io.result(summary.toJSON(), render);
+    if (options.check && this.failure) await io.fail(this.failure, { render });
+    else if (!io.options.json || options.summary) await io.result(summary.toJSON(), render);
     else io.note(jsonLine({ outcome: "ok", ...summary.toJSON() }));
   }
 
