@@ -19,6 +19,7 @@ export const STORE_KINDS: StoreKind[] = [
     usage: "https://user@host/path for WebDAV",
     load: () => import("./webdav/open.ts"),
   },
+  { name: "SFTP", schemes: ["sftp"], usage: "sftp://user@host/path", load: () => import("./sftp/open.ts") },
   { name: "S3", schemes: ["s3"], usage: "s3://bucket/prefix", load: () => import("./s3/open.ts") },
 ];
 

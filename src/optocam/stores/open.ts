@@ -1,4 +1,6 @@
 import { Failure } from "../../core/failure.ts";
+import { shellWord } from "../../core/text.ts";
+import { urlForScpPath } from "../ssh/address.ts";
 import { STORE_KINDS, STORE_USAGE } from "./kinds.ts";
 import type { Store, StoreOptions } from "./store.ts";
 
@@ -8,9 +10,10 @@ export async function openStore(to: string, options: StoreOptions): Promise<Stor
   const address = to.trim();
   const scheme = /^([a-z][a-z0-9+.-]*):\/\//i.exec(address)?.[1]?.toLowerCase() ?? "";
   if (!scheme && /^[^/]+:/.test(to)) {
-    // It is not shown, since it may be a mistyped address with a password.
-    throw new Failure("invalid", "--to looks like host:path or a mistyped address, and optocam has no SSH.", {
-      hint: "Mount the folder and give its path, or give an https:// or s3:// address. For a directory of that name, put ./ before it.",
+    const url = urlForScpPath(address, "sftp");
+    // Anything else is not shown, since it may be a mistyped address with a password.
+    throw new Failure("invalid", `--to looks like ${url ? "scp's host:path" : "a mistyped address"}.`, {
+      hint: `Give --to ${url ? `${shellWord(url)} for SFTP` : STORE_USAGE}. For a directory of that name, put ./ before it.`,
     });
   }
   const kind = STORE_KINDS.find(({ schemes }) => schemes.includes(scheme));

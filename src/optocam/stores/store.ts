@@ -99,9 +99,9 @@ export interface Store {
    * with an upload: they need `content`, which the caller must have found to be the same as the copy.
    */
   setDate(key: string, mtimeMs: number, transfer: Transfer, content?: Content): Promise<boolean>;
-  /** Calls `take` for every file below this camera's folder, except names that begin with a dot. */
-  list(take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void>;
-  /** Removes the temporary files that this process no longer uses, and those of writers that have exited. */
+  /** Calls `take` for every file below `folder`, by default this camera's. Names below it that begin with a dot are left out. */
+  list(take: (file: StoredFile) => unknown, transfer: Transfer, folder?: string): Promise<void>;
+  /** Removes the temporary files that this process no longer uses, those of writers that have exited, and expired parts. */
   sweep(isGone: (writer: string) => boolean, transfer: Transfer, options?: SweepOptions): Promise<void>;
   /** Writes, reads back and removes a temporary file, by default a small one. It must not show in the photo folder. */
   probe(transfer: Transfer, size?: number): Promise<void>;
@@ -130,6 +130,8 @@ export interface FaultDetails extends FailureDetails {
   retryAfterMs?: number | undefined;
   /** One particular photo may have caused it, as with a 500 or a reset connection. */
   maybePhoto?: boolean | undefined;
+  /** The store may be out of space, so a partial upload should not stay there. */
+  isFull?: boolean | undefined;
   /** Only a person can fix it, so this run need not try again. */
   isLasting?: boolean | undefined;
   /** The connection could not be made, or broke. The server itself has refused nothing. */
@@ -146,6 +148,7 @@ export class StoreFault extends Failure {
   readonly isLinkFault: boolean;
   readonly maybePhoto: boolean;
   readonly maybeName: boolean;
+  readonly isFull: boolean;
   readonly isLasting: boolean;
   readonly status: number | undefined;
 
@@ -155,6 +158,7 @@ export class StoreFault extends Failure {
     this.isLinkFault = details.isLinkFault ?? false;
     this.maybePhoto = details.maybePhoto ?? false;
     this.maybeName = details.maybeName ?? false;
+    this.isFull = details.isFull ?? false;
     this.isLasting = details.isLasting ?? false;
     this.status = details.status;
   }
@@ -222,6 +226,22 @@ export function contentOf(bytes: Buffer): Content {
     },
   };
 }
+
+/** Bytes to send, with no hash. */
+export type Body = Pick<Content, "size" | "chunks" | "mtimeMs">;
+
+/** The bytes from `from` up to `to`. */
+export const sliceOf = (content: Content, from: number, to: number): Body => ({
+  size: to - from,
+  async *chunks() {
+    let rest = to - from;
+    for await (const chunk of rest > 0 ? content.chunks(from) : []) {
+      yield chunk.subarray(0, rest);
+      rest -= chunk.length;
+      if (rest <= 0) return;
+    }
+  },
+});
 
 export const withDate = (content: Content, mtimeMs: number): Content => ({
   size: content.size,

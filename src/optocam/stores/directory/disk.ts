@@ -43,8 +43,8 @@ export const disk = {
   rmdir: counted<[string]>(fs.rmdir),
   readdir: counted<[string], string[]>(fs.readdir),
   realpath: counted<[string], string>(fs.realpath.native),
-  writev: counted<[number, readonly Buffer[]], number>(fs.writev),
-  read: counted<[number, Buffer, number, number, null], number>(fs.read),
+  writev: counted<[number, readonly Buffer[], number], number>(fs.writev),
+  read: counted<[number, Buffer, number, number, number], number>(fs.read),
 };
 
 /** Gives undefined if `operation` fails with one of these codes. */
@@ -63,14 +63,15 @@ export async function withFile<T>(path: string, flags: number | string, use: (fd
   }
 }
 
-export async function writeAll(fd: number, pieces: readonly Buffer[]): Promise<void> {
-  let written = await disk.writev(fd, pieces);
+export async function writeAll(fd: number, pieces: readonly Buffer[], position = 0): Promise<void> {
+  let written = await disk.writev(fd, pieces, position);
+  const next = position + written;
   if (written === pieces.reduce((sum, piece) => sum + piece.length, 0)) return;
   const rest = pieces.flatMap((piece) => {
     written -= piece.length;
     return written >= 0 ? [] : piece.subarray(written);
   });
-  await writeAll(fd, rest);
+  await writeAll(fd, rest, next);
 }
 
 /** False where the mount or the file's owner does not allow it, which is no reason to refuse a photo. */
@@ -88,12 +89,18 @@ const READ_BYTES = 512 * 1024;
 const spareBuffers: Buffer[] = [];
 
 /** Reads a regular file in chunks. False if the name is missing, or is a link, a folder or a pipe. */
-export async function readRegular(path: string, take: (chunk: Buffer) => unknown): Promise<boolean> {
+export async function readRegular(
+  path: string,
+  take: (chunk: Buffer) => unknown,
+  from = 0,
+  to = Number.POSITIVE_INFINITY,
+): Promise<boolean> {
   const reading = withFile(path, READ_FLAGS, async (fd) => {
     if (!(await disk.fstat(fd)).isFile()) return false;
     const buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(READ_BYTES);
-    for (;;) {
-      const bytesRead = await disk.read(fd, buffer, 0, buffer.length, null);
+    for (let position = from; position < to; ) {
+      const bytesRead = await disk.read(fd, buffer, 0, buffer.length, position);
+      position += bytesRead;
       if (bytesRead === 0) break;
       await take(buffer.subarray(0, bytesRead));
     }

@@ -21,6 +21,7 @@ export function storeFault(error: unknown, root: string): unknown {
   return new StoreFault(`Cannot use the store ${root}: ${messageOf(error)}`, {
     hint: hints[code] ?? "Check that its disk is mounted and can be written.",
     maybePhoto: code === "EIO" || code === "EACCES",
+    isFull: code === "ENOSPC" || code === "EDQUOT",
     cause: error,
   });
 }

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { dirname, join } from "node:path";
 import { errorCode } from "../../../core/errno.ts";
 import { checkOutsideFolder } from "../outside-folder.ts";
+import { RESUME_BYTES, shouldKeepPart } from "../resume.ts";
 import { Stalled } from "../stall.ts";
 import {
   type Content,
@@ -15,15 +16,17 @@ import {
   StoreFault,
   type StoreOptions,
   type StoreWarning,
+  type SweepOptions,
   TEMP_FOLDER,
   TEST_DATE_MS,
   type Transfer,
 } from "../store.ts";
-import { TempNames } from "../temporaries.ts";
+import { isExpiredPart, TempNames } from "../temporaries.ts";
 import { disk, ignoring, noteFrozen, readRegular, setFileDate, syncDirectory, withFile } from "./disk.ts";
 import { BAD_NAMES, refusal, storeFault } from "./faults.ts";
 import { linkIfFree } from "./link.ts";
 import { readMarker, wrongStore } from "./marker.ts";
+import { completeFile, PART_FLAGS } from "./part.ts";
 import type { SyncedWriter } from "./synced-writer.ts";
 
 /** What cannot be removed now is left for a sweep. */
@@ -61,9 +64,15 @@ export class DirectoryStore implements Store {
     return this.guarded(transfer, async () => {
       const path = this.prefix + key;
       const folder = dirname(path);
-      const isTaken = this.lookFirst && (await ignoring(BAD_NAMES, disk.lstat(path)));
+      const isLarge = content.size >= RESUME_BYTES;
+      const isTaken =
+        (this.lookFirst || isLarge) && (await ignoring([...BAD_NAMES, "EACCES"], disk.lstat(path)));
+      const link = (temp: string) => this.link(temp, folder, key);
       const written =
-        !isTaken && (await this.withTemp(content, transfer, (temp) => this.link(temp, folder, key)));
+        !isTaken &&
+        (await (isLarge
+          ? this.withPart(key, content, transfer, link)
+          : this.withTemp(content, transfer, link)));
       this.lookFirst = !written;
       if (!written) {
         if ((await hashStored(this, key, transfer))?.sha256 !== content.sha256) return "different";
@@ -109,7 +118,7 @@ export class DirectoryStore implements Store {
 
   opens(key: string, transfer: Transfer): Promise<boolean> {
     return this.guarded(transfer, async () => {
-      const reading = withFile(this.prefix + key, "r", (fd) => disk.read(fd, Buffer.alloc(1), 0, 1, null));
+      const reading = withFile(this.prefix + key, "r", (fd) => disk.read(fd, Buffer.alloc(1), 0, 1, 0));
       return (await ignoring(["ENOENT", "ESTALE"], reading)) !== undefined;
     });
   }
@@ -135,7 +144,7 @@ export class DirectoryStore implements Store {
     });
   }
 
-  list(take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void> {
+  list(take: (file: StoredFile) => unknown, transfer: Transfer, top = this.options.camera): Promise<void> {
     const walk = async (folder: string): Promise<void> => {
       for (const name of (await ignoring(["ENOENT"], disk.readdir(join(this.directory, folder)))) ?? []) {
         if (name.startsWith(".")) continue;
@@ -146,14 +155,20 @@ export class DirectoryStore implements Store {
         else if (stats?.isFile()) await take({ key, size: stats.size });
       }
     };
-    return this.guarded(transfer, () => walk(this.options.camera));
+    return this.guarded(transfer, () => walk(top));
   }
 
-  sweep(isGone: (writer: string) => boolean, transfer: Transfer): Promise<void> {
+  sweep(isGone: (writer: string) => boolean, transfer: Transfer, options: SweepOptions = {}): Promise<void> {
+    const isAbandoned = async (name: string) =>
+      this.names.isIdlePart(name) &&
+      (options.dropParts ||
+        isExpiredPart((await ignoring(["ENOENT"], disk.lstat(join(this.temps, name))))?.mtimeMs)) &&
+      this.names.isIdlePart(name);
     return this.guarded(transfer, async () => {
       const names = await ignoring(["ENOENT", "ENOTDIR"], disk.readdir(this.temps));
       if (!names) return;
-      for (const name of names.filter((name) => this.names.isStale(name, isGone))) {
+      for (const name of names) {
+        if (!this.names.isStale(name, isGone) && !(await isAbandoned(name))) continue;
         await ignoring(["ENOENT"], disk.unlink(join(this.temps, name)));
         transfer.onProgress(0);
       }
@@ -235,20 +250,56 @@ export class DirectoryStore implements Store {
   private withTemp(content: Content, transfer: Transfer, use: (temp: string) => Promise<boolean>) {
     return this.names.withName(async (name) => {
       const temp = `${this.temps}/${name}`;
-      let isNamed = false;
       try {
-        const fd = await this.inFolder(this.temps, () => disk.open(temp, "wx"));
-        await this.fileWriter.fillAndClose(fd, content, transfer).catch((error) => {
-          throw errorCode(error) === "EFBIG" ? refusal(error, "a file of this size", this.label) : error;
-        });
-        transfer.signal.throwIfAborted();
-        isNamed = await use(temp);
-        return isNamed;
-      } finally {
-        if (isNamed) this.linkedTemps.push(temp);
-        else await discard(temp);
+        await this.write(temp, "wx", content, transfer, 0);
+        return await this.useTemp(temp, transfer, use);
+      } catch (error) {
+        await discard(temp);
+        throw error;
       }
     });
+  }
+
+  /** As `withTemp`, but goes on with what an earlier attempt wrote, and keeps that if the disk goes away. */
+  private withPart(
+    key: string,
+    content: Content,
+    transfer: Transfer,
+    use: (temp: string) => Promise<boolean>,
+  ) {
+    return this.names.withPartName(key, content, async (name) => {
+      const part = `${this.temps}/${name}`;
+      try {
+        await completeFile(part, content, transfer, (from) =>
+          this.write(part, PART_FLAGS, content, transfer, from),
+        );
+        return await this.useTemp(part, transfer, use);
+      } catch (error) {
+        if (!shouldKeepPart(storeFault(error, this.label), transfer)) await discard(part);
+        throw error;
+      }
+    });
+  }
+
+  private async write(
+    temp: string,
+    flags: string | number,
+    content: Content,
+    transfer: Transfer,
+    from: number,
+  ) {
+    const fd = await this.inFolder(this.temps, () => disk.open(temp, flags));
+    await this.fileWriter.fillAndClose(fd, content, transfer, from).catch((error) => {
+      throw errorCode(error) === "EFBIG" ? refusal(error, "a file of this size", this.label) : error;
+    });
+  }
+
+  private async useTemp(temp: string, { signal }: Transfer, use: (temp: string) => Promise<boolean>) {
+    signal.throwIfAborted();
+    const isLinked = await use(temp);
+    if (isLinked) this.linkedTemps.push(temp);
+    else await discard(temp);
+    return isLinked;
   }
 
   private removeLinkedTemps({ onProgress }: Transfer): Promise<unknown> {

@@ -21,10 +21,11 @@ export class SyncedWriter {
     this.burstBytes = mayBeRemote ? SMALLEST_BURST : LARGEST_BURST;
   }
 
-  async fillAndClose(fd: number, content: Content, transfer: Transfer): Promise<void> {
+  /** Writes the bytes from `from` on. Only a file that is written from its start is given the photo's date. */
+  async fillAndClose(fd: number, content: Content, transfer: Transfer, from = 0): Promise<void> {
     let isSynced = false;
     try {
-      await this.fill(fd, content, transfer);
+      await this.fill(fd, content, transfer, from);
       isSynced = true;
     } finally {
       // On a local disk, closing a synced file cannot block, and costs far less than a trip to another thread.
@@ -33,12 +34,19 @@ export class SyncedWriter {
     }
   }
 
-  private async fill(fd: number, content: Content, { signal, onProgress }: Transfer): Promise<void> {
+  private async fill(
+    fd: number,
+    content: Content,
+    { signal, onProgress }: Transfer,
+    from: number,
+  ): Promise<void> {
+    let position = from;
     const burst = { bytes: 0, ms: 0 };
     const write = async (pieces: readonly Buffer[], bytes: number) => {
       signal.throwIfAborted();
       const began = performance.now();
-      await writeAll(fd, pieces);
+      await writeAll(fd, pieces, position);
+      position += bytes;
       burst.bytes += bytes;
       burst.ms += performance.now() - began;
       onProgress(bytes);
@@ -50,9 +58,10 @@ export class SyncedWriter {
       burst.bytes = burst.ms = 0;
       onProgress(0);
     };
-    if (content.inMemory && content.size <= this.burstBytes) await write(content.inMemory, content.size);
+    if (from === 0 && content.inMemory && content.size <= this.burstBytes)
+      await write(content.inMemory, content.size);
     else {
-      for await (let chunk of content.chunks()) {
+      for await (let chunk of content.chunks(from)) {
         while (chunk.length > 0) {
           if (burst.bytes >= this.burstBytes) await sync();
           const piece = chunk.subarray(0, this.burstBytes - burst.bytes);
@@ -61,7 +70,7 @@ export class SyncedWriter {
         }
       }
     }
-    if (content.mtimeMs !== undefined) {
+    if (from === 0 && content.mtimeMs !== undefined) {
       // A mount that sends the bytes later would date the file again when it does.
       if (this.mayBeRemote) await sync();
       await setFileDate(fd, content.mtimeMs);

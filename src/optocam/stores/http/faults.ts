@@ -96,6 +96,7 @@ export function replyFault(
     status,
     isLasting: context.isLasting,
     retryAfterMs: wait,
+    isFull: status === 507,
     maybePhoto: blame === "either",
     maybeName: blame === "either" && status === 500,
   });

@@ -1,12 +1,12 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { Content } from "../store.ts";
+import type { Body } from "../store.ts";
 
 export interface HttpRequest {
   method: string;
   /** Already percent-encoded. */
   path: string;
   headers?: Record<string, string>;
-  body?: Content | undefined;
+  body?: Body | undefined;
   /** Called with a successful answer's headers. Returns the function that takes its body, or nothing to skip it. */
   sink?: ((headers: IncomingHttpHeaders) => ((chunk: Buffer) => unknown) | undefined) | undefined;
 }

@@ -4,6 +4,7 @@ export const corruptionFault = (label: string, what: string) =>
   new StoreFault(`The store ${label} ${what}.`, {
     hint: "Check its free space, and any proxy in front of it. Nothing is lost.",
     maybePhoto: true,
+    isFull: true,
   });
 
 export const mayBeName = (error: unknown): error is StoreFault | PhotoRefused =>

@@ -4,15 +4,18 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pMap from "p-map";
 import { poll, retry } from "../../../core/wait.ts";
 import { shortHash } from "../../local/state.ts";
+import { shouldKeepPart } from "../resume.ts";
 import {
   type Content,
   NotFromStore,
+  type StoredDetails,
   type StoredFile,
   StoreFault,
   type StoreOptions,
+  type SweepOptions,
   type Transfer,
 } from "../store.ts";
-import { TempNames } from "../temporaries.ts";
+import { isExpiredPart, TempNames } from "../temporaries.ts";
 import { corruptionFault } from "./faults.ts";
 
 /** Uploads that end within this time share one listing. */
@@ -26,6 +29,7 @@ interface Server {
   label: string;
   folder(): string;
   upload(key: string, content: Content, transfer: Transfer): Promise<void>;
+  stat(key: string, transfer: Transfer): Promise<StoredDetails | undefined>;
   remove(key: string, transfer: Transfer): Promise<void>;
   walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void>;
 }
@@ -48,42 +52,75 @@ export class Staging {
     return this.names.withName((name) => use(`${this.server.folder()}/${name}`), `.${purpose}${extension}`);
   }
 
+  /** As `withTemp`, and removes the file if `use` fails. */
+  withUpload<T>(purpose: string, transfer: Transfer, use: (temp: string) => Promise<T>): Promise<T> {
+    return this.withTemp(purpose, (temp) =>
+      use(temp).catch(async (error) => {
+        this.hasFailed ||= error instanceof StoreFault;
+        if (!(error instanceof StoreFault && error.retryAfterMs)) await this.discard(temp, transfer);
+        throw error;
+      }),
+    );
+  }
+
+  /** Calls `use` with the key of this photo's partial upload. If the link fails, that stays for the next attempt. */
+  withPart<T>(
+    key: string,
+    content: Content,
+    transfer: Transfer,
+    use: (part: string) => Promise<T>,
+    extension = ".jpg",
+  ): Promise<T> {
+    const useName = async (name: string) => {
+      const part = `${this.server.folder()}/${name}`;
+      return use(part).catch(async (error) => {
+        if (!shouldKeepPart(error, transfer)) await this.discard(part, transfer);
+        throw error;
+      });
+    };
+    return this.names.withPartName(key, content, useName, extension);
+  }
+
   /**
-   * Sends `content` under a temporary name, checks its length, and lets `name` give it the real one.
+   * Lets `upload` put `content` under a temporary name, checks its length, and lets `name` give it the real one.
    * False if that is taken, or another writer is about to take it.
    */
-  async stage(key: string, content: Content, transfer: Transfer, name: (temp: string) => Promise<boolean>) {
-    const { server } = this;
+  async stage(
+    key: string,
+    content: Content,
+    transfer: Transfer,
+    name: (temp: string) => Promise<boolean>,
+    upload = (temp: string) => this.server.upload(temp, content, transfer),
+  ): Promise<boolean> {
     await this.sweepIfDue(transfer);
     const [target, bytes] = [shortHash(key.normalize().toLowerCase()), content.sha256.slice(0, 16)];
-    return this.withTemp(`${target}.${bytes}`, async (temp) => {
-      let shouldRemove = true;
-      try {
-        await server.upload(temp, content, transfer);
-        transfer.onSent?.();
-        const listing = await this.list(transfer);
-        const size = listing.get(temp);
-        if (size !== content.size)
-          throw corruptionFault(server.label, `kept ${size ?? 0} of the ${content.size} bytes of ${key}`);
-        const isConflict = (other: string) =>
-          other.includes(`.${target}`) && !other.includes(`.${bytes}`) && !this.isStale(other);
-        const isNamed = (await this.mayTakeName(temp, isConflict, listing, transfer)) && (await name(temp));
-        shouldRemove = !isNamed;
-        return isNamed;
-      } catch (error) {
-        shouldRemove = !(error instanceof StoreFault && error.retryAfterMs);
-        this.hasFailed ||= error instanceof StoreFault;
-        throw error;
-      } finally {
-        // What cannot be removed now is left for a sweep.
-        if (shouldRemove) await server.remove(temp, transfer).catch(() => {});
-      }
+    return this.withUpload(`${target}.${bytes}`, transfer, async (temp) => {
+      await upload(temp);
+      transfer.onSent?.();
+      const listing = await this.list(transfer);
+      const size = listing.get(temp);
+      if (size !== content.size)
+        throw corruptionFault(this.server.label, `kept ${size ?? 0} of the ${content.size} bytes of ${key}`);
+      const isConflict = (other: string) =>
+        other.includes(`.${target}`) && !other.includes(`.${bytes}`) && !this.isStale(other);
+      const isNamed = (await this.mayTakeName(temp, isConflict, listing, transfer)) && (await name(temp));
+      if (!isNamed) await this.discard(temp, transfer);
+      return isNamed;
     });
   }
 
-  async sweep(isGone: StoreOptions["isGone"], transfer: Transfer): Promise<void> {
-    const stale = [...(await this.list(transfer)).keys()].filter((key) => this.isStale(key, isGone));
-    await pMap(stale, (key) => this.server.remove(key, transfer), { concurrency: 4 });
+  /** Without `parts`, every partial upload stays. */
+  async sweep(isGone: StoreOptions["isGone"], transfer: Transfer, parts?: SweepOptions): Promise<void> {
+    const { server, names } = this;
+    const isAbandoned = async (key: string) =>
+      names.isIdlePart(posix.basename(key)) &&
+      (parts?.dropParts || isExpiredPart((await server.stat(key, transfer))?.mtimeMs)) &&
+      names.isIdlePart(posix.basename(key));
+    const sweepOne = async (key: string) => {
+      if (this.isStale(key, isGone) || (parts && (await isAbandoned(key))))
+        await server.remove(key, transfer);
+    };
+    await pMap((await this.list(transfer)).keys(), sweepOne, { concurrency: 4 });
   }
 
   /** The size of each temporary file, from a listing that is asked for after this call. */
@@ -104,6 +141,11 @@ export class Staging {
     return this.nextListing;
   }
 
+  /** What cannot be removed now is left for a sweep. */
+  private discard(temp: string, transfer: Transfer): Promise<void> {
+    return this.server.remove(temp, transfer).catch(() => {});
+  }
+
   private isStale(key: string, isGone = this.options.isGone): boolean {
     return this.names.isStale(posix.basename(key), (writer) => isGone?.(writer) ?? false);
   }
@@ -112,7 +154,7 @@ export class Staging {
    * On a link that keeps dropping, no run reaches its closing sweep. So sweep during a run's first upload,
    * and before the first upload that follows a failure.
    */
-  private async sweepIfDue(transfer: Transfer): Promise<void> {
+  async sweepIfDue(transfer: Transfer): Promise<void> {
     const { hasFailed } = this;
     if (this.sweeping && !hasFailed) return;
     this.hasFailed = false;

@@ -12,9 +12,11 @@ import {
   type StoredFile,
   type StoreOptions,
   type StoreWarning,
+  type SweepOptions,
   TEMP_FOLDER,
   type Transfer,
 } from "../store.ts";
+import { cameraIdOf } from "../temporaries.ts";
 import { corruptionFault, mayBeName } from "./faults.ts";
 import { checkNotEmptied, storeId } from "./identity.ts";
 import { Staging } from "./staging.ts";
@@ -50,6 +52,7 @@ export abstract class RemoteStore implements Store {
         label,
         folder: () => this.temps,
         upload: (...args) => this.upload(...args),
+        stat: (...args) => this.stat(...args),
         remove: (...args) => this.remove(...args),
         walk: (...args) => this.walk(...args),
       },
@@ -87,7 +90,7 @@ export abstract class RemoteStore implements Store {
 
   /** Each camera has its own marker. Otherwise one camera's `--new-store` would hide an emptied store from another. */
   protected get marker(): string {
-    return this.ownKey(`optocam-store-${shortHash(this.id + this.options.writer.split("-")[0])}`);
+    return this.ownKey(`optocam-store-${shortHash(this.id + cameraIdOf(this.options.writer))}`);
   }
 
   protected ownKey(name: string): string {
@@ -133,12 +136,12 @@ export abstract class RemoteStore implements Store {
     return this.download(key, () => take, transfer);
   }
 
-  list(take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void> {
-    return this.walk(this.options.camera, take, transfer);
+  list(take: (file: StoredFile) => unknown, transfer: Transfer, folder = this.options.camera): Promise<void> {
+    return this.walk(folder, take, transfer);
   }
 
-  sweep(isGone: (writer: string) => boolean, transfer: Transfer): Promise<void> {
-    return this.staging.sweep(isGone, transfer);
+  sweep(isGone: (writer: string) => boolean, transfer: Transfer, options: SweepOptions = {}): Promise<void> {
+    return this.staging.sweep(isGone, transfer, options);
   }
 
   /** Makes every kind of request that a sync does. */

@@ -19,8 +19,13 @@ export class Bucket {
     this.label = client.settings.label;
   }
 
-  async upload(key: string, body: Content, transfer: Transfer): Promise<void> {
-    const reply = await this.client.send({ method: "PUT", key, body }, transfer);
+  async upload(
+    key: string,
+    body: Content,
+    transfer: Transfer,
+    headers: Record<string, string> = {},
+  ): Promise<void> {
+    const reply = await this.client.send({ method: "PUT", key, headers, body }, transfer);
     if (!reply.ok) throw await this.client.fault(reply, `an upload of ${body.size} bytes`);
     this.versions.set(key, versionOf(reply));
   }
@@ -36,6 +41,11 @@ export class Bucket {
     const prefix = this.client.settings.prefix + key;
     const [first] = (await this.page({ prefix, "max-keys": 1 }, transfer)).files;
     return first?.key === prefix ? first.size : undefined;
+  }
+
+  /** How many keys begin with `start`, up to a page's worth. */
+  async count(start: string, transfer: Transfer): Promise<number> {
+    return (await this.page({ prefix: this.client.settings.prefix + start }, transfer)).files.length;
   }
 
   async walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer) {

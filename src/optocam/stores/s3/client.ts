@@ -6,7 +6,7 @@ import { HttpClient } from "../http/client.ts";
 import { type FaultContext, replyFault } from "../http/faults.ts";
 import { encodePath, type HttpReply, type HttpRequest } from "../http/messages.ts";
 import { fieldsOf } from "../http/xml.ts";
-import type { Content, Transfer } from "../store.ts";
+import type { Body, Content, Transfer } from "../store.ts";
 import type { S3Settings } from "./settings.ts";
 
 /** Servers allow 15 minutes; some allow 5. */
@@ -33,11 +33,14 @@ const KNOWN_ERRORS: [code: RegExp, FaultContext["blame"], hint: string][] = [
   [
     /^AccessDenied$/,
     "either",
-    "Allow these keys s3:PutObject, GetObject, DeleteObject, AbortMultipartUpload and ListBucket.",
+    "Allow these keys s3:PutObject, GetObject, DeleteObject, AbortMultipartUpload, ListMultipartUploadParts and ListBucket.",
   ],
 ];
 
+export type HashedBody = Body & Pick<Content, "sha256" | "digest">;
+
 export interface S3Request extends Omit<HttpRequest, "path"> {
+  body?: HashedBody | undefined;
   /** Below the store's prefix. Without one, the request is to the bucket. */
   key?: string;
   query?: ParsedUrlQueryInput;
@@ -49,7 +52,7 @@ export interface S3Reply extends HttpReply {
 }
 
 /** Reports progress, so that hashing a long video does not look like a stall. */
-export const md5Of = (content: Content, transfer: Transfer) =>
+export const md5Of = (content: HashedBody, transfer: Transfer) =>
   content.digest("md5", () => transfer.onProgress(0));
 
 export const isEtagOf = (md5: Buffer, { headers }: HttpReply) =>

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { download, readsFirstByte } from "../http/downloads.ts";
 import { notFromStore } from "../http/faults.ts";
 import type { HttpReply } from "../http/messages.ts";
@@ -18,22 +17,18 @@ import {
 } from "../store.ts";
 import { Bucket } from "./bucket.ts";
 import { isEtagOf, md5Of, type S3Client } from "./client.ts";
+import { honoursOnJoin, honoursOnPut, IF_FREE, isTaken, OWN_TEXT, refusesCondition } from "./condition.ts";
 import { dateHeader, detailsOf, keptHeaders, metadataOf, versionOf } from "./metadata.ts";
-import { MultipartUpload } from "./multipart.ts";
+import { MultipartUpload, PART_BYTES } from "./multipart.ts";
 
 /** S3's limit for one PUT, and for one copy. */
 const LARGEST_PUT_BYTES = 5 * 1024 ** 3;
-const IF_FREE = { "if-none-match": "*" };
-/** Stays in each camera's folder, so that one request shows whether the server honours `IF_FREE`. */
-const CONDITION_FILE = ".optocam-condition";
-const OWN_TEXT = contentOf(Buffer.from('{"format":1}\n'));
-/** R2 and Google allow one write a second to a key. */
-const REWRITE_MS = 1100;
-/** Parts are paid for but show in no listing, so a temporary file with this ending leads a sweep to them. */
+/** Parts are paid for but show in no listing, so a note with this ending leads a sweep or a later run to them. */
 const PARTS_NOTE = "parts";
 
 export class S3Store extends RemoteStore {
   private readonly bucket: Bucket;
+  private joinTest: Promise<boolean> | undefined;
   private honoursCondition: Promise<boolean> | undefined;
 
   constructor(
@@ -94,18 +89,24 @@ export class S3Store extends RemoteStore {
   }
 
   protected async create(key: string, content: Content, transfer: Transfer): Promise<boolean> {
-    this.honoursCondition ??= this.tryCondition(transfer).catch((error) => {
-      this.honoursCondition = undefined;
-      throw error;
-    });
+    this.honoursCondition ??= honoursOnPut(this.client, this.options.camera, !this.hadMarker, transfer).catch(
+      (error) => {
+        this.honoursCondition = undefined;
+        throw error;
+      },
+    );
     const isHonoured = await this.honoursCondition;
-    if (content.size > LARGEST_PUT_BYTES)
-      return !(await this.bucket.exists(key, transfer)) && this.createInParts(key, content, transfer);
-    const write = (to: string) =>
-      isHonoured ? this.putIfFree(to, content, transfer) : this.putStaged(to, content, transfer);
+    const { size } = content;
+    const isInParts =
+      size > LARGEST_PUT_BYTES || (size > PART_BYTES && (!isHonoured || (await this.isJoinSafe(transfer))));
+    const put = (to: string, body: Content) =>
+      isHonoured ? this.putIfFree(to, body, transfer) : this.putStaged(to, body, transfer);
     return detectRefusedName(
-      () => write(key),
-      () => this.staging.withTemp("test", (temp) => write(temp).finally(() => this.remove(temp, transfer))),
+      () => (isInParts ? this.putInParts(key, content, transfer) : put(key, content)),
+      () =>
+        this.staging.withTemp("test", (temp) =>
+          put(temp, isInParts ? OWN_TEXT : content).finally(() => this.remove(temp, transfer)),
+        ),
     );
   }
 
@@ -136,23 +137,6 @@ export class S3Store extends RemoteStore {
       const isSame = sha256 ? sha256 === content.sha256 : isEtagOf(await md5Of(content, transfer), head);
       return isSame ? "same" : "different";
     });
-  }
-
-  /** A server that ignores the condition answers just as one that honours it, until a name is taken. */
-  private async tryCondition(transfer: Transfer): Promise<boolean> {
-    const key = `${this.options.camera}/${CONDITION_FILE}`;
-    // A store that has been used has the file already.
-    for (let mayBeNew = !this.hadMarker; ; mayBeNew = false) {
-      const reply = await this.client.send(
-        { method: "PUT", key, headers: IF_FREE, body: OWN_TEXT },
-        transfer,
-      );
-      if (isTaken(reply)) return true;
-      if (await refusesCondition(reply)) return false;
-      if (!reply.ok) throw await this.client.fault(reply, `PUT ${key}`, "store");
-      if (!mayBeNew) return false;
-      await sleep(REWRITE_MS);
-    }
   }
 
   private async putIfFree(key: string, content: Content, transfer: Transfer): Promise<boolean> {
@@ -190,46 +174,57 @@ export class S3Store extends RemoteStore {
     });
   }
 
-  /** Servers that honour the condition on a PUT may ignore or refuse it here, so the writers take turns too. */
-  private createInParts(key: string, content: Content, transfer: Transfer): Promise<boolean> {
-    return this.staging.withTemp(
-      PARTS_NOTE,
-      async (note) => {
-        const upload = await MultipartUpload.begin(this.client, key, metadataOf(key, content), transfer);
-        let isWritten = false;
-        try {
-          const text = contentOf(Buffer.from(new URLSearchParams({ key, id: upload.uploadId }).toString()));
-          await this.upload(note, text, transfer);
-          await upload.send(content, transfer);
-          isWritten = await this.stageThen(key, text, transfer, async () => {
-            let reply = await upload.complete(IF_FREE, transfer);
-            if (await refusesCondition(reply)) reply = await upload.complete({}, transfer);
-            return this.hasWritten(reply, "CompleteMultipartUploadResult", `the end of ${key}`);
-          });
-          return isWritten;
-        } finally {
-          // What cannot be removed now is left for a sweep.
-          await (isWritten ? this.bucket.delete(note, transfer) : this.remove(note, transfer)).catch(
-            () => {},
-          );
-        }
-      },
-      "",
-    );
+  /**
+   * A conditional PUT is not staged, so only the server can keep joined parts from replacing it. Where the server
+   * does not, and another camera shares this one's name, a photo goes in one PUT and cannot be resumed.
+   */
+  private isJoinSafe(transfer: Transfer): Promise<boolean> {
+    const { camera } = this.options;
+    this.joinTest ??= this.bucket
+      .count(this.ownKey("optocam-store-"), transfer)
+      .then((markers) => markers <= 1 || honoursOnJoin(this.client, camera, transfer))
+      .catch((error) => {
+        this.joinTest = undefined;
+        throw error;
+      });
+    return this.joinTest;
+  }
+
+  /** Servers may ignore or refuse the condition when they join parts, so the note is staged in the photo's place. */
+  private async putInParts(key: string, content: Content, transfer: Transfer): Promise<boolean> {
+    const { bucket, client } = this;
+    const send = async (note: string) => {
+      let [upload, exists] = await Promise.all([this.notedIn(note, transfer), bucket.exists(key, transfer)]);
+      if (upload && (exists || !(await upload.listParts(transfer)))) {
+        await this.remove(note, transfer);
+        upload = undefined;
+      }
+      if (exists) return false;
+      const isNew = !upload;
+      const current =
+        upload ?? (await MultipartUpload.begin(client, key, metadataOf(key, content), transfer));
+      const text = contentOf(Buffer.from(current.note));
+      if (isNew) await bucket.upload(note, text, transfer, dateHeader(Date.now()));
+      await current.send(content, transfer);
+      transfer.onSent?.();
+      const isWritten = await this.stageThen(key, text, transfer, async () => {
+        let reply = await current.complete(IF_FREE, transfer);
+        if (await refusesCondition(reply)) reply = await current.complete({}, transfer);
+        // Parts that the server will not join are of no use to the next attempt.
+        if (reply.status === 400) await this.remove(note, transfer);
+        return this.hasWritten(reply, "CompleteMultipartUploadResult", `the end of ${key}`);
+      });
+      // What cannot be removed now is left for a sweep.
+      await (isWritten ? bucket.delete(note, transfer) : this.remove(note, transfer)).catch(() => {});
+      return isWritten;
+    };
+    return this.staging.withPart(key, content, transfer, send, `.${PARTS_NOTE}`);
   }
 
   private async notedIn(note: string, transfer: Transfer): Promise<MultipartUpload | undefined> {
-    let text = "";
-    await this.read(
-      note,
-      (chunk) => {
-        text += chunk;
-      },
-      transfer,
-    );
-    const { key, id } = Object.fromEntries(new URLSearchParams(text));
-    // Without an ID, the abort would be a DELETE of the photo itself.
-    return key && id ? new MultipartUpload(this.client, key, id) : undefined;
+    const chunks: Buffer[] = [];
+    await this.read(note, (chunk) => chunks.push(Buffer.from(chunk)), transfer);
+    return MultipartUpload.fromNote(this.client, Buffer.concat(chunks).toString());
   }
 
   /** False if the name is taken. These writes can fail after their 200 has been sent, so the body decides. */
@@ -239,10 +234,3 @@ export class S3Store extends RemoteStore {
     return true;
   }
 }
-
-/** MinIO once answered 304. */
-const isTaken = ({ status }: HttpReply) => status === 412 || status === 304;
-
-const refusesCondition = async ({ status, body }: HttpReply) =>
-  status === 501 ||
-  /^(NotImplemented|InvalidArgument|InvalidRequest)$/.test((await fieldsOf(body)).Code ?? "");

@@ -9,7 +9,7 @@ import { type FaultContext, notFromStore, replyFault } from "../http/faults.ts";
 import type { LoginGuard } from "../http/login.ts";
 import { encodePath, type HttpReply, type HttpRequest } from "../http/messages.ts";
 import { readXml, type XmlFields } from "../http/xml.ts";
-import { type Content, contentOf, type StoredDetails, type StoredFile, type Transfer } from "../store.ts";
+import { type Body, contentOf, type StoredDetails, type StoredFile, type Transfer } from "../store.ts";
 
 const OWN_NAME = /^[._]optocam-(tmp|store|test)/;
 const PROPERTIES = contentOf(
@@ -38,7 +38,7 @@ const S3_HINT = "If this is an S3 server, give --to s3://bucket/prefix, with the
 const EARLIEST_MTIME_S = 24 * 3600;
 
 /** nginx takes a file's date from `Date`; Nextcloud and ownCloud from `X-OC-Mtime`. */
-function dateHeaders({ mtimeMs }: Content): Record<string, string> {
+export function dateHeaders({ mtimeMs }: Body): Record<string, string> {
   if (mtimeMs === undefined) return {};
   const seconds = Math.floor(mtimeMs / 1000);
   return {
@@ -121,8 +121,8 @@ export class WebDavClient {
     };
   }
 
-  async upload(key: string, body: Content, transfer: Transfer): Promise<void> {
-    const request = { body, headers: dateHeaders(body) };
+  async upload(key: string, body: Body, transfer: Transfer, headers = dateHeaders(body)): Promise<void> {
+    const request = { body, headers };
     const reply = await this.inFolder(key, transfer, () => this.send("PUT", key, transfer, request));
     if (!reply.ok) throw this.fault(reply, "PUT", key, `an upload of ${body.size} bytes`);
   }
@@ -145,7 +145,11 @@ export class WebDavClient {
     return (await this.stat(key, transfer))?.size;
   }
 
-  private pathOf(key: string): string {
+  urlOf(key: string): string {
+    return this.root.origin + this.pathOf(key);
+  }
+
+  pathOf(key: string): string {
     return posix.join(this.root.pathname, encodePath(key));
   }
 
@@ -163,11 +167,21 @@ export class WebDavClient {
     return unlocked as HttpReply;
   }
 
-  async move(temp: string, key: string, transfer: Transfer, overwrite = "F"): Promise<HttpReply> {
+  move(temp: string, key: string, transfer: Transfer, overwrite = "F"): Promise<HttpReply> {
+    return this.moveTo(temp, this.pathOf(key), transfer, { overwrite });
+  }
+
+  /** `path` is from the top of the server, and percent-encoded. */
+  async moveTo(
+    temp: string,
+    path: string,
+    transfer: Transfer,
+    more: Record<string, string>,
+  ): Promise<HttpReply> {
     const { origins } = this;
     let first: HttpReply | undefined;
     for (const origin of origins) {
-      const headers = { destination: origin + this.pathOf(key), overwrite };
+      const headers = { ...more, destination: origin + path };
       const reply = await this.send("MOVE", temp, transfer, { headers });
       first ??= reply;
       if ([400, 502].includes(reply.status)) continue;

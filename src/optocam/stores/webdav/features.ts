@@ -5,12 +5,13 @@ import type { WebDavClient } from "./client.ts";
 
 export const TEST_CONTENT: Content = { ...contentOf(Buffer.from("optocam\n")), mtimeMs: TEST_DATE_MS };
 /** A proxy can be put in front of the server while a worker runs. */
-const OVERWRITE_VALID_MS = 10 * 60_000;
+const RESULT_VALID_MS = 10 * 60_000;
 
 export class ServerFeatures {
   /** Settles when the last test's files have been removed. */
   cleanUp: Promise<unknown> | undefined;
   private overwriteTest: { at: number; isHonoured: Promise<boolean> } | undefined;
+  private rangeTest: { at: number; isTaken: Promise<boolean> } | undefined;
   private dateTest: Promise<boolean> | undefined;
 
   constructor(
@@ -30,10 +31,13 @@ export class ServerFeatures {
           (await this.client.move(source, target, transfer)).status === 412
         );
       } finally {
-        this.cleanUp = Promise.allSettled([source, target].map((key) => this.client.remove(key, transfer)));
+        this.cleanUp = Promise.allSettled([
+          this.cleanUp,
+          ...[source, target].map((key) => this.client.remove(key, transfer)),
+        ]).then(() => {});
       }
     };
-    if (!this.overwriteTest || performance.now() - this.overwriteTest.at > OVERWRITE_VALID_MS) {
+    if (!this.overwriteTest || performance.now() - this.overwriteTest.at > RESULT_VALID_MS) {
       const { staging } = this;
       const testing = staging.withTemp("test", (source) =>
         staging.withTemp("test", (target) => test(source, target)),
@@ -41,6 +45,31 @@ export class ServerFeatures {
       this.overwriteTest = { at: performance.now(), isHonoured: testing.catch(() => false) };
     }
     return this.overwriteTest.isHonoured;
+  }
+
+  /** Writes to the second half of a new file. nginx refuses that, and rclone writes to the first half instead. */
+  takesRanges(transfer: Transfer): Promise<boolean> {
+    const { client } = this;
+    const { size } = TEST_CONTENT;
+    const request = {
+      body: TEST_CONTENT,
+      headers: { "content-range": `bytes ${size}-${2 * size - 1}/${2 * size}` },
+    };
+    const test = async (temp: string) => {
+      const reply = await client.inFolder(temp, transfer, () => client.send("PUT", temp, transfer, request));
+      if (!reply.ok) return false;
+      const found = await client.stat(temp, transfer);
+      this.cleanUp = Promise.allSettled([this.cleanUp, client.remove(temp, transfer)]).then(() => {});
+      return found?.size === 2 * size;
+    };
+    if (!this.rangeTest || performance.now() - this.rangeTest.at > RESULT_VALID_MS) {
+      const isTaken = this.staging.withTemp("test", test).catch((error) => {
+        this.rangeTest = undefined;
+        throw error;
+      });
+      this.rangeTest = { at: performance.now(), isTaken };
+    }
+    return this.rangeTest.isTaken;
   }
 
   keepsDates(transfer: Transfer): Promise<boolean> {

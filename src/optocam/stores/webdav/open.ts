@@ -4,6 +4,7 @@ import { settingsOf } from "../../../core/settings.ts";
 import { LoginGuard } from "../http/login.ts";
 import type { Store, StoreOptions } from "../store.ts";
 import { WebDavClient } from "./client.ts";
+import { ChunkedUploads } from "./parts.ts";
 import { WebDavStore } from "./store.ts";
 
 export function open(to: string, options: StoreOptions): Store {
@@ -27,8 +28,10 @@ export function open(to: string, options: StoreOptions): Store {
   const label = `${url.protocol}//${url.username && `${url.username}@`}${url.host}${path}`;
   const login: Record<string, string> = url.username ? { authorization: `Basic ${basic}` } : {};
   const root = new URL(`${url.origin}${path}/`);
-  return new WebDavStore(
-    new WebDavClient(label, root, new LoginGuard(label, login), options.camera),
-    options,
-  );
+  const guard = new LoginGuard(label, login);
+  const client = new WebDavClient(label, root, guard, options.camera);
+  const [, before, user] = /^(.*\/remote\.php\/dav)\/files\/([^/]+)/.exec(path) ?? [];
+  const uploads =
+    user && new WebDavClient(label, new URL(`${url.origin}${before}/uploads/${user}/`), guard, "");
+  return new WebDavStore(client, uploads ? new ChunkedUploads(client, uploads) : undefined, options);
 }

@@ -1,6 +1,7 @@
 import { download, readsFirstByte } from "../http/downloads.ts";
-import { corruptionFault, detectRefusedName } from "../remote/faults.ts";
+import { corruptionFault, detectRefusedName, mayBeName } from "../remote/faults.ts";
 import { MARKER_MS, type Receiver, RemoteStore } from "../remote/store.ts";
+import { RESUME_BYTES } from "../resume.ts";
 import {
   type Content,
   contentOf,
@@ -15,6 +16,7 @@ import {
 } from "../store.ts";
 import type { WebDavClient } from "./client.ts";
 import { ServerFeatures, TEST_CONTENT } from "./features.ts";
+import { CHUNK_BYTES, type ChunkedUploads, uploadInRanges } from "./parts.ts";
 
 /** nginx and rclone ignore `If-None-Match`, and rclone keeps cut-off uploads, so every photo is staged. */
 export class WebDavStore extends RemoteStore {
@@ -23,6 +25,8 @@ export class WebDavStore extends RemoteStore {
 
   constructor(
     private readonly client: WebDavClient,
+    /** Set where the address is that of a Nextcloud. */
+    private readonly chunked: ChunkedUploads | undefined,
     options: StoreOptions,
   ) {
     super(client.label, options);
@@ -42,6 +46,7 @@ export class WebDavStore extends RemoteStore {
 
   close(): void {
     this.client.http.close();
+    this.chunked?.close();
   }
 
   async setDate(key: string, mtimeMs: number, transfer: Transfer, content?: Content): Promise<boolean> {
@@ -99,15 +104,29 @@ export class WebDavStore extends RemoteStore {
     return this.client.makeFolder(this.marker, transfer);
   }
 
-  protected create(key: string, content: Content, transfer: Transfer): Promise<boolean> {
+  protected async create(key: string, content: Content, transfer: Transfer): Promise<boolean> {
+    const { client, staging } = this;
     const isHonoured = this.features.honoursOverwrite(transfer);
-    return this.staging.stage(key, content, transfer, (temp) =>
+    const name = (temp: string) =>
       detectRefusedName(
         async () =>
-          ((await isHonoured) || !(await this.client.describe(key, transfer))) &&
+          ((await isHonoured) || !(await client.describe(key, transfer))) &&
           this.moveIfFree(temp, key, content, transfer),
         () => this.takesPlainName(transfer),
-      ),
+      );
+    const resume = await this.resumerFor(content, transfer);
+    if (!resume) return staging.stage(key, content, transfer, name);
+    // Otherwise each attempt would send the whole photo for a taken name before it came to the free one.
+    const looking = client
+      .describe(key, transfer)
+      .catch((error) => (mayBeName(error) ? undefined : Promise.reject(error)));
+    if (await looking) return false;
+    return staging.withPart(key, content, transfer, (part) =>
+      staging.stage(key, content, transfer, name, async (temp) => {
+        await resume(part);
+        const reply = await client.move(part, temp, transfer);
+        if (!reply.ok) throw client.fault(reply, "MOVE", part);
+      }),
     );
   }
 
@@ -125,6 +144,15 @@ export class WebDavStore extends RemoteStore {
 
   protected walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void> {
     return this.client.walk(folder, take, transfer);
+  }
+
+  /** The way to upload `content` so that it can be resumed, if this server has one. */
+  private async resumerFor(content: Content, transfer: Transfer) {
+    const { client, chunked } = this;
+    if (chunked)
+      return content.size > CHUNK_BYTES && ((part: string) => chunked.upload(part, content, transfer));
+    const takesRanges = content.size >= RESUME_BYTES && (await this.features.takesRanges(transfer));
+    return takesRanges && ((part: string) => uploadInRanges(client, part, content, transfer));
   }
 
   /** Gives `temp` the name `key`. False if that is taken. */

@@ -56,5 +56,5 @@ it("doctor reports a frozen mount, and exits with its own status", async () => {
   expect((await rig.optocam("doctor")).code).toBe(0);
   server.kill("SIGSTOP");
   const { code, stdout } = await rig.optocam("doctor");
-  expect([code, stdout]).toEqual([3, expect.stringMatching(/^failed +store/m)]);
+  expect([code, stdout]).toEqual([3, expect.stringMatching(/^FAILED +store/m)]);
 });

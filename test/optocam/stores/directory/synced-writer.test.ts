@@ -17,8 +17,8 @@ function mount({ mostPerWrite = Infinity, latencyMs = 40 } = {}) {
   let fsyncs: number[] = [];
   onTestFinished(() => void vi.restoreAllMocks());
   vi.spyOn(performance, "now").mockImplementation(() => link.now);
-  vi.spyOn(disk, "writev").mockImplementation(async (fd, pieces) => {
-    const written = await writev(fd, [Buffer.concat(pieces).subarray(0, mostPerWrite)]);
+  vi.spyOn(disk, "writev").mockImplementation(async (fd, pieces, position) => {
+    const written = await writev(fd, [Buffer.concat(pieces).subarray(0, mostPerWrite)], position);
     link.unsynced += written;
     return written;
   });

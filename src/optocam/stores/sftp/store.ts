@@ -1,0 +1,273 @@
+import { posix } from "node:path";
+import { corruptionFault } from "../remote/faults.ts";
+import { type Receiver, RemoteStore } from "../remote/store.ts";
+import { completePart, firstDifference, RESUME_BYTES } from "../resume.ts";
+import {
+  type Content,
+  contentOf,
+  isSameDate,
+  type PutResult,
+  type StoredDetails,
+  type StoredFile,
+  type StoreOptions,
+  type StoreWarning,
+  TEST_DATE_MS,
+  type Transfer,
+} from "../store.ts";
+import type { Connection } from "./connection.ts";
+import { ConnectionLost, nameRefusal, SftpRefusal, STATUS, unlessRefused } from "./faults.ts";
+import type { RemoteFiles } from "./files.ts";
+import { OPEN, type OpenFile } from "./open-file.ts";
+
+/** A photo is written to a temporary file, synced, and then linked to its name, as in a directory store. */
+export class SftpStore extends RemoteStore {
+  /** Folders that have gained a name since the last flush. */
+  private readonly unsynced = new Set<string>();
+  /** Requests that the next flush must wait for. */
+  private readonly unfinished = new Set<Promise<unknown>>();
+
+  constructor(
+    label: string,
+    private readonly connection: Connection,
+    private readonly files: RemoteFiles,
+    options: StoreOptions,
+  ) {
+    super(label, options);
+  }
+
+  override async put(key: string, content: Content, transfer: Transfer): Promise<PutResult> {
+    const result = await super.put(key, content, transfer);
+    // Any of the folders above the photo may be new.
+    for (let folder = key; result !== "different" && folder !== "."; ) {
+      folder = posix.dirname(folder);
+      this.unsynced.add(folder);
+    }
+    return result;
+  }
+
+  override async flush(transfer: Transfer): Promise<void> {
+    const folders = [...this.unsynced];
+    this.unsynced.clear();
+    // The marker shows that the disk was still mounted when the photos were written.
+    const sync = () =>
+      Promise.all([
+        this.checkMarker(transfer, 0),
+        ...folders.map((folder) => this.files.syncFolder(folder, transfer)),
+      ]);
+    if (folders.length > 0) {
+      const syncing = sync().catch((error) =>
+        error instanceof ConnectionLost ? sync() : Promise.reject(error),
+      );
+      this.finishByFlush(
+        syncing.catch((error) => {
+          for (const folder of folders) this.unsynced.add(folder);
+          throw error;
+        }),
+      );
+    }
+    await Promise.all(this.unfinished);
+  }
+
+  async stat(key: string, transfer: Transfer): Promise<StoredDetails | undefined> {
+    const stats = await this.files.lstat(key, transfer);
+    return stats?.isFile() ? { size: stats.size, mtimeMs: stats.mtime * 1000 } : undefined;
+  }
+
+  async setDate(key: string, mtimeMs: number, transfer: Transfer): Promise<boolean> {
+    await this.files.withRegular(key, transfer, (file) => Promise.all([file.setDate(mtimeMs), file.sync()]));
+    return isSameDate((await this.stat(key, transfer))?.mtimeMs, mtimeMs);
+  }
+
+  async opens(key: string, transfer: Transfer): Promise<boolean> {
+    const readFirstByte = (file: OpenFile) => file.read(0, 1, () => {}).then(() => true);
+    return (await this.files.withRegular(key, transfer, readFirstByte)) ?? false;
+  }
+
+  override async examine(transfer: Transfer, size: number): Promise<StoreWarning[]> {
+    await this.connection.allowRetry();
+    return super.examine(transfer, size);
+  }
+
+  close(): void {
+    this.connection.close();
+  }
+
+  protected async create(key: string, content: Content, transfer: Transfer): Promise<boolean> {
+    const { staging } = this;
+    await staging.sweepIfDue(transfer);
+    if (content.size >= RESUME_BYTES) {
+      return staging.withPart(key, content, transfer, async (part) => {
+        const isWritten = await this.writePart(part, key, content, transfer);
+        return this.thenRemove(
+          part,
+          transfer,
+          isWritten && (await this.takeName(part, key, content, transfer)),
+        );
+      });
+    }
+    return staging.withUpload("upload", transfer, async (temp) => {
+      await this.upload(temp, content, transfer);
+      return this.thenRemove(temp, transfer, await this.takeName(temp, key, content, transfer));
+    });
+  }
+
+  protected async upload(key: string, content: Content, transfer: Transfer): Promise<void> {
+    await this.write(await this.openTemp(key, OPEN.createNew, transfer), content, 0, transfer);
+  }
+
+  protected remove(key: string, transfer: Transfer): Promise<void> {
+    return this.files.remove(key, transfer);
+  }
+
+  protected async download(key: string, receiver: Receiver, transfer: Transfer): Promise<boolean> {
+    const read = async (file: OpenFile, size: number) => {
+      const take = receiver(size);
+      if (take) await file.read(0, size, take);
+      return true;
+    };
+    return (await this.files.withRegular(key, transfer, read)) ?? false;
+  }
+
+  /** A large file may need more than one connection to compare. */
+  protected override async compare(key: string, content: Content, transfer: Transfer) {
+    if (content.size < RESUME_BYTES) return super.compare(key, content, transfer);
+    const found = await this.stat(key, transfer);
+    if (found?.size !== content.size) return found && "different";
+    const file = this.files.readable(key, content, transfer);
+    return (await firstDifference(file, content.size, content, transfer)) === undefined
+      ? "same"
+      : "different";
+  }
+
+  protected walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void> {
+    return this.files.walk(folder, take, transfer);
+  }
+
+  protected async hasMarker(transfer: Transfer): Promise<boolean> {
+    return (await this.files.lstat(this.marker, transfer)) !== undefined;
+  }
+
+  /** The marker is an empty folder, as on WebDAV. */
+  protected async makeMarker(transfer: Transfer): Promise<void> {
+    await Promise.all([this.marker, this.temps].map((folder) => this.files.makeFolder(folder, transfer)));
+  }
+
+  protected warnings(transfer: Transfer): Promise<StoreWarning[]> {
+    return this.staging.withUpload("test", transfer, async (temp) => {
+      await this.upload(temp, { ...contentOf(Buffer.from("optocam\n")), mtimeMs: TEST_DATE_MS }, transfer);
+      const warnings: StoreWarning[] = [];
+      if (!isSameDate((await this.stat(temp, transfer))?.mtimeMs, TEST_DATE_MS)) {
+        warnings.push({
+          message: "It keeps no dates, so each copy has the date of its upload.",
+          hint: "The index keeps each photo's own date for 'optocam ls' and 'get'.",
+        });
+      }
+      if (!(await this.files.withRegular(temp, transfer, (file) => file.sync()))) {
+        warnings.push({
+          message: "It cannot sync a file, so a power cut at the server may lose the newest photos.",
+          hint: "OpenSSH can. 'optocam verify --repair' sends lost photos again.",
+        });
+      }
+      await this.remove(temp, transfer);
+      return warnings;
+    });
+  }
+
+  /** Writes `content` from `from` on, syncs and closes, all without waiting for an answer in between. */
+  private write(file: OpenFile, content: Content, from: number, transfer: Transfer): Promise<void> {
+    return file.use(async () => {
+      const { answers } = await file.write(content.chunks(from), from);
+      // The window keeps the queue short, so what is still unanswered is about one round trip's worth.
+      transfer.onSent?.();
+      // A resumed part keeps the date of its last write until it has been read back: a sweep goes by that.
+      const dating = from === 0 && file.setDate(content.mtimeMs);
+      const [size] = await Promise.all([file.size(), answers, dating, file.sync(), file.close()]);
+      if (size !== content.size)
+        throw corruptionFault(this.label, `kept ${size} of a file's ${content.size} bytes`);
+    });
+  }
+
+  /** False, with nothing sent, if the photo's name is taken already. */
+  private async writePart(part: string, key: string, content: Content, transfer: Transfer): Promise<boolean> {
+    const open = () => this.openTemp(part, OPEN.writeOrCreate, transfer);
+    const opening = open();
+    try {
+      const [, found, taken] = await Promise.all([
+        opening,
+        this.stat(part, transfer),
+        this.files.lstat(key, transfer),
+      ]);
+      if (taken) return false;
+      const length = Math.min(found?.size ?? 0, content.size);
+      const unused = [opening];
+      const write = async (from: number) =>
+        this.write(await (unused.pop() ?? open()), content, from, transfer);
+      await completePart(
+        { ...this.files.readable(part, content, transfer), write },
+        length,
+        content,
+        transfer,
+      );
+      if (length > 0)
+        await (await open()).use((file) => Promise.all([file.setDate(content.mtimeMs), file.sync()]));
+      return true;
+    } finally {
+      opening.then((file) => file.close()).catch(() => {});
+    }
+  }
+
+  /** Gives the finished file `temp` the name `key` too, or instead. False if that is taken. */
+  private async takeName(temp: string, key: string, content: Content, transfer: Transfer): Promise<boolean> {
+    const { files } = this;
+    const link = () => this.inFolderOf(key, transfer, () => files.link(temp, key, transfer)).then(() => true);
+    if (await unlessRefused(link())) return true;
+    if (await files.lstat(key, transfer)) return false;
+    // There are no links here, or the name is at fault. A rename may replace, so writers must agree who takes it.
+    const rename = async (staged: string) => {
+      if (await files.lstat(key, transfer)) return false;
+      try {
+        await this.inFolderOf(key, transfer, () => files.rename(staged, key, transfer));
+        return true;
+      } catch (error) {
+        if (!(error instanceof SftpRefusal) || !(await files.lstat(staged, transfer))) throw error;
+        if (await files.lstat(key, transfer)) return false;
+        const isCertain = error.status === STATUS.badMessage || error.status === STATUS.noSuchFile;
+        throw nameRefusal(error.message, error.status, isCertain);
+      }
+    };
+    return this.staging.stage(key, content, transfer, rename, (staged) =>
+      files.rename(temp, staged, transfer),
+    );
+  }
+
+  private openTemp(key: string, flags: number, transfer: Transfer): Promise<OpenFile> {
+    return this.inFolderOf(key, transfer, () => this.files.open(key, flags, transfer));
+  }
+
+  /** Runs `step`, making the folder of `key` if it is missing. Nothing is made where the disk has been unmounted. */
+  private async inFolderOf<T>(key: string, transfer: Transfer, step: () => Promise<T>): Promise<T> {
+    try {
+      return await step();
+    } catch (error) {
+      // Some servers answer a plain failure where the folder is missing.
+      const folder = posix.dirname(key);
+      if (!(error instanceof SftpRefusal) || error.status === STATUS.unsupported) throw error;
+      if (error.status !== STATUS.noSuchFile && (await this.files.lstat(folder, transfer))) throw error;
+      await this.checkMarker(transfer, 0);
+      await this.files.makeFolder(folder, transfer);
+      return step();
+    }
+  }
+
+  /** Starts to remove a temporary file, and gives `result` without waiting. What stays is left for a sweep. */
+  private thenRemove(temp: string, transfer: Transfer, result: boolean): boolean {
+    this.finishByFlush(this.remove(temp, transfer).catch(() => {}));
+    return result;
+  }
+
+  private finishByFlush(request: Promise<unknown>): void {
+    const forget = () => this.unfinished.delete(request);
+    this.unfinished.add(request);
+    request.then(forget, forget);
+  }
+}
