@@ -7,6 +7,7 @@ import { Bench, type Row } from "./harness.ts";
 import { optocamSuite } from "./optocam.ts";
 import { poorLinkSuite } from "./optocam-poor-link.ts";
 import { remoteSuite } from "./optocam-remote.ts";
+import { sftpSuite } from "./optocam-sftp.ts";
 import { upkeepSuite } from "./optocam-wide.ts";
 
 const words = process.argv.slice(2);
@@ -16,6 +17,7 @@ const all = Object.entries({
   ...dspiFilesSuite,
   ...optocamSuite,
   ...remoteSuite,
+  ...sftpSuite,
   ...poorLinkSuite,
   ...upkeepSuite,
 });

@@ -101,6 +101,12 @@ export interface Store {
   setDate(key: string, mtimeMs: number, transfer: Transfer, content?: Content): Promise<boolean>;
   /** Calls `take` for every file below `folder`, by default this camera's. Names below it that begin with a dot are left out. */
   list(take: (file: StoredFile) => unknown, transfer: Transfer, folder?: string): Promise<void>;
+  /** The key of one of optocam's own folders in this camera's. Its name gets a leading dot, or `_` where the server denies that. */
+  ownFolder(name: string, transfer: Transfer): Promise<string>;
+  /** Removes one of optocam's own files, never a photo. A missing one is no error. */
+  remove(key: string, transfer: Transfer): Promise<void>;
+  /** The names of the folders at the top of the store, except those that begin with a dot. */
+  cameras(transfer: Transfer): Promise<string[]>;
   /** Removes the temporary files that this process no longer uses, those of writers that have exited, and expired parts. */
   sweep(isGone: (writer: string) => boolean, transfer: Transfer, options?: SweepOptions): Promise<void>;
   /** Writes, reads back and removes a temporary file, by default a small one. It must not show in the photo folder. */

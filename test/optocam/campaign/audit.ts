@@ -20,8 +20,12 @@ export function* auditStore(environment: Environment): Generator<string> {
   const copies = new Map<Shot, number>();
   for (const [path, hash] of Object.entries(contents(environment.store))) {
     const file = path.replace(/^cam\//, "");
-    // Markers stay in the store. Temporary files must not.
-    if (/^\.optocam-(?!tmp)[^/]*$/.test(file) || file === BLOCKED || environment.corrupted.has(file))
+    // Markers and manifests stay in the store. Temporary files must not.
+    if (
+      /^\.optocam-(manifest\/|(?!tmp)[^/]*$)/.test(file) ||
+      file === BLOCKED ||
+      environment.corrupted.has(file)
+    )
       continue;
     const name = file.replace(/-([0-9a-f]+)\./, (all, suffix) => (hash.startsWith(suffix) ? "." : all));
     const shot = byHash.get(hash);
@@ -55,7 +59,7 @@ export function* auditIndex(environment: Environment): Generator<string> {
 export async function auditDeadLetters(environment: Environment): Promise<string[]> {
   const isTrue = (name: string, reason: string) =>
     isBlocked({ name })
-      ? /refused.*ENOTDIR|answered 40\d.* cam\/blocked/.test(reason)
+      ? /refused.*ENOTDIR|a file has the name blocked|answered 40\d.* cam\/blocked/.test(reason)
       : (/^outside-/.test(name) && /outside/.test(reason)) ||
         (name.startsWith(DAMAGED) && /EIO/.test(reason));
   const dead = await environment.db.hkeys(`{${QUEUE}}:dead`);

@@ -73,7 +73,8 @@ export async function runCampaign({ seed, photos, passes, only, server, without 
   const faults = only
     ? [only]
     : server
-      ? allBut("fillStore", "unmountStore")
+      ? // A login page cannot pass for an SSH server.
+        allBut("fillStore", "unmountStore", ...(server.trustFrom ? (["portal"] as const) : []))
       : allBut("dropStoreLink", "portal");
   await environment.redis.start();
   await environment.attempt(["ok"], "sync");

@@ -73,8 +73,10 @@ export class Environment extends Rig {
     });
   }
 
-  /** Moves the store to a WebDAV server, which has a `root`, or an S3 one, behind a link of its own. */
-  async storeOn(server: StoreServer & { root?: string }): Promise<void> {
+  /** Moves the store to a WebDAV or SFTP server, which has a `root`, or an S3 one, behind a link of its own. */
+  async storeOn(
+    server: StoreServer & { root?: string; trustFrom?(home: string, port: number): void },
+  ): Promise<void> {
     if (server.root) {
       this.disk = join(server.root, "photos");
       renameSync(this.store, this.disk);
@@ -86,6 +88,7 @@ export class Environment extends Rig {
     }
     const port = await sparePort();
     this.storeLink = new LinkProxy(this, { host: LOOPBACK, port }, { host: LOOPBACK, port: server.port });
+    server.trustFrom?.(this.home, port);
     Object.assign(this.env, server.env("photos", port));
   }
 

@@ -1,6 +1,7 @@
 import { expect, it, onTestFinished } from "vitest";
 import { CAMPAIGN_TIMEOUT_MS, IS_SOAK, SEED } from "../../support/campaign.ts";
 import { ServerGroup } from "../../support/daemon.ts";
+import { startSshd } from "../../support/ssh-server.ts";
 import { startApache, startNginx, startRadosgw, startRclone } from "../../support/store-servers.ts";
 import { runCampaign } from "./campaign.ts";
 
@@ -8,6 +9,7 @@ it.each([
   ["nginx", startNginx],
   ["Apache", startApache],
   ["rclone", startRclone],
+  ["OpenSSH", startSshd],
   ["Ceph's S3", startRadosgw],
 ])(
   "stores each photo once and intact on %s through every fault",

@@ -24,17 +24,20 @@ export const newFolder = () => `my photos/${randomBytes(4).toString("hex")}`;
 
 export async function storeOf({ env }: Rig, writer = "writer"): Promise<Store> {
   for (const name of Object.keys(process.env))
-    if (/^(AWS|XDG|OPTOCAM)_/.test(name)) vi.stubEnv(name, undefined);
+    if (/^(AWS|XDG|OPTOCAM|SSH)_/.test(name)) vi.stubEnv(name, undefined);
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
   const store = await openStore(env.OPTOCAM_TO, { camera: "cam", writer, access: "write" });
-  vi.unstubAllEnvs();
-  onTestFinished(() => store.close());
+  // The settings stay for the whole test, since a store may read them, or its state folder, when it is first used.
+  onTestFinished(() => {
+    store.close();
+    vi.unstubAllEnvs();
+  });
   return store;
 }
 
-async function listed(store: Store): Promise<StoredFile[]> {
+export async function listed(store: Store, folder?: string): Promise<StoredFile[]> {
   const files: StoredFile[] = [];
-  await store.list((file) => files.push(file), transfer);
+  await store.list((file) => files.push(file), transfer, folder);
   return files.sort((a, b) => (a.key < b.key ? -1 : 1));
 }
 
@@ -94,6 +97,25 @@ export function storeContract({ prepare, tamper, keepsDates = true }: StoreUnder
     expect(await hashStored(store, "cam/x/none.jpg", transfer)).toBeUndefined();
     expect(await hashStored(store, "cam/x", transfer)).toBeUndefined();
     expect(await temporaryWriters(store)).toEqual([]);
+  });
+
+  it("keeps files of its own apart from the photos, and names its cameras", async () => {
+    const store = await storeOf(await prepared());
+    const content = random(300);
+    expect(await store.cameras(transfer)).toEqual([]);
+    expect(await store.ownFolder("notes", transfer)).toBe("cam/.notes");
+    expect(await store.put("cam/.notes/2027/a.json", content, transfer)).toBe("stored");
+    await store.flush(transfer);
+    await store.sweep(() => true, transfer, { dropParts: true });
+    expect(await listed(store)).toEqual([]);
+    expect(await listed(store, "cam/.notes")).toEqual([{ key: "cam/.notes/2027/a.json", size: 300 }]);
+    expect(await hashStored(store, "cam/.notes/2027/a.json", transfer)).toMatchObject({
+      sha256: content.sha256,
+    });
+    await store.put("other cam/a.jpg", content, transfer);
+    expect((await store.cameras(transfer)).sort()).toEqual(["cam", "other cam"]);
+    for (let times = 0; times < 2; times++) await store.remove("cam/.notes/2027/a.json", transfer);
+    expect(await listed(store, "cam/.notes")).toEqual([]);
   });
 
   it("keeps a photo's date, and gives one to an undated copy, or says that it cannot", async () => {

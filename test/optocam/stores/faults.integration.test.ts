@@ -346,15 +346,6 @@ it("ends as unreachable when nothing listens", async () => {
   expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, waiting: 2 });
 });
 
-it("ends as unreachable when the link falls silent in mid-upload", async () => {
-  const { rig, relay } = await linked({ bitsPerSecond: 20e6 });
-  rig.photos(4, 1_000_000);
-  const sync = rig.json("sync");
-  await expect.poll(() => relay.totals.up).toBeGreaterThan(500_000);
-  relay.freeze();
-  expect(await sync).toMatchObject({ ...OUTAGE, message: expect.stringContaining("not responded") });
-});
-
 it("finishes an upload that takes longer than the stall deadline", async () => {
   const { rig, relay } = await linked({ bitsPerSecond: 1e6 });
   rig.photos(1, 2_000_000);

@@ -11,6 +11,8 @@ import type { FilterOptions } from "../../photos/filter.ts";
 
 export { storeOf } from "../../library/options.ts";
 
+import { STORE_USAGE } from "../../stores/kinds.ts";
+
 export interface RedisOptions {
   redis?: string;
   stream: string;
@@ -90,11 +92,15 @@ export const withCameraName = (command: ToolCommand) =>
 
 export const withStore = (command: ToolCommand) =>
   command
-    .setting("--to <store>", "a directory, https://user@host/path for WebDAV, or s3://bucket/prefix", {
+    .setting("--to <store>", STORE_USAGE, {
       env: "OPTOCAM_TO",
       parse: expandHome,
     })
-    .variable("OPTOCAM_TO_PASSWORD", "The WebDAV password.")
+    .variable("OPTOCAM_TO_PASSWORD", "The WebDAV or SFTP password, or the passphrase of the key.")
+    .variable(
+      "OPTOCAM_TO_KEY",
+      "The private key for SFTP. Without it or a password, an agent and the keys in ~/.ssh are tried.",
+    )
     .variable("OPTOCAM_TO_CA", "A PEM file with the CA of the store's certificate.")
     .variable(
       "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_REGION, AWS_ENDPOINT_URL, AWS_PROFILE",

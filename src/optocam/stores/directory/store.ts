@@ -158,6 +158,24 @@ export class DirectoryStore implements Store {
     return this.guarded(transfer, () => walk(top));
   }
 
+  async ownFolder(name: string): Promise<string> {
+    return `${this.options.camera}/.${name}`;
+  }
+
+  remove(key: string, transfer: Transfer): Promise<void> {
+    return this.guarded(transfer, () => ignoring(["ENOENT", "ENOTDIR"], disk.unlink(this.prefix + key)));
+  }
+
+  cameras(transfer: Transfer): Promise<string[]> {
+    return this.guarded(transfer, async () => {
+      const names = (await disk.readdir(this.directory)).filter((name) => !name.startsWith("."));
+      const stats = await Promise.all(
+        names.map((name) => ignoring(["ENOENT"], disk.lstat(this.prefix + name))),
+      );
+      return names.filter((_, at) => stats[at]?.isDirectory());
+    });
+  }
+
   sweep(isGone: (writer: string) => boolean, transfer: Transfer, options: SweepOptions = {}): Promise<void> {
     const isAbandoned = async (name: string) =>
       this.names.isIdlePart(name) &&

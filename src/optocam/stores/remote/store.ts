@@ -63,13 +63,14 @@ export abstract class RemoteStore implements Store {
   abstract stat(key: string, transfer: Transfer): Promise<StoredDetails | undefined>;
   abstract setDate(key: string, mtimeMs: number, transfer: Transfer, content?: Content): Promise<boolean>;
   abstract opens(key: string, transfer: Transfer): Promise<boolean>;
+  abstract remove(key: string, transfer: Transfer): Promise<void>;
+  abstract cameras(transfer: Transfer): Promise<string[]>;
   abstract close(): void;
 
   /** Stores `content` whole under `key`. False if the name is taken. */
   protected abstract create(key: string, content: Content, transfer: Transfer): Promise<boolean>;
   /** Writes a temporary file. */
   protected abstract upload(key: string, content: Content, transfer: Transfer): Promise<void>;
-  protected abstract remove(key: string, transfer: Transfer): Promise<void>;
   /** False if there is no such file. */
   protected abstract download(key: string, receiver: Receiver, transfer: Transfer): Promise<boolean>;
   /** Calls `take` for every file below `folder`. Passes over our own folders, and names that begin with a dot. */
@@ -95,6 +96,12 @@ export abstract class RemoteStore implements Store {
 
   protected ownKey(name: string): string {
     return `${this.options.camera}/${this.ownPrefix}${name}`;
+  }
+
+  async ownFolder(name: string, transfer: Transfer): Promise<string> {
+    // The first look at the marker finds out how our names must begin.
+    await this.checkMarker(transfer, Number.POSITIVE_INFINITY);
+    return this.ownKey(name);
   }
 
   reach(transfer: Transfer): Promise<void> {

@@ -8,6 +8,8 @@ import { Archived, type Content, type StoredFile, type Transfer } from "../store
 import type { S3Client } from "./client.ts";
 import { detailsOf, versionOf } from "./metadata.ts";
 
+type ListQuery = { prefix: string } & ParsedUrlQueryInput;
+
 export class Bucket {
   readonly label: string;
   /** The version of each temporary file that this process wrote, where the bucket keeps versions. */
@@ -48,37 +50,49 @@ export class Bucket {
     return (await this.page({ prefix: this.client.settings.prefix + start }, transfer)).files.length;
   }
 
-  async walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer) {
+  async walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void> {
     const prefix = `${this.client.settings.prefix}${folder}/`;
+    for await (const { key, size } of this.entries({ prefix }, transfer)) {
+      const below = key.slice(prefix.length);
+      if (!/(^|\/)(\.|\/|$)/.test(below)) await take({ key: `${folder}/${below}`, size });
+    }
+  }
+
+  async topFolders(transfer: Transfer): Promise<string[]> {
+    const { prefix } = this.client.settings;
+    const names: string[] = [];
+    for await (const { key } of this.entries({ prefix, delimiter: "/" }, transfer))
+      names.push(key.slice(prefix.length, -1));
+    return names.filter((name) => /^[^.]/.test(name));
+  }
+
+  private async *entries(asked: ListQuery, transfer: Transfer): AsyncGenerator<StoredFile> {
     let token: string | undefined;
     do {
       const { files, isLast, next } = await this.page(
-        { prefix, ...(token && { "continuation-token": token }) },
+        { ...asked, ...(token && { "continuation-token": token }) },
         transfer,
       );
       if (!isLast && (!next || next === token)) throw notFromStore(this.label, "a list of files");
-      for (const { key, size } of files) {
-        const below = key.slice(prefix.length);
-        if (!/(^|\/)(\.|\/|$)/.test(below)) await take({ key: `${folder}/${below}`, size });
-      }
+      yield* files;
       token = isLast ? undefined : next;
     } while (token);
   }
 
-  /** One page of a listing, with keys from the top of the bucket. */
-  private async page(asked: { prefix: string } & ParsedUrlQueryInput, transfer: Transfer) {
+  /** One page of a listing, with keys from the top of the bucket. With a `delimiter`, it gives only the folders. */
+  private async page(asked: ListQuery, transfer: Transfer) {
     const query = { "list-type": 2, "encoding-type": "url", ...asked };
     // Whether the server encoded the keys may be said only after them.
     const items: XmlFields[] = [];
     const { reply, rest } = await readXml(
       this.label,
-      "Contents",
+      asked.delimiter ? "CommonPrefixes" : "Contents",
       (fields) => items.push(fields),
       (sink) => this.client.send({ method: "GET", query, sink }, transfer),
     );
     if (!reply.ok) throw await this.client.fault(reply, `a listing of ${asked.prefix}`, "store");
     if (rest.ListBucketResult === undefined) throw notFromStore(this.label, "a list of files");
-    const files = items.map(({ Key = "", Size }) => ({
+    const files = items.map(({ Prefix = "", Key = Prefix, Size }) => ({
       key: rest.EncodingType === "url" ? percentDecode(Key.replaceAll("+", " ")) : Key,
       size: Number(Size),
     }));

@@ -48,6 +48,15 @@ export class S3Store extends RemoteStore {
     return readsFirstByte(this.bucket, key, transfer);
   }
 
+  cameras(transfer: Transfer): Promise<string[]> {
+    return this.bucket.topFolders(transfer);
+  }
+
+  async remove(key: string, transfer: Transfer): Promise<void> {
+    if (key.endsWith(`.${PARTS_NOTE}`)) await (await this.notedIn(key, transfer))?.abort(transfer);
+    await this.bucket.delete(key, transfer);
+  }
+
   close(): void {
     this.client.http.close();
   }
@@ -120,11 +129,6 @@ export class S3Store extends RemoteStore {
 
   protected walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void> {
     return this.bucket.walk(folder, take, transfer);
-  }
-
-  protected async remove(key: string, transfer: Transfer): Promise<void> {
-    if (key.endsWith(`.${PARTS_NOTE}`)) await (await this.notedIn(key, transfer))?.abort(transfer);
-    await this.bucket.delete(key, transfer);
   }
 
   /** An archived object is known by the hashes that were taken when it was stored. */

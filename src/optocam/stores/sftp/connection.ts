@@ -47,9 +47,15 @@ export class Connection {
       .connect({ signal, onData: () => this.opening && transfer.onProgress(0) })
       .catch((error) => {
         if (!(error instanceof SshFault)) throw error;
-        throw new StoreFault(error.message, { hint: error.hint, isLasting: error.isLasting, cause: error });
+        const { message, hint, isLasting } = error;
+        throw new StoreFault(message, { hint, isLasting, isLinkFault: !isLasting, cause: error });
       });
     const abort = () => client.destroy();
+    let isClosed = false;
+    for (const event of ["end", "error", "close"])
+      client.prependOnceListener(event, () => {
+        isClosed = true;
+      });
     signal.addEventListener("abort", abort);
     try {
       signal.throwIfAborted();
@@ -60,6 +66,7 @@ export class Connection {
       signal.throwIfAborted();
       throw new StoreFault(`The store ${this.address.label} did not start SFTP: ${messageOf(error)}`, {
         hint: "Check the link, that SFTP is switched on for this user, and that its shell prints nothing at login.",
+        isLinkFault: isClosed,
       });
     } finally {
       signal.removeEventListener("abort", abort);

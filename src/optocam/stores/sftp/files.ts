@@ -116,6 +116,16 @@ export class RemoteFiles {
   async walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void> {
     if (folder.split("/").length > DEEPEST_FOLDER)
       throw new NotFromStore(`The folders of the store ${this.label} never end.`);
+    for (const name of await this.listFolder(folder, take, transfer))
+      await this.walk(`${folder}/${name}`, take, transfer);
+  }
+
+  /** Calls `take` for each file in `folder`, and gives the names of its subfolders. Leaves out names with a leading dot. */
+  async listFolder(
+    folder: string,
+    take: (file: StoredFile) => unknown,
+    transfer: Transfer,
+  ): Promise<string[]> {
     const session = await this.connection.session(transfer);
     const ask = <T>(send: (sftp: SFTPWrapper, done: Done<T>) => void) =>
       session.request(`to list ${folder}`, transfer, send);
@@ -123,7 +133,7 @@ export class RemoteFiles {
       ask<Buffer>((sftp, done) => sftp.opendir(this.pathOf(folder), done)),
       STATUS.noSuchFile,
     );
-    if (!handle) return;
+    if (!handle) return [];
     const nextPage = () =>
       unlessRefused(
         ask<FileEntryWithStats[]>((sftp, done) => sftp.readdir(handle, done)),
@@ -136,14 +146,14 @@ export class RemoteFiles {
         for (const { filename, attrs } of page) {
           if (/^\.|\/|^$/.test(filename)) continue;
           const key = `${folder}/${filename}`;
-          if (attrs.isDirectory()) subfolders.push(key);
+          if (attrs.isDirectory()) subfolders.push(filename);
           else if (attrs.isFile()) await take({ key, size: attrs.size });
         }
       }
     } finally {
       ask((sftp, done) => sftp.close(handle, done)).catch(() => {});
     }
-    for (const subfolder of subfolders) await this.walk(subfolder, take, transfer);
+    return subfolders;
   }
 
   /** Makes one folder unless its name is taken, and describes what has the name then. */

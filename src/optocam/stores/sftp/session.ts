@@ -69,6 +69,7 @@ export class Session {
   close(reason = "it was closed"): void {
     this.loss ??= new ConnectionLost(`Lost the connection to the store ${this.label}: ${reason}.`, {
       hint: `Check the link. ${NOTHING_LOST}`,
+      isLinkFault: true,
     });
     clearTimeout(this.idleTimer);
     this.client.destroy();

@@ -88,6 +88,14 @@ export class SftpStore extends RemoteStore {
     return super.examine(transfer, size);
   }
 
+  cameras(transfer: Transfer): Promise<string[]> {
+    return this.files.listFolder("", () => {}, transfer);
+  }
+
+  remove(key: string, transfer: Transfer): Promise<void> {
+    return this.files.remove(key, transfer);
+  }
+
   close(): void {
     this.connection.close();
   }
@@ -113,10 +121,6 @@ export class SftpStore extends RemoteStore {
 
   protected async upload(key: string, content: Content, transfer: Transfer): Promise<void> {
     await this.write(await this.openTemp(key, OPEN.createNew, transfer), content, 0, transfer);
-  }
-
-  protected remove(key: string, transfer: Transfer): Promise<void> {
-    return this.files.remove(key, transfer);
   }
 
   protected async download(key: string, receiver: Receiver, transfer: Transfer): Promise<boolean> {

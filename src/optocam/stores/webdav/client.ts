@@ -11,7 +11,7 @@ import { encodePath, type HttpReply, type HttpRequest } from "../http/messages.t
 import { readXml, type XmlFields } from "../http/xml.ts";
 import { type Body, contentOf, type StoredDetails, type StoredFile, type Transfer } from "../store.ts";
 
-const OWN_NAME = /^[._]optocam-(tmp|store|test)/;
+const OWN_NAME = /^[._]optocam-(tmp|store|test|manifest)/;
 const PROPERTIES = contentOf(
   Buffer.from(
     '<?xml version="1.0" encoding="utf-8"?><propfind xmlns="DAV:"><prop><resourcetype/><getcontentlength/><getlastmodified/></prop></propfind>',
@@ -71,8 +71,18 @@ export class WebDavClient {
     else this.folders.clear();
   }
 
-  async walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer) {
-    const own = percentDecode(this.pathOf(folder));
+  async walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void> {
+    for (const name of await this.listFolder(folder, take, transfer))
+      await this.walk(`${folder}/${name}`, take, transfer);
+  }
+
+  /** Calls `take` for each file in `folder`, and gives the names of its subfolders. */
+  async listFolder(
+    folder: string,
+    take: (file: StoredFile) => unknown,
+    transfer: Transfer,
+  ): Promise<string[]> {
+    const own = percentDecode(this.pathOf(folder)).replace(/\/$/, "");
     const subfolders: string[] = [];
     const { reply, rest } = await readXml(
       this.label,
@@ -86,15 +96,15 @@ export class WebDavClient {
         if (isSelf || !name || name.startsWith(".") || OWN_NAME.test(name)) return;
         return collection === undefined
           ? take({ key, size: Number(getcontentlength) })
-          : subfolders.push(key);
+          : subfolders.push(name);
       },
       (sink) => this.send("PROPFIND", `${folder}/`, transfer, { ...properties(1), sink }),
     );
-    if (reply.status === 404) return;
+    if (reply.status === 404) return [];
     if (!reply.ok) throw this.fault(reply, "PROPFIND", folder);
     if (rest.multistatus === undefined || folder.split("/").length > DEEPEST_FOLDER)
       throw notFromStore(this.label, "a list of files");
-    for (const subfolder of subfolders) await this.walk(subfolder, take, transfer);
+    return subfolders;
   }
 
   /** The properties of the file or folder that has this name. */

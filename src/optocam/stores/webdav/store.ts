@@ -44,6 +44,14 @@ export class WebDavStore extends RemoteStore {
     return readsFirstByte(this.client, key, transfer);
   }
 
+  cameras(transfer: Transfer): Promise<string[]> {
+    return this.client.listFolder("", () => {}, transfer);
+  }
+
+  remove(key: string, transfer: Transfer): Promise<void> {
+    return this.client.remove(key, transfer);
+  }
+
   close(): void {
     this.client.http.close();
     this.chunked?.close();
@@ -132,10 +140,6 @@ export class WebDavStore extends RemoteStore {
 
   protected upload(key: string, content: Content, transfer: Transfer): Promise<void> {
     return this.client.upload(key, content, transfer);
-  }
-
-  protected remove(key: string, transfer: Transfer): Promise<void> {
-    return this.client.remove(key, transfer);
   }
 
   protected download(key: string, receiver: Receiver, transfer: Transfer): Promise<boolean> {

@@ -2,13 +2,13 @@ import { readFileSync } from "node:fs";
 import aws4 from "aws4";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { contentOf } from "../../../../src/optocam/stores/store.ts";
-import { cutFromBuild } from "../../../support/campaign.ts";
 import { LOOPBACK, ServerGroup } from "../../../support/daemon.ts";
 import { type Interceptor, passOn, startFaultProxy } from "../../../support/fault-proxy.ts";
 import { S3_KEYS, type StoreServer, s3Request, startRadosgw } from "../../../support/store-servers.ts";
 import { contents, jpeg, Rig, sha256 } from "../../rig.ts";
 import { newFolder, storeContract, storedIn, storeOf, temporaryWriters, transfer } from "../contract.ts";
 import { httpContract } from "../http-contract.ts";
+import { resumeContract } from "../resume-contract.ts";
 
 const serverGroup = new ServerGroup();
 let server: StoreServer;
@@ -37,10 +37,8 @@ async function through(rig: Rig, intercept?: Interceptor) {
   return proxy;
 }
 
-/** A camera that sends in parts from 1 MB on, as the real build does from 5 GiB on. */
 async function rigForParts(intercept?: Interceptor) {
   const rig = await Rig.withRedis();
-  cutFromBuild(rig, [["LARGEST_PUT_BYTES = 5 * 1024 ** 3", "LARGEST_PUT_BYTES = 1e6"]]);
   return { rig, proxy: await through(rig, intercept) };
 }
 
@@ -70,6 +68,41 @@ describe.each([
     expect(await unfinishedUploads()).toEqual([]);
     expect(await temporaryWriters(await storeOf(rig))).toEqual([]);
   });
+});
+
+/** The path of the rig's one unfinished upload, with its ID. */
+async function uploadOf({ env }: Rig): Promise<string | undefined> {
+  const prefix = encodeURIComponent(env.OPTOCAM_TO.slice("s3://photos/".length));
+  const uploads = await (await s3Request(server.port, "GET", `/photos?uploads=&prefix=${prefix}`)).text();
+  const [, key, id] = /<Upload><Key>(.*?)<.*?<UploadId>(.*?)</.exec(uploads) ?? [];
+  return key && `/photos/${encodeURI(key)}?uploadId=${id}`;
+}
+
+resumeContract({
+  prepare: (rig) => through(rig),
+  async heldBytes(rig) {
+    const upload = await uploadOf(rig);
+    const parts = upload ? await (await s3Request(server.port, "GET", upload)).text() : "";
+    return [...parts.matchAll(/<Size>(\d+)/g)].reduce((sum, [, size]) => sum + Number(size), 0);
+  },
+  damagePart: async (rig) =>
+    s3Request(server.port, "PUT", `${await uploadOf(rig)}&partNumber=1`, "x".repeat(5 * 1024 ** 2)),
+});
+
+it("sends no parts that could replace the photo of another camera of the same name", async () => {
+  const { rig, proxy } = await rigForParts((request, forward) =>
+    request.method === "POST" ? ignoreCondition(request, forward) : forward(request),
+  );
+  const other = rig.neighbour();
+  Object.assign(other.env, { ...rig.env, HOME: other.home });
+  other.photo("a.jpg");
+  await other.optocam("sync");
+  rig.photo("b.jpg", jpeg(9e6));
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
+  expect(proxy.seen.filter(({ path }) => path.includes("b.jpg")).map(({ method }) => method)).toEqual([
+    "PUT",
+  ]);
+  expect(await unfinishedUploads()).toEqual([]);
 });
 
 const keysIn = async (path: string, element = "Contents") =>
@@ -183,7 +216,7 @@ it("believes no 200 for parts that were not joined, and has an altered part reje
   expect(await unfinishedUploads()).toEqual([]);
 });
 
-it("removes the parts that a killed sync left", async () => {
+it("goes on with the parts that a killed sync left", async () => {
   const { rig, proxy } = await rigForParts((asked, forward) =>
     asked.path.includes("partNumber=2") ? void sync.child.kill("SIGKILL") : forward(asked),
   );
@@ -194,6 +227,7 @@ it("removes the parts that a killed sync left", async () => {
   expect(await unfinishedUploads()).toHaveLength(1);
   proxy.intercept = passOn;
   expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
+  expect(proxy.seen.filter(({ path }) => path.includes("partNumber=1"))).toHaveLength(1);
   expect(await storedIn(rig)).toEqual(contents(rig.folder));
   expect(await unfinishedUploads()).toEqual([]);
 });

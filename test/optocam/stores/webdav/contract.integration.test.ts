@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { contentOf } from "../../../../src/optocam/stores/store.ts";
 import { ServerGroup } from "../../../support/daemon.ts";
@@ -10,6 +11,7 @@ import {
 } from "../../../support/store-servers.ts";
 import { Rig } from "../../rig.ts";
 import { newFolder, storeContract, storedIn, storeOf, transfer } from "../contract.ts";
+import { resumeContract, zeroSomeBytes } from "../resume-contract.ts";
 
 const serverGroup = new ServerGroup();
 afterAll(() => serverGroup.stop());
@@ -19,7 +21,7 @@ describe.each([
   ["Apache", startApache],
   ["rclone", startRclone],
 ])("%s", (name, start) => {
-  let server: StoreServer;
+  let server: StoreServer & { root: string };
   beforeAll(async () => {
     server = await start(serverGroup);
   });
@@ -34,6 +36,18 @@ describe.each([
       expect(reply.ok).toBe(true);
     },
   });
+
+  if (name === "Apache") {
+    resumeContract({
+      keepsDates: false,
+      prepare(rig) {
+        const folder = newFolder();
+        rig.store = join(server.root, folder);
+        Object.assign(rig.env, server.env(folder));
+      },
+      damagePart: ({ store }, part) => zeroSomeBytes(join(store, part)),
+    });
+  }
 
   it("takes a name that a folder has for a taken one", async () => {
     const rig = new Rig();

@@ -1,0 +1,35 @@
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe } from "vitest";
+import { ServerGroup } from "../../../support/daemon.ts";
+import { type Sshd, startSshd } from "../../../support/ssh-server.ts";
+import type { Rig } from "../../rig.ts";
+import { newFolder, storeContract } from "../contract.ts";
+import { resumeContract, zeroSomeBytes } from "../resume-contract.ts";
+
+const serverGroup = new ServerGroup();
+afterAll(() => serverGroup.stop());
+
+describe.each([
+  ["OpenSSH", {}],
+  ["OpenSSH with no shell and no links", { hasShell: false, sftpOptions: "-P hardlink" }],
+])("%s", (_, options) => {
+  let server: Sshd;
+  beforeAll(async () => {
+    server = await startSshd(serverGroup, options);
+  });
+
+  function prepare(rig: Rig) {
+    const folder = newFolder();
+    rig.store = join(server.root, folder);
+    server.trustFrom(rig.home);
+    Object.assign(rig.env, server.env(folder));
+  }
+
+  storeContract({
+    prepare,
+    tamper: ({ store }, key, text) =>
+      text ? writeFileSync(join(store, key), text) : rmSync(join(store, key)),
+  });
+  resumeContract({ prepare, damagePart: ({ store }, part) => zeroSomeBytes(join(store, part)) });
+});
