@@ -31,7 +31,11 @@ async function serverBehind(bench: Bench, link: Link, hasShell = true) {
     async rsync(folder: string) {
       const copy = join(server.root, `store${stores++}`);
       const options = ["-rt", "--fsync", "--partial-dir=.partial", "-e", ssh];
-      return { command: ["rsync", ...options, `${folder}/`, `${SSH_LOGIN.user}@${LOOPBACK}:${copy}/`], env: {}, copy };
+      return {
+        command: ["rsync", ...options, `${folder}/`, `${SSH_LOGIN.user}@${LOOPBACK}:${copy}/`],
+        env: {},
+        copy,
+      };
     },
   };
 }
@@ -48,7 +52,10 @@ async function throughCuts(bench: Bench, server: Server, copier: Copier, folder:
   const stored = () => readdirSync(copy).filter((name) => !name.startsWith(".")).length;
   try {
     for (let runs = 1; ; runs++) {
-      const [code] = await once(spawn(program, args, { env: { ...bench.env, ...env }, stdio: "ignore" }), "exit");
+      const [code] = await once(
+        spawn(program, args, { env: { ...bench.env, ...env }, stdio: "ignore" }),
+        "exit",
+      );
       if (code === 0 && stored() === readdirSync(folder).length) break;
       check(runs < MOST_RUNS, `${copier} got through the cuts`);
     }
@@ -64,7 +71,10 @@ export const sftpSuite: Suite = {
   async "optocam sftp dropping link"(bench) {
     const [bytes, bitsPerSecond] = [6 * 2_500_000 + 20_000_000, 10e6];
     const folder = photoFolder(bench, 6, 2_500_000);
-    renameSync(join(photoFolder(bench, 1, 20_000_000), "Optocamzero_1.jpg"), join(folder, "Optocamzero_7.jpg"));
+    renameSync(
+      join(photoFolder(bench, 1, 20_000_000), "Optocamzero_1.jpg"),
+      join(folder, "Optocamzero_7.jpg"),
+    );
     const link = { roundTripMs: 40, bitsPerSecond };
     const server = await serverBehind(bench, link);
     const rsync = await throughCuts(bench, server, "rsync", folder);
@@ -102,7 +112,10 @@ export const sftpSuite: Suite = {
   async "optocam sftp memory"(bench) {
     const server = await serverBehind(bench, {});
     const peaks: number[] = [];
-    for (const [count, size] of [[100, 3_000_000], [3, 100_000_000]]) {
+    for (const [count, size] of [
+      [100, 3_000_000],
+      [3, 100_000_000],
+    ]) {
       const folder = photoFolder(bench, count, size);
       const { command, env, copy } = await server.optocam(folder);
       peaks.push((await bench.runWeighed(command, env)).mb);

@@ -8,10 +8,9 @@ import { connectQueue } from "../../library/connect-queue.ts";
 import { DEFAULTS, RANGES } from "../../library/defaults.ts";
 import { defaultFolder } from "../../local/folders.ts";
 import type { FilterOptions } from "../../photos/filter.ts";
+import { STORE_USAGE } from "../../stores/kinds.ts";
 
 export { storeOf } from "../../library/options.ts";
-
-import { STORE_USAGE } from "../../stores/kinds.ts";
 
 export interface RedisOptions {
   redis?: string;

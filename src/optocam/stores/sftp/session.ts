@@ -4,7 +4,7 @@ import { messageOf } from "../../../core/failure.ts";
 import { Stalled } from "../stall.ts";
 import { NOTHING_LOST, type Transfer } from "../store.ts";
 import { ConnectionLost, SftpRefusal, STATUS } from "./faults.ts";
-import { Window } from "./window.ts";
+import { RequestWindow } from "./window.ts";
 
 /** Routers forget idle connections without a word. */
 const IDLE_MS = 30_000;
@@ -12,8 +12,8 @@ const IDLE_MS = 30_000;
 export type Done<T> = (error: Error | null | undefined, result?: T) => void;
 
 export class Session {
-  readonly uploads = new Window();
-  readonly downloads = new Window();
+  readonly uploads = new RequestWindow();
+  readonly downloads = new RequestWindow();
   private loss: ConnectionLost | undefined;
   private readonly unanswered = new Set<(error: Error) => void>();
   private readonly watched = new WeakSet<AbortSignal>();

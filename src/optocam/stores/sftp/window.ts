@@ -10,7 +10,7 @@ const QUEUE_MS = 100;
  * waits behind every byte sent before it. The window grows while answers are prompt, which fills a distant
  * link, and shrinks when they are late, which keeps the queue short on a narrow one.
  */
-export class Window {
+export class RequestWindow {
   private size = FIRST_BYTES;
   private inFlight = 0;
   private quickestMs = Number.POSITIVE_INFINITY;
