@@ -27,6 +27,7 @@ export const dspi: Tool = {
       ["get", "read settings by name", () => import("./get.ts")],
       ["set", "change settings by name", () => import("./set.ts")],
       ["undo", "take back the last file apply or set", () => import("./undo.ts")],
+      ["tune", "tune by ear on a full screen, or compare two EQs", () => import("./tune/index.ts")],
       ["meters", "show levels, clipping and CPU load", () => import("./meters.ts")],
     ],
     Device: [
@@ -48,7 +49,7 @@ export const dspi: Tool = {
       ["sim", "put a simulated DSPi on a pseudo-terminal", () => import("./sim/index.ts")],
     ],
     Services: [
-      ["serve", "apply presets over HTTP", () => import("./serve.ts")],
+      ["serve", "control the device over HTTP", () => import("./serve.ts")],
       ["owner", "show, stop or run the process that owns the port", () => import("./owner/index.ts")],
     ],
   },
