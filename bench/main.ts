@@ -2,6 +2,7 @@
 import { cpus } from "node:os";
 import { dspiSuite } from "./dspi.ts";
 import { dspiFilesSuite } from "./dspi-files.ts";
+import { dspiHttpSuite } from "./dspi-http.ts";
 import { dspiWideSuite } from "./dspi-wide.ts";
 import { Bench, type Row } from "./harness.ts";
 import { optocamSuite } from "./optocam.ts";
@@ -13,6 +14,7 @@ import { upkeepSuite } from "./optocam-wide.ts";
 const words = process.argv.slice(2);
 const all = Object.entries({
   ...dspiSuite,
+  ...dspiHttpSuite,
   ...dspiWideSuite,
   ...dspiFilesSuite,
   ...optocamSuite,

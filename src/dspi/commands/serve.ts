@@ -3,7 +3,7 @@ import { stopSignal } from "../../cli/signals.ts";
 import { type ListenAddress, listenAddress } from "../../cli/values.ts";
 import { Failure } from "../../core/failure.ts";
 import { aborted } from "../../core/wait.ts";
-import { type ClientSettings, OwnerClient } from "../owner/client/client.ts";
+import type { ClientSettings } from "../owner/client/client.ts";
 import { resolvePort } from "../owner/port.ts";
 import type { PresetOptions } from "../presets/options.ts";
 import { withLinkOptions } from "./shared/device-options.ts";
@@ -12,7 +12,7 @@ import { withPresetsFolder } from "./shared/preset-options.ts";
 export const define: Define = (command, io) =>
   withPresetsFolder(withLinkOptions(command))
     .description(
-      "Serve PUT /api/presets/:name, and GET /api/presets, /api/status, /healthz and /metrics. Requests share the owner's queue with shell commands, so they cannot race.",
+      "Serve presets, settings, meters, health and server-sent events over HTTP. GET /openapi.json describes every route. Requests share the owner's queue with shell commands, so they cannot race.",
     )
     .setting("--listen <host:port>", "where to listen; beyond loopback it needs DSPI_TOKEN", {
       env: "DSPI_LISTEN",
@@ -28,8 +28,7 @@ export const define: Define = (command, io) =>
       const problem = await resolvePort(options.port).then(() => undefined, Failure.from);
       if (problem?.outcome === "invalid") throw problem;
       const { startServer } = await import("../http/server.ts");
-      const server = await startServer(options.listen, process.env.DSPI_TOKEN, {
-        client: new OwnerClient(options),
+      const server = await startServer(options.listen, process.env.DSPI_TOKEN, options, {
         presetsFolder: options.presets,
         onTrace: io.onTrace,
       });

@@ -1,20 +1,21 @@
+import type { HttpBindings } from "@hono/node-server";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import { Failure, type FailureReason, type Outcome } from "../../core/failure.ts";
-import { apply } from "../library/operations/apply.ts";
-import { status } from "../library/operations/readings.ts";
-import { presets } from "../library/operations/slots.ts";
-import { type RequestContext, type RequestFields, runRequest } from "../library/request.ts";
+import { Failure, type Outcome } from "../../core/failure.ts";
+import { type RequestFields, runRequest } from "../library/request.ts";
 import type { OwnerClient } from "../owner/client/client.ts";
 import { isRequestId, newRequestId } from "../owner/request-id.ts";
 import type { OwnerStatus } from "../owner/server/owner.ts";
-import { normalisedName } from "../protocol/chips.ts";
+import type { EventStreams } from "./event-streams.ts";
+import { lookAtHealth } from "./health-metrics.ts";
 import { IdempotencyKeys } from "./idempotency.ts";
+import { inputOf, longestBody, tooLarge } from "./input.ts";
 import { Metrics } from "./metrics.ts";
 import { repeatingDropped } from "./repeat.ts";
+import { meaningOf, ROUTES, type Route } from "./routes.ts";
 
-const LONGEST_BODY = 1024;
 const RETRY_AFTER_SECONDS = "1";
 
 const BY_OUTCOME: Record<Outcome, ContentfulStatusCode> = {
@@ -36,12 +37,14 @@ const BY_REASON: Record<string, ContentfulStatusCode> = {
 };
 
 type Answer = { outcome: Outcome; reason?: string };
-type Env = { Variables: { id: string } };
+type Env = { Bindings: HttpBindings; Variables: { id: string } };
 
 export interface AppOptions {
   client: OwnerClient;
   presetsFolder: string | undefined;
   guards: MiddlewareHandler[];
+  needsToken: boolean;
+  events: EventStreams;
   onTrace?: ((line: string) => void) | undefined;
 }
 
@@ -51,34 +54,23 @@ function send(context: Context, answer: Answer): Response {
   return context.json(answer, status);
 }
 
-const refusal = (reason: FailureReason, message: string, hint?: string) =>
-  new Failure("invalid", message, { hint, fields: { reason } });
-const noBody = (reason: FailureReason) =>
-  refusal(reason, "This request takes no body.", "Put preset files in the server's presets folder.");
-
-function wantsVolumes(context: Context): boolean {
-  const given = context.req.queries("volumes") ?? ["0"];
-  if (given.length === 1 && /^(1|true|0|false)$/.test(given[0] as string))
-    return /1|true/.test(given[0] as string);
-  throw refusal(
-    "bad_request",
-    "volumes must be 1, true, 0 or false, and be given once.",
-    "?volumes=1 applies the preset's own volumes.",
-  );
-}
-
-type Work = (request: RequestContext) => Promise<object>;
-
-export function createApp({ client, presetsFolder, guards, onTrace }: AppOptions): Hono<Env> {
+export function createApp({
+  client,
+  presetsFolder,
+  guards,
+  needsToken,
+  events,
+  onTrace,
+}: AppOptions): Hono<Env> {
   const metrics = new Metrics();
   const keys = new IdempotencyKeys<Answer>();
 
   /** Does one request's work on the device, and gives its answer whatever the outcome. */
   async function answer(
     context: Context<Env>,
-    route: string,
+    route: Route,
+    input: unknown,
     signal: AbortSignal,
-    work: Work,
   ): Promise<Answer> {
     const { method, path } = context.req;
     const result = await runRequest(
@@ -92,23 +84,26 @@ export function createApp({ client, presetsFolder, guards, onTrace }: AppOptions
         onTrace,
       },
       (request) =>
-        work({ ...request, run: repeatingDropped(request.run) }).catch((error) =>
-          Promise.reject(Failure.from(error)),
-        ),
+        route
+          .run({ ...request, run: repeatingDropped(request.run) }, input)
+          .catch((error) => Promise.reject(Failure.from(error))),
     ).then(
       (fields) => ({ outcome: "ok" as const, ...fields }),
       (failure: Failure) => ({ ...failure.toJSON(), ms: (failure.fields as RequestFields).ms }),
     );
-    metrics.answered(route, result.outcome, result.ms);
+    metrics.answered(route.method, route.path, result.outcome, result.ms);
     return result;
   }
 
-  const app = new Hono<Env>();
-  const get = (route: string, work: Work) =>
-    app.get(route, async (context) =>
-      send(context, await answer(context, route, context.req.raw.signal, work)),
-    );
+  async function serve(context: Context<Env>, route: Route): Promise<Response> {
+    const hungUp = context.req.raw.signal;
+    const input = await inputOf(context, route);
+    const key = route.method !== "get" && context.req.header("idempotency-key");
+    const work = (signal: AbortSignal) => answer(context, route, input, signal);
+    return send(context, await (key ? keys.once(key, meaningOf(route, input), hungUp, work) : work(hungUp)));
+  }
 
+  const app = new Hono<Env>();
   app.use(async (context, next) => {
     const given = context.req.header("x-request-id") ?? "";
     context.set("id", isRequestId(given) ? given : newRequestId());
@@ -117,50 +112,37 @@ export function createApp({ client, presetsFolder, guards, onTrace }: AppOptions
   });
   for (const guard of guards) app.use(guard);
 
-  app.put(
-    "/api/presets/:name",
-    bodyLimit({ maxSize: LONGEST_BODY, onError: (context) => send(context, noBody("too_large").toJSON()) }),
-    async (context) => {
-      // Some clients cannot send a PUT without an empty object.
-      if (!/^\s*(\{\s*\})?\s*$/.test(await context.req.text())) throw noBody("bad_request");
-      const name = context.req.param("name");
-      const volumes = wantsVolumes(context);
-      const key = context.req.header("idempotency-key");
-      const hungUp = context.req.raw.signal;
-      const applyOnce = (signal: AbortSignal) =>
-        answer(context, "/api/presets/:name", signal, (request) =>
-          apply(request, name, { namesOnly: true, volumes }),
-        );
-      return send(
-        context,
-        await (key
-          ? keys.once(
-              key,
-              `"${normalisedName(name)}"${volumes ? " with its volumes" : ""}`,
-              hungUp,
-              applyOnce,
-            )
-          : applyOnce(hungUp)),
-      );
-    },
-  );
-  get("/api/presets", async (request) => {
-    const { files, ...slots } = await presets(request);
-    // The server's paths are not for its callers to see.
-    return { ...slots, files: files.map(({ name }) => name) };
+  for (const route of ROUTES) {
+    const onError = (context: Context) => send(context, tooLarge(route).toJSON());
+    if (route.method !== "get")
+      app[route.method](route.path, bodyLimit({ maxSize: longestBody(route), onError }));
+    app[route.method](route.path, (context) => serve(context, route));
+  }
+  app.get("/api/events", (context) => {
+    events.add(context.env.outgoing, context.get("id"));
+    return RESPONSE_ALREADY_SENT;
   });
-  get("/api/status", status);
-  get("/healthz", ({ run }) => run("readNameBytes", { index: 0, length: 1 }).then(() => ({})));
+  app.get("/openapi.json", async (context) =>
+    context.json((await import("./openapi.ts")).openApiDescription(needsToken)),
+  );
   app.get("/metrics", async (context) => {
     const owner = await client
       .connect()
       .then((connection) => connection.ask<OwnerStatus>({ type: "status" }))
       .catch(() => undefined);
-    return context.body(await metrics.text(owner), 200, { "Content-Type": metrics.contentType });
+    const text = await metrics.text({
+      owner,
+      health: await lookAtHealth(client, context.get("id")),
+      listeners: events.count,
+    });
+    return context.body(text, 200, { "Content-Type": metrics.contentType });
   });
 
-  const routes = "There are PUT /api/presets/:name and GET /api/presets, /api/status, /healthz and /metrics.";
-  app.notFound((context) => send(context, refusal("not_found", "No such route.", routes).toJSON()));
+  const noRoute = new Failure("invalid", "No such route.", {
+    hint: "GET /openapi.json lists them.",
+    fields: { reason: "not_found" },
+  });
+  app.notFound((context) => send(context, noRoute.toJSON()));
   app.onError((error, context) => {
     if (!("getResponse" in error)) return send(context, Failure.from(error).toJSON());
     const response = error.getResponse();

@@ -1,6 +1,7 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { Outcome } from "../../core/failure.ts";
 import type { OwnerStatus } from "../owner/server/owner.ts";
+import { type HealthLook, healthMetrics } from "./health-metrics.ts";
 
 /** The owner's figures cover every client of the device, and start again when it does. */
 function ownerMetrics(status: OwnerStatus | undefined): Registry {
@@ -36,21 +37,33 @@ function ownerMetrics(status: OwnerStatus | undefined): Registry {
   return registry;
 }
 
+interface Scrape {
+  owner: OwnerStatus | undefined;
+  health: HealthLook;
+  listeners: number;
+}
+
 export class Metrics {
   readonly contentType = Registry.PROMETHEUS_CONTENT_TYPE;
   private readonly registry = new Registry();
   private readonly durations = new Histogram({
     name: "dspi_http_request_duration_seconds",
     help: "Time to answer HTTP requests that use the device.",
-    labelNames: ["route", "outcome"],
+    labelNames: ["method", "route", "outcome"],
+    registers: [this.registry],
+  });
+  private readonly listeners = new Gauge({
+    name: "dspi_http_event_listeners",
+    help: "Open streams of events.",
     registers: [this.registry],
   });
 
-  answered(route: string, outcome: Outcome, ms: number): void {
-    this.durations.observe({ route, outcome }, ms / 1000);
+  answered(method: string, route: string, outcome: Outcome, ms: number): void {
+    this.durations.observe({ method: method.toUpperCase(), route, outcome }, ms / 1000);
   }
 
-  text(status: OwnerStatus | undefined): Promise<string> {
-    return Registry.merge([ownerMetrics(status), this.registry]).metrics();
+  text({ owner, health, listeners }: Scrape): Promise<string> {
+    this.listeners.set(listeners);
+    return Registry.merge([ownerMetrics(owner), healthMetrics(health), this.registry]).metrics();
   }
 }

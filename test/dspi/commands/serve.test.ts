@@ -2,32 +2,8 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { expect, it } from "vitest";
 import { IdempotencyKeys } from "../../../src/dspi/http/idempotency.ts";
-import { dspiSandbox, rig } from "../rig.ts";
-
-async function served(options: Parameters<typeof rig>[0] = {}, env: Record<string, string> = {}) {
-  const bench = await rig(options);
-  Object.assign(bench.sandbox.env, env);
-  const server = bench.start(["serve", "--listen=127.0.0.1:0", "--json", "--trace", "--timeout=50s"]);
-  await expect.poll(server.stdout).toContain("url");
-  const { url } = JSON.parse(server.stdout());
-  const call = async (path: string, init?: RequestInit) => {
-    const response = await fetch(url + path, init);
-    return { status: response.status, headers: response.headers, body: (await response.json()) as any };
-  };
-  const put = (name: string, init: RequestInit = {}) =>
-    call(`/api/presets/${name}`, { method: "PUT", ...init });
-  const metrics = async () => (await fetch(`${url}/metrics`)).text();
-  const queueReaches = (depth: number) => expect.poll(metrics).toContain(`dspi_queue_length ${depth}\n`);
-  const holdLink = async () => {
-    await bench.control("fault stall,on=SERIAL,ms=40000");
-    const held = call("/api/status");
-    await expect.poll(() => bench.events("fault")).toHaveLength(1);
-    return () => bench.control("heal").then(() => held);
-  };
-  const curlStatus = async (...args: string[]) =>
-    (await bench.sandbox.run(["curl", "-so/dev/null", "-w%{http_code}", ...args])).stdout;
-  return { ...bench, server, url, call, put, metrics, queueReaches, holdLink, curlStatus };
-}
+import { served } from "../http/served.ts";
+import { dspiSandbox } from "../rig.ts";
 
 it("answers each route with the design's statuses", async () => {
   const { call, put, control, metrics } = await served();
