@@ -69,7 +69,7 @@ async function workOver(
   relay.flap(upMs, downMs, link.outage);
   const arrivals: { spell: number; bytes: number }[] = [];
   child.stdout?.on("data", (lines) => {
-    for (const [, bytes] of String(lines).matchAll(/"event":"uploaded".*"bytes":(\d+)/g))
+    for (const [, bytes] of String(lines).matchAll(/"event":"(?:uploaded|already_stored)".*"bytes":(\d+)/g))
       arrivals.push({ spell: spell(), bytes: Number(bytes) });
   });
   while (arrivals.length < scenario.sizes.length && spell() < scenario.maxSpells) await sleep(100);

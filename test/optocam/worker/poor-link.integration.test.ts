@@ -58,6 +58,19 @@ it("sends photos before the videos that were queued ahead of them", async () => 
   expect(worker.logged("uploaded").map(({ bytes }) => bytes < 1e6)).toEqual(photos.map(() => true));
 });
 
+it("keeps a photo that was cut off ahead of the videos", async () => {
+  const { rig, relay } = await behindLink({ bitsPerSecond: 4e6 });
+  for (const n of [1, 2, 3]) rig.photo(`video${n}.jpg`, jpeg(10e6), 2 * HOUR);
+  rig.photo("photo.jpg", jpeg(1_500_000), HOUR);
+  const first = rig.json("sync");
+  await expect.poll(() => relay.totals.up).toBeGreaterThan(800_000);
+  relay.goDown("drop");
+  expect(await first).toMatchObject({ outcome: "unreachable", uploaded: 0 });
+  relay.comeBack();
+  const worker = await rig.work();
+  await expect.poll(() => worker.logged("uploaded")[0]?.image_id).toMatch(/photo.jpg$/);
+});
+
 it("rides out a fade that also silences Redis, and sends nothing twice", async () => {
   const { rig, relay, servers } = await behindLink({ bitsPerSecond: 4e6 });
   const redisRelay = await startRelay((await startRedis(servers)).port);

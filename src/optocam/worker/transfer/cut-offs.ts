@@ -6,6 +6,8 @@ import type { ValidEntry } from "../jobs/job.ts";
 /** What one try at a file has achieved. */
 export interface Attempt {
   readonly beganAt: number;
+  /** Another file has been stored since the link last broke, so this one gets only the rest of the spell. */
+  readonly isLateInSpell: boolean;
   sentBytes: number;
   /** The bytes that the store already had. Unset if it cannot resume this file. */
   resumedAt?: number;
@@ -13,15 +15,21 @@ export interface Attempt {
 
 /** Once is bad luck: any file may be under way when the link goes. */
 const REPEATED = 2;
+/** How often starting late in a spell excuses a cut-off. */
+const EXCUSED = 3;
+/** Puts a file that keeps being cut off behind others of its own size, but not behind much larger ones. */
+const CUT_OFF_PENALTY = 4;
 
 export function addCutOff(
   { cutOffs: before, photo }: ValidEntry,
-  { sentBytes, resumedAt }: Attempt,
+  { isLateInSpell, sentBytes, resumedAt }: Attempt,
 ): CutOffs {
   const hasAdvanced = (resumedAt ?? 0) > (before?.resumedAt ?? 0);
+  const count = (before?.count ?? 0) + 1;
+  const isExcused = isLateInSpell && count <= EXCUSED;
   return {
-    count: (before?.count ?? 0) + 1,
-    withoutGain: hasAdvanced ? 1 : (before?.withoutGain ?? 0) + 1,
+    count,
+    withoutGain: (hasAdvanced ? 0 : (before?.withoutGain ?? 0)) + (isExcused ? 0 : 1),
     sentBytes: Math.max(Math.min((resumedAt ?? 0) + sentBytes, photo.size), before?.sentBytes ?? 0),
     size: photo.size,
     resumedAt,
@@ -30,12 +38,15 @@ export function addCutOff(
 
 export const keepsBeingCutOff = ({ cutOffs }: ValidEntry) => (cutOffs?.withoutGain ?? 0) >= REPEATED;
 
+/** A file's size, for deciding which goes first. As in claim-smallest.lua. */
+export const rankOf = (entry: ValidEntry) =>
+  entry.photo.size * (keepsBeingCutOff(entry) ? CUT_OFF_PENALTY : 1);
+
 /**
- * Files below this size go before `entry`, so that a short spell of link finishes something. A file that the link
- * carries in a moment waits for none, and neither does a fresh photo.
+ * Files that rank below this go before `entry`, so that a short spell of link finishes something. A file that the
+ * link carries in a moment waits for none, and neither does a fresh photo.
  */
 export function overtakenBelow(entry: ValidEntry, windowBytes: number): number {
-  const { size } = entry.photo;
-  if (keepsBeingCutOff(entry)) return Number.MAX_SAFE_INTEGER;
-  return size <= windowBytes || (entry.isFresh && size <= KEPT_BYTES) ? 0 : size / 2;
+  const rank = rankOf(entry);
+  return rank <= windowBytes || (entry.isFresh && rank <= KEPT_BYTES) ? 0 : rank / 2;
 }

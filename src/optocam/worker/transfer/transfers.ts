@@ -8,7 +8,7 @@ import type { JobTable } from "../jobs/job-table.ts";
 import type { Log, WorkerSettings } from "../settings.ts";
 import type { RunTotals } from "../totals.ts";
 import type { Window } from "../window.ts";
-import { type Attempt, addCutOff, keepsBeingCutOff, overtakenBelow } from "./cut-offs.ts";
+import { type Attempt, addCutOff, keepsBeingCutOff, overtakenBelow, rankOf } from "./cut-offs.ts";
 import { FailureClassifier } from "./failure-classifier.ts";
 import { Lanes } from "./lanes.ts";
 import { TransferSlots } from "./slots.ts";
@@ -49,6 +49,7 @@ export class Transfers {
   private readonly slots: TransferSlots;
   /** Each gives up on a photo that is being read. */
   private readonly reading = new Set<(reason: Error) => void>();
+  private hasStoredInSpell = false;
   private abortedBy: Error | undefined;
 
   constructor(private readonly parts: Parts) {
@@ -103,8 +104,7 @@ export class Transfers {
     let limit = overtakenBelow(head.entry, this.parts.storeWindow.size);
     let best = head;
     for (const job of limit > 0 ? this.lanes.all() : []) {
-      if (job.entry.photo.size < limit && !keepsBeingCutOff(job.entry))
-        [best, limit] = [job, job.entry.photo.size];
+      if (rankOf(job.entry) < limit) [best, limit] = [job, rankOf(job.entry)];
     }
     return best;
   }
@@ -112,13 +112,18 @@ export class Transfers {
   /** Rejects only with what should end the session. */
   async send(job: Upload): Promise<void> {
     const { jobs, onFileChanged } = this.parts;
-    const attempt: Attempt = { beganAt: performance.now(), sentBytes: 0 };
+    const attempt: Attempt = {
+      beganAt: performance.now(),
+      isLateInSpell: this.hasStoredInSpell,
+      sentBytes: 0,
+    };
     if (!jobs.moveTo(job, { name: "sending", since: attempt.beganAt })) return;
     this.started++;
     this.slots.enter(job);
     let retryAt: "front" | "back" | undefined;
     try {
       await this.upload(job, attempt);
+      this.hasStoredInSpell = true;
       this.backoff.noteSuccess();
       this.classifier.noteSuccess(job, attempt.beganAt);
     } catch (error) {
@@ -195,6 +200,7 @@ export class Transfers {
     const isNew = backoff.isNewFault(attempt.beganAt);
     const hadBegun = attempt.sentBytes > 0 && performance.now() - attempt.beganAt >= SHORTEST_CUT_OFF_MS;
     const wasCutOff = fault.isLinkFault && hadBegun;
+    if (fault.isLinkFault) this.hasStoredInSpell = false;
     if (wasCutOff) {
       this.noteCutOff(job, attempt);
       // The link did carry bytes, so this is a new outage rather than one more fault of the last.
