@@ -1,9 +1,10 @@
-// A burst at any backend that has PUT /api/presets/:name.
+// A burst at any HTTP backend.
 import { once } from "node:events";
 import { Agent, type IncomingMessage, request } from "node:http";
 import * as https from "node:https";
 import { errorCode } from "../../core/errno.ts";
 import { type BadOutcome, Failure, messageOf, OUTCOMES } from "../../core/failure.ts";
+import type { HttpRoute } from "./http-route.ts";
 import { type BurstTarget, inTurn, namesPreset } from "./plan.ts";
 
 const LONGEST_BODY = 65_536;
@@ -29,24 +30,29 @@ async function bodyOf(response: IncomingMessage): Promise<Record<string, unknown
   }
 }
 
-export function httpTarget(base: URL, presets: string[], waitMs: number, stop: AbortSignal): BurstTarget {
+export function httpTarget(
+  { url: base, method, requestFor }: HttpRoute,
+  presets: string[],
+  waitMs: number,
+  stop: AbortSignal,
+): BurstTarget {
   const isSecure = base.protocol === "https:";
   const agent = new (isSecure ? https.Agent : Agent)({ keepAlive: true });
   stop.addEventListener("abort", () => agent.destroy());
-  const prefix = base.pathname.replace(/(\/api(\/presets)?)?\/*$/, "");
   const token = process.env.DSPI_URL_TOKEN;
 
-  async function put(preset: string, id: string) {
+  async function call(preset: string, id: string) {
+    const { path, body } = requestFor(preset);
     const headers = {
       "x-request-id": id,
-      "content-length": 0,
+      "content-length": Buffer.byteLength(body ?? ""),
+      ...(body && { "content-type": "application/json" }),
       ...(token && { authorization: `Bearer ${token}` }),
     };
-    const path = `${prefix}/api/presets/${encodeURIComponent(preset)}`;
     try {
-      const options = { method: "PUT", path, agent, headers, signal: AbortSignal.timeout(waitMs) };
+      const options = { method, path, agent, headers, signal: AbortSignal.timeout(waitMs) };
       const [response] = (await once(
-        (isSecure ? https.request : request)(base, options).end(),
+        (isSecure ? https.request : request)(base, options).end(body),
         "response",
       )) as [IncomingMessage];
       return { response, body: await bodyOf(response) };
@@ -68,7 +74,7 @@ export function httpTarget(base: URL, presets: string[], waitMs: number, stop: A
     asks: (turn) => inTurn(presets, turn),
     async send(turn, id) {
       const preset = inTurn(presets, turn);
-      const { response, body } = await put(preset, id);
+      const { response, body } = await call(preset, id);
       const { statusCode = 0, headers } = response;
       const stated =
         Object.hasOwn(OUTCOMES, String(body.outcome)) && body.outcome !== "ok"

@@ -143,6 +143,28 @@ describe("--url", () => {
     expect((await dspi("burst", "vocal", "bass", "--url", racy.stdout().trim())).code).toBe(3);
   });
 
+  it("fills in a backend's own method, path and body, with each name as text", async () => {
+    const { dspi, sandbox } = dspiSandbox();
+    const seen: string[] = [];
+    const server = createServer(async (request, response) => {
+      seen.push(`${request.method} ${request.url} ${Buffer.concat(await request.toArray())}`);
+      response.end();
+    }).listen(0, "127.0.0.1");
+    await once(server, "listening");
+    sandbox.defer(() => server.close());
+    const base = `http://127.0.0.1:${(server.address() as any).port}`;
+    const burst = (...args: string[]) => dspi("burst", 'a/"$&"', "--count=1", ...args);
+    expect((await burst("--method=post", `--url=${base}/eq/{preset}/load?name={preset}`)).code).toBe(0);
+    expect((await burst("--method=PATCH", `--url=${base}/dsp`, '--body={"eq":"{preset}"}')).code).toBe(0);
+    expect((await burst(`--url=${base}/{slot}`)).stderr).toContain("{slot} stands for nothing");
+    expect((await burst(`--url=${base}/dsp`, "--body={}")).stderr).toContain("where the preset goes");
+    expect((await burst("--method=POST")).stderr).toContain("go with --url");
+    expect(seen).toEqual([
+      "POST /eq/a%2F%22%24%26%22/load?name=a%2F%22%24%26%22 ",
+      'PATCH /dsp {"eq":"a/\\"$&\\""}',
+    ]);
+  });
+
   it("stops at Ctrl-C although the backend never answers", async () => {
     const { start, sandbox } = dspiSandbox();
     const server = createServer().listen(0, "127.0.0.1");

@@ -7,6 +7,7 @@ import { Failure } from "../../../core/failure.ts";
 
 import { plural } from "../../../core/text.ts";
 import { burstDevice } from "../../burst/burst.ts";
+import { httpRoute } from "../../burst/http-route.ts";
 import { RequestLog } from "../../burst/log.ts";
 import { runBurst } from "../../burst/plan.ts";
 
@@ -35,6 +36,8 @@ interface Options extends JobOptions, PresetOptions {
   split?: boolean;
   compare?: boolean;
   url?: URL;
+  method?: string;
+  body?: string;
   yes?: boolean;
 }
 
@@ -44,11 +47,18 @@ function httpUrl(text: string): URL {
   throw new InvalidArgumentError("Give the backend's address, such as http://localhost:3000.");
 }
 
+function httpMethod(text: string): string {
+  if (/^(GET|POST|PUT|PATCH|DELETE)$/i.test(text)) return text.toUpperCase();
+  throw new InvalidArgumentError("Give GET, POST, PUT, PATCH or DELETE.");
+}
+
 async function checkPlan(names: string[], options: Options): Promise<void> {
   const { count, rounds, url, compare, unsafe, split } = options;
   const refuse = (message: string, hint: string) => Promise.reject(new Failure("invalid", message, { hint }));
   if (url && names.length === 0)
     return refuse("--url needs presets to apply.", "Try: dspi burst vocal bass --url …");
+  if (!url && (options.method ?? options.body) !== undefined)
+    return refuse("--method and --body go with --url.", "Add --url.");
   if (count * rounds > MOST_REQUESTS)
     return refuse(`A burst has at most ${MOST_REQUESTS} requests.`, "Lower --count or --rounds.");
   if ((unsafe || split || compare) && count > MOST_RACERS) {
@@ -84,18 +94,28 @@ export const define: Define = (command, io) =>
     .option("--split", "as --unsafe, and write frames in pieces, so that they interleave")
     .option("--compare", "fire both ways, and show them side by side")
     .addOption(
-      new Option("--url <url>", "fire at an HTTP backend; the state is not put back")
+      new Option(
+        "--url <url>",
+        "fire at an HTTP backend: its address, or a route with {preset} in it; the state is not put back",
+      )
         .argParser(httpUrl)
         .conflicts(["unsafe", "split", "compare"]),
     )
+    .setting("--method <method>", "the HTTP method for --url (default: PUT)", { parse: httpMethod })
+    .option("--body <json>", "a body for --url, with {preset} in it")
     .option("-y, --yes", `do not ask before more than ${LOADS_UNASKED} applies`)
     .variable("DSPI_URL_TOKEN", "A bearer token for --url.")
     .example("dspi burst --count 500", "Test the link, changing nothing")
     .example("dspi burst --compare", "See the race, and the same load through the owner")
     .example("dspi burst vocal bass --url http://localhost:3000", "Test your own backend")
+    .example(
+      "dspi burst vocal bass --method POST --url 'http://localhost:3000/eq/{preset}'",
+      "One with other routes",
+    )
     .action(async (names: string[], options: Options) => {
+      const route = options.url && httpRoute(options.url, options.method ?? "PUT", options.body);
       await checkPlan(names, options);
-      const { count, rounds, url, compare, split = false } = options;
+      const { count, rounds, compare, split = false } = options;
       const concurrency = Math.min(count, options.concurrency ?? USUAL_CONCURRENCY);
       const wait = Math.min(
         2 ** 31 - 1,
@@ -110,10 +130,10 @@ export const define: Define = (command, io) =>
       const result = await request(io, { ...options, wait }, async ({ client, job, signal }) => {
         setMaxListeners(0, signal);
         const plan = { id: job.id, count, concurrency, rounds, signal };
-        const found = url
+        const found = route
           ? await runBurst(
               plan,
-              (await import("../../burst/over-http.ts")).httpTarget(url, names, wait, signal),
+              (await import("../../burst/over-http.ts")).httpTarget(route, names, wait, signal),
               queued as BurstTotals,
             )
           : await burstDevice(client, job, {
