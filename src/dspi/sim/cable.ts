@@ -3,8 +3,9 @@ import type { ByteStream } from "../link/byte-stream.ts";
 import { offerPseudoTerminal } from "../link/serial/pseudo-terminal.ts";
 import { decodeUartConfig } from "../protocol/settings/uart-config.ts";
 import type { Simulator } from "./simulator.ts";
+import type { TcpPort } from "./tcp-port.ts";
 
-/** Puts a simulator's UART on a pseudo-terminal. Unplugging removes the terminal, as a USB adapter would go. */
+/** Puts a simulator's UART on a pseudo-terminal or a TCP port. Unplugging removes it, as a USB adapter would go. */
 export class Cable {
   private stream: ByteStream | undefined;
   private lastChange: Promise<void> = Promise.resolve();
@@ -12,7 +13,7 @@ export class Cable {
 
   constructor(
     private readonly simulator: Simulator,
-    private readonly link: string,
+    private readonly link: string | TcpPort,
     /** A pseudo-terminal carries bytes at any speed. With this, the device hears only its own. */
     private readonly checksBaud = false,
   ) {
@@ -27,7 +28,11 @@ export class Cable {
     return this.inTurn(async () => {
       const data = (bytes: Buffer) =>
         this.simulator.uart.receive(this.isAtOurSpeed() ? bytes : Buffer.alloc(bytes.length));
-      this.stream ??= await offerPseudoTerminal(this.link, { data, lost: () => void this.unplug() });
+      const { link } = this;
+      const listener = { data, lost: () => void this.unplug() };
+      this.stream ??= await (typeof link === "string"
+        ? offerPseudoTerminal(link, listener)
+        : link.offer(listener));
     });
   }
 
@@ -46,7 +51,7 @@ export class Cable {
   }
 
   private isAtOurSpeed(): boolean {
-    if (!this.checksBaud) return true;
+    if (!this.checksBaud || typeof this.link !== "string") return true;
     const { stdout } = spawnSync("stty", [process.platform === "linux" ? "-F" : "-f", this.link, "speed"]);
     return Number(stdout) === decodeUartConfig(this.simulator.core.memory.uartConfig).baud;
   }

@@ -4,7 +4,7 @@ import type { Dialect } from "../protocol/frames.ts";
 import { decodeUartConfig, encodeUartConfig } from "../protocol/settings/uart-config.ts";
 import { type ChangeCause, Core } from "./core.ts";
 import { type Fault, Faults } from "./faults.ts";
-import { newMemory, sampleMemory } from "./memory.ts";
+import { type Memory, newMemory, sampleMemory } from "./memory.ts";
 import { loadMemory, saveMemory } from "./memory-file.ts";
 import { SimulatedUart } from "./uart.ts";
 
@@ -20,6 +20,8 @@ export interface SimulatorOptions {
   uartEnabled?: boolean;
   /** With no presets, rather than the three samples. */
   isNew?: boolean;
+  /** What its flash holds, in place of either. It starts as from a power cycle. */
+  memory?: Memory | undefined;
   /** As one fork of the firmware does, set the user volume to -20 dB whenever USB becomes the source. */
   usbResetsVolume?: boolean;
   faults?: Fault[];
@@ -48,12 +50,16 @@ export class Simulator {
       stateFile,
     } = options;
     const saved = stateFile ? loadMemory(stateFile) : undefined;
-    const memory = { ...(options.isNew ? newMemory : sampleMemory)(dialect, chip), ...saved };
+    const memory = {
+      ...(options.memory ?? (options.isNew ? newMemory : sampleMemory)(dialect, chip)),
+      ...saved,
+    };
     if (!saved) {
       const uart = { enabled: options.uartEnabled ?? true, notify: options.notify ?? false, baud };
       memory.uartConfig = encodeUartConfig({ ...decodeUartConfig(memory.uartConfig), ...uart });
     }
     this.core = new Core({ dialect, chip, audio, usbResetsVolume }, memory);
+    if (options.memory) this.core.powerCycle();
     this.faults = new Faults(options.seed);
     for (const fault of options.faults ?? []) this.faults.add(fault);
     this.uart = new SimulatedUart(this.core, this.faults, paced ? byteMsAt(baud) : 0);

@@ -19,6 +19,8 @@ import { PreciseTimer } from "./timer.ts";
 export const QUEUED_NOTIFICATIONS = 31;
 /** A long frame reaches the host in pieces of about this size, as through a USB adapter. */
 const PIECE_SIZE = 64;
+/** A host that writes again after this long has given up on a reply that a fault held back, and is not racing. */
+const GIVEN_UP_MS = 100;
 
 const withBadCrc = (frame: Buffer) =>
   Buffer.concat([frame.subarray(0, -1), Buffer.of((frame.at(-1) as number) ^ 0x10)]);
@@ -140,6 +142,8 @@ export class SimulatedUart extends EventEmitter<UartEvents> {
     if (triggered.silent) this.faults.silentUntil = time + triggered.silent;
     if (triggered.unplug !== undefined) this.emit("unplug", triggered.unplug);
     else if (reply && !("lost" in triggered)) this.sendReply(encodeReply(reply), triggered);
+    if (triggered.late || triggered.stall || triggered.split)
+      this.repliedAt = Math.min(this.repliedAt, time + GIVEN_UP_MS);
   }
 
   private replyTo(
