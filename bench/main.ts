@@ -1,6 +1,7 @@
 // `npm run bench [WORD…]` runs the benchmarks whose names contain a word, and prints a Markdown table.
 import { cpus } from "node:os";
 import { dspiSuite } from "./dspi.ts";
+import { capturesSuite } from "./dspi-captures.ts";
 import { dspiFilesSuite } from "./dspi-files.ts";
 import { dspiHttpSuite } from "./dspi-http.ts";
 import { dspiWideSuite } from "./dspi-wide.ts";
@@ -16,6 +17,7 @@ const all = Object.entries({
   ...dspiSuite,
   ...dspiHttpSuite,
   ...dspiWideSuite,
+  ...capturesSuite,
   ...dspiFilesSuite,
   ...optocamSuite,
   ...remoteSuite,

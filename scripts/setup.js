@@ -25,6 +25,8 @@ const PROGRAMS = {
   strace: { apt: "strace" },
   vmtouch: { apt: "vmtouch" },
   luacheck: { apt: "lua-check", brew: "luacheck" },
+  tshark: { apt: "tshark", brew: "wireshark" },
+  "sigrok-cli": { apt: "sigrok-cli", brew: "sigrok-cli" },
   mandoc: { apt: "mandoc", brew: "mandoc" },
 };
 
@@ -44,6 +46,8 @@ const GROUPS = {
     "curl",
     "mandoc",
     "ser2net",
+    "tshark",
+    "sigrok-cli",
     "jq",
     "fusermount3",
     "zsh",

@@ -44,9 +44,14 @@ export const dspi: Tool = {
       ["sniff", "show the frames on the link as they pass", () => import("./sniff/index.ts")],
       ["decode", "decode a capture, raw bytes or pasted hex", () => import("./decode.ts")],
       ["dissector", "print a Wireshark plugin for decode's pcapng files", () => import("./dissector.ts")],
+      [
+        "replay",
+        "send a capture's requests again, and compare the replies",
+        () => import("./replay/index.ts"),
+      ],
       ["trace", "show a past request across all layers", () => import("./trace.ts")],
       ["raw", "send one command by name or number", () => import("./raw.ts")],
-      ["sim", "put a simulated DSPi on a pseudo-terminal", () => import("./sim/index.ts")],
+      ["sim", "put a simulated DSPi on a pseudo-terminal or TCP", () => import("./sim/index.ts")],
     ],
     Services: [
       ["serve", "control the device over HTTP", () => import("./serve.ts")],

@@ -56,10 +56,15 @@ async function readWires(inputs: Input[], sink: TrafficSink, { afterChunk }: Tra
   return undefined;
 }
 
+export const recordingOf = (input: Input): Recording => ({
+  name: input.name,
+  read: (...args) => readTraffic(input, ...args),
+});
+
 export function recordingsIn(inputs: Input[]): Recording[] {
   if (inputs.length === 2 && inputs.every(isOneWire))
     return [
       { name: inputs.map(({ name }) => name).join(" and "), read: (...args) => readWires(inputs, ...args) },
     ];
-  return inputs.map((input) => ({ name: input.name, read: (...args) => readTraffic(input, ...args) }));
+  return inputs.map(recordingOf);
 }

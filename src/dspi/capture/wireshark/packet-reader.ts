@@ -1,6 +1,7 @@
 // Reads our pcapng back, also after Wireshark has saved it again, as pcapng or as pcap.
 import { Failure } from "../../../core/failure.ts";
 import { NO_BYTES } from "../../protocol/frames.ts";
+import { directionOf } from "../analyse/channel-reader.ts";
 import { PCAP_MAGIC, PCAPNG_MAGIC } from "../read/signatures.ts";
 import type { TrafficChannel, TrafficSink } from "../traffic.ts";
 import {
@@ -65,6 +66,8 @@ export class PacketReader {
   private isLittleEndian = true;
   private interfaces: Interface[] = [];
   private time: number | undefined;
+  /** That of the last packet. One with no direction that does not begin a frame continues it. */
+  private channel: TrafficChannel = "tx";
 
   constructor(
     private readonly sink: TrafficSink,
@@ -117,7 +120,7 @@ export class PacketReader {
     const linkType = this.u32(20) & 0xffff;
     if (linkType !== LINK_TYPE) throw otherLink(this.name, linkType);
     const ticksPerMs = this.u32(0) === PCAP_MAGIC.nanoseconds ? 1e6 : 1e3;
-    this.interfaces = [{ linkType, ticksPerMs, offsetMs: 0, isOneStream: true }];
+    this.interfaces = [{ linkType, ticksPerMs, offsetMs: 0, isOneStream: false }];
     this.container = "pcap";
     return PCAP_HEADER;
   }
@@ -127,7 +130,7 @@ export class PacketReader {
     if (size > LARGEST_BLOCK) throw this.damaged(at);
     if (at + size > this.data.length) return 0;
     const time = this.u32(at) * 1000 + this.u32(at + 4) / this.interfaceAt(0, at).ticksPerMs;
-    this.take("both", this.data.subarray(at + PCAP_PACKET_HEADER, at + size), time || undefined, {});
+    this.take(undefined, this.data.subarray(at + PCAP_PACKET_HEADER, at + size), time || undefined, {});
     return size;
   }
 
@@ -147,7 +150,7 @@ export class PacketReader {
     else if (type === Block.SIMPLE_PACKET) {
       this.interfaceAt(0, at);
       this.take(
-        "both",
+        undefined,
         this.data.subarray(at + 12, Math.min(end, at + 12 + this.u32(at + 8))),
         undefined,
         {},
@@ -203,7 +206,7 @@ export class PacketReader {
     const time = offsetMs + ticks / ticksPerMs;
     const [from, length] = [start + 28, this.u32(start + 20)];
     if (from + length > end || !(Math.abs(time) < LONGEST_TIME_MS)) throw this.damaged(start);
-    let channel: TrafficChannel = "both";
+    let channel: TrafficChannel | undefined = isOneStream ? "both" : undefined;
     const comments: Comments = {};
     this.eachOption(from + padded(length), end, (code, at, size) => {
       if (code === BlockOption.FLAGS && size === 4 && !isOneStream) {
@@ -220,13 +223,20 @@ export class PacketReader {
   }
 
   /** Findings are not read but found again, since the file may have been edited. */
-  private take(channel: TrafficChannel, bytes: Buffer, time: number | undefined, comments: Comments): void {
+  private take(
+    stated: TrafficChannel | undefined,
+    bytes: Buffer,
+    time: number | undefined,
+    comments: Comments,
+  ): void {
     const { gap, finding, request_id: id, duration_ms } = comments;
     const before = this.time;
     this.time = time;
     if (gap)
       this.sink.gap(Number(gap) || 0, time, finding?.startsWith("disconnected") ? "disconnected" : undefined);
     if (bytes.length === 0) return;
+    const channel = stated ?? directionOf(bytes) ?? this.channel;
+    this.channel = channel;
     if (time === undefined || !(Number(duration_ms) > 0)) {
       this.sink.bytes(channel, bytes, time, id);
       return;

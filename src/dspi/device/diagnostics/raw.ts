@@ -8,8 +8,15 @@ import {
   findCommand,
   hexCode,
 } from "../../protocol/commands/catalog.ts";
+import { READS } from "../../protocol/commands/operations.ts";
 import { Status, statusName } from "../../protocol/commands/status.ts";
-import { type Dialect, type Direction, encodeReply, encodeRequest } from "../../protocol/frames.ts";
+import {
+  type Dialect,
+  type Direction,
+  encodeReply,
+  encodeRequest,
+  type Request,
+} from "../../protocol/frames.ts";
 import type { Device } from "../device.ts";
 
 export interface RawInput {
@@ -64,8 +71,18 @@ function byName(typed: string, type: Direction | undefined, dialect: Dialect): C
       );
 }
 
+/** The one paged frame that flat firmware may get. It answers ERROR. */
+export const isProbe = ({ type, code }: Pick<Request, "type" | "code">) =>
+  type === "get" && code === READS.protocol.paged;
+
+/** Whether a request is sure to leave a device of this dialect as it is. */
+export function isKnownRead({ type, code }: Pick<Request, "type" | "code">, dialect: Dialect): boolean {
+  const command = findCommand({ type, code });
+  return isProbe({ type, code }) || (command?.dialect === dialect && !command.changes);
+}
+
 function byCode(code: number, type: Direction | undefined, dialect: Dialect) {
-  if (dialect === "flat" && code > 0xff) {
+  if (dialect === "flat" && code > 0xff && !isProbe({ type: type ?? "get", code })) {
     const mistaken = commandName({ type: type ?? "get", code: code & 0xff });
     throw new Failure("invalid", `${hexCode(code)} is a paged code, and this device has flat firmware.`, {
       hint: `It would ignore the page and run ${mistaken}, so not even --force sends it.`,
@@ -92,7 +109,7 @@ export async function sendRaw({ dialect, session }: Device, input: RawInput): Pr
   const call = { type, code, value: input.value, length, payload, shortest: 0 };
   const known = findCommand(call)?.dialect === dialect ? findCommand(call) : undefined;
   const name = commandName(call);
-  if (!input.force && (known?.changes ?? true)) {
+  if (!input.force && !isKnownRead(call, dialect)) {
     const why = known
       ? `${name} changes the device${known.writesFlash ? " and writes its flash" : ""}.`
       : `${type.toUpperCase()} ${hexCode(code)} is no known command of ${dialect} firmware, so it may change the device.`;
