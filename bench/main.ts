@@ -4,6 +4,7 @@ import { dspiSuite } from "./dspi.ts";
 import { capturesSuite } from "./dspi-captures.ts";
 import { dspiFilesSuite } from "./dspi-files.ts";
 import { dspiHttpSuite } from "./dspi-http.ts";
+import { monitorSuite } from "./dspi-monitor.ts";
 import { dspiWideSuite } from "./dspi-wide.ts";
 import { Bench, type Row } from "./harness.ts";
 import { optocamSuite } from "./optocam.ts";
@@ -18,6 +19,7 @@ const all = Object.entries({
   ...dspiHttpSuite,
   ...dspiWideSuite,
   ...capturesSuite,
+  ...monitorSuite,
   ...dspiFilesSuite,
   ...optocamSuite,
   ...remoteSuite,

@@ -8,7 +8,7 @@ import { ROOT } from "./support/sandbox.ts";
 const LAYERS = [
   [
     "dspi/main.ts dspi/owner/main.ts dspi/commands/",
-    "dspi/http/ dspi/burst/ dspi/doctor/ dspi/capture/",
+    "dspi/http/ dspi/burst/ dspi/doctor/ dspi/monitor/ dspi/capture/",
     "cli/",
     "dspi/index.ts dspi/library/",
     "dspi/presets/ dspi/eq/ dspi/settings/",

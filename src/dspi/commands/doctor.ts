@@ -11,7 +11,7 @@ const ALL_CLEAR =
 export const define: Define = (command, io) =>
   withJobOptions(command)
     .description(
-      "Find out why a device does not answer, or answers badly. It checks the port, permissions, other programs, a login console, an echo, the speed, the firmware, and a hundred round trips. It changes nothing on the device.",
+      "Find out why a device does not answer, or answers badly. It checks the port, permissions, other programs, a login console, an echo, the speed, the firmware, a hundred round trips, and the audio's fault counters. It changes nothing on the device.",
     )
     .option("--scan", "if the device is silent, try the usual baud rates")
     .example("dspi doctor --port /dev/ttyUSB0", "Check everything between here and the device")

@@ -40,6 +40,10 @@ export const dspi: Tool = {
     ],
     Debugging: [
       ["doctor", "find out why the device does not answer", () => import("./doctor.ts")],
+      ["health", "show the lock, buffers and fault counters", () => import("./health.ts")],
+      ["monitor", "watch for dropouts, for hours or weeks", () => import("./monitor/index.ts")],
+      ["tone", "play a quiet test signal on each output", () => import("./tone.ts")],
+      ["report", "write one file to attach to a bug report", () => import("./report.ts")],
       ["burst", "fire many requests at once, and check every answer", () => import("./burst/index.ts")],
       ["sniff", "show the frames on the link as they pass", () => import("./sniff/index.ts")],
       ["decode", "decode a capture, raw bytes or pasted hex", () => import("./decode.ts")],

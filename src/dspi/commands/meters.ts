@@ -4,8 +4,12 @@ import type { Paint } from "../../core/paint.ts";
 import { pause } from "../../core/wait.ts";
 import type { ChannelLevel, Levels } from "../device/diagnostics/levels.ts";
 import { meters } from "../library/operations/readings.ts";
+import type { MonitorEvent } from "../monitor/events.ts";
+import { Outage, passingFailure, wasNotRun } from "../monitor/outage.ts";
+import type { RunJob } from "../owner/jobs.ts";
 import { clamp } from "../protocol/clamp.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { printEvent } from "./shared/print-event.ts";
 import { request } from "./shared/request.ts";
 
 interface Options extends JobOptions {
@@ -14,6 +18,7 @@ interface Options extends JobOptions {
   resetClips?: boolean;
 }
 
+const RETRY_MS = 300;
 const FLOOR_DB = -60;
 const HOT_DB = -6;
 /** The columns beside a bar. */
@@ -58,7 +63,7 @@ export const define: Define = (command, io) =>
     "low",
   )
     .description(
-      "Show peak levels, clipping and CPU load until Ctrl-C. Each reading is a job of low priority, so it never holds up a change. Off a terminal, each reading is one line.",
+      "Show peak levels, clipping and CPU load until Ctrl-C. Each reading is a job of low priority, so it never holds up a change. Off a terminal, each reading is one line. It outlasts an outage and says when it began and ended; with --count, for as long as --wait.",
     )
     .example("dspi meters --reset-clips", "Watch the levels, and see whether anything clips from now on")
     .example("dspi meters --count 1 --json", "Take one reading for a script")
@@ -77,16 +82,33 @@ export const define: Define = (command, io) =>
         );
         drawn = lines.length;
       };
-      await request(io, options, async (context) => {
-        const { signal } = context;
-        for (let reading = 1; reading <= count && !signal.aborted; reading++) {
-          const due = performance.now() + interval;
-          const levels = await meters(context, { resetClips: reading === 1 && options.resetClips }).catch(
-            (error) => (signal.aborted ? undefined : Promise.reject(error)),
-          );
-          if (levels) print(levels);
+      const outage = new Outage();
+      const report = (event: MonitorEvent | undefined) => {
+        printEvent(io, event);
+        // The bars are drawn afresh below it.
+        if (event) drawn = 0;
+      };
+      await request(io, options, async ({ signal, client, job }) => {
+        const run: RunJob = (kind, input) => client.run(kind, input, { ...job, isPoll: kind === "levels" });
+        for (let taken = 0; taken < count && !signal.aborted; ) {
+          const [began, due] = [Date.now(), performance.now() + interval];
+          try {
+            const levels = await meters({ run }, { resetClips: taken === 0 && options.resetClips });
+            report(outage.back());
+            print(levels);
+            taken++;
+          } catch (error) {
+            if (signal.aborted) break;
+            // A script that asked for a number of readings must not wait for ever.
+            const failure = passingFailure(error);
+            const isTooLong =
+              options.count !== undefined && (wasNotRun(failure) || outage.downMs >= options.wait);
+            if (taken === 0 || isTooLong) throw error;
+            if (!wasNotRun(failure)) report(outage.lost(failure.message, began));
+            await pause(RETRY_MS, signal);
+          }
           await io.stdout.drained();
-          if (reading < count) await pause(Math.max(0, due - performance.now()), signal);
+          if (taken < count) await pause(Math.max(0, due - performance.now()), signal);
         }
         return {};
       });

@@ -8,47 +8,46 @@ import { plural, printable } from "../../core/text.ts";
 import { compareWithCapture } from "../capture/analyse/compare.ts";
 import { fileInput } from "../capture/read/input.ts";
 import {
+  type JobFilter,
   jobsWithId,
+  matchingJobs,
   overviewOf,
-  readLog,
-  recentJobs,
   withSharedFrames,
 } from "../capture/read/past-requests.ts";
 import { clockTime } from "../capture/render/render.ts";
 import { type JobView, jobJson, jobText } from "../capture/render/trace-view.ts";
-import { OwnerConnection } from "../owner/client/connection.ts";
-import { resolvePort } from "../owner/port.ts";
-import { traceLogFiles } from "../owner/server/trace-log.ts";
 import { withPort } from "./shared/device-options.ts";
+import { withSince } from "./shared/since.ts";
+import { traceLines } from "./shared/trace-lines.ts";
 
-interface Options {
+interface Options extends JobFilter {
   port?: string;
   count: number;
   capture?: string;
 }
 
-/** Our own log, and that of the port's owner, which may run as another user. The log outlives ports and owners. */
-async function logLines(io: Output, port: string | undefined): Promise<string[]> {
-  const askOwner = async () => {
-    const owner = await OwnerConnection.find(await resolvePort(port));
-    return (await owner?.ask<{ files: string[] }>({ type: "flushTraceLog" }))?.files;
-  };
-  const owners = port === undefined ? undefined : await askOwner().catch(() => undefined);
-  return readLog([...new Set([...traceLogFiles(), ...(owners ?? [])])], (text) => io.warn(text));
-}
-
-function list(io: Output, lines: string[], count: number): Promise<void> {
-  const requests = recentJobs(lines, count).map(overviewOf);
+function list(io: Output, lines: string[], options: Options): Promise<void> {
+  const requests = matchingJobs(lines, options.count, options).map(overviewOf);
   const isToday = (date: Date) => date.toDateString() === new Date().toDateString();
   const when = (date: Date) =>
     `${isToday(date) ? "" : `${date.toLocaleDateString("sv")} `}${clockTime(date.getTime())}`;
-  const rows = requests.map(({ ts, request_id, job = "", result, ms = "", port = "" }) =>
-    [when(new Date(ts)), request_id, job, result, String(ms), port].map(printable),
+  const rows = requests.map(({ ts, request_id, job = "", result, ms = "", port = "", wire_faults }) =>
+    [
+      when(new Date(ts)),
+      request_id,
+      job,
+      result,
+      String(ms),
+      port,
+      wire_faults ? plural(wire_faults, "wire fault") : "",
+    ].map(printable),
   );
   return io.result({ requests }, (paint) =>
     rows.length > 0
-      ? table(paint, ["TIME", "ID", "JOB", "OUTCOME", "MS", "PORT"], rows)
-      : "No requests are in the log yet.",
+      ? table(paint, ["TIME", "ID", "JOB", "OUTCOME", "MS", "PORT", ""], rows)
+      : options.failed || options.since !== undefined
+        ? "No such request is in the log."
+        : "No requests are in the log yet.",
   );
 }
 
@@ -91,22 +90,24 @@ async function show(io: Output, lines: string[], id: string, { count, capture }:
 }
 
 export const define: Define = (command, io) =>
-  withPort(command)
+  withSince(withPort(command), "only the requests")
     .description(
-      "Show a past request across all layers: each frame written and received, and the time in each stage. With no ID, list the recent requests. The log holds the last 4 to 8 MiB of trace lines, and outlives the owner.",
+      "Show a past request across all layers: each frame written and received, and the time in each stage. With no ID, list the recent requests. The log holds the last 4 to 8 MiB of trace lines, and outlives the owner. Of the polls of meters, monitor and watch, it keeps only those that met a fault.",
     )
     .argument("[id]", "a correlation ID, or 'last'")
+    .option("--failed", "only the requests that did not end ok, or met a fault on the link")
     .option("--capture <file>", "compare what was written with what this capture shows arriving")
     .setting("-n, --count <number>", "show at most this many", {
       parse: wholeNumber(1, 1_000_000),
       fallback: "20",
     })
     .example("dspi trace", "List the recent requests")
+    .example("dspi trace --failed --since 12h", "List what went wrong in the night")
     .example("dspi trace last", "Show the latest one")
     .example("dspi trace 3f9c01ab --capture tap.cap", "Find the first byte that changed on its way")
     .action(async (typed: string | undefined, options: Options) => {
-      const lines = await logLines(io, options.port);
-      if (typed === undefined && options.capture === undefined) return list(io, lines, options.count);
+      const lines = await traceLines(io, options.port);
+      if (typed === undefined && options.capture === undefined) return list(io, lines, options);
       const isLatest = typed === undefined || (typed === "last" && jobsWithId(lines, typed).length === 0);
-      await show(io, lines, (isLatest ? recentJobs(lines, 1)[0]?.id : typed) ?? "last", options);
+      await show(io, lines, (isLatest ? matchingJobs(lines, 1, options)[0]?.id : typed) ?? "last", options);
     });

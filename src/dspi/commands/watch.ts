@@ -4,10 +4,12 @@ import { timerDuration, wholeNumber } from "../../cli/values.ts";
 import { Failure } from "../../core/failure.ts";
 import type { Paint } from "../../core/paint.ts";
 import { plural } from "../../core/text.ts";
+import { pause } from "../../core/wait.ts";
 import { eventName, notificationArguments } from "../capture/render/arguments.ts";
 import { argumentsObject, argumentsText } from "../capture/render/describe.ts";
 import { clockTime } from "../capture/render/render.ts";
 import { preciseIso } from "../capture/traffic.ts";
+import { Outage, wasNotRun } from "../monitor/outage.ts";
 import { type ClientSettings, OwnerClient } from "../owner/client/client.ts";
 import type { FeedItem } from "../owner/messages.ts";
 import { resolvePort } from "../owner/port.ts";
@@ -15,12 +17,15 @@ import { newRequestId } from "../owner/request-id.ts";
 import { CHIPS, type Chip } from "../protocol/chips.ts";
 import { decodeNotification } from "../protocol/notifications.ts";
 import { withLinkOptions } from "./shared/device-options.ts";
+import { printEvent } from "./shared/print-event.ts";
 import { type Attachment, attachedTo, follow, lossOf, stopper } from "./shared/reconnect.ts";
 
 interface Options extends ClientSettings {
   count?: number;
   duration?: number;
 }
+
+const ASK_EVERY_MS = 2000;
 
 class EventPrinter {
   chip: Chip | undefined;
@@ -59,7 +64,8 @@ class EventPrinter {
   private print(time: number, fields: object, text: string): void {
     const { io } = this;
     if (io.options.json) io.json({ ts: preciseIso(time), ...fields });
-    else if (!io.options.quiet) io.line(`${this.paint.dim(clockTime(time))} ${text}`);
+    else if (!io.options.quiet)
+      io.line(`${this.paint.dim(`${new Date(time).toLocaleDateString("sv")} ${clockTime(time)}`)} ${text}`);
   }
 }
 
@@ -71,10 +77,20 @@ const switchedOff = (port = "") =>
     fields: { reason: "notifications_off" },
   });
 
+/** A device that has lost its power or its wire just says nothing, so ask it now and then. Gives the reason. */
+async function silence(ask: () => Promise<unknown>, closed: AbortSignal): Promise<string> {
+  for (;;) {
+    await pause(ASK_EVERY_MS, closed);
+    if (closed.aborted) return "";
+    const failure = await ask().then(() => undefined, Failure.from);
+    if (failure && !wasNotRun(failure)) return failure.message;
+  }
+}
+
 export const define: Define = (command, io) =>
   withLinkOptions(command)
     .description(
-      "Print the device's own notifications as they come: a knob turned, or a preset loaded by another controller. It keeps the port open, reports events that were lost, and outlasts an unplug.",
+      "Print the device's own notifications as they come: a knob turned, or a preset loaded by another controller. It keeps the port open, reports events that were lost, and outlasts an outage, saying when it began and ended.",
     )
     .setting("-n, --count <number>", "stop after this many events", {
       parse: wholeNumber(1, Number.MAX_SAFE_INTEGER),
@@ -85,6 +101,7 @@ export const define: Define = (command, io) =>
     .action(async (options: Options) => {
       const { signal, stop, stopAfter } = stopper();
       const printer = new EventPrinter(io, await io.paint());
+      const outage = new Outage();
       const attach = async (isAgain: boolean): Promise<Attachment> => {
         // Whoever replaced the owner chose its baud rate, and two clients must not keep replacing it.
         const client = new OwnerClient({ ...options, anyBaud: isAgain });
@@ -105,18 +122,26 @@ export const define: Define = (command, io) =>
             isPaused = false;
           });
         };
+        const ask = () =>
+          client.run("notifying", undefined, { id: newRequestId(), signal, priority: "low", isPoll: true });
         try {
           await connection.ask({ type: "subscribe", feed: "notifications" });
-          const { isOn, chip } = await client.run("notifying", undefined, { id: newRequestId(), signal });
+          const { isOn, chip } = await ask();
           if (!isOn) throw switchedOff(options.port);
           printer.chip = CHIPS.find(({ name }) => name === chip);
         } catch (error) {
           await client.disconnect();
           throw error;
         }
-        return { lost: Promise.race([owner.lost, link.promise]), close: () => client.disconnect() };
+        printEvent(io, outage.back());
+        const closed = new AbortController();
+        const close = () => {
+          closed.abort();
+          return client.disconnect();
+        };
+        return { lost: Promise.race([owner.lost, link.promise, silence(ask, closed.signal)]), close };
       };
-      const { finished } = await follow(io, signal, attach);
+      const { finished } = await follow(io, signal, attach, (reason) => printEvent(io, outage.lost(reason)));
       io.note("Watching for the device's notifications. Ctrl-C ends it.");
       stopAfter(options.duration);
       await finished;

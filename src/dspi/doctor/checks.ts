@@ -1,9 +1,11 @@
 import { Failure } from "../../core/failure.ts";
+import { compareLooks } from "../device/diagnostics/health-changes.ts";
 import { listUsbDevices } from "../link/usb/devices.ts";
 import { type ClientSettings, OwnerClient, type RunOptions } from "../owner/client/client.ts";
 import { OwnerConnection } from "../owner/client/connection.ts";
 import { type Port, resolvePort } from "../owner/port.ts";
 import type { OwnerStatus } from "../owner/server/owner.ts";
+import { checkAudio } from "./audio.ts";
 import { type Finding, failed, passed } from "./finding.ts";
 import { checkSerialUse } from "./host.ts";
 import { checkEcho, checkFirmware, checkLine, explainSilence, type FaultCounts } from "./line.ts";
@@ -73,8 +75,17 @@ async function* checkLink(
     port.kind === "serial" ? `The device answers at ${settings.baud} baud.` : "The device answers.",
   );
   yield checkFirmware(status);
+  const look = () => client.run("health", undefined, job);
+  // If this fails, the round trips will say why.
+  const firstLook = await look().catch(() => undefined);
   const line = await withFaultCounts(client, () => client.run("measureLine", undefined, job));
-  if (!(line.result instanceof Failure)) return yield* checkLine(line.result, line.faults);
+  if (!(line.result instanceof Failure)) {
+    const findings = checkLine(line.result, line.faults);
+    yield* findings;
+    if (findings.some(({ status }) => status === "failed")) return;
+    // The round trips lie between the two looks, so there is no need to wait.
+    return yield* checkAudio(compareLooks(firstLook ?? (await look()), await look()));
+  }
   if (!isSilence(line.result) && line.result.outcome !== "disconnected") throw line.result;
   yield failed(
     "errors",

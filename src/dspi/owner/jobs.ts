@@ -8,7 +8,10 @@ import { measureLine, readNameBytes } from "../device/diagnostics/line-check.ts"
 import { readNotifying } from "../device/diagnostics/notifying.ts";
 import { race } from "../device/diagnostics/race.ts";
 import { sendRaw } from "../device/diagnostics/raw.ts";
+import { readSample } from "../device/diagnostics/sample.ts";
 import { readStatus } from "../device/diagnostics/status.ts";
+import { readToneStatus, startTone, stopTone } from "../device/diagnostics/tone.ts";
+import { findToneOutputs } from "../device/diagnostics/tone-outputs.ts";
 import { resetDevice } from "../device/reset.ts";
 import {
   changeSettings,
@@ -68,6 +71,12 @@ export const JOBS = {
   bootloader: changing(enterBootloader),
   undo: changing(undoLastChange),
   health: reading(readHealth),
+  sample: reading(readSample),
+  toneOutputs: reading(findToneOutputs),
+  toneStatus: reading(readToneStatus),
+  startTone: changing(startTone),
+  // It counts as a reading so that it runs with no caller listening, and again after an owner is lost.
+  stopTone: reading(stopTone),
   levels: reading(readLevels),
   clearClips: changing(clearClips),
   snapshot: reading(takeSnapshot),

@@ -11,6 +11,7 @@ import { AudioHealth } from "./audio-health.ts";
 import { boot, clampBands, restore } from "./firmware/restore.ts";
 import { DAC_MUTE_OFFSET, defaultChannelName, type Memory, paddedName } from "./memory.ts";
 import type { Model } from "./model.ts";
+import { ToneGenerator } from "./tone-generator.ts";
 
 export const SECTOR_MS = 45;
 const USB = 0;
@@ -23,7 +24,17 @@ const BOOTLOADER_MS = 10_000;
 
 /** One line of the device's own account of what happened to it. */
 export interface SimEvent {
-  event: "request" | "load" | "flash" | "overlap" | "damaged" | "hazard" | "fault" | "restart" | "dropout";
+  event:
+    | "request"
+    | "load"
+    | "flash"
+    | "overlap"
+    | "damaged"
+    | "hazard"
+    | "fault"
+    | "restart"
+    | "dropout"
+    | "tone";
   [detail: string]: string | number | undefined;
 }
 
@@ -60,6 +71,7 @@ export class Core extends EventEmitter<CoreEvents> {
   uartResult = 0;
   clipBits = 0;
   health = new AudioHealth();
+  tone = new ToneGenerator();
   /** Another controller has the bulk buffer until then. */
   bulkLockedUntil = 0;
   bootedAt = performance.now();
@@ -125,6 +137,7 @@ export class Core extends EventEmitter<CoreEvents> {
         0;
     this.bootedAt = now + offMs;
     this.health = new AudioHealth();
+    this.tone = new ToneGenerator();
     if (memory.startup[0] === 0) memory.active = memory.startup.readUInt8(1);
     const preset = this.damagedSlots.has(memory.active) ? null : (memory.slots[memory.active] ?? null);
     boot(this.model, memory, preset);
@@ -207,6 +220,7 @@ export class Core extends EventEmitter<CoreEvents> {
   factoryReset(now: number): void {
     this.writeFlash(now, 0, () => {
       restore(this.model, this.memory, null, false);
+      this.tone.stop("preset", now);
       this.invalidate("factory-reset");
     });
   }
@@ -265,6 +279,7 @@ export class Core extends EventEmitter<CoreEvents> {
   private runLoad(index: number, start: number): { sectors: number } {
     const slot = this.memory.slots[index] ?? null;
     const isDamaged = this.damagedSlots.has(index);
+    this.tone.stop("preset", start);
     if (!isDamaged) {
       if (!slot) this.emit("record", { event: "hazard", what: "load of an empty slot" });
       restore(this.model, this.memory, slot, this.memory.masterVolumeInPresets);

@@ -74,6 +74,28 @@ export function recentJobs(lines: string[], count: number): PastJob[] {
   return jobsIn(lines.slice(from)).filter(({ events }) => events[0]?.event === "received");
 }
 
+export interface JobFilter {
+  /** Only those that did not end `ok`, or that met a fault on the link. */
+  failed?: boolean | undefined;
+  since?: number | undefined;
+}
+
+const isWireFault = ({ event, fields }: TraceEvent) =>
+  event === "timeout" || event === "dropped" || fields.status === "CRC_ERROR";
+
+function hasFailed(job: PastJob): boolean {
+  const { result, wire_faults } = overviewOf(job);
+  return result !== "ok" || wire_faults > 0;
+}
+
+/** The last jobs in the log that pass the filter. */
+export function matchingJobs(lines: string[], count: number, { failed, since }: JobFilter): PastJob[] {
+  if (!failed && since === undefined) return recentJobs(lines, count);
+  return recentJobs(lines, lines.length)
+    .filter((job) => (job.events[0] as TraceEvent).time >= (since ?? 0) && (!failed || hasFailed(job)))
+    .slice(-count);
+}
+
 export const jobsWithId = (lines: string[], id: string) =>
   jobsIn(lines.filter((line) => line.includes(id))).filter((job) => job.id === id);
 
@@ -102,6 +124,7 @@ export function overviewOf(job: PastJob) {
     /** `unfinished` while it runs, and for ever if its owner was killed. */
     result: done?.fields.outcome ?? "unfinished",
     ms: done && Number(done.fields.ms),
+    wire_faults: job.events.filter(isWireFault).length,
   };
 }
 

@@ -74,7 +74,7 @@ export async function follow(
   io: Output,
   signal: AbortSignal,
   attach: (isAgain: boolean) => Promise<Attachment>,
-  onLost: () => void = () => {},
+  onLost: (reason: string) => void = () => {},
 ): Promise<{ finished: Promise<void> }> {
   const stopped = aborted(signal).then(() => undefined);
   const reattach = async () => {
@@ -100,7 +100,7 @@ export async function follow(
       await current.close();
       if (reason === undefined) return;
       io.note(reason);
-      onLost();
+      onLost(reason);
     }
   };
   return { finished: stay(await attach(false)) };

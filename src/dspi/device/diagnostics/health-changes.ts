@@ -8,7 +8,7 @@ export interface HealthFinding {
   advice: string;
 }
 
-export const BUSY_CPU_PERCENT = 90;
+const BUSY_CPU_PERCENT = 90;
 /** Other programs may read the buffers this often between two of our looks. */
 const OTHER_READS = 256;
 /** The counts of lost locks are one byte, and stay here until the input is selected again. */
@@ -35,18 +35,20 @@ export function hasRestarted(before: HealthReading, after: HealthReading): boole
   return fell(before.usb_packets, after.usb_packets, 2 ** 32, 86_400_000);
 }
 
+export const isUnlocked = ({ lock }: HealthReading) => lock !== null && lock !== "locked";
+
 /** Whether audio arrived between the two looks. */
 export const isPlaying = (before: HealthReading, after: HealthReading) =>
-  after.source === "usb" ? after.usb_packets !== before.usb_packets : (after.lock ?? "locked") === "locked";
+  after.source === "usb" ? after.usb_packets !== before.usb_packets : !isUnlocked(after);
 
-/** How much each counter rose. With no audio coming in, outputs that run dry are no fault, and are left out. */
-export function risesBetween(before: HealthReading, after: HealthReading, hasAudio: boolean): Counts {
+/** How much each counter rose. */
+export function risesBetween(before: HealthReading, after: HealthReading): Counts {
   const isRestart = hasRestarted(before, after);
   const rises: Counts = {};
   for (const name of COUNTER_NAMES) {
-    const { cause, wrapsAt = 2 ** 32 } = COUNTERS[name];
+    const { wrapsAt = 2 ** 32 } = COUNTERS[name];
     const [was, now] = [isRestart ? 0 : before.counters[name], after.counters[name]];
-    if (was === undefined || now === undefined || !(cause || hasAudio)) continue;
+    if (was === undefined || now === undefined) continue;
     // The device zeroes some counters by itself, when an input is selected or a USB stream starts.
     const by = fell(was, now, wrapsAt, wrapsAt / 4) ? now : (now - was + wrapsAt) % wrapsAt;
     if (by > 0) rises[name] = by;
@@ -67,25 +69,37 @@ export function causesOf(
   return [source === "usb" ? "host" : "clock"];
 }
 
-export const describeRise = (name: CounterName, by: number) => `${name} +${by} (${COUNTERS[name].meaning})`;
+const describeRise = (name: CounterName, by: number) => `${name} +${by} (${COUNTERS[name].meaning})`;
 
-export function findingsOf(before: HealthReading, after: HealthReading, rises: Counts): HealthFinding[] {
+function findingsOf(before: HealthReading, after: HealthReading, rises: Counts): HealthFinding[] {
   const findings: HealthFinding[] = [];
   const add = (cause: HealthFinding["cause"], detail: string) =>
     findings.push({ cause, detail, advice: ADVICE[cause] });
   if (hasRestarted(before, after)) add("power", "The device restarted between the two looks.");
-  if ((after.lock ?? "locked") !== "locked")
+  if (isUnlocked(after))
     add(after.source === "i2s" ? "clock" : "cable", `The ${after.source} input has no lock (${after.lock}).`);
-  for (const [index, cause] of causesOf(rises, after).entries()) {
+  // With no audio coming in, it is no fault that the outputs run dry.
+  const isFault =
+    isPlaying(before, after) || COUNTER_NAMES.some((name) => rises[name] && COUNTERS[name].cause);
+  for (const [index, cause] of (isFault ? causesOf(rises, after) : []).entries()) {
     // Outputs that ran dry are put down to the likeliest cause. The pairs only repeat their total.
     const evidence = COUNTER_NAMES.filter(
-      (name) =>
-        rises[name] && !name.startsWith("pair") && (COUNTERS[name].cause ?? (index === 0 && cause)) === cause,
+      (name) => rises[name] && (COUNTERS[name].cause ?? (index === 0 && cause)) === cause,
     );
-    add(cause, `Rising: ${evidence.map((name) => describeRise(name, rises[name] ?? 0)).join(", ")}.`);
+    const shown = rises.output_starvations ? evidence.filter((name) => !name.startsWith("pair")) : evidence;
+    add(cause, `Rising: ${shown.map((name) => describeRise(name, rises[name] ?? 0)).join(", ")}.`);
   }
   const load = Math.max(...after.cpu_percent);
   if (load >= BUSY_CPU_PERCENT && !findings.some(({ cause }) => cause === "load"))
     add("load", `A processor core is ${load}% busy.`);
   return findings;
 }
+
+/** The second look, with what rose since the first and what that points to. */
+export function compareLooks(before: HealthReading, after: HealthReading) {
+  const rising = risesBetween(before, after);
+  const findings = findingsOf(before, after, rising);
+  return { ...after, playing: isPlaying(before, after), rising, findings, healthy: findings.length === 0 };
+}
+
+export type Health = ReturnType<typeof compareLooks>;

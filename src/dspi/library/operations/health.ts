@@ -1,6 +1,6 @@
 import { Failure } from "../../../core/failure.ts";
 import { pause } from "../../../core/wait.ts";
-import { findingsOf, isPlaying, risesBetween } from "../../device/diagnostics/health-changes.ts";
+import { compareLooks } from "../../device/diagnostics/health-changes.ts";
 import type { RequestContext } from "../request.ts";
 
 export const DEFAULT_LOOK_GAP_MS = 1000;
@@ -18,18 +18,5 @@ export async function health(
     throw new Failure("invalid", "The interval between the two looks must be from 0 to an hour.");
   const before = await run("health", undefined);
   await pause(interval, signal);
-  const after = await run("health", undefined);
-  const playing = isPlaying(before, after);
-  const rising = risesBetween(before, after, playing);
-  const findings = findingsOf(before, after, rising);
-  return {
-    ts: new Date().toISOString(),
-    ...after,
-    playing,
-    rising,
-    findings,
-    healthy: findings.length === 0,
-  };
+  return { ts: new Date().toISOString(), ...compareLooks(before, await run("health", undefined)) };
 }
-
-export type Health = Awaited<ReturnType<typeof health>>;

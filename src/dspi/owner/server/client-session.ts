@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import { Failure } from "../../../core/failure.ts";
 import { Channel } from "../channel.ts";
-import type { ClientMessage, Feed, FeedItem, OwnerMessage } from "../messages.ts";
+import type { ClientMessage, Feed, FeedItem, JobMessage, OwnerMessage } from "../messages.ts";
 import type { Ticket } from "./queue.ts";
 
 /** A reader this far behind misses items, so that it never holds up the link or fills our memory. */
@@ -17,6 +17,8 @@ export class ClientSession {
   readonly tickets = new Map<number, Ticket>();
   readonly feeds = new Set<Feed>();
   readonly channel: Channel<ClientMessage, OwnerMessage>;
+  /** Set from its request for a test signal until it has stopped that signal. */
+  toneJob: JobMessage | undefined;
   private missed = 0;
 
   constructor(socket: Socket, receive: (message: ClientMessage) => void) {

@@ -26,6 +26,8 @@ import { UndoFile } from "./undo-file.ts";
 
 /** How long a new owner waits for the command that started it. */
 const FIRST_CLIENT_MS = 5000;
+/** The number of a job that no client asked for. */
+const NO_QUESTION = -1;
 
 export interface OwnerOptions {
   baud: number;
@@ -129,6 +131,7 @@ export class Owner {
         fields: { reason: "owner_stopped" },
       }),
     );
+    for (const client of this.clients) this.stopToneOf(client);
     this.beginStopping();
   }
 
@@ -158,6 +161,7 @@ export class Owner {
     socket.on("close", () => {
       this.clients.delete(client);
       for (const ticket of [...client.tickets.values()]) this.cancel(ticket);
+      this.stopToneOf(client);
       // A connection that sent nothing was only a check that we are alive, so keep waiting for the first client.
       if (socket.bytesRead > 0) this.checkIdle();
       else if (!this.isStopping) this.idleTimer.refresh();
@@ -222,6 +226,7 @@ export class Owner {
       queuedAt: uptimeMs(),
       trace: log,
       announce: () => {
+        if (job.kind === "startTone") client.toneJob = job;
         client.channel.send({ type: "started", n });
         return client.channel.deliver();
       },
@@ -230,6 +235,7 @@ export class Owner {
           result instanceof Failure ? result : { outcome: "ok" as const, message: undefined };
         log(job.origin, "done", { outcome, ms: Date.now() - job.receivedAt, message });
         if (job.isPoll) this.traceLog.addPoll(pollLines, outcome);
+        if (job.kind === "stopTone" && outcome === "ok") client.toneJob = undefined;
         this.statistics.ended(outcome);
         client.tickets.delete(n);
         client.answer(n, result);
@@ -240,6 +246,15 @@ export class Owner {
     client.tickets.set(n, ticket);
     this.queue.add(ticket);
     this.runner.wake();
+  }
+
+  /** A client that was killed cannot stop its test signal, and nor can one whose owner is stopping. */
+  private stopToneOf(client: ClientSession): void {
+    const { toneJob } = client;
+    if (!toneJob) return;
+    client.toneJob = undefined;
+    const job = { ...toneJob, input: undefined, receivedAt: Date.now(), trace: false };
+    this.accept(client, NO_QUESTION, { ...job, kind: "stopTone", priority: "high" });
   }
 
   private cancel(ticket: Ticket | undefined): void {

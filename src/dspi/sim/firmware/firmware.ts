@@ -10,6 +10,7 @@ import { readHealth } from "./health-commands.ts";
 import { idleReply } from "./idle-features.ts";
 import { type Answer, answerParameter } from "./parameter-commands.ts";
 import { READERS } from "./read-commands.ts";
+import { answerTone } from "./tone-commands.ts";
 import { readWiring, writeWiring } from "./wiring-commands.ts";
 import { WRITERS } from "./write-commands.ts";
 
@@ -66,6 +67,8 @@ function answer(core: Core, request: Request, port: PortKind, now: number): Answ
   if (setting) return answerParameter(core, setting, request, port, now);
   const deviceWideAnswer = answerDeviceWide(core, request, now);
   if (deviceWideAnswer !== undefined) return deviceWideAnswer;
+  const toneAnswer = answerTone(core, request, now);
+  if (toneAnswer !== undefined) return toneAnswer;
   if (!command.changes)
     return (
       readHealth(core, request, now, idleReply(core, command.name)) ??

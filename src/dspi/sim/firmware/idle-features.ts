@@ -1,5 +1,5 @@
-// What flat firmware answers about the features that the simulator does not run: control surfaces, the test
-// tone generator, I2C, and the receivers of digital inputs. Each reads as it does on a new device.
+// What flat firmware answers about the features that the simulator does not run: control surfaces, I2C, ADAT
+// and the like. Each reads as it does on a new device.
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import { NO_PIN, wiringIn } from "../../protocol/settings/pin-rules.ts";
 import type { Core } from "../core.ts";
@@ -34,10 +34,6 @@ export function idleReply(core: Core, name: string): Buffer | undefined {
       return padded(12, [0, 0, 0x2f, 0x0c, 0, 0xc4, 0, 0, 1]);
     case "GET_CS_STATUS":
       return padded(41, [0, 0, 16]);
-    case "SIGGEN_GET_CONFIG":
-      return padded(36, [1]);
-    case "SIGGEN_GET_STATUS":
-      return padded(16, [1, 0, 0, 0xff]);
     case "SIGGEN_GET_CAPS":
       return padded(62, [0, ...padded(9, Buffer.from("sine")), 1, ...floats(1, 40_000, 1000)]);
     case "GET_I2C_CONFIG":
