@@ -78,7 +78,9 @@ export const dspiHttpSuite: Suite = {
   },
 
   async "dspi set latency"(bench) {
-    const port = await plugIn(bench, "--no-audio");
+    // The wire's time is taken on a second device, in turn with the others, so that all meet the same load.
+    const spare = await plugIn(bench, "--no-audio", "--seed=2");
+    await plugIn(bench, "--no-audio");
     const [patch, dspi] = [await serve(bench), await library(bench)];
     let turn = 0;
     const next = () => ({ volume: -10 - (turn++ % 2) });
@@ -87,12 +89,17 @@ export const dspiHttpSuite: Suite = {
       check((await set(next())).changes.length === 1, "the volume changed");
       return performance.now() - start;
     };
-    const took = await sideBySide(400, { HTTP: timed(patch), "the library": timed(dspi.set) });
-    const traces = ["", ""];
-    for (const at of [0, 1])
+    const traces = ["", "", ""];
+    for (const at of range(traces.length))
       await dspi.withOptions({ onTrace: (line) => (traces[at] += `${line}\n`) }).set(next());
-    await bench.run(["dspi", "owner", "stop"]);
-    const wire = deviceTime(port, traces);
+    await bench.run(["dspi", "set", "volume", "-10", "--port", spare]);
+    await bench.run(["dspi", "owner", "stop", "--port", spare]);
+    let replayed = 0;
+    const { wire, ...took } = await sideBySide(400, {
+      HTTP: timed(patch),
+      "the library": timed(dspi.set),
+      wire: async () => deviceTime(spare, [traces[1 + (replayed++ % 2)]], 1),
+    });
     for (const [way, total] of Object.entries(took)) {
       bench.report({
         work: `\`set\` of the volume through ${way}`,

@@ -48,10 +48,10 @@ export function autoEq(bench: Bench, variant: number): string {
 }
 
 /** The device's own time for one of these applies: a blocking loop exchanges the same frames with it. */
-export function deviceTime(port: string, traces: string[]): number {
+export function deviceTime(port: string, traces: string[], count = 9): number {
   const frames = [...traces.join("").matchAll(/event=(written|response) .*bytes=(\w+)/g)];
   const fd = openSync(port, constants.O_RDWR | constants.O_NOCTTY);
-  const rounds = range(9).map(() => {
+  const rounds = range(count).map(() => {
     const start = performance.now();
     for (const [, event, hex] of frames) {
       const frame = Buffer.from(hex, "hex");

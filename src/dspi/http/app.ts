@@ -1,7 +1,7 @@
+import type { ServerResponse } from "node:http";
 import type { HttpBindings } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { type Context, Hono, type MiddlewareHandler } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { Failure, type Outcome } from "../../core/failure.ts";
 import { type RequestFields, runRequest } from "../library/request.ts";
@@ -11,7 +11,7 @@ import type { OwnerStatus } from "../owner/server/owner.ts";
 import type { EventStreams } from "./event-streams.ts";
 import { lookAtHealth } from "./health-metrics.ts";
 import { IdempotencyKeys } from "./idempotency.ts";
-import { inputOf, longestBody, tooLarge } from "./input.ts";
+import { inputOf } from "./input.ts";
 import { Metrics } from "./metrics.ts";
 import { repeatingDropped } from "./repeat.ts";
 import { meaningOf, ROUTES, type Route } from "./routes.ts";
@@ -48,10 +48,17 @@ export interface AppOptions {
   onTrace?: ((line: string) => void) | undefined;
 }
 
-function send(context: Context, answer: Answer): Response {
+/** Headers are read and set on Node's own objects. Hono's build a web `Headers` each time, which is slow. */
+function send(context: Context<Env>, answer: Answer): Response {
   const status = BY_REASON[answer.reason ?? ""] ?? BY_OUTCOME[answer.outcome];
-  if (status === 429 || status === 503) context.header("Retry-After", RETRY_AFTER_SECONDS);
-  return context.json(answer, status);
+  if (status === 429 || status === 503) context.env.outgoing.setHeader("Retry-After", RETRY_AFTER_SECONDS);
+  return new Response(JSON.stringify(answer), { status, headers: { "Content-Type": "application/json" } });
+}
+
+function whenHungUp(response: ServerResponse): AbortSignal {
+  const hungUp = new AbortController();
+  response.once("close", () => response.writableFinished || hungUp.abort());
+  return hungUp.signal;
 }
 
 export function createApp({
@@ -96,30 +103,25 @@ export function createApp({
   }
 
   async function serve(context: Context<Env>, route: Route): Promise<Response> {
-    const hungUp = context.req.raw.signal;
+    const hungUp = whenHungUp(context.env.outgoing);
     const input = await inputOf(context, route);
-    const key = route.method !== "get" && context.req.header("idempotency-key");
+    const key = route.method !== "get" && context.env.incoming.headers["idempotency-key"]?.toString();
     const work = (signal: AbortSignal) => answer(context, route, input, signal);
     return send(context, await (key ? keys.once(key, meaningOf(route, input), hungUp, work) : work(hungUp)));
   }
 
   const app = new Hono<Env>();
   app.use(async (context, next) => {
-    const given = context.req.header("x-request-id") ?? "";
+    const given = String(context.env.incoming.headers["x-request-id"] ?? "");
     context.set("id", isRequestId(given) ? given : newRequestId());
-    context.header("X-Request-Id", context.get("id"));
+    context.env.outgoing.setHeader("X-Request-Id", context.get("id"));
     await next();
   });
   for (const guard of guards) app.use(guard);
 
-  for (const route of ROUTES) {
-    const onError = (context: Context) => send(context, tooLarge(route).toJSON());
-    if (route.method !== "get")
-      app[route.method](route.path, bodyLimit({ maxSize: longestBody(route), onError }));
-    app[route.method](route.path, (context) => serve(context, route));
-  }
+  for (const route of ROUTES) app[route.method](route.path, (context) => serve(context, route));
   app.get("/api/events", (context) => {
-    events.add(context.env.outgoing, context.get("id"));
+    events.add(context.env.outgoing);
     return RESPONSE_ALREADY_SENT;
   });
   app.get("/openapi.json", async (context) =>

@@ -26,7 +26,7 @@ export class EventStreams {
     return this.listeners.size;
   }
 
-  add(response: ServerResponse, requestId: string): void {
+  add(response: ServerResponse): void {
     if (this.isClosed) throw new Failure("unreachable", "The server is stopping.");
     if (this.count >= MOST_LISTENERS)
       throw new Failure("busy", `There are ${MOST_LISTENERS} listeners already.`, {
@@ -35,7 +35,6 @@ export class EventStreams {
     response.writeHead(200, {
       "Content-Type": "text/event-stream",
       "Cache-Control": "no-store",
-      "X-Request-Id": requestId,
       // Otherwise nginx holds events back until it has a buffer full.
       "X-Accel-Buffering": "no",
     });

@@ -1,4 +1,5 @@
 import { BlockList, isIP } from "node:net";
+import type { HttpBindings } from "@hono/node-server";
 import type { MiddlewareHandler } from "hono";
 import { bearerAuth } from "hono/bearer-auth";
 
@@ -16,9 +17,9 @@ function namesThisMachine(url: string, ownName: string): boolean {
 
 /** Any web page can reach loopback through its visitor's browser, but it cannot hide where it came from. */
 export const onlyLocalPages =
-  (ownName: string): MiddlewareHandler =>
+  (ownName: string): MiddlewareHandler<{ Bindings: HttpBindings }> =>
   async (context, next) => {
-    const { host, origin } = context.req.header();
+    const { host, origin } = context.env.incoming.headers;
     if (
       namesThisMachine(`http://${host}`, ownName) &&
       (origin === undefined || namesThisMachine(origin, ownName))

@@ -80,7 +80,7 @@ it("cuts off a listener that does not read, while another gets every event", asy
   const streams = new EventStreams((given) => {
     send = given;
   });
-  const server = createServer((_, response) => streams.add(response, "id")).listen(0, "127.0.0.1");
+  const server = createServer((_, response) => streams.add(response)).listen(0, "127.0.0.1");
   onTestFinished(() => void server.close());
   await once(server, "listening");
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;

@@ -80,7 +80,7 @@ export class BandTuning implements Mode {
 
   summary() {
     const text = this.isUnsaved
-      ? `Your changes to ${this.slot} are live and not saved. 'dspi save' keeps them, and 'dspi apply ${this.session.status.active}' drops them.`
+      ? `Your changes to ${this.slot} are live and not saved.\n'dspi save' keeps them, and 'dspi apply ${this.session.status.active}' drops them.`
       : this.savedIn
         ? `Your changes are live, and saved in slot ${this.savedIn}.`
         : `Nothing was changed. The device plays ${this.slot}.`;

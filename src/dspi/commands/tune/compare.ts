@@ -128,7 +128,7 @@ export class Comparison implements Mode {
   summary() {
     const { name, loweredDb } = this.live;
     const wayBack = this.hasChanged
-      ? " It is not saved, and 'dspi undo' goes back to what played before."
+      ? "\nIt is not saved, and 'dspi undo' goes back to what played before."
       : "";
     return {
       text: `${describe(this.live)} is live.${wayBack}`,

@@ -1,6 +1,7 @@
 import type { Define } from "../../../cli/program.ts";
 import { requireTerminal, withScreen } from "../../../cli/screen.ts";
 import { Failure } from "../../../core/failure.ts";
+import { withChannelNumbers } from "../../library/channels.ts";
 import type { RunOptions } from "../../owner/client/client.ts";
 import type { RunJob } from "../../owner/jobs.ts";
 import type { PresetOptions } from "../../presets/options.ts";
@@ -29,7 +30,6 @@ export const define: Define = (command, io) =>
           hint: "To tune one, apply it first and then run 'dspi tune'.",
         });
       requireTerminal(io, "A script can use 'dspi set band.3.gain up 0.5', 'dspi apply' and 'dspi show'.");
-      const { channel, fit } = options;
       const paint = await io.paint();
       const { text, ...fields } = await request(io, options, async ({ client, job, ...starting }) => {
         // Ctrl-C leaves the screen like `q`. It must not withdraw the reading that shows a change to be made.
@@ -38,6 +38,7 @@ export const define: Define = (command, io) =>
           (kind, input) =>
             client.run(kind, input, { ...job, signal: undefined, ...more });
         const context = { ...starting, run: runWith({}) };
+        const { channel, fit } = await withChannelNumbers(options, starting.run);
         const channels = channel === undefined ? STEREO_INPUTS : parseChannels(channel);
         const session = new TuneSession(runWith({ priority: "low", isPoll: true }), channels);
         await session.readAll();
@@ -53,7 +54,7 @@ export const define: Define = (command, io) =>
           { draw: (size) => screenLines(session, mode, paint, size), onKey: (key) => mode.onKey(key) },
           (screen) => session.run(screen),
         ).catch((error) => {
-          io.note(`When the device last answered: ${mode.summary().text}`);
+          io.note(`When the device last answered: ${mode.summary().text.replace("\n", " ")}`);
           throw error;
         });
         const summary = mode.summary();
