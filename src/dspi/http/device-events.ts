@@ -27,6 +27,8 @@ export type DeviceEvent =
   | { event: "notification"; name: string; arguments: object };
 
 const RECONNECT_MS = 1000;
+/** A device that is switched off leaves its serial adapter in place, so only asking shows that it has gone. */
+const LOOK_EVERY_MS = 5000;
 
 function eventsOfChange({ id: request_id, kind, result }: FeedItem & { type: "change" }): DeviceEvent[] {
   if (result && (kind === "changeSettings" || kind === "undo")) {
@@ -68,32 +70,35 @@ function eventOfNotification(notification: Notification, chip: Chip): DeviceEven
     : { event: "stale", by: values.by };
 }
 
-/** Sends events until the link or the owner is lost, and gives the reason. */
+/** Sends events until the link or the owner is lost. It throws or returns the reason. */
 async function followOnce(client: OwnerClient, send: (event: DeviceEvent) => void, signal: AbortSignal) {
+  const look = () =>
+    client.run("notifying", undefined, { id: newRequestId(), origin: "http", isPoll: true, signal });
   const connection = await client.connect();
-  const asked = await client.run("notifying", undefined, { id: newRequestId(), origin: "http", signal });
-  const chip = CHIPS.find(({ name }) => name === asked.chip) as Chip;
+  const first = await look();
+  const chip = CHIPS.find(({ name }) => name === first.chip) as Chip;
+  const lost = new AbortController();
   let lastSeq: number | undefined;
-  const lost = new Promise<string>((resolve) => {
-    connection.onFeed = (item) => {
-      if (item.type === "link" && !item.isOpen) resolve("The link to the device dropped.");
-      if (item.type === "missed") send({ event: "stale" });
-      if (item.type === "change") for (const event of eventsOfChange(item)) send(event);
-      const notification = item.type === "notification" && decodeNotification(Buffer.from(item.hex, "hex"));
-      if (!notification) return;
-      // The device has dropped some, or has restarted.
-      if (lastSeq !== undefined && notification.seq !== ((lastSeq + 1) & 0xff)) send({ event: "stale" });
-      lastSeq = notification.seq;
-      send(eventOfNotification(notification, chip));
-    };
-    void connection.closed.then(() => resolve("The port's owner ended."));
-  });
+  void connection.closed.then(() => lost.abort("The port's owner ended."));
+  connection.onFeed = (item) => {
+    if (item.type === "link" && !item.isOpen) lost.abort("The link to the device dropped.");
+    if (item.type === "missed") send({ event: "stale" });
+    if (item.type === "change") for (const event of eventsOfChange(item)) send(event);
+    const notification = item.type === "notification" && decodeNotification(Buffer.from(item.hex, "hex"));
+    if (!notification) return;
+    // The device has dropped some, or has restarted.
+    if (lastSeq !== undefined && notification.seq !== ((lastSeq + 1) & 0xff)) send({ event: "stale" });
+    lastSeq = notification.seq;
+    send(eventOfNotification(notification, chip));
+  };
   await connection.ask({ type: "subscribe", feed: "changes" });
   await connection.ask({ type: "subscribe", feed: "notifications" });
-  // The port may have closed before the subscription that keeps it open.
-  await client.run("notifying", undefined, { id: newRequestId(), origin: "http", signal });
-  send({ event: "link", connected: true, notifications: asked.isOn });
-  return lost;
+  for (let wasOn: boolean | undefined; !lost.signal.aborted; await pause(LOOK_EVERY_MS, lost.signal)) {
+    const { isOn } = await look();
+    if (isOn !== wasOn) send({ event: "link", connected: true, notifications: isOn });
+    wasOn = isOn;
+  }
+  return String(lost.signal.reason);
 }
 
 /** Outlasts unplugs and owners, until `signal` aborts. */

@@ -1,8 +1,12 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import * as v from "valibot";
 import { expect, it } from "vitest";
+import { parse } from "yaml";
 import { ROUTES } from "../../../src/dspi/http/routes.ts";
 import { ANSWERS } from "../../../src/dspi/http/schemas.ts";
+import { ROOT } from "../../support/sandbox.ts";
 import { served } from "./served.ts";
 
 const QUICK = { paced: false };
@@ -149,4 +153,25 @@ it("exports the device's health, and shows the queue even while the link is held
   await release();
   await control("unplug");
   expect(await metrics()).toMatch(/^dspi_device_up 0$/m);
+});
+
+it("answers the requests of the manual's Home Assistant recipe", async () => {
+  const { call } = await served(QUICK);
+  const [, recipe] = /```yaml\n([^`]*)```/.exec(readFileSync(join(ROOT, "docs/dspi-http.md"), "utf8"))!;
+  const filled = recipe
+    .replaceAll("http://dspi.local:3000", "")
+    .replaceAll("!secret ", "")
+    .replace("{{ volume }}", "down 2")
+    .replace("{{ preset | urlencode }}", "vocal");
+  const { sensor, switch: switches, rest_command } = parse(filled);
+  const send = async (path: string, method: string, body?: string) =>
+    expect((await call(path, { method: method.toUpperCase(), body })).status).toBe(200);
+  for (const { url, method, payload } of Object.values<any>(rest_command).reverse())
+    await send(url, method, payload);
+  expect((await call(sensor[0].resource)).body.value).toBe(-2);
+  const [{ resource, state_resource, method, body_on, body_off }] = switches;
+  for (const body of [body_on, body_off]) {
+    await send(resource, method, body);
+    expect((await call(state_resource)).body.value).toBe(body === body_on);
+  }
 });

@@ -39,6 +39,7 @@ export class BandTuning implements Mode {
     "+ - level   u undo   s save   q quit",
   ];
   band = 1;
+  private readonly startedAt = new Date().toISOString();
   private isUnsaved = false;
   private savedIn: number | undefined;
   /** The slot that `y` saves to, while that question is on the screen. */
@@ -84,7 +85,7 @@ export class BandTuning implements Mode {
       : this.savedIn
         ? `Your changes are live, and saved in slot ${this.savedIn}.`
         : `Nothing was changed. The device plays ${this.slot}.`;
-    return { text, fields: { active: this.session.status.active, unsaved: this.isUnsaved } };
+    return { text, active: this.session.status.active, unsaved: this.isUnsaved };
   }
 
   private bandNames = (band: number) => this.session.channels.map((channel) => `${channel}.band.${band}`);
@@ -123,6 +124,9 @@ export class BandTuning implements Mode {
   }
 
   private async undo(): Promise<string> {
+    // A held key must not run on into older changes, such as a volume that was turned down.
+    if ((await undo(this.context, { dryRun: true })).time < this.startedAt)
+      return "Nothing more to undo here. 'dspi undo' takes back earlier changes.";
     const { changes, undone } = await undo(this.context);
     this.isUnsaved ||= changes.length > 0;
     await this.session.readChanged(changes);

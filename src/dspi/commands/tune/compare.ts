@@ -132,7 +132,8 @@ export class Comparison implements Mode {
       : "";
     return {
       text: `${describe(this.live)} is live.${wayBack}`,
-      fields: { preset: name, lowered_db: loweredDb },
+      preset: name,
+      lowered_db: loweredDb,
     };
   }
 }

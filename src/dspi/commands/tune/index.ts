@@ -49,6 +49,7 @@ export const define: Define = (command, io) =>
           session.message = await comparison.play();
           mode = comparison;
         }
+        if (starting.signal.aborted) return mode.summary();
         await withScreen(
           io,
           { draw: (size) => screenLines(session, mode, paint, size), onKey: (key) => mode.onKey(key) },
@@ -57,8 +58,7 @@ export const define: Define = (command, io) =>
           io.note(`When the device last answered: ${mode.summary().text.replace("\n", " ")}`);
           throw error;
         });
-        const summary = mode.summary();
-        return { text: summary.text, ...summary.fields };
+        return mode.summary();
       });
       await io.result(fields, () => text);
     });

@@ -25,8 +25,8 @@ export interface Mode {
   /** Shown in place of the last message until the next key. */
   question?: string | undefined;
   onKey(key: string): void;
-  /** What is live, for the person who leaves and for `--json`. */
-  summary(): { text: string; fields: object };
+  /** What is live: `text` for the person who leaves, and the other fields for `--json`. */
+  summary(): { text: string; [field: string]: unknown };
 }
 
 export class TuneSession {
