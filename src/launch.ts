@@ -46,6 +46,11 @@ function writeCachedCode(path: string, code: Buffer): void {
   writeFileAtomic(path, Buffer.concat([code, checksum]), { flush: false });
 }
 
+interface Entry {
+  main(): void;
+  withDefaultFlags?: (<T>(compile: () => T) => T) | undefined;
+}
+
 interface Chunk {
   script: Script;
   module: { exports: unknown };
@@ -54,6 +59,8 @@ interface Chunk {
 
 /** Loads chunks as `require` would. A chunk's name holds a hash of its content, so it also names its cache. */
 class ChunkLoader {
+  /** Set where the program changes V8's flags. See cli/heap.ts. */
+  withDefaultFlags: Entry["withDefaultFlags"];
   readonly chunks = new Map<string, Chunk>();
 
   constructor(private readonly cacheFolder: string | undefined) {}
@@ -71,7 +78,8 @@ class ChunkLoader {
       ? ignoringErrors(() => readCachedCode(`${cacheFolder}/${name}`))
       : undefined;
     const source = `(function(exports,require,module,__filename,__dirname){${readFileSync(filename, "utf8")}\n})`;
-    const script = new Script(source, { filename, cachedData });
+    const compile = () => new Script(source, { filename, cachedData });
+    const script = this.withDefaultFlags?.(compile) ?? compile();
     const chunk = { script, module: { exports: {} }, wasCached: script.cachedDataRejected === false };
     this.chunks.set(name, chunk);
     script.runInThisContext()(chunk.module.exports, this.require, chunk.module, filename, __dirname);
@@ -100,5 +108,7 @@ export function launch(program: string): void {
   const marker = `${ENTRY_CHUNKS[program]}.${subcommand}`;
   if (folder)
     process.once("exit", (code) => ignoringErrors(() => updateCache(folder, loader.chunks, marker, code)));
-  (loader.require(`./${ENTRY_CHUNKS[program]}`) as { main(): void }).main();
+  const entry = loader.require(`./${ENTRY_CHUNKS[program]}`) as Entry;
+  loader.withDefaultFlags = entry.withDefaultFlags;
+  entry.main();
 }

@@ -56,10 +56,12 @@ export function withWorker(command: ToolCommand): ToolCommand {
 }
 
 /** Changes the whole process, which the library leaves alone. */
-export function tuneProcess({ concurrency, nice }: WorkerFlags): CommandHooks {
+export function tuneProcess({ concurrency, nice, to }: WorkerFlags): CommandHooks {
   // Threads that wait in fsync use no processor, and each transfer needs one. Read at the pool's first use.
   process.env.UV_THREADPOOL_SIZE ??= String(concurrency + 2);
   lowerPriority(nice);
   // A worker's time goes to system calls. Optimising gains a tenth at 30,000 photos, for 10 MB more.
-  return { aroundLoop: (loop) => withSmallHeap(loop, { mayOptimise: false }) };
+  return {
+    aroundLoop: (loop) => withSmallHeap(loop, { mayOptimise: false, usesSsh: /^\s*sftp:/i.test(to ?? "") }),
+  };
 }
