@@ -93,3 +93,33 @@ export async function startSshd(
 }
 
 export type Sshd = Awaited<ReturnType<typeof startSshd>>;
+
+/** Another maker's SFTP server: it has no links, replaces on a rename, and cannot sync. */
+export async function startRcloneSftp(serverGroup: ServerGroup) {
+  const port = await sparePort();
+  const at = (name: string) => serverGroup.path(`rclone-${port}`, name);
+  mkdirSync(at("files"), { recursive: true });
+  const hostKey = makeKey(at("host"));
+  const { user, password } = SSH_LOGIN;
+  const options = [
+    `--addr=${LOOPBACK}:${port}`,
+    `--key=${at("host")}`,
+    `--user=${user}`,
+    `--pass=${password}`,
+  ];
+  const files = [
+    `--authorized-keys=`,
+    `--config=${at("config")}`,
+    `--cache-dir=${at("cache")}`,
+    "--dir-cache-time=0",
+  ];
+  await serverGroup.start(["rclone", "serve", "sftp", at("files"), ...options, ...files], port);
+  return {
+    root: at("files"),
+    knownHost: `[${LOOPBACK}]:${port} ${hostKey}\n`,
+    env: (folder: string) => ({
+      OPTOCAM_TO: `sftp://${user}@${LOOPBACK}:${port}/${encodeURI(folder)}`,
+      OPTOCAM_TO_PASSWORD: password,
+    }),
+  };
+}

@@ -67,9 +67,16 @@ export interface StoreUnderTest {
   tamper(rig: Rig, key: string, text?: string): unknown;
   /** False for a server that dates each file by its upload. */
   keepsDates?: boolean;
+  /** Words from each other warning that `doctor` should give. */
+  warnings?: string[];
 }
 
-export function storeContract({ prepare, tamper, keepsDates = true }: StoreUnderTest): void {
+export function storeContract({
+  prepare,
+  tamper,
+  keepsDates = true,
+  warnings: expected = [],
+}: StoreUnderTest): void {
   async function prepared(rig = new Rig()): Promise<Rig> {
     await prepare(rig);
     return rig;
@@ -135,7 +142,9 @@ export function storeContract({ prepare, tamper, keepsDates = true }: StoreUnder
     expect(await store.setDate("cam/none.jpg", taken.getTime(), transfer, content)).toBe(false);
     expect(await store.stat("cam/none.jpg", transfer)).toBeUndefined();
     const warnings = (await store.examine(transfer, 100)).map(({ message }) => message);
-    expect(warnings).toEqual(keepsDates ? [] : [expect.stringContaining("keeps no dates")]);
+    expect(warnings).toEqual(
+      [...(keepsDates ? [] : ["keeps no dates"]), ...expected].map((words) => expect.stringContaining(words)),
+    );
   });
 
   it("never replaces a file, and says what a taken name holds", async () => {

@@ -26,6 +26,10 @@ export class SftpRefusal extends StoreFault {
 
 export class ConnectionLost extends StoreFault {}
 
+/** Runs `step` once more, on a new connection, if the old one breaks under it. */
+export const againIfLost = <T>(step: () => Promise<T>) =>
+  step().catch((error) => (error instanceof ConnectionLost ? step() : Promise.reject(error)));
+
 /** Gives undefined if the server refuses `request`: with one of these statuses, or with any. */
 export const unlessRefused = <T>(request: Promise<T>, ...statuses: number[]) =>
   request.catch((error) => {

@@ -65,11 +65,18 @@ export class RemoteFiles {
     await unlessRefused(removing, STATUS.noSuchFile);
   }
 
-  /** Fails if `to` is taken, on every server that has links. */
-  link(from: string, to: string, transfer: Transfer): Promise<void> {
-    return this.request(`the name ${to}`, transfer, (sftp, done) =>
-      sftp.ext_openssh_hardlink(this.pathOf(from), this.pathOf(to), done),
-    );
+  /**
+   * Gives `from` a second name, or fails. rclone answers OK to a link and makes none, so the request goes twice
+   * in the same round trip: only a server that has really taken the name refuses the second.
+   */
+  async link(from: string, to: string, transfer: Transfer): Promise<void> {
+    const what = `the name ${to}`;
+    const link = () =>
+      this.request(what, transfer, (sftp, done) =>
+        sftp.ext_openssh_hardlink(this.pathOf(from), this.pathOf(to), done),
+      );
+    const [, isLinkedTwice] = await Promise.all([link(), unlessRefused(link().then(() => true))]);
+    if (isLinkedTwice) throw new SftpRefusal(this.label, what, STATUS.unsupported, "it makes no links");
   }
 
   /** Some servers replace what is at `to`, though the protocol forbids it. */
@@ -99,20 +106,6 @@ export class RemoteFiles {
     return making;
   }
 
-  /** Makes the new names in a folder durable, where the server can. */
-  async syncFolder(key: string, transfer: Transfer): Promise<void> {
-    const { denied, failure, badMessage, unsupported } = STATUS;
-    // OpenSSH opens a folder like a file. Other servers may not.
-    const folder = await unlessRefused(
-      this.open(key, OPEN.read, transfer),
-      denied,
-      failure,
-      badMessage,
-      unsupported,
-    );
-    await folder?.use(() => folder.sync());
-  }
-
   async walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void> {
     if (folder.split("/").length > DEEPEST_FOLDER)
       throw new NotFromStore(`The folders of the store ${this.label} never end.`);
@@ -134,16 +127,23 @@ export class RemoteFiles {
       STATUS.noSuchFile,
     );
     if (!handle) return [];
-    const nextPage = () =>
-      unlessRefused(
+    const nextPage = () => {
+      const page = unlessRefused(
         ask<FileEntryWithStats[]>((sftp, done) => sftp.readdir(handle, done)),
         STATUS.endOfFile,
       );
+      // It is not awaited if the page before it fails.
+      page.catch(() => {});
+      return page;
+    };
     const subfolders: string[] = [];
     try {
-      for (let page = await nextPage(); page; page = await nextPage()) {
+      // One request ahead, so that a short listing and its end come in the same round trip.
+      for (const asked = [nextPage(), nextPage()]; asked.length > 0; ) {
+        const page = await asked.shift();
         transfer.signal.throwIfAborted();
-        for (const { filename, attrs } of page) {
+        if (page) asked.push(nextPage());
+        for (const { filename, attrs } of page ?? []) {
           if (/^\.|\/|^$/.test(filename)) continue;
           const key = `${folder}/${filename}`;
           if (attrs.isDirectory()) subfolders.push(filename);

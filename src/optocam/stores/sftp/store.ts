@@ -15,14 +15,14 @@ import {
   type Transfer,
 } from "../store.ts";
 import type { Connection } from "./connection.ts";
-import { ConnectionLost, nameRefusal, SftpRefusal, STATUS, unlessRefused } from "./faults.ts";
+import { againIfLost, nameRefusal, SftpRefusal, STATUS, unlessRefused } from "./faults.ts";
 import type { RemoteFiles } from "./files.ts";
 import { OPEN, type OpenFile } from "./open-file.ts";
+import { UnsyncedFolders } from "./unsynced-folders.ts";
 
 /** A photo is written to a temporary file, synced, and then linked to its name, as in a directory store. */
 export class SftpStore extends RemoteStore {
-  /** Folders that have gained a name since the last flush. */
-  private readonly unsynced = new Set<string>();
+  private readonly folders: UnsyncedFolders;
   /** Requests that the next flush must wait for. */
   private readonly unfinished = new Set<Promise<unknown>>();
 
@@ -33,37 +33,20 @@ export class SftpStore extends RemoteStore {
     options: StoreOptions,
   ) {
     super(label, options);
+    this.folders = new UnsyncedFolders(files);
   }
 
   override async put(key: string, content: Content, transfer: Transfer): Promise<PutResult> {
     const result = await super.put(key, content, transfer);
-    // Any of the folders above the photo may be new.
-    for (let folder = key; result !== "different" && folder !== "."; ) {
-      folder = posix.dirname(folder);
-      this.unsynced.add(folder);
-    }
+    if (result !== "different") this.folders.add(key);
     return result;
   }
 
   override async flush(transfer: Transfer): Promise<void> {
-    const folders = [...this.unsynced];
-    this.unsynced.clear();
-    // The marker shows that the disk was still mounted when the photos were written.
-    const sync = () =>
-      Promise.all([
-        this.checkMarker(transfer, 0),
-        ...folders.map((folder) => this.files.syncFolder(folder, transfer)),
-      ]);
-    if (folders.length > 0) {
-      const syncing = sync().catch((error) =>
-        error instanceof ConnectionLost ? sync() : Promise.reject(error),
-      );
-      this.finishByFlush(
-        syncing.catch((error) => {
-          for (const folder of folders) this.unsynced.add(folder);
-          throw error;
-        }),
-      );
+    if (!this.folders.isEmpty) {
+      this.finishByFlush(againIfLost(() => this.folders.sync(transfer)));
+      // The marker shows that the disk was still mounted when the photos were written.
+      this.finishByFlush(againIfLost(() => this.checkMarker(transfer, 0)));
     }
     await Promise.all(this.unfinished);
   }
@@ -114,13 +97,15 @@ export class SftpStore extends RemoteStore {
       });
     }
     return staging.withUpload("upload", transfer, async (temp) => {
+      // On a fast link a small photo takes only round trips, so the next one can be opened meanwhile.
+      if ((await this.connection.session(transfer)).uploads.isWideFor(content.size)) transfer.onSent?.();
       await this.upload(temp, content, transfer);
       return this.thenRemove(temp, transfer, await this.takeName(temp, key, content, transfer));
     });
   }
 
   protected async upload(key: string, content: Content, transfer: Transfer): Promise<void> {
-    await this.write(await this.openTemp(key, OPEN.createNew, transfer), content, 0, transfer);
+    await this.write(key, await this.openTemp(key, OPEN.createNew, transfer), content, 0, transfer);
   }
 
   protected async download(key: string, receiver: Receiver, transfer: Transfer): Promise<boolean> {
@@ -178,17 +163,34 @@ export class SftpStore extends RemoteStore {
   }
 
   /** Writes `content` from `from` on, syncs and closes, all without waiting for an answer in between. */
-  private write(file: OpenFile, content: Content, from: number, transfer: Transfer): Promise<void> {
+  private write(
+    key: string,
+    file: OpenFile,
+    content: Content,
+    from: number,
+    transfer: Transfer,
+  ): Promise<void> {
     return file.use(async () => {
       const { answers } = await file.write(content.chunks(from), from);
       // The window keeps the queue short, so what is still unanswered is about one round trip's worth.
       transfer.onSent?.();
       // A resumed part keeps the date of its last write until it has been read back: a sweep goes by that.
       const dating = from === 0 && file.setDate(content.mtimeMs);
-      const [size] = await Promise.all([file.size(), answers, dating, file.sync(), file.close()]);
-      if (size !== content.size)
-        throw corruptionFault(this.label, `kept ${size} of a file's ${content.size} bytes`);
+      const [size] = await Promise.all([
+        unlessRefused(file.size()),
+        answers,
+        dating,
+        file.sync(),
+        file.close(),
+      ]);
+      // Some servers know a file's size only once it is closed.
+      if (size !== content.size) await this.checkSize(key, content, transfer);
     });
+  }
+
+  private async checkSize(key: string, { size }: Content, transfer: Transfer): Promise<void> {
+    const kept = (await this.stat(key, transfer))?.size;
+    if (kept !== size) throw corruptionFault(this.label, `kept ${kept ?? 0} of the ${size} bytes of ${key}`);
   }
 
   /** False, with nothing sent, if the photo's name is taken already. */
@@ -205,15 +207,14 @@ export class SftpStore extends RemoteStore {
       const length = Math.min(found?.size ?? 0, content.size);
       const unused = [opening];
       const write = async (from: number) =>
-        this.write(await (unused.pop() ?? open()), content, from, transfer);
+        this.write(part, await (unused.pop() ?? open()), content, from, transfer);
       await completePart(
         { ...this.files.readable(part, content, transfer), write },
         length,
         content,
         transfer,
       );
-      if (length > 0)
-        await (await open()).use((file) => Promise.all([file.setDate(content.mtimeMs), file.sync()]));
+      if (length > 0 && content.mtimeMs !== undefined) await this.setDate(part, content.mtimeMs, transfer);
       return true;
     } finally {
       opening.then((file) => file.close()).catch(() => {});
@@ -223,21 +224,24 @@ export class SftpStore extends RemoteStore {
   /** Gives the finished file `temp` the name `key` too, or instead. False if that is taken. */
   private async takeName(temp: string, key: string, content: Content, transfer: Transfer): Promise<boolean> {
     const { files } = this;
-    const link = () => this.inFolderOf(key, transfer, () => files.link(temp, key, transfer)).then(() => true);
-    if (await unlessRefused(link())) return true;
+    this.folders.openAhead(key, transfer);
+    const link = () => Promise.all([files.link(temp, key, transfer), this.stat(key, transfer)]);
+    const [, linked] = (await unlessRefused(this.inFolderOf(key, transfer, link))) ?? [];
+    if (linked?.size === content.size) return true;
     if (await files.lstat(key, transfer)) return false;
     // There are no links here, or the name is at fault. A rename may replace, so writers must agree who takes it.
     const rename = async (staged: string) => {
       if (await files.lstat(key, transfer)) return false;
       try {
         await this.inFolderOf(key, transfer, () => files.rename(staged, key, transfer));
-        return true;
       } catch (error) {
         if (!(error instanceof SftpRefusal) || !(await files.lstat(staged, transfer))) throw error;
         if (await files.lstat(key, transfer)) return false;
         const isCertain = error.status === STATUS.badMessage || error.status === STATUS.noSuchFile;
         throw nameRefusal(error.message, error.status, isCertain);
       }
+      await this.checkSize(key, content, transfer);
+      return true;
     };
     return this.staging.stage(key, content, transfer, rename, (staged) =>
       files.rename(temp, staged, transfer),

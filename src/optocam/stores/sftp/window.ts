@@ -16,6 +16,11 @@ export class RequestWindow {
   private quickestMs = Number.POSITIVE_INFINITY;
   private readonly waiting: { bytes: number; start(): void }[] = [];
 
+  /** Whether the link has lately carried many times `bytes` in one round trip. */
+  isWideFor(bytes: number): boolean {
+    return this.size >= Math.max(8 * bytes, 2 * FIRST_BYTES);
+  }
+
   /** Waits for room, in turn. Gives the function to call once the request has been answered or has failed. */
   async reserve(bytes: number): Promise<() => void> {
     await new Promise<void>((start) => {
@@ -26,7 +31,7 @@ export class RequestWindow {
     return () => {
       const ms = performance.now() - sentAt;
       this.quickestMs = Math.min(this.quickestMs, ms);
-      const change = ms <= this.quickestMs + QUEUE_MS ? bytes : -bytes / 2;
+      const change = ms <= this.quickestMs + QUEUE_MS ? 2 * bytes : -bytes / 2;
       // An unused window proves nothing about the link.
       if (change < 0 || 2 * this.inFlight >= this.size || this.waiting.length > 0)
         this.size = Math.min(Math.max(this.size + change, SMALLEST_BYTES), LARGEST_BYTES);

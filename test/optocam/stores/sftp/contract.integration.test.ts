@@ -2,7 +2,7 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe } from "vitest";
 import { ServerGroup } from "../../../support/daemon.ts";
-import { type Sshd, startSshd } from "../../../support/ssh-server.ts";
+import { type Sshd, startRcloneSftp, startSshd } from "../../../support/ssh-server.ts";
 import type { Rig } from "../../rig.ts";
 import { newFolder, storeContract } from "../contract.ts";
 import { resumeContract, zeroSomeBytes } from "../resume-contract.ts";
@@ -32,4 +32,23 @@ describe.each([
       text ? writeFileSync(join(store, key), text) : rmSync(join(store, key)),
   });
   resumeContract({ prepare, damagePart: ({ store }, part) => zeroSomeBytes(join(store, part)) });
+});
+
+describe("rclone serve sftp", () => {
+  let server: Awaited<ReturnType<typeof startRcloneSftp>>;
+  beforeAll(async () => {
+    server = await startRcloneSftp(serverGroup);
+  });
+
+  storeContract({
+    warnings: ["cannot sync"],
+    prepare(rig) {
+      const folder = newFolder();
+      rig.store = join(server.root, folder);
+      rig.write(".ssh/known_hosts", server.knownHost);
+      Object.assign(rig.env, server.env(folder));
+    },
+    tamper: ({ store }, key, text) =>
+      text ? writeFileSync(join(store, key), text) : rmSync(join(store, key)),
+  });
 });

@@ -1,12 +1,14 @@
 // Debian's OpenSSH behind a poor link, and with settings that are wrong.
-import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
+import { afterAll, beforeAll, expect, it, onTestFinished, vi } from "vitest";
+import { OpenFile } from "../../../../src/optocam/stores/sftp/open-file.ts";
+import { contentOf } from "../../../../src/optocam/stores/store.ts";
 import { ServerGroup, sparePort } from "../../../support/daemon.ts";
 import { type Link, startRelay } from "../../../support/relay.ts";
 import { SSH_LOGIN, type Sshd, startSshd } from "../../../support/ssh-server.ts";
 import { contents, jpeg, Rig } from "../../rig.ts";
-import { newFolder } from "../contract.ts";
+import { newFolder, storeOf, transfer } from "../contract.ts";
 
 const serverGroup = new ServerGroup();
 let sshd: Sshd;
@@ -150,6 +152,30 @@ it("has doctor warn of a server that neither syncs nor keeps dates", async () =>
   expect(stdout).toMatch(/keeps no dates.*cannot sync/s);
   rig.photos(2);
   expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 2 });
+});
+
+it("syncs every folder above a photo before a flush returns, though the link breaks first", async () => {
+  const { rig, relay } = await linked({});
+  const store = await storeOf(rig);
+  await store.put("cam/trip/a.jpg", contentOf(jpeg()), transfer);
+  const sync = vi.spyOn(OpenFile.prototype, "sync");
+  onTestFinished(() => sync.mockRestore());
+  relay.cut();
+  await store.flush(transfer);
+  expect(sync.mock.settledResults.filter(({ value }) => value === true)).toHaveLength(3);
+});
+
+it("does not write its code cache again at each sync that loads ssh2", async () => {
+  const rig = await rigAt();
+  rig.env.XDG_CACHE_HOME = rig.path("cache");
+  const dates = async (name: string) => {
+    rig.photo(name);
+    await rig.optocam("sync");
+    const files = readdirSync(rig.path("cache"), { recursive: true, encoding: "utf8" });
+    return files.map((file) => statSync(rig.path("cache", file)).mtimeMs);
+  };
+  await dates("a.jpg");
+  expect(await dates("b.jpg")).toEqual(await dates("c.jpg"));
 });
 
 it("ends as unreachable when nothing listens", async () => {
