@@ -8,6 +8,7 @@ import { monitorSuite } from "./dspi-monitor.ts";
 import { dspiWideSuite } from "./dspi-wide.ts";
 import { Bench, type Row } from "./harness.ts";
 import { optocamSuite } from "./optocam.ts";
+import { boundedSuite } from "./optocam-bounded.ts";
 import { poorLinkSuite } from "./optocam-poor-link.ts";
 import { remoteSuite } from "./optocam-remote.ts";
 import { sftpSuite } from "./optocam-sftp.ts";
@@ -26,6 +27,7 @@ const all = Object.entries({
   ...sftpSuite,
   ...poorLinkSuite,
   ...upkeepSuite,
+  ...boundedSuite,
 });
 const chosen = all.filter(([name]) => words.length === 0 || words.some((word) => name.includes(word)));
 if (chosen.length === 0)

@@ -25,6 +25,7 @@ const LAYERS = [
     "optocam/index.ts optocam/library/",
     "optocam/maintenance/",
     "optocam/worker/",
+    "optocam/manifest/",
     "optocam/queue/ optocam/sources/",
     "optocam/photos/ optocam/stores/",
     "optocam/local/ optocam/ssh/",

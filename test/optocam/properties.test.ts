@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { progressLine } from "../../src/optocam/commands/shared/progress.ts";
+import { CardListing } from "../../src/optocam/maintenance/prune/card.ts";
 import { beyondNewest } from "../../src/optocam/maintenance/prune/choose.ts";
-import type { Photo } from "../../src/optocam/photos/scan.ts";
 import { missingMount, parseMounts } from "../../src/optocam/stores/directory/mounts.ts";
 import { candidateKeys } from "../../src/optocam/stores/place.ts";
 import { Lanes } from "../../src/optocam/worker/transfer/lanes.ts";
@@ -32,7 +32,8 @@ it("prune spares at least --keep photos, and the camera's highest number", () =>
         mtimeMs,
         relative: `${isOurs ? "Optocamzero" : "IMG"}_${n}.jpg`,
       }));
-      const going = beyondNewest(photos as Photo[], keep).map(({ relative }) => relative);
+      const card = new CardListing("/photos", photos);
+      const going = [...beyondNewest(card, card.all(), keep)].map((at) => card.relative(at));
       expect(photos.length - new Set(going).size).toBeGreaterThanOrEqual(Math.min(keep, photos.length));
       expect(going).not.toContain(
         `Optocamzero_${Math.max(...taken.map(({ n, isOurs }) => (isOurs ? n : -1)))}.jpg`,

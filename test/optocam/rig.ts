@@ -19,11 +19,12 @@ export const jpeg = (size = 2000) =>
 
 export const sha256 = (bytes: Buffer) => createHash("sha256").update(bytes).digest("hex");
 
-/** Each file below `folder`, hidden ones too, with the hash of its content. */
+/** Each file below `folder`, hidden ones too but not the manifest, with the hash of its content. */
 export function contents(folder: string): Record<string, string> {
   const files = existsSync(folder) ? readdirSync(folder, { recursive: true, withFileTypes: true }) : [];
   const paths = files.filter((file) => file.isFile()).map((file) => join(file.parentPath, file.name));
-  return Object.fromEntries(paths.map((path) => [relative(folder, path), sha256(readFileSync(path))]));
+  const kept = paths.filter((path) => !/[._]optocam-manifest\//.test(relative(folder, path)));
+  return Object.fromEntries(kept.map((path) => [relative(folder, path), sha256(readFileSync(path))]));
 }
 
 /** A real redis-server on a socket of its own. */

@@ -7,17 +7,18 @@ import { unlessStopped } from "../../cli/signals.ts";
 import { Failure } from "../../core/failure.ts";
 import { printable } from "../../core/text.ts";
 import { download, explainSaveError } from "../maintenance/download.ts";
-import { pickPhotoToFetch } from "../maintenance/find-image.ts";
+import { fetchSettings } from "../maintenance/find-image.ts";
+import { findStored } from "../maintenance/find-stored.ts";
 import { hashPhoto } from "../photos/reading.ts";
 import { photoAt } from "../photos/scan.ts";
 import type { StoredPhoto } from "../queue/stored-photos.ts";
 import { ranSupervised } from "../stores/directory/supervisor.ts";
-import { type FleetOptions, openFleet, withFleet } from "./shared/cameras.ts";
+import { withFleet } from "./shared/cameras.ts";
 import { isoTime, size } from "./shared/format.ts";
 import { withCache, withStore } from "./shared/options.ts";
+import { openSources, type SourceOptions } from "./shared/photo-sources.ts";
 
-interface Options extends FleetOptions {
-  to?: string;
+interface Options extends SourceOptions {
   output?: string;
   cacheTtl?: number;
   cacheSize: number;
@@ -49,8 +50,8 @@ async function get(text: string, options: Options, io: Output): Promise<void> {
       hint: "Give --output a file.",
     });
   }
-  const { cameras } = await openFleet(options, io);
-  const { queue, image, cacheMs, lastStore } = await pickPhotoToFetch(cameras, text, options);
+  const { queue, photo: image } = await findStored(await openSources(options, io), text);
+  const { cacheMs, lastStore } = await fetchSettings(queue, image, options.cacheTtl);
   const target = output === "-" ? undefined : await targetOf(image, output);
   const scratch = explainSaveError(() => mkdtempSync(join(target ? dirname(target) : tmpdir(), ".optocam-")));
   process.once("exit", () => rmSync(scratch, { recursive: true, force: true }));

@@ -1,16 +1,20 @@
 import { withSmallHeap } from "../../cli/heap.ts";
+import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { unlessStopped } from "../../cli/signals.ts";
 import { duration, wholeNumber } from "../../cli/values.ts";
-import { Failure } from "../../core/failure.ts";
-import { plural, printable } from "../../core/text.ts";
+import { Failure, OUTCOMES } from "../../core/failure.ts";
+import { jsonLine, plural, printable } from "../../core/text.ts";
+import { CardListing } from "../maintenance/prune/card.ts";
 import { choosePhotos } from "../maintenance/prune/choose.ts";
 import { deleteStored } from "../maintenance/prune/delete.ts";
 import { putAllBack } from "../maintenance/prune/set-aside.ts";
 import { checkStoreIsElsewhere } from "../maintenance/prune/store-location.ts";
-import { type Photo, scan } from "../photos/scan.ts";
+import { isStoreError, ManifestKeeper } from "../manifest/keeper.ts";
+import { inPages, type Photo, scan } from "../photos/scan.ts";
 import { serverOf } from "../queue/server-info.ts";
 import { ranSupervised } from "../stores/directory/supervisor.ts";
+import { StallGuard } from "../stores/stall.ts";
 import { size } from "./shared/format.ts";
 import { type LocalCameraOptions, openLocalCamera, withLocalCamera } from "./shared/local-camera.ts";
 import { byteSize } from "./shared/options.ts";
@@ -21,6 +25,99 @@ interface Options extends LocalCameraOptions {
   minFree?: number;
   sameDisk?: boolean;
   yes?: boolean;
+}
+
+/** The result's JSON, with a list of paths that may be too long to hold in memory. */
+async function printJson(
+  io: Output,
+  paths: Iterable<string>,
+  fields: object,
+  failure?: Failure,
+): Promise<void> {
+  let start = '{"paths":[';
+  for (const page of inPages(paths, 500)) {
+    io.stdout.write(start + jsonLine(page).slice(1, -1));
+    start = ",";
+    await io.stdout.drained();
+  }
+  if (failure) process.exitCode = OUTCOMES[failure.outcome].exit;
+  const rest = failure?.with(fields) ?? { outcome: "ok", ...fields };
+  io.line(`${start === "," ? "" : start}],${jsonLine(rest).slice(1)}`);
+}
+
+async function prune(given: string | undefined, options: Options, io: Output): Promise<void> {
+  const { yes = false } = options;
+  const { folder, filter, store, queue, camera } = await openLocalCamera(given, options, io, "read");
+  checkStoreIsElsewhere(folder, store, options.sameDisk ?? false);
+  const policy = { keep: options.keep, olderThanMs: options.olderThan, minFreeBytes: options.minFree };
+  const { now } = await serverOf(queue);
+  const onProblem = (path: string, reason: string) => io.warn(`${path}: skipped: ${reason}`);
+  const card = new CardListing(
+    folder,
+    scan(folder, { filter, onProblem, onFolder: yes ? putAllBack : undefined }),
+  );
+  const choice = await choosePhotos(queue, card, policy, now);
+  const { pictures, sidecars, unstored } = choice;
+  const deletable = pictures.length + sidecars.length;
+
+  const isDeleted = new Uint8Array(card.count);
+  const refused: { path: string; reason: string }[] = [];
+  let deleted = 0;
+  let bytes = yes ? 0 : choice.bytes;
+  let failure: Failure | undefined;
+  if (yes) {
+    const show = await io.progress("Comparing");
+    const report = (at: number, { path, size }: Photo, reason?: string) => {
+      if (reason !== undefined) return void refused.push({ path, reason });
+      isDeleted[at] = 1;
+      bytes += size;
+      show(`Comparing and deleting: ${++deleted}/${deletable}`);
+    };
+    await unlessStopped("Pruning was stopped.", async (stop) => {
+      await deleteStored(queue, store, card, choice, report, stop);
+      const guard = new StallGuard(store.label);
+      await new ManifestKeeper({ queue, store, guard, camera, photoFolder: folder })
+        .update(stop)
+        .catch((error) => {
+          if (!isStoreError(error)) throw error;
+          io.note(`Redis keeps its records until the manifest can be written. ${error.message}`);
+        });
+    }).catch((error) => {
+      io.note(`Deleted ${plural(deleted, "photo")} (${size(bytes)}) so far.`);
+      failure = Failure.from(error);
+      if (!io.options.json) throw failure;
+    });
+  }
+  if (refused.length > 0) {
+    const message = `${plural(refused.length, "photo")} could not be deleted safely.`;
+    failure ??= new Failure("failed", message, { hint: "Run: optocam verify --repair" });
+  }
+
+  function* paths() {
+    for (const chosen of [pictures, sidecars])
+      for (const at of chosen) if (!yes || isDeleted[at]) yield card.path(at);
+  }
+  if (io.options.json) {
+    const counts = { deleted, kept: card.count - deleted, dry_run: !yes, deletable, not_stored: unstored };
+    return printJson(io, paths(), { ...counts, bytes, refused }, failure);
+  }
+  for (const page of yes || io.options.quiet ? [] : inPages(paths(), 500)) {
+    io.line(page.map(printable).join("\n"));
+    await io.stdout.drained();
+  }
+  const listed = yes ? deleted : deletable;
+  const render = () =>
+    [
+      ...refused.map(({ path, reason }) => `Kept ${path}: ${reason}`),
+      `${yes ? "Deleted" : "Would delete"} ${plural(listed, "photo")} (${size(bytes)}), keeping ${card.count - listed}.`,
+      ...(unstored > 0
+        ? [`${plural(unstored, "photo is", "photos are")} not known to be stored. Run: optocam sync`]
+        : []),
+      ...(!yes && listed > 0 ? ["Add --yes to go ahead."] : []),
+    ]
+      .map(printable)
+      .join("\n");
+  return failure ? io.fail(failure, { render }) : io.result({}, render);
 }
 
 export const define: Define = (command, io) => {
@@ -41,67 +138,6 @@ export const define: Define = (command, io) => {
     .example("optocam prune --keep 100", "List what could go")
     .example("optocam prune --older-than 30d --min-free 2G --yes --quiet", "From cron: keep 2 GB free")
     .action(async (given: string | undefined, options: Options) => {
-      if (await ranSupervised(options.to)) return;
-      const { folder, filter, store, queue } = await openLocalCamera(given, options, io, "read");
-      checkStoreIsElsewhere(folder, store, options.sameDisk ?? false);
-      const policy = { keep: options.keep, olderThanMs: options.olderThan, minFreeBytes: options.minFree };
-      const { now } = await serverOf(queue);
-      const { total, chosen, unstored } = await withSmallHeap(async () => {
-        const photos = [
-          ...scan(folder, {
-            filter,
-            onProblem: (path, reason) => io.warn(`${path}: skipped: ${reason}`),
-            onFolder: options.yes ? putAllBack : undefined,
-          }),
-        ];
-        return { total: photos.length, ...(await choosePhotos(queue, folder, photos, policy, now)) };
-      });
-      const deleted: Photo[] = [];
-      const refused: { path: string; reason: string }[] = [];
-      const listed = options.yes ? deleted : chosen.map(({ photo }) => photo);
-      const bytes = () => listed.reduce((sum, photo) => sum + photo.size, 0);
-      const fields = () => ({
-        ...{ deleted: deleted.length, kept: total - deleted.length, dry_run: !options.yes },
-        ...{
-          deletable: chosen.length,
-          not_stored: unstored,
-          bytes: bytes(),
-          paths: listed.map(({ path }) => path),
-          refused,
-        },
-      });
-      if (options.yes) {
-        const show = await io.progress("Comparing");
-        const report = (photo: Photo, reason?: string) => {
-          if (reason === undefined) deleted.push(photo);
-          else refused.push({ path: photo.path, reason });
-          show(`Comparing and deleting: ${deleted.length}/${chosen.length}`);
-        };
-        await unlessStopped("Pruning was stopped.", (stop) =>
-          withSmallHeap(() => deleteStored(queue, store, chosen, report, stop)),
-        ).catch((error) => {
-          io.note(`Deleted ${plural(deleted.length, "photo")} (${size(bytes())}) so far.`);
-          throw Failure.from(error).with(fields());
-        });
-      }
-      const render = () =>
-        [
-          ...(options.yes
-            ? refused.map(({ path, reason }) => `Kept ${path}: ${reason}`)
-            : listed.map(({ path }) => path)),
-          `${options.yes ? "Deleted" : "Would delete"} ${plural(listed.length, "photo")} (${size(bytes())}), keeping ${total - listed.length}.`,
-          ...(unstored > 0
-            ? [`${plural(unstored, "photo is", "photos are")} not known to be stored. Run: optocam sync`]
-            : []),
-          ...(!options.yes && listed.length > 0 ? ["Add --yes to go ahead."] : []),
-        ]
-          .map(printable)
-          .join("\n");
-      if (refused.length === 0) return io.result(fields(), render);
-      const message = `${plural(refused.length, "photo")} could not be deleted safely.`;
-      return io.fail(
-        new Failure("failed", message, { fields: fields(), hint: "Run: optocam verify --repair" }),
-        { render },
-      );
+      if (!(await ranSupervised(options.to))) await withSmallHeap(() => prune(given, options, io));
     });
 };

@@ -6,10 +6,10 @@ import { type CacheSettings, cachePhoto, readCached } from "../queue/cache.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
 import type { Queue } from "../queue/script.ts";
 import { inOtherStores, type StoredPhoto } from "../queue/stored-photos.ts";
-import { openStore } from "../stores/open.ts";
 import { candidateKeys } from "../stores/place.ts";
 import { StallGuard } from "../stores/stall.ts";
 import type { Store } from "../stores/store.ts";
+import { openForReading } from "./photo-sources.ts";
 
 export function explainSaveError<T>(step: () => T): T {
   try {
@@ -30,7 +30,12 @@ async function fromCache(queue: Queue, image: StoredPhoto, path: string): Promis
 }
 
 /** Writes the image to `path`, from its key or from a good copy that a repair put beside it. */
-async function fromStore(queue: Queue, store: Store, image: StoredPhoto, path: string): Promise<void> {
+async function fromStore(
+  queue: Queue | undefined,
+  store: Store,
+  image: StoredPhoto,
+  path: string,
+): Promise<void> {
   const guard = new StallGuard(store.label);
   let isCorrupt = false;
   for (const key of candidateKeys(image.key, image.sha256)) {
@@ -44,7 +49,7 @@ async function fromStore(queue: Queue, store: Store, image: StoredPhoto, path: s
     isCorrupt ||= isThere;
     if (!isThere && key !== image.key) break;
   }
-  const earlierStore = !isCorrupt && (await inOtherStores(queue, [image])).get(image);
+  const earlierStore = !isCorrupt && queue && (await inOtherStores(queue, [image])).get(image);
   if (earlierStore) {
     const message = `${image.key} is not in ${store.label}. It was sent only to the camera's earlier store, which was at ${earlierStore}.`;
     throw new Failure("failed", message, {
@@ -65,17 +70,25 @@ export interface DownloadOptions {
   onNote(text: string): void;
 }
 
-/** Writes the image to `path`, from the cache or else from the store, which refills the cache. Gives which. */
-export async function download(queue: Queue, image: StoredPhoto, path: string, options: DownloadOptions) {
+/**
+ * Writes the image to `path`, from the cache or else from the store, which refills the cache. Gives which.
+ * `queue` is unset if only a manifest has the photo's record.
+ */
+export async function download(
+  queue: Queue | undefined,
+  image: StoredPhoto,
+  path: string,
+  options: DownloadOptions,
+) {
   const { to, lastStore, cache } = options;
-  if (await fromCache(queue, image, path)) return "cache";
+  if (queue && (await fromCache(queue, image, path))) return "cache";
   if (!to) {
     const hint = `Give --to the store${lastStore ? ` (the camera's is ${lastStore})` : ""}, or ask the camera with 'optocam refresh'.`;
     throw new Failure("invalid", `${image.id} is not in the cache, and no store was named.`, { hint });
   }
   const camera = image.key.split("/")[0] ?? "";
-  await fromStore(queue, await openStore(to, { camera, writer: "get", access: "read" }), image, path);
-  if (cache.ttlMs > 0) {
+  await fromStore(queue, await openForReading(to, camera), image, path);
+  if (queue && cache.ttlMs > 0) {
     const copy = { imageId: image.id, sha256: image.sha256, size: image.size, ...cache };
     await cachePhoto(queue, copy, createReadStream(path, { highWaterMark: 128 * 1024 })).catch((error) => {
       if (!(error instanceof RedisFault)) throw error;

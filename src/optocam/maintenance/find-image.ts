@@ -7,6 +7,8 @@ import type { CameraQueue } from "../queue/fleet.ts";
 import { findByKey, type StoredPhoto } from "../queue/stored-photos.ts";
 import { forEachCamera, labelOf } from "./cameras.ts";
 
+export class NotFound extends Failure {}
+
 /** The IDs that a person may mean: the ID itself, a path below the folder, a key in the store, or a file. */
 export function possibleImageIds(queue: CameraQueue, text: string): string[] {
   if (!queue.camera) return [text];
@@ -36,7 +38,7 @@ export async function pickImage<T>(
     return [];
   });
   const [match, ...others] = matches.flat();
-  if (!match) throw new Failure("invalid", `No ${what} is called ${text}.`, { hint: `See: ${see}` });
+  if (!match) throw new NotFound("invalid", `No ${what} is called ${text}.`, { hint: `See: ${see}` });
   if (others.length === 0) return match;
   throw new Failure("invalid", `${others.length + 1} cameras have a ${what} called ${text}.`, {
     hint: `Add --camera with one of: ${[match, ...others]
@@ -73,23 +75,19 @@ export async function pickPhoto(cameras: CameraQueue[], text: string, to?: strin
   return { queue, photo, owners: [{ queue, photo }], byKey: false };
 }
 
-/** A stored photo, and how long to cache it: as asked, or else as its camera's worker does. */
-export async function pickPhotoToFetch(
-  cameras: CameraQueue[],
-  text: string,
-  options: { cacheTtl?: number; to?: string },
-) {
-  const { queue, photo: image } = await pickPhoto(cameras, text, options.to);
+/** How long to cache a photo: as asked, or else as its camera's worker does. */
+export async function fetchSettings(queue: CameraQueue | undefined, image: StoredPhoto, cacheTtl?: number) {
   if (image.forgotten) {
     throw new Failure("invalid", `${image.key} was forgotten.`, {
       hint: "If the camera still has it, run there: optocam enqueue --again FILE",
     });
   }
-  const defaults = await workerDefaults(queue, {});
-  return {
-    queue,
-    image,
-    cacheMs: Math.round(options.cacheTtl ?? defaults.cacheMs),
-    lastStore: defaults.store,
-  };
+  const defaults = queue && (await workerDefaults(queue, {}));
+  return { cacheMs: Math.round(cacheTtl ?? defaults?.cacheMs ?? 0), lastStore: defaults?.store };
+}
+
+/** A photo that Redis has a record of. */
+export async function pickPhotoToFetch(cameras: CameraQueue[], text: string, options: { cacheTtl?: number }) {
+  const { queue, photo: image } = await pickPhoto(cameras, text);
+  return { queue, image, ...(await fetchSettings(queue, image, options.cacheTtl)) };
 }

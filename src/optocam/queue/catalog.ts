@@ -96,7 +96,10 @@ export async function keysOfFiles(queue: Queue, files: { path: string; fingerpri
 }
 
 export async function forgetFiles(queue: Queue, paths: string[]): Promise<void> {
-  if (paths.length > 0) await queue.redis.call("HDEL", keyOf(queue, "files"), ...paths);
+  if (paths.length === 0) return;
+  await queue.redis.call("HDEL", keyOf(queue, "files"), ...paths);
+  // Their records may now leave Redis, so the next look for such records comes sooner.
+  await queue.redis.call("HINCRBY", keyOf(queue, "manifest"), "trim_at", -paths.length);
 }
 
 /** The cache time that the camera's worker last ran with, and the name of its store. */

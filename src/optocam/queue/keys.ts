@@ -25,6 +25,8 @@ export const KEY_NAMES = [
   "objects",
   "pages",
   "pause",
+  "manifest",
+  "unwritten",
   "dead",
   "excluded",
   "unsent",
@@ -41,7 +43,7 @@ export const KEY_NAMES = [
 ] as const;
 export type KeyName = (typeof KEY_NAMES)[number];
 
-export const PER_STORE: KeyName[] = ["files", "objects", "pages", "pause"];
+export const PER_STORE: KeyName[] = ["files", "objects", "pages", "pause", "manifest", "unwritten"];
 
 /** Keys that have another name in Redis than in the code. */
 const STORED_NAMES: Partial<Record<KeyName, string>> = { excluded: "shunned", scratch: "trial" };

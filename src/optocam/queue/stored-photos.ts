@@ -22,7 +22,7 @@ const storeList = script<object, { id: string; label: string }[]>(listStoresLua)
 const objectCount = (queue: CameraQueue) => queue.redis.call<number>("HLEN", keyOf(queue, "objects"));
 
 /** The camera's records at each store that it has used, the latest first. */
-const atEachStore = async (queue: CameraQueue) =>
+export const atEachStore = async (queue: CameraQueue) =>
   list(await storeList(queue, {})).map(({ id, label }) => ({ ...queue, storeId: id, label }));
 
 /** The ID that a scan gives the photo under `key`, which may end in digits of its hash. */
@@ -78,7 +78,7 @@ export async function* storedPhotos(queue: CameraQueue): AsyncGenerator<StoredPh
 }
 
 /** Those of the photos that are on record at one store. */
-async function recordedAt(store: CameraQueue, photos: StoredPhoto[]): Promise<Set<StoredPhoto>> {
+export async function recordedAt(store: CameraQueue, photos: StoredPhoto[]): Promise<Set<StoredPhoto>> {
   const keys = photos.map((photo) => possibleKeys(store, photo));
   const found = await findObjects(store, [...new Set(keys.flat())]);
   return new Set(

@@ -23,16 +23,15 @@ export type LocalCameraOptions = RedisOptions & StoreFlags;
 export const withLocalCamera = (command: ToolCommand) =>
   withRedis(withCameraName(withStore(withFolder(command))));
 
-export async function openLocalCamera(
+/** This camera's folder and store, without Redis. */
+export async function openCameraStore(
   given: string | undefined,
   options: LocalCameraOptions,
-  io: Output,
   access: "read" | "write",
 ) {
   const to = storeOf(options);
   const folder = resolveFolder(folderOf(given));
   const camera = await thisCamera(options.camera);
-  const base = await openQueue(options, io);
   const store = await openStore(to, {
     camera: camera.name,
     writer: newWriter(camera),
@@ -40,9 +39,20 @@ export async function openLocalCamera(
     folder,
     isGone: (name) => isGone(camera, name),
   });
-  const queue = {
-    ...(await (access === "write" ? registerCamera : findQueue)(base, camera)),
-    storeId: store.id,
-  };
-  return { folder, filter: await loadFilter(options), camera, store, queue };
+  return { folder, filter: await loadFilter(options), camera, store };
+}
+
+export async function openLocalCamera(
+  given: string | undefined,
+  options: LocalCameraOptions,
+  io: Output,
+  access: "read" | "write",
+) {
+  // Bad usage is reported before Redis is started, and no store is set up without Redis.
+  storeOf(options);
+  resolveFolder(folderOf(given));
+  const base = await openQueue(options, io);
+  const local = await openCameraStore(given, options, access);
+  const queue = await (access === "write" ? registerCamera : findQueue)(base, local.camera);
+  return { ...local, queue: { ...queue, storeId: local.store.id } };
 }

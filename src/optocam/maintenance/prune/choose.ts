@@ -1,8 +1,10 @@
+import { crc32 } from "node:zlib";
 import { freeBytes } from "../../local/state.ts";
 import { isSidecarName } from "../../photos/file-types.ts";
-import { inPages, type Photo } from "../../photos/scan.ts";
+import { inPages } from "../../photos/scan.ts";
 import { findObjects, keysOfFiles } from "../../queue/catalog.ts";
 import type { Queue } from "../../queue/script.ts";
+import type { CardListing } from "./card.ts";
 
 export interface PrunePolicy {
   keep: number;
@@ -10,81 +12,92 @@ export interface PrunePolicy {
   minFreeBytes: number | undefined;
 }
 
-export interface Candidate {
-  photo: Photo;
-  key: string;
-  /** For a sidecar: the photos that it describes. It stays for as long as one of them does. */
-  describes?: Photo[] | undefined;
+/** Photos are numbers in a `CardListing`, the oldest first. */
+export interface Choice {
+  pictures: Uint32Array;
+  sidecars: Uint32Array;
+  bytes: number;
+  /** How many the policy lets go that are not known to be stored. */
+  unstored: number;
 }
-
-const numberOf = ({ relative }: Photo) =>
-  Number(/^Optocamzero_(\d+)\.jpg$/i.exec(relative)?.[1] ?? Number.NaN);
 
 /** All but the newest `keep`, oldest first. The camera has no clock, so its own numbers outrank dates. */
-export function beyondNewest(photos: Photo[], keep: number): Photo[] {
-  const numbered = photos
-    .map((photo) => ({ photo, number: numberOf(photo) }))
-    .filter(({ number }) => !Number.isNaN(number))
-    .sort((a, b) => a.number - b.number)
-    .map(({ photo }) => photo);
+export function beyondNewest(card: CardListing, photos: Uint32Array, keep: number): Uint32Array {
+  const numbers = new Float64Array(card.count).map((_, at) =>
+    Number(/^Optocamzero_(\d+)\.jpg$/i.exec(card.relative(at))?.[1] ?? -1),
+  );
+  const numberOf = (at: number) => numbers[at] ?? -1;
+  const numbered = photos.filter((at) => numberOf(at) >= 0).sort((a, b) => numberOf(a) - numberOf(b));
   const byName = new Intl.Collator("en", { numeric: true }).compare;
   let next = 0;
-  const oldestFirst = photos
-    .toSorted((a, b) => a.mtimeMs - b.mtimeMs || byName(a.relative, b.relative))
-    .map((photo) => (Number.isNaN(numberOf(photo)) ? photo : (numbered[next++] ?? photo)));
+  const oldestFirst =
+    numbered.length === photos.length
+      ? numbered
+      : photos
+          .toSorted((a, b) => card.date(a) - card.date(b) || byName(card.relative(a), card.relative(b)))
+          .map((at) => (numberOf(at) < 0 ? at : (numbered[next++] ?? at)));
   // The camera goes on from the highest number on its card.
   const highest = keep > 0 ? numbered.at(-1) : undefined;
-  return oldestFirst.slice(0, Math.max(0, photos.length - keep)).filter((photo) => photo !== highest);
+  return oldestFirst.subarray(0, Math.max(0, photos.length - keep)).filter((at) => at !== highest);
 }
 
-/** `a.xmp` and `A.cr2.xmp` both belong to `a.cr2`. */
-const stemOf = ({ relative }: Photo) => relative.replace(/\.[^/]*$/, "").toLowerCase();
+/**
+ * `a.xmp` and `A.cr2.xmp` both belong to `a.cr2`. A checksum takes far less memory than the name, and at worst a
+ * sidecar also waits for a photo that is not its own.
+ */
+export const stemOf = (relative: string) => crc32(relative.replace(/\.[^/]*$/, "").toLowerCase()) | 0;
 
-const isSidecar = ({ relative }: Photo) => isSidecarName(relative);
-
-/** The photos that the policy lets go and that the index says are stored, oldest first. */
+/** The photos that the policy lets go and that the index says are stored. */
 export async function choosePhotos(
   queue: Queue,
-  folder: string,
-  photos: Photo[],
+  card: CardListing,
   policy: PrunePolicy,
   redisNow: number,
-) {
-  let wantedBytes =
-    policy.minFreeBytes === undefined ? Number.POSITIVE_INFINITY : policy.minFreeBytes - freeBytes(folder);
-  const chosen: Candidate[] = [];
-  let unstored = 0;
-  const pictures = photos.filter((photo) => !isSidecar(photo));
-  for (const page of inPages(beyondNewest(pictures, policy.keep), 500)) await consider(page);
+): Promise<Choice> {
+  const { keep, minFreeBytes, olderThanMs } = policy;
+  const wantedBytes =
+    minFreeBytes === undefined ? Number.POSITIVE_INFINITY : minFreeBytes - freeBytes(card.folder);
+  const isChosen = new Uint8Array(card.count);
+  let [bytes, unstored] = [0, 0];
 
-  const sidecars = photos.filter(isSidecar);
-  const described = new Map(sidecars.map((sidecar): [string, Photo[]] => [stemOf(sidecar), []]));
-  if (sidecars.length > 0) for (const picture of pictures) described.get(stemOf(picture))?.push(picture);
-  const going = new Set(chosen.map(({ photo }) => photo));
-  const freed = sidecars.filter((sidecar) =>
-    described.get(stemOf(sidecar))?.every((photo) => going.has(photo)),
-  );
-  for (const page of inPages(freed, 500)) await consider(page, (sidecar) => described.get(stemOf(sidecar)));
-  return { chosen, unstored };
-
-  async function consider(page: Photo[], describedBy?: (sidecar: Photo) => Photo[] | undefined) {
-    const keys = await keysOfFiles(queue, page);
-    const stored = await findObjects(
-      queue,
-      keys.filter((key) => key !== undefined),
-    );
-    for (const [at, photo] of page.entries()) {
-      const object = stored.get(keys[at] ?? "");
-      // The card has the only copy of a forgotten photo.
-      if (object?.forgotten) continue;
-      if (!object) unstored++;
-      else if (
-        (wantedBytes > 0 || describedBy?.(photo)?.length) &&
-        (!policy.olderThanMs || redisNow - object.stored_at >= policy.olderThanMs)
-      ) {
-        chosen.push({ photo, key: object.id, describes: describedBy?.(photo) });
-        wantedBytes -= photo.size;
+  async function choose(candidates: Uint32Array, followsItsPhoto = (_at: number) => false) {
+    for (const page of inPages(candidates, 500)) {
+      const found = card.photos(page);
+      const keys = await keysOfFiles(
+        queue,
+        found.map(({ photo }) => photo),
+      );
+      const stored = await findObjects(
+        queue,
+        keys.filter((key) => key !== undefined),
+      );
+      for (const [index, { at, photo }] of found.entries()) {
+        const object = stored.get(keys[index] ?? "");
+        // The card has the only copy of a forgotten photo.
+        if (object?.forgotten) continue;
+        if (!object) unstored++;
+        else if (
+          (bytes < wantedBytes || followsItsPhoto(at)) &&
+          (!olderThanMs || redisNow - object.stored_at >= olderThanMs)
+        ) {
+          isChosen[at] = 1;
+          bytes += photo.size;
+        }
       }
     }
+    return candidates.filter((at) => isChosen[at] === 1);
   }
+
+  const allSidecars = card.all().filter((at) => isSidecarName(card.relative(at)));
+  const allPictures = card.all().filter((at) => !isSidecarName(card.relative(at)));
+  const pictures = await choose(beyondNewest(card, allPictures, keep));
+
+  // For each stem: whether every picture that has it is going.
+  const isGoing = new Map<number, boolean>();
+  const stemAt = (at: number) => stemOf(card.relative(at));
+  for (const at of allSidecars.length > 0 ? allPictures : [])
+    isGoing.set(stemAt(at), isChosen[at] === 1 && isGoing.get(stemAt(at)) !== false);
+  const freed = allSidecars.filter((at) => isGoing.get(stemAt(at)) !== false);
+  const sidecars = await choose(freed, (at) => isGoing.has(stemAt(at)));
+  return { pictures, sidecars, bytes, unstored };
 }

@@ -1,5 +1,5 @@
 // The only code that deletes from the photo folder. A photo is renamed first, since that can be undone.
-import { lstatSync, readdirSync, renameSync, unlinkSync } from "node:fs";
+import { lstatSync, opendirSync, renameSync, unlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { errorCode, unless } from "../../../core/errno.ts";
 import { FileChanged } from "../../photos/reading.ts";
@@ -19,7 +19,15 @@ function putBack(aside: string): void {
 
 /** Puts back what a prune that was killed had set aside in `folder`. */
 export function putAllBack(folder: string): void {
-  for (const name of readdirSync(folder)) if (name.startsWith(ASIDE)) putBack(join(folder, name));
+  const names: string[] = [];
+  const listing = opendirSync(folder);
+  try {
+    for (let entry = listing.readSync(); entry; entry = listing.readSync())
+      if (entry.name.startsWith(ASIDE)) names.push(entry.name);
+  } finally {
+    listing.closeSync();
+  }
+  for (const name of names) putBack(join(folder, name));
 }
 
 const setAside = new Set<string>();

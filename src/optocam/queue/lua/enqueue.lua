@@ -7,6 +7,7 @@
 -- Result: an EnqueueResult for each entry
 local entries = require('entries')
 local epoch = require('epoch')
+local nextVersion = require('next-version')
 local queued = require('queued')
 local stream = require('stream')
 
@@ -28,7 +29,7 @@ local function enqueue(fields, fileRecord, excludedFingerprint)
   if isQueued(fields) then return 'already-queued' end
   if room <= 0 then return 'full' end
   room = room - 1
-  fields.version = tostring(call('HINCRBY', K.versions, fields.image_id, 1))
+  fields.version = tostring(nextVersion(fields.image_id))
   queued.add(fields)
   return 'queued'
 end

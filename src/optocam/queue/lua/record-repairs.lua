@@ -1,19 +1,20 @@
 -- Records the copies that `verify --repair` has found or written.
 --
--- Keys: meta stores versions index objects files cache cacheSizes cacheExpiry history
+-- Keys: meta stores versions index objects unwritten files cache cacheSizes cacheExpiry history
 -- Arguments:
 --   repairs         a list of Repair
 --   storeId, store  the store's ID and its name
 -- Result: none
 local addHistory = require('add-history')
 local epoch = require('epoch')
+local nextVersion = require('next-version')
 local recordStored = require('record-stored')
 
 -- What is found only in the store has version 0, so that it never displaces a photo from the folder.
 local function versionOf(imageId, stored)
   local current = decode(call('HGET', K.index, imageId))
   if current and current.sha256 == stored.sha256 then return current.version end
-  return stored.path and call('HINCRBY', K.versions, imageId, 1) or 0
+  return stored.path and nextVersion(imageId) or 0
 end
 
 if epoch.hasChanged() then return epoch.errorReply() end
@@ -25,6 +26,7 @@ for _, repair in ipairs(args.repairs) do
   if corrupt then
     corrupt.replaced = true
     call('HSET', K.objects, repair.replaces, cjson.encode(corrupt))
+    call('HSET', K.unwritten, repair.replaces, 0)
   end
   recordStored(repair.imageId, version, stored)
   if stored.written then addHistory(repair.imageId, {event = 'repaired', key = stored.key, version = version}) end

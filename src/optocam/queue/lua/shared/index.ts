@@ -8,6 +8,8 @@ import epoch from "./epoch.lua";
 import findPending from "./find-pending.lua";
 import hashPage from "./hash-page.lua";
 import isCurrent from "./is-current.lua";
+import markForgotten from "./mark-forgotten.lua";
+import nextVersion from "./next-version.lua";
 import queued from "./queued.lua";
 import raiseVersion from "./raise-version.lua";
 import recordStored from "./record-stored.lua";
@@ -28,6 +30,8 @@ export const MODULES: Record<string, string> = {
   "find-pending": findPending,
   "hash-page": hashPage,
   "is-current": isCurrent,
+  "mark-forgotten": markForgotten,
+  "next-version": nextVersion,
   queued,
   "raise-version": raiseVersion,
   "record-stored": recordStored,

@@ -1,5 +1,6 @@
 -- Adds entries, and keeps the `queued` and `fresh` keys in step with the stream.
 local entries = require('entries')
+local nextVersion = require('next-version')
 local raiseVersion = require('raise-version')
 
 local queued = {}
@@ -23,7 +24,7 @@ function queued.trackNewEntries()
       if fields.image_id and version then
         raiseVersion(fields.image_id, version)
       elseif fields.image_id then
-        call('HSET', K.entries, id, cjson.encode({version = call('HINCRBY', K.versions, fields.image_id, 1)}))
+        call('HSET', K.entries, id, cjson.encode({version = nextVersion(fields.image_id)}))
       end
       track(id, fields)
     end

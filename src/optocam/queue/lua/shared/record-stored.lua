@@ -22,6 +22,7 @@ local function copyDetailsToObject(imageId, image)
   object.image_id, object.version = imageId, image.version
   object.taken_at, object.damaged = dateOf(image), image.damaged
   call('HSET', K.objects, image.key, cjson.encode(object))
+  call('HSET', K.unwritten, image.key, 0)
 end
 
 -- Records a StoredRecord, and moves the image's current version by compare-and-set. Gives whether it is current.
@@ -36,6 +37,7 @@ return function(imageId, version, stored)
     sha256 = stored.sha256, size = stored.size, stored_at = storedAt, taken_at = takenAt, image_id = imageId,
     version = version, damaged = stored.damaged or nil, forgotten = stored.forgotten,
   }))
+  call('HSET', K.unwritten, stored.key, 0)
 
   local isOlder = current and (version < current.version or (version == current.version and not isSame))
   -- A late commit may describe a file that has since been replaced, whose newer record must stay.

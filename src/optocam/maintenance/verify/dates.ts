@@ -1,9 +1,9 @@
 // Gives stored copies the dates of their photos. Early releases left each with the date of its upload.
-import { FileChanged, readPhoto } from "../photos/reading.ts";
-import type { Photo } from "../photos/scan.ts";
-import type { Image, StoredObject } from "../queue/catalog.ts";
-import type { StallGuard } from "../stores/stall.ts";
-import { isSameDate, type Store } from "../stores/store.ts";
+import { FileChanged, readPhoto } from "../../photos/reading.ts";
+import type { Photo } from "../../photos/scan.ts";
+import type { Image, StoredObject } from "../../queue/catalog.ts";
+import type { StallGuard } from "../../stores/stall.ts";
+import { isSameDate, type Store } from "../../stores/store.ts";
 
 /** A copy whose content has just been found intact, with what else is known of its photo. */
 export interface IntactCopy {
@@ -16,14 +16,12 @@ export interface IntactCopy {
 }
 
 export class DateRepair {
-  dated = 0;
-  /** The store did not allow it. */
-  undated = 0;
   private readonly seen = new Set<string>();
 
   constructor(
     private readonly store: Store,
     private readonly guard: StallGuard,
+    private readonly counts: { dated: number; undated: number },
   ) {}
 
   async restore({ key, sha256, object, image, photo }: IntactCopy): Promise<void> {
@@ -42,6 +40,6 @@ export class DateRepair {
     if (content && content.sha256 !== sha256) throw new FileChanged();
     const isSet = await guard.run((transfer) => store.setDate(key, takenAt, transfer, content));
     content?.recycle();
-    this[isSet ? "dated" : "undated"]++;
+    this.counts[isSet ? "dated" : "undated"]++;
   }
 }

@@ -1,0 +1,14 @@
+// Whether the manifest needs attention. An idle sync loads no more of this folder than this and `keeper.ts`.
+import type { ManifestState } from "../queue/manifest-state.ts";
+
+/** How many records of photos that have left the card stay in Redis. */
+export const KEPT_RECORDS = 2000;
+/** How many photos are stored or pruned between two looks for records that can go. */
+export const TRIM_STEP = 500;
+
+export const isTrimDue = ({ objects, fields }: ManifestState) =>
+  objects >= Math.max(KEPT_RECORDS + TRIM_STEP, Number(fields.trim_at ?? 0));
+
+/** Records that are there before the manifest has been opened come from an earlier release. */
+export const hasUnwritten = ({ objects, unwritten, fields }: ManifestState) =>
+  unwritten > 0 || fields.rewrite !== undefined || (objects > 0 && !fields.opened);

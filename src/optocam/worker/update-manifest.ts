@@ -1,0 +1,30 @@
+import { addAbortListener } from "node:events";
+import { isOutage, isStoreError, type ManifestKeeper } from "../manifest/keeper.ts";
+import type { StallGuard } from "../stores/stall.ts";
+import { StoreFault } from "../stores/store.ts";
+import type { Log } from "./settings.ts";
+
+/** How long the manifest may hold up a worker that has been told to stop. */
+const GRACE_MS = 2000;
+
+/** A store that fails here fails no sync: the photos are stored, and Redis keeps their records for the next run. */
+export async function updateManifest(
+  { manifest, guard, log }: { manifest: ManifestKeeper; guard: StallGuard; log: Log },
+  stop: AbortSignal,
+): Promise<void> {
+  let timer: NodeJS.Timeout | undefined;
+  const listener = addAbortListener(stop, () => {
+    timer = setTimeout(() => guard.abort(new StoreFault("The worker was stopped.")), GRACE_MS).unref();
+  });
+  try {
+    await manifest.update(stop);
+  } catch (error) {
+    if (!isStoreError(error)) throw error;
+    log(stop.aborted || isOutage(error) ? "info" : "warning", "manifest_not_written", {
+      reason: error.message,
+    });
+  } finally {
+    listener[Symbol.dispose]();
+    clearTimeout(timer);
+  }
+}
