@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { openTerminal } from "../../support/terminal.ts";
-import { isAlive, rig } from "../rig.ts";
+import { rig } from "../rig.ts";
 
 async function tuning(options: Parameters<typeof rig>[0] = { paced: false }) {
   const bench = await rig(options);
@@ -75,7 +75,7 @@ it("switches between two EQs at one loudness, with no flash write and one entry 
 });
 
 it("puts the terminal back however it ends", async () => {
-  const { start, press, shows, endsRestored, control, pid, tmux } = await tuning();
+  const { start, press, shows, endsRestored, control, pid, tmux, sandbox } = await tuning();
   const endings: [end: () => unknown, exit: number, says: string][] = [
     [() => press("C-c"), 0, "Nothing was changed"],
     [() => process.kill(pid(), "SIGTERM"), 0, "Nothing was changed"],
@@ -95,8 +95,8 @@ it("puts the terminal back however it ends", async () => {
   await control("unplug");
   await shows(/When the device last answered[\s\S]*exit [24] same modes/);
   await control("plug");
-  await start("dspi tune");
+  await press("clear; sh -c 'trap : HUP; dspi tune; echo $? >status'", "Enter");
   await shows("q quit");
   await tmux("kill-server");
-  await expect.poll(() => isAlive(pid())).toBe(false);
+  await expect.poll(() => readFileSync(sandbox.path("status"), "utf8")).toBe("0\n");
 });
