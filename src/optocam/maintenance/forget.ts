@@ -1,6 +1,5 @@
 import { Failure } from "../../core/failure.ts";
 import { ManifestFolder } from "../manifest/folder.ts";
-import { isStoreError } from "../manifest/keeper.ts";
 import type { ManifestRecord } from "../manifest/piece.ts";
 import { toPhoto } from "../manifest/records.ts";
 import { forgetPhoto, type StoredPhoto, storedPhotos } from "../queue/stored-photos.ts";
@@ -11,7 +10,13 @@ import {
   type ManifestMatches,
   searchManifests,
 } from "./find-stored.ts";
-import { describeUnread, openForReading, type PhotoSources, unreadRecords } from "./photo-sources.ts";
+import {
+  describeUnread,
+  isStoreUnusable,
+  openForReading,
+  type PhotoSources,
+  unreadRecords,
+} from "./photo-sources.ts";
 
 /** A reused name does not say which of its photos was deleted, and a wrong guess would hide a good one. */
 function checkIsOnly(photo: StoredPhoto | undefined, other: StoredPhoto): void {
@@ -74,7 +79,7 @@ export async function forgetPhotos(sources: PhotoSources, texts: string[]) {
   for (const text of texts) inRedis.push(await findInRedis(sources, text));
   // The camera's next sync writes what Redis has to the manifest, so the store is needed only for the rest.
   const doWithoutStore = (isInRedis: boolean) => (error: unknown) => {
-    if (!isInRedis || !isStoreError(error)) throw error;
+    if (!isInRedis || !isStoreUnusable(error)) throw error;
     sources.onWarning(`The manifest is left to the camera's next sync. ${error.message}`);
     return undefined;
   };

@@ -1,6 +1,5 @@
 // Every stored photo, from Redis and from the store's manifests.
 import { Failure } from "../../core/failure.ts";
-import { isStoreError } from "../manifest/keeper.ts";
 import { identityOf } from "../manifest/records.ts";
 import type { CameraQueue } from "../queue/fleet.ts";
 import { inOtherStores, type StoredPhoto, storedPhotos } from "../queue/stored-photos.ts";
@@ -9,6 +8,7 @@ import {
   cameraFolders,
   cameraOf,
   forgottenIn,
+  isStoreUnusable,
   manifestOnlyPhotos,
   manifestsOf,
   type PhotoSources,
@@ -66,7 +66,7 @@ export class PhotoList {
       // Redis is enough if it has dropped nothing.
       const isEnough =
         sources.cameras.some(({ camera }) => camera) && (await unreadRecords([...unlisted])).length === 0;
-      if (!isStoreError(error) || !isEnough) throw error;
+      if (!isStoreUnusable(error) || !isEnough) throw error;
       sources.onWarning(`The manifest was not read, so this lists only what Redis has. ${error.message}`);
     }
     if (sources.cameras.length === 0 && !read) throw noManifest(sources.camera);

@@ -1,4 +1,5 @@
 // Where the records of stored photos are: the recent ones in Redis, and all of them in the store's manifests.
+import { Failure } from "../../core/failure.ts";
 import { plural } from "../../core/text.ts";
 import { ManifestFolder } from "../manifest/folder.ts";
 import type { ManifestRecord } from "../manifest/piece.ts";
@@ -7,10 +8,11 @@ import { identityOf, toPhoto } from "../manifest/records.ts";
 import { findImages, findObjects } from "../queue/catalog.ts";
 import type { CameraQueue } from "../queue/fleet.ts";
 import { areUnwritten, manifestState } from "../queue/manifest-state.ts";
+import { RedisFault } from "../queue/redis/connection.ts";
 import { atEachStore, type StoredPhoto } from "../queue/stored-photos.ts";
 import { openStore } from "../stores/open.ts";
 import { StallGuard } from "../stores/stall.ts";
-import type { Store } from "../stores/store.ts";
+import { type Store, StoreFault } from "../stores/store.ts";
 import { forEachCamera, labelOf } from "./cameras.ts";
 
 export interface PhotoSources {
@@ -25,6 +27,10 @@ export interface PhotoSources {
 export const openForReading = (to: string, camera: string) =>
   openStore(to, { camera, writer: `reader-${process.pid}`, access: "read" });
 
+/** The store failed, or its settings are wrong. Redis may still be enough. */
+export const isStoreUnusable = (error: unknown): error is Failure =>
+  error instanceof Failure && !(error instanceof RedisFault);
+
 /** The cameras' folders in the store, narrowed to the one that was asked for. */
 export async function cameraFolders({ cameras, to, camera }: PhotoSources): Promise<string[]> {
   if (!to) return [];
@@ -33,6 +39,12 @@ export async function cameraFolders({ cameras, to, camera }: PhotoSources): Prom
   const store = await openForReading(to, camera ?? "optocam");
   const all = await new StallGuard(store.label)
     .run((transfer) => store.cameras(transfer))
+    .catch((error) => {
+      // A camera's own login may be refused the top of the store.
+      if (inRedis.length > 0 && error instanceof StoreFault && error.status === 403)
+        return [...new Set(inRedis)];
+      throw error;
+    })
     .finally(() => store.close());
   if (!camera) return all.sort();
   return all.includes(camera) ? [camera] : all.filter((name) => name === camera.replace(/-[0-9a-f]{6}$/, ""));

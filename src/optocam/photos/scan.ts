@@ -7,6 +7,7 @@ import {
   readdirSync,
   realpathSync,
   type Stats,
+  statSync,
 } from "node:fs";
 import { basename, join } from "node:path";
 import { errorCode } from "../../core/errno.ts";
@@ -128,18 +129,29 @@ export function cannotRead(error: unknown): string {
   return `${CANNOT_READ}: ${isDamage ? "the file system is damaged there" : messageOf(error).split(",")[0]}`;
 }
 
-/** A damaged folder still lists the names that come before the damage, if they are asked for one by one. */
-function namesBeforeDamage(folder: string): string[] {
-  const names: string[] = [];
+function* namesOneByOne(folder: string, onError: (error: unknown) => void): Generator<string> {
   let listing: Dir | undefined;
   try {
     listing = opendirSync(folder, { bufferSize: 1 });
-    for (let entry = listing.readSync(); entry; entry = listing.readSync()) names.push(entry.name);
-  } catch {
-    // The caller has reported the failure.
+    for (let entry = listing.readSync(); entry; entry = listing.readSync()) yield entry.name;
+  } catch (error) {
+    onError(error);
+  } finally {
+    listing?.closeSync();
   }
-  listing?.closeSync();
-  return names;
+}
+
+/** The size of a folder of some 30,000 names. Reading all names at once is quicker, but takes 100 bytes for each. */
+const LARGE_FOLDER_BYTES = 1024 ** 2;
+
+function namesIn(folder: string, onError: (error: unknown) => void): Iterable<string> {
+  try {
+    return statSync(folder).size < LARGE_FOLDER_BYTES ? readdirSync(folder) : namesOneByOne(folder, onError);
+  } catch (error) {
+    onError(error);
+    // A damaged folder still lists the names that come before the damage, if they are asked for one by one.
+    return namesOneByOne(folder, () => {});
+  }
 }
 
 /** Of names that were listed and then not found, those that are listed still, and so were not just deleted. */
@@ -155,7 +167,7 @@ function stillListed(folder: string, names: Set<string>): Dirent[] {
 }
 
 /**
- * Every picture, video and sidecar below `folder`, holding only the names in one folder. Links are not
+ * Every picture, video and sidecar below `folder`, holding at most the names in one folder. Links are not
  * followed. A failure belongs to one name, and the scan goes on.
  */
 export function* scan(folder: string, options: ScanOptions, below = ""): Generator<Photo> {
@@ -163,13 +175,9 @@ export function* scan(folder: string, options: ScanOptions, below = ""): Generat
   const prefix = join(folder, "/");
   if (below && existsSync(prefix + STORE_MARKER)) return onSkipped?.(folder, "it is a store");
   options.onFolder?.(folder, below);
-  let names: string[];
-  try {
-    names = readdirSync(folder);
-  } catch (error) {
+  const names = namesIn(folder, (error) => {
     if (errorCode(error) !== "ENOENT" || !below) onProblem(folder, cannotRead(error));
-    names = namesBeforeDamage(folder);
-  }
+  });
   const failed = (name: string, reason: string) =>
     filter.excludes(`${below}${name}/`)
       ? onSkipped?.(prefix + name, EXCLUDED)

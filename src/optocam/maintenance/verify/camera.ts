@@ -63,7 +63,7 @@ interface HashedPhoto {
 
 const PAGE_SIZE = 200;
 /** A repair keeps its photo in memory. */
-const REPAIRS = { concurrency: 4 };
+const REPAIRS = { concurrency: 3 };
 
 const withKey = ({ id: key, sha256, size }: StoredObject) => ({ key, sha256, size });
 
