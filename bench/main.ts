@@ -8,7 +8,9 @@ import { monitorSuite } from "./dspi-monitor.ts";
 import { dspiWideSuite } from "./dspi-wide.ts";
 import { Bench, type Row } from "./harness.ts";
 import { optocamSuite } from "./optocam.ts";
+
 import { boundedSuite } from "./optocam-bounded.ts";
+import { fetchingSuite } from "./optocam-fetching.ts";
 import { poorLinkSuite } from "./optocam-poor-link.ts";
 import { remoteSuite } from "./optocam-remote.ts";
 import { sftpSuite } from "./optocam-sftp.ts";
@@ -26,6 +28,7 @@ const all = Object.entries({
   ...remoteSuite,
   ...sftpSuite,
   ...poorLinkSuite,
+  ...fetchingSuite,
   ...upkeepSuite,
   ...boundedSuite,
 });

@@ -13,6 +13,8 @@ const PROGRAMS = {
   curl: { apt: "curl", brew: "curl" },
   openssl: { apt: "openssl", brew: "openssl" },
   ssh: { apt: "openssh-client", brew: "openssh" },
+  dropbear: { apt: "dropbear-bin" },
+  busybox: { apt: "busybox" },
   rclone: { apt: "rclone", brew: "rclone" },
   ser2net: { apt: "ser2net", brew: "ser2net", service: "ser2net" },
   zsh: { apt: "zsh", brew: "zsh" },
@@ -32,7 +34,19 @@ const PROGRAMS = {
 };
 
 const GROUPS = {
-  "--for-bench": ["redis-server", "socat", "curl", "ssh", "rclone", "rsync", "strace", "time", "vmtouch"],
+  "--for-bench": [
+    "redis-server",
+    "socat",
+    "curl",
+    "ssh",
+    "rclone",
+    "rsync",
+    "strace",
+    "time",
+    "vmtouch",
+    "dropbear",
+    "busybox",
+  ],
   "--for-tests": [
     "redis-server",
     "socat",
@@ -58,6 +72,8 @@ const GROUPS = {
     "ssh",
     "rclone",
     "strace",
+    "dropbear",
+    "busybox",
   ],
 };
 

@@ -23,6 +23,7 @@ export type BadOutcome = Exclude<Outcome, "ok">;
 const REASONS = [
   "ambiguous",
   "bad_request",
+  "camera_away",
   "changed_since",
   "key_reused",
   "missing",

@@ -37,6 +37,9 @@ export function storeOf({ to = settingsOf("optocam").OPTOCAM_TO }: { to?: string
   });
 }
 
+export const sourceOf = ({ from }: { from?: string | undefined }) =>
+  from ?? settingsOf("optocam").OPTOCAM_FROM;
+
 /** What `enqueue` and the workers must agree on, whether they run as commands or in another program. */
 export function commonSettings(options: CommonOptions) {
   check(options);

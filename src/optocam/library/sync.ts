@@ -3,13 +3,22 @@ import { plural } from "../../core/text.ts";
 import { withLock } from "../local/lock.ts";
 import { UNREADABLE_HINT } from "../photos/scan.ts";
 import { syncOnce } from "../worker/sync.ts";
+import { sourceOf } from "./options.ts";
 import type { SyncOptions, SyncResult } from "./types.ts";
 import { type CommandHooks, withWorkerContext } from "./worker-context.ts";
 
 /** Long enough to settle a race between two syncs that start together. */
 const LOCK_WAIT_MS = 60;
 
-export function syncFolder(options: SyncOptions, hooks: CommandHooks = {}): Promise<SyncResult> {
+export async function syncFolder(options: SyncOptions, hooks: CommandHooks = {}): Promise<SyncResult> {
+  const from = sourceOf(options);
+  const store = (storing: SyncOptions) => storeFolder(storing, hooks);
+  return from === undefined
+    ? store(options)
+    : (await import("./fetch.ts")).fetchThenStore(from, options, store);
+}
+
+function storeFolder(options: SyncOptions, hooks: CommandHooks): Promise<SyncResult> {
   const began = performance.now();
   return withWorkerContext(options, hooks, async (context) => {
     const { totals, scanner, settings } = context;

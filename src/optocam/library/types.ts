@@ -39,7 +39,11 @@ export interface EnqueueOptions extends CommonOptions {
 
 export type WorkerOptions = CommonOptions &
   Optional<{
-    /** The store. Default: `OPTOCAM_TO`. */
+    /** A camera to fetch from first, as `ssh://root@host` or `http://host`. Default: `OPTOCAM_FROM`. */
+    from: string;
+    /** The one camera whose SSH host key is not checked. Default: `OPTOCAM_ANY_HOST_KEY`. */
+    anyHostKey: string;
+    /** The store, which `from` can do without. Default: `OPTOCAM_TO`. */
     to: string;
     /** Accept that the store is empty or another one, and send everything to it. */
     newStore: boolean;
@@ -105,12 +109,19 @@ export interface SyncResult {
   held_back: number;
   /** All of this camera's, from earlier runs too. */
   dead_letters: number;
+  /** Empty, like `store`, if fetching was the whole job. */
   redis: string;
   store: string;
+  /** With `from`: the camera's address, the photos put in the folder, and the bytes received. */
+  from?: string;
+  fetched?: number;
+  fetched_bytes?: number;
 }
 
 export interface WorkResult {
   outcome: "ok";
+  /** With `from`. */
+  fetched?: number;
   uploaded: number;
   failed: number;
   dead: number;

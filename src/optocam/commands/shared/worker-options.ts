@@ -7,6 +7,7 @@ import type { WorkerOptions } from "../../library/types.ts";
 import type { CommandHooks } from "../../library/worker-context.ts";
 import { lowerPriority } from "../../local/priority.ts";
 import * as shared from "./options.ts";
+import { withSource } from "./source-options.ts";
 
 /** The library's options, with those that always have a value on the command line. */
 export type WorkerFlags = WorkerOptions &
@@ -14,7 +15,13 @@ export type WorkerFlags = WorkerOptions &
   shared.StoreFlags & { concurrency: number; settle: number; nice: number };
 
 export function withWorker(command: ToolCommand): ToolCommand {
-  for (const add of [shared.withFolder, shared.withStore, shared.withCameraName, shared.withRedis])
+  for (const add of [
+    shared.withFolder,
+    withSource,
+    shared.withStore,
+    shared.withCameraName,
+    shared.withRedis,
+  ])
     add(command);
   command
     .option("--new-store", "accept that the store is empty or another one, and send everything to it")

@@ -56,7 +56,18 @@ async function stillToSend(queue: Queue, photos: Photo[]): Promise<Photo[]> {
   return photos.filter((photo, at) => keys[at] === undefined && givenUp[at] !== photo.fingerprint);
 }
 
-export async function dryRun(given: string | undefined, options: WorkerFlags, io: Output): Promise<void> {
+/** What the same sync would fetch first. */
+export interface FetchPlan {
+  fields: object;
+  lines: string[];
+}
+
+export async function dryRun(
+  given: string | undefined,
+  options: WorkerFlags,
+  io: Output,
+  fetch?: FetchPlan,
+): Promise<void> {
   const folder = resolveFolder(folderOf(given));
   const queue = await openRecords(folder, options, io);
   const readiness = new Readiness(folder, options.settle);
@@ -85,9 +96,11 @@ export async function dryRun(given: string | undefined, options: WorkerFlags, io
     ...{ dry_run: true, queued: 0, uploaded: 0, would_send: paths.length, bytes },
     ...{ waiting: waiting.length, skipped: skipped.length, failed: unreadable.length },
     ...{ paths, waiting_paths: waiting, skipped_files: skipped, unreadable_files: unreadable },
+    ...fetch?.fields,
   };
   const render = () =>
     [
+      ...(fetch?.lines ?? []),
       ...paths.map((path) => `send  ${path}`),
       ...waiting.map((path) => `wait  ${path}: it may still be being written`),
       ...skipped.map(({ path, reason }) => `skip  ${path}: ${reason}`),

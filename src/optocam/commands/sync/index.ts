@@ -29,16 +29,31 @@ const logTo =
       );
   };
 
+async function withFetchProgress(io: Output, log: EventListener): Promise<EventListener> {
+  const show = await io.progress("Looking for new photos on the camera");
+  let fetched = 0;
+  return (level, event, fields) => {
+    if (event === "fetched") show(`Fetched ${plural(++fetched, "photo")}`);
+    log(level, event, fields);
+  };
+}
+
 async function summary(result: SyncResult): Promise<string> {
   const { size, span } = await import("../shared/format.ts");
   const { uploaded, already_stored, waiting, skipped, dead_letters } = result;
   const store = printable(result.store);
+  const { from, fetched = 0, fetched_bytes = 0 } = result;
   return [
+    from &&
+      (fetched > 0
+        ? `Fetched ${plural(fetched, "photo")} (${size(fetched_bytes)}) from ${printable(from)}.`
+        : `Nothing new was fetched from ${printable(from)}.`),
     uploaded > 0
       ? `Stored ${plural(uploaded, "photo")} (${size(result.bytes)}) in ${store} in ${span(result.ms)}.`
-      : `Nothing new was stored in ${store}.`,
+      : store && `Nothing new was stored in ${store}.`,
     already_stored > 0 && `${plural(already_stored, "photo was", "photos were")} there already.`,
-    waiting > 0 && `${plural(waiting, "photo waits", "photos wait")} for a later sync. See: optocam status`,
+    waiting > 0 &&
+      `${plural(waiting, "photo waits", "photos wait")} for a later sync.${store && " See: optocam status"}`,
     skipped > 0 &&
       `${plural(skipped, "other file or folder was", "other files or folders were")} skipped. See: optocam sync --dry-run`,
     dead_letters > 0 &&
@@ -68,13 +83,18 @@ export const define: Define = (command, io) => {
       "optocam sync --quiet --bwlimit 500k --max-time 10m",
       "From cron, with the store set in ~/.config/optocam/env",
     )
+    .example("optocam sync --from ssh://root@camera", "On a laptop, fetch a camera's new photos")
     .action(async (given: string | undefined, options: Options) => {
       if (await ranSupervised(options.to, () => lowerPriority(options.nice))) return;
+      if (options.dryRun && options.from)
+        return (await import("./dry-fetch.ts")).dryFetch(given, options.from, options, io);
       if (options.dryRun) return (await import("./dry-run.ts")).dryRun(given, options, io);
       let context: WorkerContext | undefined;
+      const log = logTo(io);
+      const onEvent = options.from ? await withFetchProgress(io, log) : log;
       try {
         const result = await syncFolder(
-          { ...options, folder: given, signal: stopSignal(), trace: io.options.trace, onEvent: logTo(io) },
+          { ...options, folder: given, signal: stopSignal(), trace: io.options.trace, onEvent },
           {
             ...tuneProcess(options),
             async onStart(started) {
@@ -86,15 +106,21 @@ export const define: Define = (command, io) => {
         );
         return io.result(result, () => summary(result));
       } catch (error) {
-        if (!(error instanceof Failure && context)) throw error;
+        if (!(error instanceof Failure)) throw error;
+        if ("dead_letters" in error.fields) return reportIncomplete(error, io);
+        if (!context) throw error;
         return reportFailure(error, context, options, io);
       }
     });
 };
 
+/** The sync ran to its end, but not all went well. A camera that is off, or being fetched from, needs nobody. */
+function reportIncomplete(failure: Failure, io: Output) {
+  const routine = failure.reason === "camera_away" || failure.outcome === "busy";
+  return io.fail(failure, { routine, render: () => summary(failure.fields as SyncResult) });
+}
+
 function reportFailure(failure: Failure, { scanner, totals }: WorkerContext, options: Options, io: Output) {
-  const hasRunToEnd = "dead_letters" in failure.fields;
-  if (hasRunToEnd) return io.fail(failure, { render: () => summary(failure.fields as SyncResult) });
   const isOutage = failure.outcome === "unreachable" || failure.outcome === "busy";
   const routine =
     isOutage && io.options.quiet && waitedMs(scanner.folder, scanner.filter) < options.warnAfter;

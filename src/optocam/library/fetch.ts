@@ -1,0 +1,112 @@
+// `--from`: fetching from a camera into the folder, before `sync` or beside `work`.
+import { Failure } from "../../core/failure.ts";
+import { settingsOf } from "../../core/settings.ts";
+import { plural } from "../../core/text.ts";
+import { loadFilter } from "../photos/filter.ts";
+import { Fetcher } from "../sources/fetcher.ts";
+import { prepareFolder } from "../sources/folder.ts";
+import { openSource } from "../sources/open.ts";
+import { fetchOnce, fetchUntil } from "../sources/run.ts";
+import { CameraAway } from "../sources/source.ts";
+import { commonSettings } from "./options.ts";
+import type { SyncOptions, SyncResult, WorkerOptions, WorkOptions, WorkResult } from "./types.ts";
+
+const NOTHING_STORED = { uploaded: 0, failed: 0, dead: 0, bytes: 0 };
+const NOTHING_SYNCED: SyncResult = {
+  ...{ outcome: "ok", queued: 0, ...NOTHING_STORED, already_stored: 0, skipped: 0, damaged: 0, ms: 0 },
+  ...{ waiting: 0, held_back: 0, dead_letters: 0, redis: "", store: "" },
+};
+
+async function prepare(from: string, options: WorkerOptions) {
+  const { folder, include, exclude, settleMs, log } = commonSettings(options);
+  const env = settingsOf("optocam");
+  const source = await openSource({ from, anyHostKey: options.anyHostKey ?? env.OPTOCAM_ANY_HOST_KEY });
+  const fetcher = new Fetcher({
+    folder: prepareFolder(folder),
+    filter: await loadFilter({ include, exclude }),
+    patterns: JSON.stringify([include, exclude]),
+    ...{ settleMs, log },
+  });
+  return { source, fetcher, hasStore: (options.to ?? env.OPTOCAM_TO) !== undefined };
+}
+
+/** Fetches, and then runs `store` if a store is set, whatever became of the fetching. */
+export async function fetchThenStore(
+  from: string,
+  options: SyncOptions,
+  store: (options: SyncOptions) => Promise<SyncResult>,
+): Promise<SyncResult> {
+  const began = performance.now();
+  const elapsed = () => Math.round(performance.now() - began);
+  const { source, fetcher, hasStore } = await prepare(from, options);
+  const { signal: stop = new AbortController().signal, maxTime } = options;
+  const fetching = new AbortController();
+  const endFetching = () => fetching.abort();
+  // Half of the time is kept for the store, which a large backlog on the camera would otherwise starve.
+  const timer = maxTime ? setTimeout(endFetching, hasStore ? maxTime / 2 : maxTime) : undefined;
+  stop.addEventListener("abort", endFetching);
+  if (stop.aborted) endFetching();
+  const fault = await fetchOnce(source, fetcher, fetching.signal).catch(Failure.from);
+  clearTimeout(timer);
+  stop.removeEventListener("abort", endFetching);
+
+  const { totals, left } = fetcher;
+  const fetched = { from: source.label, fetched: totals.fetched, fetched_bytes: totals.bytes };
+  const combine = (stored: Partial<SyncResult>) => ({
+    ...{ ...stored, ...fetched, ms: elapsed() },
+    waiting: (stored.waiting ?? 0) + left.waiting,
+    failed: (stored.failed ?? 0) + left.failed,
+  });
+  let stored = NOTHING_SYNCED;
+  try {
+    if (hasStore && !stop.aborted)
+      stored = await store({ ...options, maxTime: maxTime && Math.max(1, maxTime - elapsed()) });
+  } catch (error) {
+    // Only one failure can be the result, and the store's may be kept quiet.
+    if (fault && !(fault instanceof CameraAway) && fault.outcome !== "busy")
+      fetcher.settings.log("warning", "cannot_fetch", { path: source.label, reason: fault.message });
+    if (!(error instanceof Failure)) throw error;
+    const { outcome, message, hint, cause, fields } = error;
+    throw new Failure(outcome, message, { hint, cause, fields: combine(fields) });
+  }
+
+  const { outcome, ...fields } = { ...stored, ...combine(stored) };
+  if (stop.aborted)
+    throw new Failure("cancelled", "The sync was stopped.", {
+      fields,
+      hint: "Run it again to fetch the rest.",
+    });
+  if (left.failed > 0)
+    throw new Failure("failed", `${plural(left.failed, "photo")} could not be fetched.`, {
+      fields,
+      hint: "The next syncs try again. To give a file up, name it in --exclude.",
+    });
+  if (fault) throw fault.with(fields);
+  return { outcome, ...fields };
+}
+
+/** Fetches until the signal, while `store` runs beside it if a store is set. If either fails, both end. */
+export async function fetchWhileStoring(
+  from: string,
+  options: WorkOptions,
+  store: (options: WorkOptions) => Promise<WorkResult>,
+): Promise<WorkResult> {
+  const { source, fetcher, hasStore } = await prepare(from, options);
+  const both = new AbortController();
+  const end = () => both.abort();
+  options.signal.addEventListener("abort", end);
+  if (options.signal.aborted) end();
+  const fetching = fetchUntil(source, fetcher, both.signal).finally(end);
+  const storing = hasStore ? store({ ...options, signal: both.signal }).finally(end) : undefined;
+  await Promise.allSettled([fetching, storing]);
+  options.signal.removeEventListener("abort", end);
+  await fetching;
+  const result = {
+    outcome: "ok",
+    ...NOTHING_STORED,
+    ...(await storing),
+    fetched: fetcher.totals.fetched,
+  } as const;
+  if (!hasStore) fetcher.settings.log("info", "stopped", result);
+  return result;
+}

@@ -1,0 +1,45 @@
+import { utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { ServerGroup } from "../../support/daemon.ts";
+import { startCamera } from "../../support/dropbear-camera.ts";
+import { type Link, startRelay } from "../../support/relay.ts";
+import { contents, jpeg, Rig } from "../rig.ts";
+
+/** A GIF of one pixel whose comment makes it `size` bytes long, or a little more. */
+export function gif(size = 3000): Buffer {
+  const blocks = Array.from({ length: Math.ceil(size / 256) }, () => [
+    Buffer.of(255),
+    jpeg(255).subarray(0, 255),
+  ]);
+  const hex = (text: string) => Buffer.from(text, "hex");
+  return Buffer.concat([
+    hex("4749463839610100010000000021fe"),
+    ...blocks.flat(),
+    hex("002c00000000010001000002024401003b"),
+  ]);
+}
+
+/** A laptop with no store, and a camera that it reaches through a relay. */
+export async function laptopAndCamera(link: Link = {}) {
+  const rig = new Rig();
+  const servers = new ServerGroup();
+  rig.defer(() => servers.stop());
+  const camera = await startCamera(servers);
+  const relay = await startRelay(camera.port, link);
+  rig.defer(relay.stop);
+  camera.trustFrom(rig.home, relay.port);
+  Object.assign(rig.env, camera.env(relay.port), { OPTOCAM_TO: "" });
+  function shoot(name: string, content: Buffer = jpeg(), date?: number): Buffer {
+    writeFileSync(join(camera.photos, name), content);
+    if (date !== undefined) utimesSync(join(camera.photos, name), date, date);
+    return content;
+  }
+  return {
+    rig,
+    camera,
+    relay,
+    shoot,
+    onCamera: () => contents(camera.photos),
+    inFolder: () => contents(rig.folder),
+  };
+}
