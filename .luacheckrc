@@ -7,7 +7,8 @@ read_globals = {
 
 -- As in src/optocam/queue/keys.ts.
 local keys = {
-  'fleet', 'cameras', 'stream', 'meta', 'entries', 'queued', 'fresh', 'versions', 'index', 'stores', 'files',
+  'fleet', 'cameras', 'assignedId', 'owner',
+  'stream', 'meta', 'entries', 'queued', 'fresh', 'versions', 'index', 'stores', 'files',
   'objects', 'pages', 'pause', 'manifest', 'unwritten',
   'dead', 'excluded', 'unsent', 'announcing', 'history', 'workers', 'stats',
   'minutes', 'cache', 'staging', 'cacheSizes', 'cacheExpiry', 'scratch',

@@ -57,10 +57,27 @@ groups:
           summary: "optocam cannot read its Redis"
           description: "No photo moves until it is back, and none is lost."
 
-      - alert: OptocamCameraSilent
-        expr: time() - optocam_last_seen_timestamp_seconds > 14 * 86400
+      - alert: OptocamCardNearlyFull
+        expr: optocam_card_nearly_full == 1
         labels:
-          severity: info
+          severity: warning
         annotations:
-          summary: "{{ $labels.camera }} has not synced for two weeks"
-          description: "If it is retired, run 'optocam camera forget'."
+          summary: "The card of {{ $labels.camera }} is nearly full"
+          description: "Run 'optocam prune' on the camera."
+
+      - alert: OptocamBadRecords
+        expr: optocam_bad_records == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.camera }} has records in Redis that optocam did not write"
+          description: "If it was stolen, delete its Redis user. Then run 'optocam camera forget'."
+
+      # The same limit as 'optocam status --silent-after'. If you change one, change the other.
+      - alert: OptocamCameraSilent
+        expr: time() - optocam_last_seen_timestamp_seconds > 7 * 86400
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.camera }} has not synced for 7 days"
+          description: "Its photos may be piling up. If it is retired, run 'optocam camera forget'."

@@ -26,11 +26,13 @@ export const define: Define = (command, io) => {
         filter: await loadFilter(options),
         size,
         isRedisPrivate: !options.redis,
-        connect: async () =>
-          options.redis !== undefined || hasPrivateRedis() ? openQueue(options, io) : void findServer(),
-        async checkPermissions(base) {
+        async connect() {
+          if (options.redis === undefined && !hasPrivateRedis()) return void findServer();
+          return futureQueue(await openQueue(options, io), await thisCamera(options.camera));
+        },
+        async checkPermissions(queue) {
           const camera = await thisCamera(options.camera);
-          await checkPermissions(await futureQueue(base, camera), imageId(camera, ".optocam-doctor"));
+          await checkPermissions(queue, imageId(camera, ".optocam-doctor"));
         },
         async openStore(folder) {
           const to = storeOf(options);

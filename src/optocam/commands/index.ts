@@ -35,7 +35,7 @@ export const optocam: Tool = {
     "Set up": [
       ["doctor", "check folder, Redis, store, space and clock", () => import("./doctor.ts")],
       ["schedule", "print a crontab line or systemd units", () => import("./schedule/index.ts")],
-      ["camera", "retire a camera", () => import("./camera.ts")],
+      ["camera", "give a camera its own Redis rules, or retire it", () => import("./camera.ts")],
       ["redis", "show or stop the private Redis", () => import("./redis.ts")],
     ],
   },

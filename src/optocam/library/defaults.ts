@@ -10,6 +10,7 @@ export const DEFAULTS = {
   minIdle: 10_000,
   settle: 60_000,
   rescan: 60_000,
+  warnAfter: 3_600_000,
   cacheSize: 32 * 1024 * 1024,
 };
 

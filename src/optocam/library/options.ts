@@ -11,7 +11,7 @@ const ANY = [0, Number.MAX_SAFE_INTEGER] as const;
 const NUMBERS = {
   ...RANGES,
   ...{ maxTime: TIMER, rescan: TIMER, settle: ANY, minIdle: ANY, retryDelay: ANY },
-  ...{ bwlimit: ANY, cacheTtl: ANY, cacheSize: ANY },
+  ...{ warnAfter: ANY, bwlimit: ANY, cacheTtl: ANY, cacheSize: ANY },
 };
 
 function check(options: Record<string, unknown>): void {

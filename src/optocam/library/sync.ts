@@ -21,7 +21,7 @@ export async function syncFolder(options: SyncOptions, hooks: CommandHooks = {})
 function storeFolder(options: SyncOptions, hooks: CommandHooks): Promise<SyncResult> {
   const began = performance.now();
   return withWorkerContext(options, hooks, async (context) => {
-    const { totals, scanner, settings } = context;
+    const { totals, scanner, settings, notifier } = context;
     const never = new AbortController().signal;
     const { signal: stop = never, maxTime } = options;
     const deadline = maxTime ? AbortSignal.timeout(Math.ceil(maxTime)) : never;
@@ -33,7 +33,8 @@ function storeFolder(options: SyncOptions, hooks: CommandHooks): Promise<SyncRes
     });
     const left = await withLock(`syncing ${settings.folder}`, LOCK_WAIT_MS, () =>
       syncOnce(context, stop, deadline),
-    ).catch((error) => {
+    ).catch(async (error) => {
+      if (error instanceof Failure && error.outcome === "unreachable") await notifier?.afterOutage(error);
       throw error instanceof Failure ? error.with({ ...counts(), waiting: totals.remaining }) : error;
     });
 
@@ -43,6 +44,7 @@ function storeFolder(options: SyncOptions, hooks: CommandHooks): Promise<SyncRes
         fields,
         hint: "Run it again to store the rest.",
       });
+    await notifier?.afterSync(fields.failed + fields.dead === 0);
     if (fields.failed + fields.dead === 0) return { outcome: "ok", ...fields };
     const retried =
       totals.counts.failed > 0 ? "The next syncs try again. See: optocam pending" : UNREADABLE_HINT;

@@ -61,8 +61,12 @@ export type WorkerOptions = CommonOptions &
     minIdle: number;
     cacheTtl: number;
     cacheSize: number;
-    /** A URL to post each new dead letter to. */
+    /** A URL to post to: dead letters, a lasting outage, damaged or unreadable photos, a nearly full card. */
     notify: string;
+    /** How long an outage may last before it is posted. */
+    warnAfter: number;
+    /** A URL to GET after each sync that succeeds, or each minute while `work` does. */
+    ping: string;
   }>;
 
 export type SyncOptions = WorkerOptions &

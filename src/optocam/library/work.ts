@@ -16,7 +16,8 @@ export async function watchFolder(options: WorkOptions, hooks: CommandHooks = {}
 
 function storeUntilStopped(options: WorkOptions, hooks: CommandHooks): Promise<WorkResult> {
   return withWorkerContext(options, hooks, async (context) => {
-    await workUntil(options.signal, context, options.rescan ?? DEFAULTS.rescan);
+    const working = workUntil(options.signal, context, options.rescan ?? DEFAULTS.rescan);
+    await (context.notifier?.during(working) ?? working);
     const { uploaded, failed, dead, bytes } = context.totals.counts;
     const result = { outcome: "ok", uploaded, failed, dead, bytes } as const;
     context.log("info", "stopped", result);

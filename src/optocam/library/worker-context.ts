@@ -42,11 +42,11 @@ export async function withWorkerContext<T>(
   }
 }
 
-function notifyUrl(text: string | undefined): URL | undefined {
+function webAddress(flag: string, text: string | undefined): URL | undefined {
   if (text === undefined) return undefined;
   if (URL.canParse(text) && /^https?:/i.test(text)) return new URL(text);
-  throw new Failure("invalid", "--notify is not an http:// or https:// address.", {
-    hint: "Give the webhook's whole URL.",
+  throw new Failure("invalid", `${flag} is not an http:// or https:// address.`, {
+    hint: "Give the whole URL.",
   });
 }
 
@@ -54,11 +54,24 @@ async function createContext(options: WorkerOptions, hooks: CommandHooks): Promi
   const common = commonSettings(options);
   const { maxBacklog, settleMs, log } = common;
   const to = storeOf(options);
-  const notify = notifyUrl(options.notify);
+  const notify = webAddress("--notify", options.notify);
+  const ping = webAddress("--ping", options.ping);
   const folder = resolveFolder(common.folder);
   const camera = await thisCamera(common.camera);
   noteFolder(folder);
   let access: "new" | "write" = options.newStore ? "new" : "write";
+  const scanner = new Scanner(folder, await loadFilter(common), log);
+  const warnAfterMs = options.warnAfter ?? DEFAULTS.warnAfter;
+  const notifier =
+    (notify || ping) &&
+    new (await import("../worker/notify/notifier.ts")).Notifier({
+      notify,
+      ping,
+      warnAfterMs,
+      camera,
+      scanner,
+      log,
+    });
   return {
     settings: {
       ...{ camera, folder, notify, maxBacklog, settleMs },
@@ -76,7 +89,8 @@ async function createContext(options: WorkerOptions, hooks: CommandHooks): Promi
       trace: Boolean(options.trace),
     },
     totals: new RunTotals(),
-    scanner: new Scanner(folder, await loadFilter(common), log),
+    scanner,
+    notifier,
     log,
     aroundLoop: hooks.aroundLoop ?? ((loop) => loop()),
     connect: () => connectQueue(common, true, (reason) => log("info", "notice", { reason })),

@@ -24,16 +24,34 @@ function ownCameraId(serial = boardSerial()): string | undefined {
   return state?.serial === serial ? state.id : undefined;
 }
 
-/** This machine as a camera. A card cloned into another board becomes another camera. */
-export async function thisCamera(name = hostname(), serial = boardSerial()): Promise<Camera> {
+export const newCameraId = () => randomBytes(8).toString("hex");
+
+/** This machine, if it has ever been a camera. */
+export function existingCamera(): Camera | undefined {
+  const id = ownCameraId();
+  return id ? { id, name: hostname() } : undefined;
+}
+
+/** Changes `camera` itself, since the run that learns its ID goes on with it. */
+export function adoptCameraId(camera: Camera, id: string): void {
+  writeState("camera.json", { id, serial: boardSerial() });
+  camera.id = id;
+}
+
+export function checkCameraName(name: string): void {
   if (!/^[^./\\\p{Cc}][^/\\\p{Cc}]{0,62}$/u.test(name)) {
     throw new Failure("invalid", `"${name}" cannot be a camera's name.`, {
       hint: "Give --camera up to 63 characters, with no slash and no dot at the start.",
     });
   }
+}
+
+/** This machine as a camera. A card cloned into another board becomes another camera. */
+export async function thisCamera(name = hostname(), serial = boardSerial()): Promise<Camera> {
+  checkCameraName(name);
   const saved = () => ownCameraId(serial);
   const create = () => {
-    const id = randomBytes(8).toString("hex");
+    const id = newCameraId();
     writeState("camera.json", { id, serial });
     return id;
   };

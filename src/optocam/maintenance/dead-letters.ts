@@ -1,14 +1,12 @@
 import { type DeadLetter, deadLetters, findDeadLetters, resolveDeadLetters } from "../queue/dead.ts";
 import type { CameraQueue } from "../queue/fleet.ts";
+import { pagesOfEach } from "./cameras.ts";
 import { pickImage } from "./find-image.ts";
 
 export type DeadLetterAction = "retried" | "dropped";
 
 async function* findPages(cameras: CameraQueue[], images: string[]) {
-  if (images.length === 0) {
-    for (const queue of cameras) for await (const page of deadLetters(queue)) yield { queue, page };
-    return;
-  }
+  if (images.length === 0) return yield* pagesOfEach(cameras, deadLetters);
   // Every name is checked before anything is changed.
   const find = async (queue: CameraQueue, imageId: string) => (await findDeadLetters(queue, [imageId]))[0];
   const picked = [];

@@ -1,6 +1,6 @@
 import { Failure } from "../../core/failure.ts";
 import { plural } from "../../core/text.ts";
-import { freeBytes } from "../local/state.ts";
+import { isNearlyFull, spaceOf } from "../local/card.ts";
 import type { PhotoFilter } from "../photos/filter.ts";
 import { reasonUnreadable } from "../photos/reading.ts";
 import { pathBelow, resolveFolder, scan, UNREADABLE_HINT } from "../photos/scan.ts";
@@ -21,8 +21,6 @@ type CheckResult = Omit<Check, "name">;
 
 /** Servers limit uploads, nginx to 1 MB by default, so the test file is as large as a photo. */
 const PHOTO_BYTES = 3.5e6;
-/** About sixty photos. */
-const LOW_SPACE_BYTES = 200e6;
 const MOST_NAMED = 10;
 const CLOCK_TOLERANCE_MS = 60_000;
 /** A clock before this has never been set. */
@@ -131,9 +129,9 @@ export async function runChecks({ size, ...input }: DoctorInput): Promise<Check[
   const spaceChecks = await check("space", () =>
     Object.entries({ "photo folder": folder, store: directory }).flatMap(([what, path]) => {
       if (!path) return [];
-      const free = freeBytes(path);
-      const detail = `${size(free)} free in the ${what}`;
-      return free >= LOW_SPACE_BYTES
+      const space = spaceOf(path);
+      const detail = `${size(space.free_bytes)} free in the ${what}`;
+      return !isNearlyFull(space)
         ? ok(detail)
         : warning(detail, path === folder ? "See: optocam prune" : "Free some space there.");
     }),

@@ -1,6 +1,7 @@
 import { Counter, Gauge, type Metric, Registry } from "prom-client";
+import { isNearlyFull } from "../local/card.ts";
 import { BUCKETS, ERROR_CAUSES, type Histogram } from "../queue/counters.ts";
-import { type CameraHealth, unreadableCount } from "../queue/health.ts";
+import { type CameraHealth, lastContact, unreadableCount, waitingCount } from "../queue/health.ts";
 
 type Series = [name: string, help: string, value: (reading: CameraHealth) => number | undefined];
 
@@ -22,7 +23,23 @@ const GAUGES: Series[] = [
   ["workers", "Workers that are alive.", ({ workers }) => workers.length],
   ["cache_bytes", "Bytes of photos in the preview cache.", ({ cacheBytes }) => cacheBytes],
   ["last_success_timestamp_seconds", "When a photo was last stored.", ({ storedAt }) => seconds(storedAt)],
-  ["last_seen_timestamp_seconds", "When a worker last reached Redis.", ({ seenAt }) => seconds(seenAt)],
+  [
+    "last_seen_timestamp_seconds",
+    "When a worker last reached Redis or, if none has, when the camera was added.",
+    (reading) => seconds(lastContact(reading)),
+  ],
+  ["waiting_photos", "Photos on the card that are yet to be stored.", waitingCount],
+  ["card_free_bytes", "Free space on the card, as last reported.", ({ report }) => report?.free_bytes],
+  [
+    "card_nearly_full",
+    "Whether the card is nearly full.",
+    ({ report }) => report && Number(isNearlyFull(report)),
+  ],
+  [
+    "bad_records",
+    "Whether the camera's keys hold what optocam did not write.",
+    ({ badRecords }) => (badRecords ? 1 : 0),
+  ],
 ];
 
 const COUNTERS: Series[] = [
@@ -87,6 +104,11 @@ export function metricsText(readings: CameraHealth[] | undefined): Promise<strin
       }
     }
   }
+  const info = new Gauge(
+    about("camera_info", "Always 1. The label has the camera's version of optocam.", "version"),
+  );
+  for (const reading of readings)
+    if (reading.report) info.set({ ...labelsOf(reading), version: reading.report.version }, 1);
   const errors = new Counter(about("errors_total", "Failures, by their cause.", "cause"));
   for (const reading of readings) {
     for (const cause of ERROR_CAUSES)

@@ -6,7 +6,7 @@ import { STUCK_MS } from "../queue/health.ts";
 import { lockTimes } from "../queue/locks.ts";
 import { type PendingEntry, type PendingFilter, pendingEntries } from "../queue/pending.ts";
 import { RESUMING_STORES } from "../stores/kinds.ts";
-import { labelOf } from "./cameras.ts";
+import { labelOf, pagesOfEach } from "./cameras.ts";
 
 interface Format {
   span(ms: number): string;
@@ -58,35 +58,33 @@ function diagnose(entry: PendingEntry, isGone: boolean, lockMs: number, format: 
 
 export async function* diagnosePending(cameras: CameraQueue[], filter: PendingFilter, format: Format) {
   const isGone = goneChecker();
-  for (const queue of cameras) {
-    for await (const page of pendingEntries(queue, filter)) {
-      const locks = await lockTimes(
-        queue.redis,
-        page.map(({ image_id = "" }) => image_id),
-      );
-      yield page.map((entry, at) => {
-        const diagnosis = diagnose(entry, isGone(entry.consumer), locks[at] ?? -2, format);
-        const { id, image_id = null, consumer, idleMs, retries, deliveries, cutOffs } = entry;
-        const camera = labelOf(queue) || null;
-        return {
-          entry_id: id,
-          image_id,
-          camera,
-          consumer,
-          idle_ms: idleMs,
-          retry_count: retries,
-          deliveries,
-          ...(cutOffs && {
-            cut_off: {
-              count: cutOffs.count,
-              sent_bytes: cutOffs.sentBytes,
-              size: cutOffs.size,
-              resumes: cutOffs.resumedAt !== undefined,
-            },
-          }),
-          ...diagnosis,
-        };
-      });
-    }
+  for await (const { queue, page } of pagesOfEach(cameras, (queue) => pendingEntries(queue, filter))) {
+    const locks = await lockTimes(
+      queue,
+      page.map(({ image_id = "" }) => image_id),
+    );
+    yield page.map((entry, at) => {
+      const diagnosis = diagnose(entry, isGone(entry.consumer), locks[at] ?? -2, format);
+      const { id, image_id = null, consumer, idleMs, retries, deliveries, cutOffs } = entry;
+      const camera = labelOf(queue) || null;
+      return {
+        entry_id: id,
+        image_id,
+        camera,
+        consumer,
+        idle_ms: idleMs,
+        retry_count: retries,
+        deliveries,
+        ...(cutOffs && {
+          cut_off: {
+            count: cutOffs.count,
+            sent_bytes: cutOffs.sentBytes,
+            size: cutOffs.size,
+            resumes: cutOffs.resumedAt !== undefined,
+          },
+        }),
+        ...diagnosis,
+      };
+    });
   }
 }

@@ -3,7 +3,7 @@ import { goneChecker } from "../local/camera.ts";
 import { type CameraQueue, consumers } from "../queue/fleet.ts";
 import { breakLocks } from "../queue/locks.ts";
 import { pendingEntries, reclaimEntries, removeIdleConsumers } from "../queue/pending.ts";
-import { labelOf } from "./cameras.ts";
+import { labelOf, pagesOfEach } from "./cameras.ts";
 import { possibleImageIds } from "./find-image.ts";
 
 export interface ReclaimRequest {
@@ -28,13 +28,13 @@ export async function* reclaim(cameras: CameraQueue[], request: ReclaimRequest, 
   const { ids, consumer, minIdleMs, dryRun } = request;
   const isGone = goneChecker();
   let hasFound = false;
-  for (const queue of cameras) {
+  async function* reclaimFrom(queue: CameraQueue) {
     const named = ids.length > 0 ? ids.flatMap((id) => possibleImageIds(queue, id)) : undefined;
     const filter = { minIdleMs, consumer, ids: named };
     for await (const page of (dryRun ? pendingEntries : reclaimEntries)(queue, filter)) {
       hasFound ||= page.length > 0;
       const imageIds = page.flatMap(({ image_id }) => image_id ?? []);
-      if (request.breakLocks && !dryRun) await breakLocks(queue.redis, imageIds);
+      if (request.breakLocks && !dryRun) await breakLocks(queue, imageIds);
       const requeued = page.filter(({ isDeleted }) => !isDeleted);
       totals.cleared += page.length - requeued.length;
       yield requeued.map((entry) => ({
@@ -50,6 +50,7 @@ export async function* reclaim(cameras: CameraQueue[], request: ReclaimRequest, 
     const removed = await removeIdleConsumers(queue, { minIdleMs: request.consumerIdleMs, gone, dryRun });
     totals.consumersRemoved += removed.length;
   }
+  for await (const { page } of pagesOfEach(cameras, reclaimFrom)) yield page;
   if (ids.length > 0 && !hasFound)
     throw new Failure("invalid", `Nothing pending matches ${ids.join(", ")}.`, {
       hint: "See: optocam pending",

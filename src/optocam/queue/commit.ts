@@ -1,5 +1,6 @@
 // What a worker records: the result of each entry, and its own start and end.
 
+import type { CameraReport } from "./camera-report.ts";
 import type { CutOffs } from "./entries.ts";
 import commitLua from "./lua/commit.lua";
 import registerWorkerLua from "./lua/register-worker.lua";
@@ -69,6 +70,7 @@ export const registerWorker = script<
 interface WorkerExit {
   consumer: string;
   counts: Counts;
+  report: CameraReport;
   /** Why the store cannot be used. */
   storeError?: string | undefined;
   pauseMs?: number | undefined;

@@ -34,8 +34,8 @@ const tryCommands = script<{ groups: string[][][] }, { name: string; error: stri
 export async function checkPermissions(queue: Queue, imageId: string): Promise<void> {
   const { redis } = queue;
   // First, since a script that has begun by deleting is let off Redis's memory limit.
-  await lock(redis, [imageId], "doctor", () => false);
-  await unlock(redis, [imageId], "doctor");
+  await lock(queue, [imageId], "doctor", () => false);
+  await unlock(queue, [imageId], "doctor");
   // A sync sends EVALSHA, and EVAL whenever Redis has restarted.
   await redis.call("EVAL", "return 1", 0);
   const refused = await tryCommands(queue, { groups: COMMANDS });

@@ -11,6 +11,8 @@ export interface Queue extends StreamAddress {
   epoch?: string;
   /** The photo folders that were on record as holding something unreadable when the camera registered. */
   unreadableIn?: string[];
+  /** Set if the Redis user may lock only the images whose IDs begin with this. */
+  lockScope?: string;
 }
 
 /** Scripts cross a slow link whenever Redis has restarted, so comments and indentation stay behind. */

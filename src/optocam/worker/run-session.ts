@@ -1,6 +1,7 @@
 // Everything around a session: opening Redis and the store, and leaving both tidy.
 import { isGone, newWriter } from "../local/camera.ts";
 import { Readiness } from "../photos/finished.ts";
+import { reportCamera } from "../queue/camera-report.ts";
 import { objects } from "../queue/catalog.ts";
 import { LONGEST_BACKOFF_MS, queueLength } from "../queue/claim.ts";
 import { registerWorker, unregisterWorker } from "../queue/commit.ts";
@@ -16,9 +17,11 @@ import {
   type SweepOptions,
 } from "../stores/store.ts";
 import { AfterCommit } from "./after-commit/index.ts";
+import { reportOf } from "./camera-report.ts";
 import { feed } from "./intake/feeder.ts";
 import type { Scanner } from "./intake/scanner.ts";
 import { rememberedWindow } from "./link-memory.ts";
+import type { Notifier } from "./notify/notifier.ts";
 import { WorkerSession } from "./session.ts";
 import type { Log, WorkerSettings } from "./settings.ts";
 import type { RunTotals } from "./totals.ts";
@@ -27,6 +30,7 @@ import { throttle } from "./transfer/throttle.ts";
 /** How many stored photos are looked for in a store that has no marker. */
 const SAMPLE = 9;
 const TIDY_EVERY_MS = 60_000;
+const NOTIFIER_EVERY_MS = 1000;
 
 /** What lasts from one session of a run to the next. */
 export interface WorkerContext {
@@ -34,6 +38,8 @@ export interface WorkerContext {
   totals: RunTotals;
   scanner: Scanner;
   log: Log;
+  /** Set with `--notify` or `--ping`. */
+  notifier: Notifier | undefined;
   connect(): Promise<Queue>;
   openStore(writer: string, recorded?: StoreOptions["recorded"]): Promise<Store>;
   /** Wraps a session's main loop, by which time all the code that it needs is loaded. */
@@ -49,7 +55,7 @@ interface SessionOptions {
 
 /** Runs one session. Gives what is left in the queue. */
 export async function runSession(context: WorkerContext, options: SessionOptions) {
-  const { settings, totals } = context;
+  const { settings } = context;
   const writer = newWriter(settings.camera);
   const consumer = `${settings.consumer}-${writer}`;
   let queue: Queue;
@@ -69,10 +75,10 @@ export async function runSession(context: WorkerContext, options: SessionOptions
       queue.storeId = store.id;
       await drain(context, { queue, store, consumer }, options);
     } catch (fault) {
-      if (!(fault instanceof RedisFault)) await unregister(queue, consumer, totals, fault);
+      if (!(fault instanceof RedisFault)) await unregister(context, queue, consumer, fault);
       throw fault;
     }
-    return { ...(await unregister(queue, consumer, totals)), redis: queue.redis.label, store: store.label };
+    return { ...(await unregister(context, queue, consumer)), redis: queue.redis.label, store: store.label };
   } finally {
     base?.redis.close();
     opening.then((store) => store.close()).catch(() => {});
@@ -84,7 +90,7 @@ async function drain(
   { queue, store, consumer }: { queue: Queue; store: Store; consumer: string },
   { isEndless, waitsForLink = false, begin }: SessionOptions,
 ): Promise<void> {
-  const { settings, totals, log } = context;
+  const { settings, totals, scanner, notifier, log } = context;
   const { camera, bytesPerSecond } = settings;
   const guard = new StallGuard(store.label, { fadeMs: store.directory ? 0 : FADE_MS });
   const afterCommit = new AfterCommit(queue, settings, log);
@@ -93,7 +99,10 @@ async function drain(
     readiness: new Readiness(settings.folder, settings.settleMs),
     storeWindow: rememberedWindow(store.id, bytesPerSecond),
     throttled: bytesPerSecond ? await throttle(bytesPerSecond) : (content) => content,
-    afterCommit: (batch) => afterCommit.handle(batch),
+    afterCommit(batch) {
+      notifier?.noteCommitted(batch);
+      return afterCommit.handle(batch);
+    },
   });
   const { tasks, transfers } = session;
   const worker = { consumer, storeId: store.id, store: store.label, cacheMs: settings.cache.ttlMs };
@@ -118,7 +127,11 @@ async function drain(
   }
   const tidy = () => Promise.all([afterCommit.postDeadLetters(), sweepIfUsed()]);
 
+  const isCaughtUp = async () => session.intake.hasQueuedFolder && (await queueLength(queue)) === 0;
+
   begin(session);
+  if (isEndless) session.repeat(TIDY_EVERY_MS, () => reportCamera(queue, { report: reportOf(scanner) }));
+  if (isEndless && notifier) session.repeat(NOTIFIER_EVERY_MS, () => notifier.noteSession(isCaughtUp));
   if (isEndless) session.repeat(TIDY_EVERY_MS, tidy);
   // A disk that is full or keeps dropping out lets no run reach its closing sweep.
   else if (store.directory) tasks.add(sweep());
@@ -128,19 +141,22 @@ async function drain(
 
 /** With the store away, the photos are still queued, so that `status` and the metrics show them waiting. */
 async function queueFolder({ settings, scanner, totals, log }: WorkerContext, queue: Queue): Promise<void> {
-  await feed(scanner.photos(), {
+  const { unfinished, heldBack } = await feed(scanner.photos(), {
     ...{ ...settings, queue, log, isWholeFolder: true },
     readiness: new Readiness(settings.folder, settings.settleMs),
     onInQueue: (photo, isNew) => totals.photoQueued(photo.size, isNew),
   });
+  scanner.notQueued = unfinished + heldBack;
 }
 
-function unregister(queue: Queue, consumer: string, totals: RunTotals, fault?: unknown) {
+function unregister({ totals, scanner }: WorkerContext, queue: Queue, consumer: string, fault?: unknown) {
+  const report = reportOf(scanner);
   if (!(fault instanceof StoreFault))
-    return unregisterWorker(queue, { consumer, counts: totals.takeIncrements(), storeWorks: !fault });
+    return unregisterWorker(queue, { consumer, report, counts: totals.takeIncrements(), storeWorks: !fault });
   totals.errorMet("store");
   return unregisterWorker(queue, {
     consumer,
+    report,
     counts: totals.takeIncrements(),
     storeError: fault.message,
     pauseMs: fault.retryAfterMs ? Math.ceil(Math.min(fault.retryAfterMs, LONGEST_BACKOFF_MS)) : undefined,

@@ -34,6 +34,7 @@ export async function workUntil(stop: AbortSignal, context: WorkerContext, resca
       if (!isOutage(error)) throw error;
       const wasHealthy = totals.counts.uploaded > before || performance.now() - began > HEALTHY_MS;
       if (error instanceof RedisFault) totals.errorMet("redis");
+      context.notifier?.noteOutage(error);
       const isRepeat = !wasHealthy && error.message === lastReason;
       log(isRepeat ? "step" : "warning", "outage", { reason: error.message, hint: error.hint });
       lastReason = error.message;

@@ -3,14 +3,16 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { LONGEST_FIELD } from "../../../src/optocam/queue/entries.ts";
-import { KEY_NAMES, keyOf } from "../../../src/optocam/queue/keys.ts";
+import { KEY_NAMES, keyOf, PER_STORE, SHARED_KEYS, storedName } from "../../../src/optocam/queue/keys.ts";
 import { MODULES } from "../../../src/optocam/queue/lua/shared/index.ts";
 import { assemble, withoutComments } from "../../../src/optocam/queue/script.ts";
 import { ROOT } from "../../support/sandbox.ts";
 
 const LUA = join(ROOT, "src/optocam/queue/lua");
 const READ_COMMANDS =
-  "EXISTS HGET HGETALL HLEN HMGET HSCAN HVALS INFO PTTL TIME XINFO XLEN XPENDING XRANGE ZSCORE".split(" ");
+  "EXISTS HEXISTS HGET HGETALL HLEN HMGET HSCAN HVALS INFO PTTL TIME XINFO XLEN XPENDING XRANGE ZSCORE".split(
+    " ",
+  );
 
 const filesIn = (folder: string) =>
   readdirSync(join(LUA, folder))
@@ -51,6 +53,23 @@ it("lists the same keys and limits in Lua as in TypeScript", () => {
   const luacheckKeys = /local keys = \{(.*?)\}/s.exec(readFileSync(join(ROOT, ".luacheckrc"), "utf8"))?.[1];
   expect(luacheckKeys?.match(/\w+/g)).toEqual(KEY_NAMES);
   expect(MODULES.entries).toContain(`local LONGEST_FIELD = ${LONGEST_FIELD}\n`);
+});
+
+it("documents each key, and deletes each of a camera's when it is forgotten", () => {
+  const docs = readFileSync(join(ROOT, "docs/optocam-internals.md"), "utf8");
+  const documented = namesIn(docs.replace(/^(?!\| `).*/gm, ""), /`\{(?:S|optocam:queue)\}:(\w+)/g);
+  // No other client ever sees the scratch key.
+  const lasting = KEY_NAMES.filter((name) => name !== "scratch");
+  expect(documented).toEqual(
+    lasting
+      .filter((name) => name !== "stream")
+      .map(storedName)
+      .sort(),
+  );
+  const { keys } = scripts.find(({ name }) => name === "delete-camera-keys.lua")!;
+  // Cached photos are deleted by their prefix, and those on their way in expire.
+  const covered = [...keys, ...PER_STORE, ...SHARED_KEYS, "cache", "staging"];
+  expect(lasting.filter((name) => !covered.includes(name))).toEqual([]);
 });
 
 it("keeps the released name of the key that the code calls excluded", () => {

@@ -21,7 +21,8 @@ function checkAddress(flag: string, value: string): void {
 }
 
 function holdsSecret(variable: string, value: string): boolean {
-  if (variable === "OPTOCAM_NOTIFY" || /:\/\/(?:.*(?::|%3a).*@|.*[?#])/is.test(value)) return true;
+  // The path of a webhook or a ping is its secret.
+  if (/^OPTOCAM_(NOTIFY|PING)$/.test(variable) || /:\/\/(?:.*(?::|%3a).*@|.*[?#])/is.test(value)) return true;
   // redis-cli takes a lone word before the @ for the password, and so may whoever wrote this.
   return variable === "OPTOCAM_REDIS" && /:\/\/.*@/s.test(value) && !process.env.OPTOCAM_REDIS_PASSWORD;
 }

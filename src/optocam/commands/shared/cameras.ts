@@ -1,6 +1,6 @@
 import type { ToolCommand } from "../../../cli/command.ts";
 import type { Output } from "../../../cli/output.ts";
-import { camerasNamed } from "../../maintenance/cameras.ts";
+import { camerasNamed, labelOf } from "../../maintenance/cameras.ts";
 import { cameraQueues } from "../../queue/fleet.ts";
 import { openQueue, type RedisOptions, withRedis } from "./options.ts";
 
@@ -15,5 +15,10 @@ export const withFleet = (command: ToolCommand) =>
 export async function openFleet(options: FleetOptions, io: Output) {
   const base = await openQueue(options, io);
   const all = await cameraQueues(base);
-  return { base, redis: base.redis.label, cameras: options.camera ? camerasNamed(all, options.camera) : all };
+  const cameras = options.camera ? camerasNamed(all, options.camera) : all;
+  for (const queue of cameras.length > 1 ? cameras : []) {
+    queue.onBadRecords = () =>
+      io.warn(`Left out ${labelOf(queue)}, whose records are bad. See: optocam status`);
+  }
+  return { base, redis: base.redis.label, cameras };
 }

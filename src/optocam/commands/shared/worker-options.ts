@@ -52,7 +52,19 @@ export function withWorker(command: ToolCommand): ToolCommand {
       "the wait after a photo's first failure; each next is four times longer",
       { env: "OPTOCAM_RETRY_DELAY", parse: duration(), fallback: `${DEFAULTS.retryDelay / 1000}s` },
     )
-    .setting("--notify <url>", "post each new dead letter there as JSON", { env: "OPTOCAM_NOTIFY" })
+    .setting(
+      "--notify <url>",
+      "post there as JSON: dead letters, a lasting outage, damaged or unreadable photos, a card that is nearly full",
+      { env: "OPTOCAM_NOTIFY" },
+    )
+    .setting("--ping <url>", "GET this after each sync that succeeds, or each minute while work does", {
+      env: "OPTOCAM_PING",
+    })
+    .setting("--warn-after <duration>", "how long an outage may last before --notify or --quiet reports it", {
+      env: "OPTOCAM_WARN_AFTER",
+      parse: duration(),
+      fallback: `${DEFAULTS.warnAfter / 3_600_000}h`,
+    })
     .setting("--nice <level>", "how much lower its priority is than that of other programs, from 0 to 19", {
       env: "OPTOCAM_NICE",
       parse: wholeNumber(0, 19),

@@ -1,27 +1,26 @@
 import type { Output } from "../../../cli/output.ts";
 import type { Define } from "../../../cli/program.ts";
 import { stopSignal } from "../../../cli/signals.ts";
-import { duration, timerDuration } from "../../../cli/values.ts";
+import { timerDuration } from "../../../cli/values.ts";
 import { Failure } from "../../../core/failure.ts";
 import type { Paint } from "../../../core/paint.ts";
 import { printable } from "../../../core/text.ts";
 import { pause } from "../../../core/wait.ts";
-import { readStatus, type Status, totalsOf } from "../../maintenance/status.ts";
-import type { CameraHealth } from "../../queue/health.ts";
+import { type CameraStatus, readStatus, type Status, totalsOf } from "../../maintenance/status.ts";
+import { type CameraHealth, waitingCount } from "../../queue/health.ts";
 import { type FleetOptions, openFleet, withFleet } from "../shared/cameras.ts";
 import { isoTime } from "../shared/format.ts";
+import { type LimitOptions, statusSettings, withLimits } from "./limits.ts";
 
-interface Options extends FleetOptions {
+interface Options extends FleetOptions, LimitOptions {
   watch?: boolean;
   every: number;
   check?: boolean;
-  warnAfter: number;
 }
 
 async function openAndRead(options: Options, io: Output): Promise<Status> {
   const { base, cameras } = await openFleet(options, io);
-  const settings = { isPrivate: !options.redis, warnAfterMs: options.warnAfter };
-  return readStatus(base, cameras, settings).finally(() => base.redis.close());
+  return readStatus(base, cameras, statusSettings(options)).finally(() => base.redis.close());
 }
 
 function figuresOf(readings: CameraHealth[]) {
@@ -40,6 +39,17 @@ function figuresOf(readings: CameraHealth[]) {
   };
 }
 
+const cameraFields = (reading: CameraStatus) => ({
+  ...reading.camera,
+  ...figuresOf([reading]),
+  last_seen: isoTime(reading.seenAt),
+  silent: reading.isSilent,
+  version: reading.report?.version ?? null,
+  free_bytes: reading.report?.free_bytes ?? null,
+  waiting: waitingCount(reading),
+  ...(reading.badRecords && { bad_records: reading.badRecords }),
+});
+
 const fieldsOf = ({ redis, readings, totals, faults, warnings }: Status) => ({
   redis,
   ...figuresOf(readings),
@@ -48,11 +58,7 @@ const fieldsOf = ({ redis, readings, totals, faults, warnings }: Status) => ({
     bytes,
     latency_ms: photos > 0 ? Math.round((1000 * latency) / photos) : null,
   })),
-  cameras: readings.flatMap((reading) =>
-    reading.camera
-      ? [{ ...reading.camera, ...figuresOf([reading]), last_seen: isoTime(reading.seenAt) }]
-      : [],
-  ),
+  cameras: readings.filter(({ camera }) => camera).map(cameraFields),
   faults,
   warnings,
 });
@@ -80,7 +86,7 @@ async function watch(options: Options, io: Output): Promise<void> {
 }
 
 export const define: Define = (command, io) => {
-  withFleet(command)
+  withLimits(withFleet(command))
     .description(
       "Show the backlog, workers, dead letters, throughput and latency of every camera, and any Redis setting that loses work.",
     )
@@ -88,13 +94,8 @@ export const define: Define = (command, io) => {
     .setting("--every <duration>", "how often --watch refreshes", { parse: timerDuration(), fallback: "2s" })
     .option(
       "--check",
-      "exit with 3 if there is a dead letter or an unreadable photo, or work has waited for --warn-after",
+      "exit with 3 if there is a dead letter or an unreadable photo, a camera is silent, or work has waited for --warn-after",
     )
-    .setting("--warn-after <duration>", "how long work may wait", {
-      env: "OPTOCAM_WARN_AFTER",
-      parse: duration(),
-      fallback: "1h",
-    })
     .example("optocam status", "See how the queue is doing")
     .example("optocam status --redis redis://nas --watch", "Follow every camera from a laptop")
     .example("optocam status --check --quiet", "For a monitor")

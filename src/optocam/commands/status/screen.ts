@@ -2,35 +2,34 @@ import sparkly from "sparkly";
 import { facts, table } from "../../../cli/table.ts";
 import type { Paint } from "../../../core/paint.ts";
 import { plural, printable } from "../../../core/text.ts";
-import { labelOf } from "../../maintenance/cameras.ts";
-import { CHART_MINUTES, type Status } from "../../maintenance/status.ts";
-import type { CameraHealth } from "../../queue/health.ts";
+import { type CameraStatus, CHART_MINUTES, type Status } from "../../maintenance/status.ts";
+import { waitingCount } from "../../queue/health.ts";
 import { size, span } from "../shared/format.ts";
+import { ago, freeSpace, markOf, nameOf, versionOf, worstFirst } from "./cells.ts";
 
 const MOST_ROWS = 50;
 const MOST_WARNINGS = 10;
 
-const ago = (now: number, time: number | undefined) =>
-  time === undefined ? "never" : `${span(now - time)} ago`;
-
-function cameraRows(paint: Paint, readings: CameraHealth[]): string {
-  const worstFirst = readings.toSorted((a, b) => b.dead - a.dead || b.backlog.oldestMs - a.backlog.oldestMs);
-  const rows = (readings.length > MOST_ROWS ? worstFirst.slice(0, MOST_ROWS) : readings).map((reading) => {
-    const { backlog, now } = reading;
-    const oldest = backlog.photos > 0 ? span(backlog.oldestMs) : "-";
-    const name = printable(labelOf(reading)) || "(no camera)";
+function cameraRows(paint: Paint, readings: CameraStatus[]): string {
+  const shown = readings.length > MOST_ROWS ? worstFirst(readings).slice(0, MOST_ROWS) : readings;
+  const rows = shown.map((reading) => {
+    const { backlog, now, report } = reading;
     return [
-      name,
-      backlog.photos,
-      oldest,
+      nameOf(reading),
+      waitingCount(reading),
+      backlog.photos > 0 ? span(backlog.oldestMs) : "-",
       reading.workers.length,
       reading.dead,
       ago(now, reading.storedAt),
       ago(now, reading.seenAt),
+      freeSpace(reading),
+      versionOf(report),
+      paint.red(markOf(reading)),
     ];
   });
   const rest = readings.length - rows.length;
-  const grid = table(paint, ["CAMERA", "BACKLOG", "OLDEST", "WORKERS", "DEAD", "STORED", "SEEN"], rows);
+  const head = ["CAMERA", "WAITING", "OLDEST", "WORKERS", "DEAD", "STORED", "SEEN", "FREE", "VERSION", ""];
+  const grid = table(paint, head, rows);
   return rest > 0 ? `${grid}\n… and ${rest} that are doing better. --json has them all.` : grid;
 }
 
@@ -48,9 +47,12 @@ export function statusScreen(paint: Paint, { redis, readings, totals, faults, wa
     );
   const photos = sum("photos");
   const taken = backlog.pending > 0 ? `, ${backlog.pending} pending` : "";
+  const only = readings.length === 1 && readings[0]?.camera ? readings[0] : undefined;
   const overview = facts(paint, [
     ["Redis", printable(redis)],
-    ["Camera", readings.length === 1 && readings[0]?.camera ? printable(labelOf(readings[0])) : undefined],
+    ["Camera", only && `${nameOf(only)}  ${paint.red(markOf(only))}`],
+    ["Version", only?.report && versionOf(only.report)],
+    ["Card", only?.report && `${freeSpace(only)} free, ${plural(waitingCount(only), "photo")} waiting`],
     [
       "Backlog",
       backlog.photos > 0
@@ -61,6 +63,7 @@ export function statusScreen(paint: Paint, { redis, readings, totals, faults, wa
     ["Workers alive", totals.workers],
     ["Dead letters", totals.dead > 0 ? paint.red(String(totals.dead)) : 0],
     ["Last success", ago(now, totals.storedAt)],
+    ["Last seen", only && ago(now, only.seenAt)],
     [
       "Throughput",
       `${chart(({ bytes }) => bytes)}  ${plural(photos, "photo")}, ${size(sum("bytes"))} in ${CHART_MINUTES}m`,

@@ -1,7 +1,7 @@
 import type { Output } from "../../../cli/output.ts";
 import type { Define } from "../../../cli/program.ts";
 import { stopSignal } from "../../../cli/signals.ts";
-import { duration, timerDuration } from "../../../cli/values.ts";
+import { timerDuration } from "../../../cli/values.ts";
 import { Failure } from "../../../core/failure.ts";
 import { plural, printable } from "../../../core/text.ts";
 import { syncFolder } from "../../library/sync.ts";
@@ -20,7 +20,7 @@ const logTo =
     if (event === "notice") return io.note(String(fields.reason));
     if (io.options.trace) return io.trace("worker", { image_id: fields.image_id, event, ...fields });
     if (level === "step" || (level === "info" && event !== "backlog_full" && event !== "cleared")) return;
-    const about = `${fields.image_id ?? fields.path ?? `entry ${fields.entry_id}`}: ${event}: ${fields.reason}`;
+    const about = `${fields.image_id ?? fields.path ?? fields.host ?? `entry ${fields.entry_id}`}: ${event}: ${fields.reason}`;
     if (level === "warning") io.warn(about);
     else if (event === "cleared") io.note(about);
     else
@@ -73,11 +73,6 @@ export const define: Define = (command, io) => {
       env: "OPTOCAM_MAX_TIME",
       parse: timerDuration(),
     })
-    .setting(
-      "--warn-after <duration>",
-      "with --quiet, keep silent about an outage until work has waited this long",
-      { env: "OPTOCAM_WARN_AFTER", parse: duration(), fallback: "1h" },
-    )
     .example("optocam sync ~/photos --to /mnt/nas/photos", "Store every finished photo")
     .example(
       "optocam sync --quiet --bwlimit 500k --max-time 10m",

@@ -20,6 +20,6 @@ for i, json in ipairs(call('HVALS', K.minutes)) do minutes[i] = decode(json) end
 return {
   now = now, dead = call('HLEN', K.dead), workers = workers, minutes = minutes,
   storedAt = tonumber(meta.stored), seenAt = tonumber(meta.seen), storeError = meta.trouble,
-  unreadableReports = decode(meta.unreadable),
+  openedAt = tonumber(meta.opened), report = decode(meta.report), unreadableReports = decode(meta.unreadable),
   cacheBytes = tonumber(meta.cache_bytes) or 0, stats = tables.fromFlat(call('HGETALL', K.stats)),
 }

@@ -4,6 +4,7 @@
 -- Arguments:
 --   consumer
 --   counts      increments for the counters
+--   report      a CameraReport
 --   storeError  why the store cannot be used
 --   storeWorks  clears an earlier error
 --   pauseMs     how long the store has asked to be left alone
@@ -17,7 +18,7 @@ addCounts(args.counts)
 call('HDEL', K.workers, args.consumer)
 -- Deleting a consumer discards its pending entries.
 if not stream.hasPending(args.consumer) then call('XGROUP', 'DELCONSUMER', K.stream, args.group, args.consumer) end
-call('HSET', K.meta, 'seen', now)
+call('HSET', K.meta, 'seen', now, 'report', cjson.encode(args.report))
 if args.storeError then
   call('HSET', K.meta, 'trouble', args.storeError, 'trouble_at', now)
 elseif args.storeWorks then

@@ -161,6 +161,9 @@ function connectCluster(address: NetworkAddress, signal: AbortSignal): Promise<C
   );
 }
 
+export const primariesOf = (client: Redis | Cluster) =>
+  client instanceof Cluster ? client.nodes("master") : [client];
+
 /** Applies to the commands that are sent from now on. */
 export function setSilenceLimit(client: Redis | Cluster, ms: number): void {
   for (const node of client instanceof Cluster ? client.nodes() : [client]) node.options.socketTimeout = ms;

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { Failure, messageOf } from "../../../core/failure.ts";
 import { parseAddress } from "./address.ts";
-import { connectClient, isReply, SILENCE_MS, setSilenceLimit } from "./connect.ts";
+import { connectClient, isReply, primariesOf, SILENCE_MS, setSilenceLimit } from "./connect.ts";
 
 export type RedisArgument = string | number | Buffer;
 
@@ -14,6 +14,8 @@ export interface RedisConnection {
   call<T>(command: string, ...args: RedisArgument[]): Promise<T>;
   callBuffer(command: string, ...args: RedisArgument[]): Promise<Buffer | null>;
   evaluate<T>(lua: string, keys: string[], args: RedisArgument[]): Promise<T>;
+  /** The keys that match a glob, on every primary of a cluster. */
+  findKeys(pattern: string): Promise<string[]>;
   /** Lets Redis stay silent for `ms` longer than usual, until this is called with 0. */
   allowSilence(ms: number): void;
   close(): void;
@@ -37,6 +39,11 @@ export class RedisFault extends Failure {
     return new RedisFault(`Cannot use Redis at ${label}: ${text}`, hint, reply);
   }
 }
+
+/** Redis works, but a key holds something that optocam did not put there. */
+export const isBadData = (error: unknown): error is RedisFault =>
+  error instanceof RedisFault &&
+  /WRONGTYPE|user_script:\d+: (?!.*(ACL failure|user executing the script))/.test(error.reply ?? "");
 
 const HINTS: [RegExp, string][] = [
   [
@@ -67,7 +74,7 @@ const HINTS: [RegExp, string][] = [
   [
     // Redis 6.2 and 7.0 word a denial inside a script in one way, and later versions in another.
     /NOPERM|ACL failure|user executing the script/,
-    "Give this Redis user: ~optocam:* ~{optocam:* ~lock:* +@all -@admin -@dangerous +info +cluster|slots",
+    "Give this Redis user the rules that 'optocam camera acl' prints for this camera, or for every camera and command: ~optocam:* ~{optocam:* ~lock:* +@all -@admin -@dangerous +info +cluster|slots",
   ],
   [
     /NOREPLICAS/,
@@ -143,6 +150,20 @@ export async function connect(text: string): Promise<RedisConnection> {
           return send("eval", lua);
         }),
       );
+    },
+    async findKeys(pattern) {
+      const found = new Set<string>();
+      for (const node of primariesOf(client)) {
+        let cursor = "0";
+        do {
+          const page = await answerTo<[string, string[]]>(
+            node.scan(cursor, "MATCH", pattern, "COUNT", 10_000),
+          );
+          for (const key of page[1]) found.add(key);
+          cursor = page[0];
+        } while (cursor !== "0");
+      }
+      return [...found];
     },
     allowSilence,
     close: () => client.disconnect(),

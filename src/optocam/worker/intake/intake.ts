@@ -74,6 +74,7 @@ export class Intake {
     this.feeds++;
     const fed = await this.feed(scanner.photos(onFolder), { ...options, isWholeFolder: true });
     this.hasQueuedFolder = fed?.heldBack === 0 && !options.signal?.aborted;
+    if (fed) scanner.notQueued = fed.unfinished + fed.heldBack;
     if (fed && !options.signal?.aborted) await this.report(scanner).catch(this.parts.onFailure);
     this.feeds--;
     this.parts.onChange();

@@ -9,6 +9,10 @@ export class Scanner {
   unreadable = 0;
   /** The first of those, with the reason. */
   firstUnreadable = "";
+  /** Photos that were unfinished, or found no room in the queue. */
+  notQueued = 0;
+  /** What the last scan that ran to its end could not read. */
+  lastUnreadable: { count: number; first: string } | undefined;
 
   constructor(
     readonly folder: string,
@@ -16,9 +20,9 @@ export class Scanner {
     private readonly log: Log,
   ) {}
 
-  photos(onFolder?: ScanOptions["onFolder"]): Iterable<Photo> {
+  *photos(onFolder?: ScanOptions["onFolder"]): Iterable<Photo> {
     this.skipped = this.unreadable = 0;
-    return scan(this.folder, {
+    yield* scan(this.folder, {
       filter: this.filter,
       onFolder,
       onSkipped: (path, reason) => {
@@ -30,5 +34,6 @@ export class Scanner {
         this.log("warning", "skipped", { path, reason });
       },
     });
+    this.lastUnreadable = { count: this.unreadable, first: this.firstUnreadable };
   }
 }

@@ -50,7 +50,7 @@ export class Leases {
       const image = job.entry.fields.image_id ?? "";
       return this.byImage.get(image)?.[0] === job ? image : [];
     });
-    await unlock(this.queue.redis, images, this.token);
+    await unlock(this.queue, images, this.token);
     const waiting = images.flatMap((image) => this.byImage.get(image) ?? []);
     for (const image of images) this.byImage.delete(image);
     return waiting.filter((job) => !isFinished(job));
@@ -58,7 +58,7 @@ export class Leases {
 
   private async acquire(uploads: Upload[]): Promise<void> {
     const images = uploads.map(({ entry }) => entry.imageId);
-    const holders = await lock(this.queue.redis, images, this.token, (name) => isGone(this.camera, name));
+    const holders = await lock(this.queue, images, this.token, (name) => isGone(this.camera, name));
     for (const [index, job] of uploads.entries()) {
       if (holders[index]) this.giveUp(job, `lock:${images[index]} is held by someone else`);
     }

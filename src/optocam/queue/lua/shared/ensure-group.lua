@@ -8,7 +8,7 @@ return function(newEpoch)
     call('HDEL', K.meta, 'epoch', 'noted')
     call('DEL', K.entries, K.queued, K.fresh)
   end
-  call('HSETNX', K.meta, 'epoch', newEpoch)
+  if call('HSETNX', K.meta, 'epoch', newEpoch) == 1 then call('HSET', K.meta, 'opened', now) end
   local meta = call('HMGET', K.meta, 'epoch', 'store', 'unreadable')
   return {epoch = meta[1], store = meta[2] or nil, unreadable = meta[3] or nil}
 end

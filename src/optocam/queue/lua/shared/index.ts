@@ -8,6 +8,7 @@ import epoch from "./epoch.lua";
 import findPending from "./find-pending.lua";
 import hashPage from "./hash-page.lua";
 import isCurrent from "./is-current.lua";
+import isOwnStream from "./is-own-stream.lua";
 import markForgotten from "./mark-forgotten.lua";
 import nextVersion from "./next-version.lua";
 import queued from "./queued.lua";
@@ -30,6 +31,7 @@ export const MODULES: Record<string, string> = {
   "find-pending": findPending,
   "hash-page": hashPage,
   "is-current": isCurrent,
+  "is-own-stream": isOwnStream,
   "mark-forgotten": markForgotten,
   "next-version": nextVersion,
   queued,
