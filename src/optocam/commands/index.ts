@@ -18,6 +18,7 @@ export const optocam: Tool = {
     ],
     "See and mend the queue": [
       ["status", "show backlog, workers, throughput and latency", () => import("./status/index.ts")],
+      ["top", "see and mend every camera on one live screen", () => import("./top/index.ts")],
       ["pending", "show what is stuck, with whom and why", () => import("./pending.ts")],
       ["reclaim", "put stuck entries back in the queue", () => import("./reclaim.ts")],
       ["dead", "list, retry or drop photos that were given up on", () => import("./dead.ts")],
