@@ -75,6 +75,11 @@ it("reads times before the trigger, and by the wall clock", async () => {
   expect(preciseIso((await read(dated)).seen[0].time!)).toBe("2024-07-06T19:54:02.001870Z");
 });
 
+it("finds the columns in any order, and passes over other analyzers' rows", async () => {
+  const text = "data,start_time,type,name\n0xA5,1,Data,uart\n,1.0001,start,I2C\n0x02,1.0002,data,uart\n";
+  expect((await read(text)).hex).toBe("a502");
+});
+
 it("joins the two files that Logic exports, one for each wire", async () => {
   const { dspi, sandbox } = dspiSandbox();
   const bytes = onWires(Array.from({ length: 300 }, () => [PROBE, REPLY]).flat());
@@ -106,6 +111,7 @@ it.each([
   ["Time [s],Value\n0.1,0x01A5\n", /not a byte/],
   ["Time [s],Value\n0.2,0xA5\n0.1,0x02\n", /Line 3 .* earlier/],
   ["name,type,start_time,data\na,data,1,0x00\nb,data,2,0x00\nc,data,3,0x00\n", /third wire, "c"/],
+  ['{"traceEvents":[{"ph":"B","ts":1,"pid":"uart-1","tid":"RX","name":"A5"}]}', /not as sigrok-cli wrote it/],
   ["uart-1: 165\n", /not a byte in hex/],
   ["uart-1: A5\nuart-2: A5\n", /second decoder/],
   ["Time [s],Channel 0,Channel 1\n0.000,1,1\n", /Saleae export of samples/],

@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { encodeRequest, NO_BYTES } from "../../../src/dspi/protocol/frames.ts";
 import { dspiSandbox, frame } from "../rig.ts";
 
 const [PROBE, REPLY] = [frame("probe"), frame("probe-reply-paged")];
@@ -22,6 +23,14 @@ it("finds the next good frame after damage, and fails only with --check", async 
     3,
     { findings: { noise: 1, cut: 1 }, cause: "wiring" },
   ]);
+});
+
+it("counts a paged command's GETs and SETs together", async () => {
+  const frames = (["get", "get", "set"] as const).map((type) =>
+    encodeRequest({ type, code: 0x0940, value: 0, length: 0, payload: NO_BYTES }).toString("hex"),
+  );
+  const { json } = await dspiSandbox().dspi("decode", ...frames, "--summary", "--json");
+  expect(json.commands).toEqual({ "MEAS.SIGGEN_CONFIG": 3 });
 });
 
 it("decodes the output of --trace", async () => {

@@ -85,12 +85,14 @@ export class TrafficSummary {
 
   /** The most frequent first. */
   private commands(): [name: string, count: number][] {
-    const counts: [string, number][] = [];
+    // A paged command's GET and SET have one name.
+    const counts = new Map<string, number>();
     for (let key = 0; key < this.requestsByCode.length; key++) {
       const count = this.requestsByCode[key];
-      if (count)
-        counts.push([commandName({ type: key & SET_BIT ? "set" : "get", code: key & 0xffff }), count]);
+      if (!count) continue;
+      const name = commandName({ type: key & SET_BIT ? "set" : "get", code: key & 0xffff });
+      counts.set(name, count + (counts.get(name) ?? 0));
     }
-    return counts.sort(([, a], [, b]) => b - a);
+    return [...counts].sort(([, a], [, b]) => b - a);
   }
 }

@@ -42,7 +42,7 @@ function byteIn(value: string): number {
 
 /** Seconds from the trigger, with a comma if a spreadsheet has saved them, or the wall clock. */
 function millisecondsIn(text: string): number {
-  const seconds = text ? Number(text.replace(",", ".")) : Number.NaN;
+  const seconds = text ? Number(text.includes(",") ? text.replace(",", ".") : text) : Number.NaN;
   if (!Number.isNaN(seconds)) return seconds * 1000;
   const [, second, fraction = 0, zone] = ISO_TIME.exec(text) ?? [];
   return Date.parse(`${second}${zone}`) + Number(fraction) * 1000;
@@ -88,15 +88,16 @@ export class SaleaeReader implements LineReader {
 
   private readRow(row: string[], columns: Columns, number: number): void {
     const cell = (index: number) => (index < 0 ? "" : (row[index]?.trim() ?? ""));
-    const type = cell(columns.type);
-    if (type && type !== "data") return;
+    const byte = byteIn(cell(columns.value));
+    // The table also lists what other analyzers found.
+    const isOtherType = columns.type >= 0 && cell(columns.type) !== "data";
+    if (isOtherType && Number.isNaN(byte) && columns.value < row.length) return;
     const time = millisecondsIn(cell(columns.time));
     if (!(Math.abs(time) < LONGEST_TIME_MS)) {
       if (row.every((text) => !text.trim())) return;
       const problem = `has "${cell(columns.time).slice(0, 40)}", which is not a time`;
       throw new BadLine(number, problem, "Mend or remove that line.");
     }
-    const byte = byteIn(cell(columns.value));
     if (!(byte <= 0xff)) {
       const hint = "In Logic, set the analyzer to 8 bits and its display to hexadecimal, and export again.";
       throw new BadLine(number, `has "${cell(columns.value).slice(0, 24)}", which is not a byte`, hint);

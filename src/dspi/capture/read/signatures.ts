@@ -6,10 +6,16 @@ import { shellWord } from "../../../core/text.ts";
 /** The signatures of binary files lie within this many bytes. */
 export const SIGNATURE_SIZE = 64;
 
-export const SALEAE_ONE_WIRE = /^\ufeff?[ "]*Time ?\[s\][ ",;\t]+Value\b/im;
-export const SALEAE_HEADER =
-  /^[ ",;\t]*(?:Time ?\[s\][ ",;\t]+(?:Value|Analyzer Name)\b|name[ ",;\t]+type[ ",;\t]+start_time\b.*\bdata\b)/im;
-export const SIGROK_OUTPUT = /^[ \t]*(?:(?:\d+-\d+\s+)?uart-\d+:|\{"traceEvents")/m;
+/** Matches a line that has all of these columns, in any order. */
+const headerWith = (...columns: string[]) =>
+  `^${columns.map((column) => `(?=(?:.*[,;\\t])?[\\ufeff "]*(?:${column})[ "]*(?:[,;\\t]|$))`).join("")}`;
+
+export const SALEAE_ONE_WIRE = new RegExp(headerWith("Time ?\\[s\\]", "Value"), "im");
+export const SALEAE_HEADER = new RegExp(
+  headerWith("Time ?\\[s\\]|start_time", "Value|Decoded Protocol Result|data"),
+  "im",
+);
+export const SIGROK_OUTPUT = /^[ \t]*(?:(?:\d+-\d+\s+)?uart-\d+:|\{\s*"traceEvents")/m;
 export const PCAPNG_MAGIC = 0x0a0d0d0a;
 export const PCAP_MAGIC = { microseconds: 0xa1b2c3d4, nanoseconds: 0xa1b23c4d };
 

@@ -19,7 +19,7 @@ export class SigrokReader implements LineReader {
   line(raw: string, number: number): void {
     const text = raw.trim();
     if (text.startsWith('{"ph": "E"')) return;
-    if (/^\{.*"ph"/.test(text)) this.readEvent(text, number);
+    if (/^\{[^[]*"ph"/.test(text)) this.readEvent(text, number);
     else if (/\buart-\d+:/.test(text)) this.readText(text, number);
     else if (text.includes('"ph"')) throw new BadLine(number, "is not as sigrok-cli wrote it", HINT);
     // Any other line is a bracket of the JSON, a remark, or another decoder's.

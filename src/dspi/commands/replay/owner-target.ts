@@ -36,6 +36,7 @@ export class OwnerTarget implements ReplayTarget {
     const { type, code, value, length, payload } = request;
     const force = !isKnownRead(request, this.dialect);
     const input = { command: hexCode(code), type, value, length, data: payload.toString("hex"), force };
+    if (this.signal.aborted) throw new Failure("cancelled", "Stopped before the end of the capture.");
     this.onExchange();
     const exchange = await this.run(force ? "rawForced" : "rawRead", input).catch((error) => {
       if (error instanceof Failure && "reply" in error.fields) return error.fields as RawExchange;
