@@ -12,19 +12,23 @@ import { openStore } from "../stores/open.ts";
 import { size } from "./shared/format.ts";
 import { type LocalCameraOptions, withLocalCamera } from "./shared/local-camera.ts";
 import { folderOf, openQueue, storeOf } from "./shared/options.ts";
+import { type SourceFlags, withSource } from "./shared/source-options.ts";
 
 export const define: Define = (command, io) => {
-  withLocalCamera(command)
+  withSource(withLocalCamera(command))
     .description(
-      "Check the photo folder (what is skipped or unreadable), Redis (writing, version, persistence, eviction), the store (write, read, remove), free space and the clock, and say what to do about each fault.",
+      "Check the photo folder (what is skipped or unreadable), the camera in --from, Redis (writing, version, persistence, eviction), the store (write, read, remove), free space and the clock, and say what to do about each fault.",
     )
     .example("optocam doctor ~/photos --to /mnt/nas/photos", "Check a camera before scheduling it")
-    .action(async (given: string | undefined, options: LocalCameraOptions) => {
+    .action(async (given: string | undefined, options: LocalCameraOptions & SourceFlags) => {
       if (await ranSupervised(options.to)) return;
+      const { from, anyHostKey } = options;
       const found = await runChecks({
         folder: folderOf(given),
         filter: await loadFilter(options),
         size,
+        source: from === undefined ? undefined : { from, anyHostKey },
+        usesStore: from === undefined || options.to !== undefined,
         isRedisPrivate: !options.redis,
         async connect() {
           if (options.redis === undefined && !hasPrivateRedis()) return void findServer();

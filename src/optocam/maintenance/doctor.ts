@@ -6,8 +6,11 @@ import { reasonUnreadable } from "../photos/reading.ts";
 import { pathBelow, resolveFolder, scan, UNREADABLE_HINT } from "../photos/scan.ts";
 import type { Queue } from "../queue/script.ts";
 import { serverOf } from "../queue/server-info.ts";
+import { isFolderToMake } from "../sources/folder.ts";
+import type { SourceOptions } from "../sources/open.ts";
 import { StallGuard } from "../stores/stall.ts";
 import type { Store } from "../stores/store.ts";
+import { checkCamera } from "./camera-check.ts";
 import { isOnSameDisk } from "./prune/store-location.ts";
 
 export interface Check {
@@ -32,6 +35,9 @@ const warning = (detail: string, hint: string): CheckResult => ({ status: "warni
 export interface DoctorInput {
   folder: string;
   filter: PhotoFilter;
+  source?: SourceOptions | undefined;
+  /** False if fetching is the whole job, which needs no Redis either. */
+  usesStore: boolean;
   isRedisPrivate: boolean;
   /** Undefined where a private Redis has yet to be made. */
   connect(): Promise<Queue | undefined>;
@@ -67,6 +73,7 @@ export async function runChecks({ size, ...input }: DoctorInput): Promise<Check[
   let redisAheadMs: number | undefined;
 
   const folderChecks = await check("folder", () => {
+    if (input.source && isFolderToMake(input.folder)) return [ok(`the first sync will make ${input.folder}`)];
     const root = resolveFolder(input.folder);
     folder = root;
     const problems: CheckResult[] = [];
@@ -93,7 +100,11 @@ export async function runChecks({ size, ...input }: DoctorInput): Promise<Check[
     ];
   });
 
+  const { source } = input;
+  const cameraChecks = source ? check("camera", () => checkCamera(source, input.folder, input.filter)) : [];
+
   const redisChecks = check("redis", async () => {
+    if (!input.usesStore) return [];
     const queue = await input.connect();
     if (!queue) return [ok("the first sync will start a private redis-server")];
     const { version, warnings, now } = await serverOf(queue, { isPrivate: input.isRedisPrivate });
@@ -110,6 +121,7 @@ export async function runChecks({ size, ...input }: DoctorInput): Promise<Check[
   });
 
   const storeChecks = check("store", async () => {
+    if (!input.usesStore) return [];
     const store = await input.openStore(folder);
     const guard = new StallGuard(store.label);
     const warnings = await guard.run((transfer) => store.examine(transfer, PHOTO_BYTES));
@@ -124,7 +136,7 @@ export async function runChecks({ size, ...input }: DoctorInput): Promise<Check[
       warning("It is on the same disk as the photos, so it is no second copy.", "Is it mounted?"),
     ];
   });
-  const remote = (await Promise.all([redisChecks, storeChecks])).flat();
+  const remote = (await Promise.all([cameraChecks, redisChecks, storeChecks])).flat();
 
   const spaceChecks = await check("space", () =>
     Object.entries({ "photo folder": folder, store: directory }).flatMap(([what, path]) => {

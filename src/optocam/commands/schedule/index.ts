@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { Option } from "commander";
 import type { Define } from "../../../cli/program.ts";
 import { duration } from "../../../cli/values.ts";
@@ -8,6 +8,8 @@ import { configFolder } from "../../../core/settings.ts";
 import { printable } from "../../../core/text.ts";
 import { cronLine, syncUnits, workUnits } from "../../maintenance/schedule.ts";
 import { resolveFolder } from "../../photos/scan.ts";
+import { parseSourceAddress } from "../../sources/address.ts";
+import { isFolderToMake } from "../../sources/folder.ts";
 import { folderOf, storeOf } from "../shared/options.ts";
 import { type WorkerFlags, withWorker } from "../shared/worker-options.ts";
 import { scheduledSettings } from "./settings.ts";
@@ -34,7 +36,8 @@ export const define: Define = (command, io) => {
     .example("(crontab -l; optocam schedule --to /mnt/nas/photos) | crontab -", "Sync every minute")
     .example("optocam schedule --systemd --every 5m", "Print units for a timer")
     .action(async (given: string | undefined, options: Options) => {
-      storeOf(options);
+      if (options.from === undefined) storeOf(options);
+      else parseSourceAddress(options.from);
       const everyMinutes = options.every / 60_000;
       if (!Number.isInteger(everyMinutes) || everyMinutes < 1) {
         throw new Failure("invalid", "--every is not a whole number of minutes.", {
@@ -49,10 +52,11 @@ export const define: Define = (command, io) => {
       const file = join(configFolder("optocam"), "env");
       const { flags, environment, unsaved } = scheduledSettings(command, file);
       const program = [process.execPath, realpathSync(process.argv[1] ?? "")];
+      const folder = folderOf(given);
       const words = [
         ...program,
         options.work ? "work" : "sync",
-        resolveFolder(folderOf(given)),
+        options.from && isFolderToMake(folder) ? resolve(folder) : resolveFolder(folder),
         ...flags,
         ...(options.work ? [] : ["--quiet"]),
       ];

@@ -28,7 +28,7 @@ function holdsSecret(variable: string, value: string): boolean {
 }
 
 /** These have no flag. */
-const FILE_VARIABLE = /^(OPTOCAM_(TO_CA|REDIS_(CA|CERT|KEY))|NODE_EXTRA_CA_CERTS)$/;
+const FILE_VARIABLE = /^(OPTOCAM_(TO_(CA|KEY)|FROM_KEY|REDIS_(CA|CERT|KEY))|NODE_EXTRA_CA_CERTS)$/;
 const LOGIN_VARIABLE = /^OPTOCAM_.*(PASSWORD|USER)$/;
 
 /** What the scheduled command needs beside the settings file, and the variables that may only go in there. */
