@@ -17,7 +17,7 @@ export class ChangeFinder {
   private previous: Sample | undefined;
   /** Unknown until two polls have been compared. */
   private wasPlaying: boolean | undefined;
-  private unlockedAt: number | undefined;
+  private unlocked: { time: number; expected: boolean } | undefined;
   /** Some counters rise for as long as no audio comes in. Each is reported once. */
   private readonly risingWhileIdle = new Set<CounterName>();
   private wasJustChanged = false;
@@ -25,7 +25,7 @@ export class ChangeFinder {
   next(sample: Sample, time: number): EventBody[] {
     const { previous } = this;
     this.previous = sample;
-    if (!previous) return this.lockEvents(sample, time);
+    if (!previous) return this.lockEvents(sample, time, false);
     const changes = WATCHED.filter((name) => previous[name] !== sample[name]).map(
       (name): EventBody => ({ event: "changed", name, from: previous[name], to: sample[name] }),
     );
@@ -36,35 +36,48 @@ export class ChangeFinder {
     this.wasPlaying = playing;
     if (playing !== wasPlaying && sample.source === "usb" && previous.source === "usb")
       changes.push({ event: "changed", name: "playing", from: wasPlaying, to: playing });
+    // A poll can fall in the middle of a load's mute, so the next one is excused too.
+    const isChanged = MUTING_CHANGES.some((name) => previous[name] !== sample[name]);
+    const isExcused = isChanged || this.wasJustChanged;
+    this.wasJustChanged = isChanged;
     const channels = newClips(previous, sample);
     return [
       ...(hasRestarted(previous, sample) ? [{ event: "restart" } as const] : []),
-      ...this.lockEvents(sample, time),
-      ...this.counterEvents(previous, sample, playing && wasPlaying),
+      ...this.lockEvents(sample, time, isExcused),
+      ...this.counterEvents(previous, sample, playing && wasPlaying, isExcused),
       ...changes,
       ...(channels.length > 0 ? [{ event: "clipping", channels } as const] : []),
     ];
   }
 
-  private lockEvents(sample: Sample, time: number): EventBody[] {
-    const { unlockedAt } = this;
+  private lockEvents(sample: Sample, time: number, expected: boolean): EventBody[] {
+    const { unlocked } = this;
     const { source, lock } = sample;
-    if (isUnlocked(sample) === (unlockedAt !== undefined)) return [];
-    this.unlockedAt = unlockedAt === undefined ? time : undefined;
-    return unlockedAt === undefined
-      ? [{ event: "lock_lost", source, state: String(lock) }]
-      : [{ event: "lock_back", source, down_ms: Math.max(0, time - unlockedAt) }];
+    if (isUnlocked(sample) === (unlocked !== undefined)) return [];
+    this.unlocked = unlocked ? undefined : { time, expected };
+    return unlocked
+      ? [
+          {
+            event: "lock_back",
+            source,
+            down_ms: Math.max(0, time - unlocked.time),
+            expected: unlocked.expected,
+          },
+        ]
+      : [{ event: "lock_lost", source, state: String(lock), expected }];
   }
 
-  private counterEvents(previous: Sample, sample: Sample, hasAudio: boolean): EventBody[] {
+  private counterEvents(
+    previous: Sample,
+    sample: Sample,
+    hasAudio: boolean,
+    isExcused: boolean,
+  ): EventBody[] {
     const rises = risesBetween(previous, sample);
-    const isChanged = MUTING_CHANGES.some((name) => previous[name] !== sample[name]);
     const names = COUNTER_NAMES.filter((name) => rises[name]);
-    // A poll can fall in the middle of a load's mute, so the next one is excused too.
-    const excuse = isChanged || this.wasJustChanged ? "change" : hasAudio ? undefined : "idle";
+    const excuse = isExcused ? "change" : hasAudio ? undefined : "idle";
     const named = names.find((name) => COUNTERS[name].cause);
     const ranDryBy: CounterCause = (named ? undefined : excuse) ?? causesOf(rises, sample)[0] ?? "idle";
-    this.wasJustChanged = isChanged;
     const reported = names.filter(
       (name) => COUNTERS[name].cause || ranDryBy !== "idle" || !this.risingWhileIdle.has(name),
     );

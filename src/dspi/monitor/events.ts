@@ -24,8 +24,9 @@ export type EventBody =
   | { event: "link_fault"; faults: string[]; request_id: string; frames: string[] }
   | { event: "restart" }
   | { event: "counter"; name: CounterName; by: number; total: number; cause: CounterCause }
-  | { event: "lock_lost"; source: string; state: string }
-  | { event: "lock_back"; source: string; down_ms: number }
+  /** `expected` is set where a new preset, source or rate made the receiver start again. */
+  | { event: "lock_lost"; source: string; state: string; expected: boolean }
+  | { event: "lock_back"; source: string; down_ms: number; expected: boolean }
   | { event: "changed"; name: string; from: Value; to: Value }
   | { event: "clipping"; channels: string[] }
   /** These two are only in the log, where they show how long the monitor ran. */
@@ -78,5 +79,6 @@ export const eventText = (event: MonitorEvent) =>
 /** Whether it may have been heard, or kept us from looking. */
 export function isFault(event: MonitorEvent): boolean {
   if (event.event === "counter") return event.cause !== "idle" && event.cause !== "change";
+  if (event.event === "lock_lost" || event.event === "lock_back") return !event.expected;
   return !["started", "changed", "running", "stopped"].includes(event.event);
 }

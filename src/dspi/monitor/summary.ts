@@ -76,7 +76,7 @@ export class Summary {
     if (isFault(event)) this.addFault(event);
     if (event.event === "link_lost") this.down.add("link");
     if (event.event === "link_back") this.down.delete("link");
-    if (event.event === "lock_lost") this.down.add("lock");
+    if (event.event === "lock_lost" && !event.expected) this.down.add("lock");
     if (event.event === "lock_back") this.down.delete("lock");
   }
 

@@ -50,6 +50,19 @@ it("puts the silence of a preset load down to the load, and later silence to the
   ]);
 });
 
+it("does not blame the cable while a newly selected input finds its lock", () => {
+  const events = eventsOf(
+    {},
+    ...["acquiring", "locked", "relocking"].map((lock) => ({ source: "spdif", lock })),
+  );
+  expect(events.map((event) => [event.event, isFault(event)])).toEqual([
+    ["lock_lost", false],
+    ["changed", false],
+    ["lock_back", false],
+    ["lock_lost", true],
+  ]);
+});
+
 it("sees the host stop sending, clipping after the first time, and another board", () => {
   expect(eventsOf({}, { usb_packets: 1 }, { usb_packets: 1 })).toMatchObject([
     { name: "playing", to: false },

@@ -26,7 +26,7 @@ export interface BufferFill {
 export interface HealthReading {
   source: string;
   sample_rate: number;
-  /** `locked`, `acquiring`, `syncing` or `relocking`. Null for USB and for I2S on the device's own clock. */
+  /** `locked`, `acquiring`, `syncing`, `relocking` or `inactive`. Null for USB and for I2S on the device's own clock. */
   lock: string | null;
   /** How far the device has trimmed its clock to follow the input. Flat firmware does not say. */
   clock_trim_ppm: number | null;
@@ -80,7 +80,7 @@ export async function readHealth(device: Device): Promise<HealthReading> {
   return {
     source,
     sample_rate: number("sample_rate"),
-    lock: state === undefined || state === "inactive" ? null : String(state),
+    lock: state === undefined || (source === "i2s" && state === "inactive") ? null : String(state),
     clock_trim_ppm: "clock_trim_ppm" in values ? number("clock_trim_ppm") : null,
     buffers: buffers.map((name) => ({
       name,
