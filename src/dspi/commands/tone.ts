@@ -5,9 +5,9 @@ import { duration, wholeNumber } from "../../cli/values.ts";
 import { Failure } from "../../core/failure.ts";
 import { plural, printable } from "../../core/text.ts";
 import { pause, poll } from "../../core/wait.ts";
-import { LOWEST_TONE_DB, TONE_MS, type ToneRequest } from "../device/diagnostics/tone.ts";
+import { LOWEST_TONE_DB, TONE_MS } from "../device/diagnostics/tone.ts";
 import type { ToneOutput } from "../device/diagnostics/tone-outputs.ts";
-import { SIGNAL_TYPES, type Signal } from "../protocol/tone.ts";
+import { SIGNAL_TYPES, type Signal, type ToneConfig } from "../protocol/tone.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { type CommandContext, request } from "./shared/request.ts";
 
@@ -46,7 +46,7 @@ function outputNumbers(text: string, earlier: number[] = []): number[] {
 /** Plays one signal to its end. Gives false if Ctrl-C, a preset load or another program stopped it first. */
 async function play(
   { run, signal, client, job }: CommandContext,
-  tone: ToneRequest,
+  tone: ToneConfig,
   onStart: (levelDb: number) => void,
 ) {
   const stop = () => client.run("stopTone", undefined, { ...job, signal: undefined, priority: "high" });

@@ -25,7 +25,7 @@ const POLARITY_PULSE_MS = 5;
 
 export interface ToneConfig {
   signal: Signal;
-  /** Counted from 0. */
+  /** Counted from 1. */
   outputs: number[];
   inverted: number[];
   levelDb: number;
@@ -34,7 +34,7 @@ export interface ToneConfig {
   frequency: number;
 }
 
-const maskOf = (outputs: number[]) => outputs.reduce((mask, output) => mask | (1 << output), 0);
+const maskOf = (outputs: number[]) => outputs.reduce((mask, output) => mask | (1 << (output - 1)), 0);
 
 /** The flags byte stays 0, since one of its bits bypasses the crossovers. Each kind of signal gets an end. */
 export function encodeToneConfig({

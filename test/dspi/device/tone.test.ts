@@ -1,10 +1,15 @@
 import { describe, expect, it } from "vitest";
-import { startTone, stopTone, type ToneRequest } from "../../../src/dspi/device/diagnostics/tone.ts";
-import { encodeToneConfig, SIGNAL_TYPES, type Signal } from "../../../src/dspi/protocol/tone.ts";
+import { startTone, stopTone } from "../../../src/dspi/device/diagnostics/tone.ts";
+import {
+  encodeToneConfig,
+  SIGNAL_TYPES,
+  type Signal,
+  type ToneConfig,
+} from "../../../src/dspi/protocol/tone.ts";
 import { MODELS } from "../rig.ts";
 import { bench } from "./bench.ts";
 
-const TONE: ToneRequest = {
+const TONE: ToneConfig = {
   signal: "pink",
   outputs: [2],
   inverted: [],
@@ -14,7 +19,7 @@ const TONE: ToneRequest = {
 };
 
 it("lays the settings out as the firmware's manual does", () => {
-  const config = encodeToneConfig({ ...TONE, signal: "sine", outputs: [0, 1], inverted: [1], levelDb: -20 });
+  const config = encodeToneConfig({ ...TONE, signal: "sine", outputs: [1, 2], inverted: [2], levelDb: -20 });
   expect(config.toString("hex")).toBe(
     `01 00 0300 0200 00 00 0000a0c1 d0070000 0100 0000 00007a44${"00".repeat(12)}`.replaceAll(" ", ""),
   );

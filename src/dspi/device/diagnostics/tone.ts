@@ -6,23 +6,12 @@ import {
   decodeToneStatus,
   encodeToneConfig,
   FLAT_TONE_ACTIONS,
-  type Signal,
   TONE_COMMANDS,
   type ToneAction,
+  type ToneConfig,
 } from "../../protocol/tone.ts";
 import type { Device } from "../device.ts";
 import { findToneOutputs } from "./tone-outputs.ts";
-
-export interface ToneRequest {
-  signal: Signal;
-  /** Counted from 1. */
-  outputs: number[];
-  inverted: number[];
-  /** As if it were the level at the input. */
-  levelDb: number;
-  durationMs: number;
-  frequency: number;
-}
 
 export const TONE_MS = { min: 100, max: 60_000 };
 export const LOWEST_TONE_DB = -120;
@@ -46,21 +35,18 @@ export async function stopTone(device: Device): Promise<object> {
   });
 }
 
-/** The firmware ends the signal by itself after `durationMs`, whatever becomes of us or the link. */
-export async function startTone(device: Device, request: ToneRequest): Promise<{ level_db: number }> {
+/**
+ * `levelDb` is taken as the level at the input. The firmware ends the signal by itself after `durationMs`,
+ * whatever becomes of us or the link.
+ */
+export async function startTone(device: Device, request: ToneConfig): Promise<{ level_db: number }> {
   const { durationMs, levelDb } = request;
   if (!(durationMs >= TONE_MS.min && durationMs <= TONE_MS.max && levelDb <= 0 && request.outputs.length > 0))
     throw new Failure("invalid", "A test signal needs outputs, a level of at most 0 dB, and an end.");
   // The filters are checked in this job, since another client may have changed them since the outputs were chosen.
   const { outputs } = await findToneOutputs(device, request);
   const level_db = Math.max(LOWEST_TONE_DB, levelDb + Math.min(...outputs.map(({ cut_db }) => cut_db)));
-  const fromZero = (numbers: number[]) => numbers.map((number) => number - 1);
-  const config = encodeToneConfig({
-    ...request,
-    outputs: fromZero(request.outputs),
-    inverted: fromZero(request.inverted),
-    levelDb: level_db,
-  });
+  const config = encodeToneConfig({ ...request, levelDb: level_db });
   // A running generator would play the new settings before they had been read back.
   if ((await readToneStatus(device)).isPlaying) await stopTone(device);
   await device.session.ask(writeCall(device.dialect, TONE_COMMANDS.setConfig, 0, config));
