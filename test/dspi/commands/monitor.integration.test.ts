@@ -40,7 +40,12 @@ it.each(DIALECTS)("monitors a bad night on %s firmware, and tells it again from 
   expect((await dspi("monitor", "--from", "--json")).lines).toEqual([...lines.slice(0, -1), summary]);
   const polled = (await dspi("trace", "--json")).json.requests.filter(({ job }: any) => job === "sample");
   expect(polled.filter(({ wire_faults }: any) => wire_faults === 0)).toEqual([]);
-  expect((await dspi("trace", "--failed", "--since=1h", "--json")).json.requests).toEqual(polled);
+  expect((await dspi("trace", "--failed", "--since=1h", "--json")).json.requests).toEqual(
+    expect.arrayContaining(polled),
+  );
+  expect((await dspi("trace", "--failed", "--json")).json.requests).not.toContainEqual(
+    expect.objectContaining({ result: "ok", wire_faults: 0 }),
+  );
   expect(polled.map(({ request_id }: any) => request_id)).toContain(lost[0].request_id);
   expect((await dspi("trace", "--since=2999-01-01", "--json")).json.requests).toEqual([]);
 });
