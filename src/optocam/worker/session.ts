@@ -65,9 +65,7 @@ class Stopped extends Error {}
 export class WorkerSession {
   readonly intake: Intake;
   readonly transfers: Transfers;
-  readonly tasks = new Tasks<
-    "store check" | "claim" | "claim smallest" | "takeover" | "lock" | "commit" | "heartbeat"
-  >(
+  readonly tasks = new Tasks<"store check" | "claim" | "takeover" | "lock" | "commit" | "heartbeat">(
     () => this.step(),
     (error) => this.fail(error),
   );
@@ -102,6 +100,7 @@ export class WorkerSession {
       signal: this.signal,
       onQueued: () => {
         this.checkStore();
+        this.transfers.order.searchAgain();
         if (!this.claimer.mayHaveFresh) queueMicrotask(() => this.step());
         this.claimer.expectMore();
       },
@@ -219,17 +218,13 @@ export class WorkerSession {
 
   private startTransfers(): void {
     const { transfers, tasks } = this;
-    const isClaiming = tasks.has("claim smallest");
-    for (let job = transfers.next(isClaiming); job; job = transfers.next(isClaiming))
-      tasks.add(transfers.send(job));
-    const limit = isClaiming ? 0 : transfers.wantsSmallerThan;
-    if (limit === 0) return;
-    transfers.hasLookedAhead = true;
-    const claiming = this.claimer.claimSmallest(this.windows, limit);
-    tasks.add(
-      claiming.then((found) => this.admit(found)),
-      "claim smallest",
+    for (let job = transfers.next(); job; job = transfers.next()) tasks.add(transfers.send(job));
+    // The search would miss a small file that is between the stream and its lane.
+    if (tasks.has("claim") || tasks.has("takeover") || tasks.has("lock")) return;
+    const searching = transfers.order.startSearch(async (size) =>
+      this.admit(await this.claimer.claimSmallest(this.windows, size)),
     );
+    if (searching) tasks.add(searching);
   }
 
   private endIfDone(): void {
@@ -283,6 +278,7 @@ export class WorkerSession {
     return { count: Math.max(count - load.count, 1), bytes: Math.max(bytes - load.bytes, 1) };
   }
 
+  /** Resolves once the entries that can be sent are in their lanes. */
   private admit({ entries, now }: ClaimResult): Promise<unknown> | undefined {
     // An entry that we still have a job for was taken from us, and has come back.
     const unknown = entries.filter(({ id }) => !this.jobs.get(id));

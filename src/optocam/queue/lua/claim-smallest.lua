@@ -16,7 +16,7 @@ local stream = require('stream')
 
 local LOOK_AHEAD = 500
 
--- As in worker/transfer/cut-offs.ts: a file that keeps being cut off counts as four times its size.
+-- As in worker/transfer/send-order.ts: a file that keeps being cut off counts as four times its size.
 local function rankOf(size, state) return state.cutOffs and state.cutOffs.withoutGain >= 2 and size * 4 or size end
 
 -- Either nobody has claimed it yet, or an earlier worker left it for the next.

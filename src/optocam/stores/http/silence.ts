@@ -9,11 +9,14 @@ const PING_EVERY_LOOKS = 3;
 /** Bytes that have left our sight get as long as they would need at this speed, up to the limit. */
 const SLOWEST_BYTES_PER_MS = 16;
 const LONGEST_UNSEEN_MS = 180_000;
+/** In a tunnel, a ping waits behind the upload. Bytes that it has accepted get this speed without any answer. */
+const TUNNEL_BYTES_PER_MS = 125;
+const LONGEST_IN_TUNNEL_MS = 120_000;
 
 let last = { at: Number.NEGATIVE_INFINITY, table: "" };
 
 /** The length of the socket's send queue, which only Linux tells. */
-function unsentBytes(socket: Socket | null): string | undefined {
+function unsentBytes(socket: Socket | null): number | undefined {
   const { localPort, remotePort } = socket ?? {};
   if (!localPort || !remotePort) return undefined;
   if (performance.now() - last.at > LOOK_MS / 2) {
@@ -21,7 +24,8 @@ function unsentBytes(socket: Socket | null): string | undefined {
     last = { at: performance.now(), table: read("/proc/net/tcp") + read("/proc/net/tcp6") };
   }
   const [local, remote] = [localPort, remotePort].map((port) => port.toString(16).padStart(4, "0"));
-  return new RegExp(`:${local} \\w+:${remote} \\w+ (\\w+):`, "i").exec(last.table)?.[1];
+  const hex = new RegExp(`:${local} \\w+:${remote} \\w+ (\\w+):`, "i").exec(last.table)?.[1];
+  return hex === undefined ? undefined : Number.parseInt(hex, 16);
 }
 
 export interface RequestBody {
@@ -42,12 +46,20 @@ export class SilenceWatch {
     let before = "";
     let silentLooks = 0;
     const look = async () => {
-      const now = `${upload.sent} ${unsentBytes(upload.socket())}`;
+      const unsent = unsentBytes(upload.socket());
+      const now = `${upload.sent} ${unsent}`;
       const hasMoved = before !== "" && now !== before;
       before = now;
       silentLooks = hasMoved ? 0 : silentLooks + 1;
       const isPingDue = silentLooks % PING_EVERY_LOOKS === 0 && silentLooks * LOOK_MS < this.allowanceMs;
-      if ((hasMoved || (isPingDue && (await this.isAnswering()))) && this.uploads.has(upload)) onLife();
+      // In a fade the bytes stay in our own send queue.
+      const tunnelMs = unsent === 0 ? Math.min(upload.sent / TUNNEL_BYTES_PER_MS, LONGEST_IN_TUNNEL_MS) : 0;
+      const mayBeInTunnel = silentLooks * LOOK_MS < tunnelMs;
+      if (
+        (hasMoved || mayBeInTunnel || (isPingDue && (await this.isAnswering()))) &&
+        this.uploads.has(upload)
+      )
+        onLife();
     };
     const timer = setInterval(look, LOOK_MS);
     this.uploads.add(upload);

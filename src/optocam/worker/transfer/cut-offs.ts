@@ -1,5 +1,4 @@
 // What follows when the link breaks in the middle of a file.
-import { KEPT_BYTES } from "../../photos/reading.ts";
 import type { CutOffs } from "../../queue/entries.ts";
 import type { ValidEntry } from "../jobs/job.ts";
 
@@ -17,8 +16,6 @@ export interface Attempt {
 const REPEATED = 2;
 /** How often starting late in a spell excuses a cut-off. */
 const EXCUSED = 3;
-/** Puts a file that keeps being cut off behind others of its own size, but not behind much larger ones. */
-const CUT_OFF_PENALTY = 4;
 
 export function addCutOff(
   { cutOffs: before, photo }: ValidEntry,
@@ -37,16 +34,3 @@ export function addCutOff(
 }
 
 export const keepsBeingCutOff = ({ cutOffs }: ValidEntry) => (cutOffs?.withoutGain ?? 0) >= REPEATED;
-
-/** A file's size, for deciding which goes first. As in claim-smallest.lua. */
-export const rankOf = (entry: ValidEntry) =>
-  entry.photo.size * (keepsBeingCutOff(entry) ? CUT_OFF_PENALTY : 1);
-
-/**
- * Files that rank below this go before `entry`, so that a short spell of link finishes something. A file that the
- * link carries in a moment waits for none, and neither does a fresh photo.
- */
-export function overtakenBelow(entry: ValidEntry, windowBytes: number): number {
-  const rank = rankOf(entry);
-  return rank <= windowBytes || (entry.isFresh && rank <= KEPT_BYTES) ? 0 : rank / 2;
-}

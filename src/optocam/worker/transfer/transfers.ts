@@ -1,37 +1,24 @@
-import { FileChanged, readPhoto, Unreadable } from "../../photos/reading.ts";
-import type { Photo } from "../../photos/scan.ts";
-import type { Queue } from "../../queue/script.ts";
-import { Stalled, type StallGuard } from "../../stores/stall.ts";
-import { type Content, PhotoRefused, type Store, StoreFault, type Transfer } from "../../stores/store.ts";
+import { FileChanged, Unreadable } from "../../photos/reading.ts";
+import { Stalled } from "../../stores/stall.ts";
+import { PhotoRefused, StoreFault } from "../../stores/store.ts";
 import type { Upload } from "../jobs/job.ts";
 import type { JobTable } from "../jobs/job-table.ts";
-import type { Log, WorkerSettings } from "../settings.ts";
-import type { RunTotals } from "../totals.ts";
-import type { Window } from "../window.ts";
-import { type Attempt, addCutOff, keepsBeingCutOff, overtakenBelow, rankOf } from "./cut-offs.ts";
+import type { Log } from "../settings.ts";
+import { type Attempt, addCutOff, keepsBeingCutOff } from "./cut-offs.ts";
 import { FailureClassifier } from "./failure-classifier.ts";
-import { Lanes } from "./lanes.ts";
+import type { Lanes } from "./lanes.ts";
+import { SendOrder } from "./send-order.ts";
 import { TransferSlots } from "./slots.ts";
 import { StoreBackoff } from "./store-backoff.ts";
-import { storePhoto } from "./store-photo.ts";
+import { Uploader, type UploaderParts } from "./uploader.ts";
 
 /** A connection that breaks sooner than this may be the server's way of refusing the photo. */
 const SHORTEST_CUT_OFF_MS = 1000;
 
-/** How long a file that was slow to send keeps the link to itself while the store checks and names it. */
-const NAMING_MS = 1000;
-
-interface Parts {
-  settings: WorkerSettings;
-  queue: Queue;
-  store: Store;
-  guard: StallGuard;
+interface Parts extends UploaderParts {
   jobs: JobTable;
-  storeWindow: Window;
-  totals: RunTotals;
   log: Log;
   isEndless: boolean;
-  throttled(content: Content): Content;
   onFileChanged(job: Upload): void;
   /** Another upload may be able to start. */
   onRoom(): void;
@@ -39,20 +26,20 @@ interface Parts {
 
 /** Takes `locked` jobs through `sending` to their result. */
 export class Transfers {
-  readonly lanes = new Lanes();
+  readonly order: SendOrder;
+  readonly lanes: Lanes;
   readonly backoff = new StoreBackoff();
   readonly classifier: FailureClassifier;
   /** How many have begun so far. */
   started = 0;
-  /** Whether Redis has been searched for smaller files since the last transfer began. */
-  hasLookedAhead = false;
   private readonly slots: TransferSlots;
-  /** Each gives up on a photo that is being read. */
-  private readonly reading = new Set<(reason: Error) => void>();
+  private readonly uploader: Uploader;
   private hasStoredInSpell = false;
-  private abortedBy: Error | undefined;
 
   constructor(private readonly parts: Parts) {
+    this.order = new SendOrder(parts.storeWindow);
+    this.lanes = this.order.lanes;
+    this.uploader = new Uploader(parts);
     this.slots = new TransferSlots(parts.settings.concurrency, parts.storeWindow, parts.isEndless);
     this.classifier = new FailureClassifier((job, { message, hint, isLimit }, failedAlone) =>
       parts.jobs.fail(job, isLimit ? `${message} ${hint}` : message, "refused", failedAlone),
@@ -68,50 +55,21 @@ export class Transfers {
     if (this.lanes.size > 0) this.backoff.checkPause(this.parts.store.label);
   }
 
-  /** Ends the transfers under way with `reason`, even those that are still reading: a frozen mount may hold every thread. */
   abort(reason: Error): void {
-    this.abortedBy = reason;
-    for (const giveUp of this.reading) giveUp(reason);
-    this.parts.guard.abort(reason);
+    this.uploader.abort(reason);
   }
 
-  /** Files below this size should be claimed before the next upload starts. 0 if there is no need. */
-  get wantsSmallerThan(): number {
-    const head = this.hasLookedAhead ? undefined : this.lanes.heads()[0];
-    const limit = head ? overtakenBelow(head.entry, this.parts.storeWindow.size) : 0;
-    return head && limit > 0 && this.bestFor(head) === head ? limit : 0;
-  }
-
-  /** The next upload that may start now. With `isClaiming`, smaller files may be on their way from Redis. */
-  next(isClaiming: boolean): Upload | undefined {
-    const { classifier, backoff, slots, lanes } = this;
+  /** The next upload that may start now. */
+  next(): Upload | undefined {
+    const { classifier, backoff, slots } = this;
     // After a fault, one transfer at a time finds out whether the store is back.
     if (classifier.isFull || backoff.isPaused || (backoff.isFailing && slots.size > 0)) return undefined;
-    const [first, second] = lanes.heads();
-    for (const head of [first, second]) {
-      const job = head && this.bestFor(head);
-      if (!job || !slots.hasRoomFor(job)) continue;
-      const mayBeOvertaken = job === head && overtakenBelow(job.entry, this.parts.storeWindow.size) > 0;
-      if (mayBeOvertaken && (isClaiming || (head === first && !this.hasLookedAhead))) continue;
-      this.hasLookedAhead = false;
-      return lanes.take(job);
-    }
-    return undefined;
-  }
-
-  /** `head`, or the smallest of the waiting uploads that go before it. */
-  private bestFor(head: Upload): Upload {
-    let limit = overtakenBelow(head.entry, this.parts.storeWindow.size);
-    let best = head;
-    for (const job of limit > 0 ? this.lanes.all() : []) {
-      if (rankOf(job.entry) < limit) [best, limit] = [job, rankOf(job.entry)];
-    }
-    return best;
+    return this.order.take((job) => slots.hasRoomFor(job));
   }
 
   /** Rejects only with what should end the session. */
   async send(job: Upload): Promise<void> {
-    const { jobs, onFileChanged } = this.parts;
+    const { jobs, onFileChanged, onRoom } = this.parts;
     const attempt: Attempt = {
       beganAt: performance.now(),
       isLateInSpell: this.hasStoredInSpell,
@@ -122,7 +80,10 @@ export class Transfers {
     this.slots.enter(job);
     let retryAt: "front" | "back" | undefined;
     try {
-      await this.upload(job, attempt);
+      jobs.finish(
+        job,
+        await this.uploader.upload(job.entry, attempt, () => this.slots.leaveLink(job) && onRoom()),
+      );
       this.hasStoredInSpell = true;
       this.backoff.noteSuccess();
       this.classifier.noteSuccess(job, attempt.beganAt);
@@ -139,58 +100,7 @@ export class Transfers {
       if (job.state.name === "sending") jobs.moveTo(job, { name: "locked" });
     }
     if (retryAt && job.state.name === "locked") this.lanes.add(job, retryAt);
-    if (retryAt) this.hasLookedAhead = false;
-  }
-
-  private read(photo: Photo): ReturnType<typeof readPhoto> {
-    return new Promise((resolve, reject) => {
-      const forget = () => this.reading.delete(reject);
-      this.reading.add(reject);
-      const reading = readPhoto(photo, () => {
-        if (this.abortedBy) throw this.abortedBy;
-      });
-      reading.then(forget, forget);
-      reading.then(resolve, reject);
-    });
-  }
-
-  private async upload(job: Upload, attempt: Attempt): Promise<void> {
-    const { settings, queue, store, guard, jobs, storeWindow, totals, throttled, onRoom } = this.parts;
-    const { entry } = job;
-    const { path, fingerprint, relative } = entry.photo;
-    const confirm = storeWindow.begin();
-    const content = await this.read(entry.photo);
-    const { size, sha256, isDamaged: damaged } = content;
-    const wanted = `${settings.camera.name}/${relative}`;
-    const onProgress = (bytes: number) => {
-      attempt.sentBytes += bytes;
-      totals.bytesSent(bytes);
-    };
-    const onResume = (offset: number) => {
-      attempt.resumedAt = offset;
-    };
-    let isConfirmed = false;
-    const confirmOnce = () => {
-      if (!isConfirmed) confirm(size - (attempt.resumedAt ?? 0));
-      isConfirmed = true;
-    };
-    let naming: NodeJS.Timeout | undefined;
-    const leaveLink = () => this.slots.leaveLink(job) && onRoom();
-    const onSent = () => {
-      confirmOnce();
-      // The requests that name this file would wait behind the whole of the next, in a deep buffer.
-      if (size > 2 * storeWindow.size) naming ??= setTimeout(leaveLink, NAMING_MS);
-      else leaveLink();
-    };
-    const put = (transfer: Transfer) =>
-      storePhoto({ queue, store, entry }, wanted, throttled(content), { ...transfer, onSent, onResume });
-    const placed = await guard.run(put, onProgress).finally(() => {
-      clearTimeout(naming);
-      totals.transferEnded(attempt.sentBytes);
-    });
-    content.recycle();
-    confirmOnce();
-    jobs.finish(job, { kind: "stored", ...placed, sha256, size, path, fingerprint, damaged });
+    if (retryAt) this.order.searchAgain();
   }
 
   /** Fails the photo if it is the cause. Otherwise pauses, and gives the place in its lane to try it again from. */
