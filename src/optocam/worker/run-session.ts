@@ -1,5 +1,6 @@
 // Everything around a session: opening Redis and the store, and leaving both tidy.
 import { isGone, newWriter } from "../local/camera.ts";
+import { ManifestKeeper } from "../manifest/keeper.ts";
 import { Readiness } from "../photos/finished.ts";
 import { reportCamera } from "../queue/camera-report.ts";
 import { objects } from "../queue/catalog.ts";
@@ -26,6 +27,7 @@ import { WorkerSession } from "./session.ts";
 import type { Log, WorkerSettings } from "./settings.ts";
 import type { RunTotals } from "./totals.ts";
 import { throttle } from "./transfer/throttle.ts";
+import { updateManifest } from "./update-manifest.ts";
 
 /** How many stored photos are looked for in a store that has no marker. */
 const SAMPLE = 9;
@@ -49,6 +51,8 @@ export interface WorkerContext {
 interface SessionOptions {
   isEndless: boolean;
   waitsForLink?: boolean;
+  /** Aborts if a sync is to end early. */
+  stop?: AbortSignal;
   /** Starts whatever feeds the session. */
   begin(session: WorkerSession): void;
 }
@@ -88,13 +92,15 @@ export async function runSession(context: WorkerContext, options: SessionOptions
 async function drain(
   context: WorkerContext,
   { queue, store, consumer }: { queue: Queue; store: Store; consumer: string },
-  { isEndless, waitsForLink = false, begin }: SessionOptions,
+  { isEndless, waitsForLink = false, stop, begin }: SessionOptions,
 ): Promise<void> {
   const { settings, totals, scanner, notifier, log } = context;
   const { camera, bytesPerSecond } = settings;
   const guard = new StallGuard(store.label, { fadeMs: store.directory ? 0 : FADE_MS });
   const afterCommit = new AfterCommit(queue, settings, log);
+  const manifest = new ManifestKeeper({ queue, store, guard, camera, photoFolder: settings.folder });
   const session = new WorkerSession({
+    manifest,
     ...{ settings, queue, store, guard, consumer, totals, log, isEndless, waitsForLink },
     readiness: new Readiness(settings.folder, settings.settleMs),
     storeWindow: rememberedWindow(store.id, bytesPerSecond),
@@ -116,26 +122,25 @@ async function drain(
 
   const sweep = (options?: SweepOptions) =>
     guard.run((transfer) => store.sweep((name) => isGone(camera, name), transfer, options));
+  const isCaughtUp = async () => session.intake.hasQueuedFolder && (await queueLength(queue)) === 0;
   let sweptAfter = 0;
   // A killed upload leaves an entry to send as well as a temporary file, so an idle run spares a remote store.
   async function sweepIfUsed() {
     const wasUsed = transfers.started > sweptAfter;
     sweptAfter = transfers.started;
-    if (wasUsed)
-      await sweep({ dropParts: session.intake.hasQueuedFolder && (await queueLength(queue)) === 0 });
+    if (wasUsed) await sweep({ dropParts: await isCaughtUp() });
     else if (store.directory) await sweep();
   }
+  const writeManifest = () => updateManifest({ manifest, guard, log }, stop ?? session.signal);
   const tidy = () => Promise.all([afterCommit.postDeadLetters(), sweepIfUsed()]);
-
-  const isCaughtUp = async () => session.intake.hasQueuedFolder && (await queueLength(queue)) === 0;
 
   begin(session);
   if (isEndless) session.repeat(TIDY_EVERY_MS, () => reportCamera(queue, { report: reportOf(scanner) }));
   if (isEndless && notifier) session.repeat(NOTIFIER_EVERY_MS, () => notifier.noteSession(isCaughtUp));
-  if (isEndless) session.repeat(TIDY_EVERY_MS, tidy);
+  if (isEndless) session.repeat(TIDY_EVERY_MS, () => writeManifest().then(tidy));
   // A disk that is full or keeps dropping out lets no run reach its closing sweep.
   else if (store.directory) tasks.add(sweep());
-  await context.aroundLoop(() => session.run());
+  await context.aroundLoop(() => session.run().then(writeManifest));
   await (isEndless ? sweepIfUsed() : tidy());
 }
 

@@ -1,6 +1,7 @@
 // One consumer on one Redis connection. Claiming, locking, sending and committing all overlap: whenever
 // anything has happened, `step` starts whatever can start. jobs/job.ts shows the states of each photo.
 import { messageOf } from "../../core/failure.ts";
+import type { ManifestKeeper } from "../manifest/keeper.ts";
 import type { Readiness } from "../photos/finished.ts";
 import { Unreadable } from "../photos/reading.ts";
 import { photoAt } from "../photos/scan.ts";
@@ -37,6 +38,7 @@ export interface SessionParts {
   settings: WorkerSettings;
   queue: Queue;
   store: Store;
+  manifest: ManifestKeeper;
   storeWindow: Window;
   guard: StallGuard;
   consumer: string;

@@ -24,6 +24,7 @@ export async function syncOnce(context: WorkerContext, stop: AbortSignal, deadli
     try {
       const left = await runSession(context, {
         isEndless: false,
+        stop: AbortSignal.any([stop, deadline]),
         begin(begun) {
           session = begun;
           feeding = begun.intake.feedFolder(context.scanner, { signal: stop });

@@ -61,6 +61,8 @@ describe("verify", () => {
     const { rig, paths, inStore } = await synced(3);
     rmSync(paths[0]!);
     await rig.db.flushall();
+    expect(await rig.json("verify")).toMatchObject({ outcome: "ok", checked: 3 });
+    rmSync(join(rig.store, "cam/.optocam-manifest"), { recursive: true });
     expect(await rig.json("verify")).toMatchObject({ outcome: "failed", missing: 0, unindexed: 2 });
     expect(await rig.db.dbsize()).toBe(0);
     expect(await rig.json("verify", "--repair")).toMatchObject({ outcome: "ok", unindexed: 3 });

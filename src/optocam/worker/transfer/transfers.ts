@@ -1,3 +1,4 @@
+import type { ManifestKeeper } from "../../manifest/keeper.ts";
 import { FileChanged, Unreadable } from "../../photos/reading.ts";
 import { Stalled } from "../../stores/stall.ts";
 import { PhotoRefused, StoreFault } from "../../stores/store.ts";
@@ -17,6 +18,7 @@ const SHORTEST_CUT_OFF_MS = 1000;
 
 interface Parts extends UploaderParts {
   jobs: JobTable;
+  manifest: ManifestKeeper;
   log: Log;
   isEndless: boolean;
   onFileChanged(job: Upload): void;
@@ -69,7 +71,7 @@ export class Transfers {
 
   /** Rejects only with what should end the session. */
   async send(job: Upload): Promise<void> {
-    const { jobs, onFileChanged, onRoom } = this.parts;
+    const { jobs, manifest, onFileChanged, onRoom } = this.parts;
     const attempt: Attempt = {
       beganAt: performance.now(),
       isLateInSpell: this.hasStoredInSpell,
@@ -80,10 +82,10 @@ export class Transfers {
     this.slots.enter(job);
     let retryAt: "front" | "back" | undefined;
     try {
-      jobs.finish(
-        job,
-        await this.uploader.upload(job.entry, attempt, () => this.slots.leaveLink(job) && onRoom()),
-      );
+      // After Redis has lost its records, only the manifest knows what was forgotten.
+      if (await manifest.prepare()) job.entry.isIndexed = true;
+      const onLinkFree = () => this.slots.leaveLink(job) && onRoom();
+      jobs.finish(job, await this.uploader.upload(job.entry, attempt, onLinkFree));
       this.hasStoredInSpell = true;
       this.backoff.noteSuccess();
       this.classifier.noteSuccess(job, attempt.beganAt);
