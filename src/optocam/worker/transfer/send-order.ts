@@ -15,7 +15,7 @@ const rankOf = ({ entry }: Upload) => entry.photo.size * (keepsBeingCutOff(entry
 export class SendOrder {
   readonly lanes = new Lanes();
   /** The search of the stream for smaller files than the next one. It holds until an upload starts. */
-  private search: "due" | "under way" | "done" = "due";
+  private readonly search = { isDue: true, isUnderWay: false };
 
   constructor(private readonly window: Window) {}
 
@@ -23,7 +23,8 @@ export class SendOrder {
   take(fits: (job: Upload) => boolean): Upload | undefined {
     for (const head of this.lanes.heads()) {
       const job = this.smallestBefore(head) ?? head;
-      if (this.search !== "done" && job === head && this.overtakenBelow(head) > 0) return undefined;
+      const { isDue, isUnderWay } = this.search;
+      if ((isDue || isUnderWay) && job === head && this.overtakenBelow(head) > 0) return undefined;
       if (!fits(job)) continue;
       this.searchAgain();
       return this.lanes.take(job);
@@ -33,17 +34,19 @@ export class SendOrder {
 
   /** Runs `claimSmaller` if an upload waits for that. It must add what it finds to the lanes. */
   startSearch(claimSmaller: (size: number) => Promise<unknown>): Promise<void> | undefined {
-    if (this.search !== "due") return undefined;
+    const { search } = this;
+    if (!search.isDue || search.isUnderWay) return undefined;
     const head = this.lanes.heads().find((job) => this.overtakenBelow(job) > 0 && !this.smallestBefore(job));
     if (!head) return undefined;
-    this.search = "under way";
+    search.isDue = false;
+    search.isUnderWay = true;
     return claimSmaller(this.overtakenBelow(head)).then(() => {
-      this.search = "done";
+      search.isUnderWay = false;
     });
   }
 
   searchAgain(): void {
-    if (this.search === "done") this.search = "due";
+    this.search.isDue = true;
   }
 
   /** A file that the link carries in a moment waits for no other, and neither does a fresh photo. */
