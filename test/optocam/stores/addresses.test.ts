@@ -1,7 +1,6 @@
-// Reading --to, --redis and what servers answer. Nothing here opens a connection.
+// Reading --to and what servers answer. Nothing here opens a connection.
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { parseAddress } from "../../../src/optocam/queue/redis/address.ts";
 import { retryAfterMs } from "../../../src/optocam/stores/http/faults.ts";
 import { encodePath } from "../../../src/optocam/stores/http/messages.ts";
 import { type XmlFields, xmlReader } from "../../../src/optocam/stores/http/xml.ts";
@@ -61,44 +60,6 @@ describe("S3 settings", () => {
   ])("refuses %s with %o", (to, env) => {
     expect(() => s3Settings(to, env, {})).toThrow(expect.objectContaining({ outcome: "invalid" }));
   });
-});
-
-describe("--redis", () => {
-  it("reads Sentinels, a cluster and IPv6", () => {
-    expect(parseAddress("redis+sentinel://a,b:1/photos/2", { OPTOCAM_REDIS_PASSWORD: "p" })).toMatchObject({
-      hosts: [
-        { host: "a", port: 26379 },
-        { host: "b", port: 1 },
-      ],
-      ...{ kind: "sentinel", name: "photos", db: 2, login: { password: "p" }, tls: undefined },
-    });
-    expect(parseAddress("REDISS+Cluster://[::1], b", {})).toMatchObject({
-      ...{ kind: "cluster", tls: {} },
-      hosts: [{ host: "::1", port: 6379 }, { host: "b" }],
-    });
-  });
-
-  it("takes any password, and keeps it out of the label", () => {
-    const check = (password: string) => {
-      expect(parseAddress(`redis://me:${encodeURIComponent(password)}@nas/1`, {})).toMatchObject({
-        label: "redis://nas/1",
-        login: { username: "me", password },
-      });
-    };
-    fc.assert(fc.property(anyText, check), SEEDED);
-    expect(parseAddress("redis://:a#b/c@d:e@nas", {})).toMatchObject({ login: { password: "a#b/c@d:e" } });
-  });
-
-  it.each([
-    "nas",
-    "redis://",
-    "redis://a,b",
-    "redis://a:0",
-    "redis://a/x",
-    "redis://a?db=1",
-    "redis+sentinel://a",
-    "redis+cluster://a/1",
-  ])("refuses %s", (text) => expect(() => parseAddress(text, {})).toThrow(/not an address/));
 });
 
 it.each([

@@ -36,6 +36,8 @@ export abstract class RemoteStore implements Store {
   protected hadMarker = false;
   /** Set when a folder has vanished. The store may have been emptied, so the next flush checks the marker. */
   protected mustCheckMarker = false;
+  /** True of a store whose every flush checks the marker, so that a put seldom has to. */
+  protected readonly checksMarkerAtFlush: boolean = false;
   /** Set after a name was taken. The next ones often are too, as after Redis was wiped, and checking saves an upload. */
   private lookFirst = false;
   private looking: Promise<void> | undefined;
@@ -109,7 +111,10 @@ export abstract class RemoteStore implements Store {
   }
 
   async put(key: string, content: Content, transfer: Transfer): Promise<PutResult> {
-    await this.checkMarker(transfer, this.putting > 0 ? MARKER_MS.busy : MARKER_MS.idle);
+    await this.checkMarker(
+      transfer,
+      this.putting > 0 || this.checksMarkerAtFlush ? MARKER_MS.busy : MARKER_MS.idle,
+    );
     this.putting++;
     try {
       const found =

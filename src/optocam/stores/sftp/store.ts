@@ -22,6 +22,7 @@ import { UnsyncedFolders } from "./unsynced-folders.ts";
 
 /** A photo is written to a temporary file, synced, and then linked to its name, as in a directory store. */
 export class SftpStore extends RemoteStore {
+  protected override readonly checksMarkerAtFlush = true;
   private readonly folders: UnsyncedFolders;
   /** Requests that the next flush must wait for. */
   private readonly unfinished = new Set<Promise<unknown>>();
@@ -214,7 +215,10 @@ export class SftpStore extends RemoteStore {
         content,
         transfer,
       );
-      if (length > 0 && content.mtimeMs !== undefined) await this.setDate(part, content.mtimeMs, transfer);
+      if (length > 0) {
+        const file = await this.files.open(part, OPEN.read, transfer);
+        await file.use(() => Promise.all([file.setDate(content.mtimeMs), file.sync()]));
+      }
       return true;
     } finally {
       opening.then((file) => file.close()).catch(() => {});

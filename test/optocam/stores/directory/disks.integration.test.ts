@@ -104,7 +104,7 @@ async function stepsMissed(rig: Rig): Promise<string[]> {
   const names = ["a.jpg", "b.jpg", "c.jpg", "deep/er/d.jpg"];
   for (const name of names) rig.photo(name, jpeg(700_000));
   const log = rig.path("strace.log");
-  const traced = "trace=write,writev,fsync,?link,linkat";
+  const traced = "trace=write,writev,pwrite64,pwritev,fsync,?link,linkat";
   await rig.run(["strace", "-f", "-y", "-s", "40000", "-e", traced, "-o", log, "optocam", "sync"]);
   await rig.expectAllStored();
   const calls = callsIn(readFileSync(log, "utf8"));
@@ -116,7 +116,7 @@ async function stepsMissed(rig: Rig): Promise<string[]> {
     const path = join(rig.store, "cam", name);
     const [link] = find(/^link.* = 0$/, `"${path}"`);
     const temp = /"(.*?)"/.exec(link.text)![1];
-    const lastWrite = find(/^write/, `<${temp}>`).at(-1)!;
+    const lastWrite = find(/^p?write/, `<${temp}>`).at(-1)!;
     // The script that acknowledges is the only request to name the photo's key.
     const [commit] = find(/^writev?\(\d+<(socket|UNIX)/, `\\"key\\":\\"cam/${name}\\"`);
     const missed = isSynced(temp, lastWrite.ended, link.began) ? [] : [`the data of ${name}`];
@@ -135,8 +135,8 @@ it("syncs a photo's data before naming it, and each folder above it before ackno
 it("would notice if either sync were missing", async () => {
   const rig = await Rig.withRedis();
   cutFromBuild(rig, [
-    ["await disk.fsync(fd);", ";"],
-    ["...folders.map(syncDirectory),", ""],
+    ["disk.fsync(fd);", "disk;"],
+    ["...folders.map(", "...[].map("],
   ]);
   expect(await stepsMissed(rig)).toEqual(
     expect.arrayContaining(["the data of a.jpg", "the folder cam of a.jpg"]),
