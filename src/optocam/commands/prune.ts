@@ -138,6 +138,8 @@ export const define: Define = (command, io) => {
     .example("optocam prune --keep 100", "List what could go")
     .example("optocam prune --older-than 30d --min-free 2G --yes --quiet", "From cron: keep 2 GB free")
     .action(async (given: string | undefined, options: Options) => {
-      if (!(await ranSupervised(options.to))) await withSmallHeap(() => prune(given, options, io));
+      if (await ranSupervised(options.to)) return;
+      const usesSsh = /^\s*sftp:/i.test(options.to ?? "");
+      await withSmallHeap(() => prune(given, options, io), { mayOptimise: false, usesSsh });
     });
 };

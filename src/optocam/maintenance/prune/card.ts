@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { inPages, type Photo, photoAt } from "../../photos/scan.ts";
 
-const PAGE = 1024;
+const PAGE = 256;
 
 /** The names and dates of a scan, known by number. At about 35 bytes each, 300,000 fit in a camera's memory. */
 export class CardListing {

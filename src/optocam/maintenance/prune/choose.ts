@@ -21,24 +21,34 @@ export interface Choice {
   unstored: number;
 }
 
+/** A typed array's own `filter` builds a list that takes five times the memory. */
+function select(photos: Uint32Array, isWanted: (at: number) => boolean): Uint32Array {
+  const selected = new Uint32Array(photos.length);
+  let count = 0;
+  for (const at of photos) if (isWanted(at)) selected[count++] = at;
+  return selected.subarray(0, count);
+}
+
 /** All but the newest `keep`, oldest first. The camera has no clock, so its own numbers outrank dates. */
 export function beyondNewest(card: CardListing, photos: Uint32Array, keep: number): Uint32Array {
-  const numbers = new Float64Array(card.count).map((_, at) =>
-    Number(/^Optocamzero_(\d+)\.jpg$/i.exec(card.relative(at))?.[1] ?? -1),
-  );
+  const numbers = new Float64Array(card.count);
+  for (const at of photos)
+    numbers[at] = Number(/^Optocamzero_(\d+)\.jpg$/i.exec(card.relative(at))?.[1] ?? -1);
   const numberOf = (at: number) => numbers[at] ?? -1;
-  const numbered = photos.filter((at) => numberOf(at) >= 0).sort((a, b) => numberOf(a) - numberOf(b));
-  const byName = new Intl.Collator("en", { numeric: true }).compare;
-  let next = 0;
-  const oldestFirst =
-    numbered.length === photos.length
-      ? numbered
-      : photos
-          .toSorted((a, b) => card.date(a) - card.date(b) || byName(card.relative(a), card.relative(b)))
-          .map((at) => (numberOf(at) < 0 ? at : (numbered[next++] ?? at)));
+  const numbered = select(photos, (at) => numberOf(at) >= 0).sort((a, b) => numberOf(a) - numberOf(b));
+  let oldestFirst = numbered;
+  if (numbered.length < photos.length) {
+    const byName = new Intl.Collator("en", { numeric: true }).compare;
+    let next = 0;
+    oldestFirst = photos.toSorted(
+      (a, b) => card.date(a) - card.date(b) || byName(card.relative(a), card.relative(b)),
+    );
+    for (const [place, at] of oldestFirst.entries())
+      if (numberOf(at) >= 0) oldestFirst[place] = numbered[next++] ?? at;
+  }
   // The camera goes on from the highest number on its card.
   const highest = keep > 0 ? numbered.at(-1) : undefined;
-  return oldestFirst.subarray(0, Math.max(0, photos.length - keep)).filter((at) => at !== highest);
+  return select(oldestFirst.subarray(0, Math.max(0, photos.length - keep)), (at) => at !== highest);
 }
 
 /**
@@ -61,7 +71,7 @@ export async function choosePhotos(
   let [bytes, unstored] = [0, 0];
 
   async function choose(candidates: Uint32Array, followsItsPhoto = (_at: number) => false) {
-    for (const page of inPages(candidates, 500)) {
+    for (const page of inPages(candidates, 200)) {
       const found = card.photos(page);
       const keys = await keysOfFiles(
         queue,
@@ -85,11 +95,12 @@ export async function choosePhotos(
         }
       }
     }
-    return candidates.filter((at) => isChosen[at] === 1);
+    return select(candidates, (at) => isChosen[at] === 1);
   }
 
-  const allSidecars = card.all().filter((at) => isSidecarName(card.relative(at)));
-  const allPictures = card.all().filter((at) => !isSidecarName(card.relative(at)));
+  const all = card.all();
+  const allSidecars = select(all, (at) => isSidecarName(card.relative(at)));
+  const allPictures = select(all, (at) => !isSidecarName(card.relative(at)));
   const pictures = await choose(beyondNewest(card, allPictures, keep));
 
   // For each stem: whether every picture that has it is going.
@@ -97,7 +108,7 @@ export async function choosePhotos(
   const stemAt = (at: number) => stemOf(card.relative(at));
   for (const at of allSidecars.length > 0 ? allPictures : [])
     isGoing.set(stemAt(at), isChosen[at] === 1 && isGoing.get(stemAt(at)) !== false);
-  const freed = allSidecars.filter((at) => isGoing.get(stemAt(at)) !== false);
+  const freed = select(allSidecars, (at) => isGoing.get(stemAt(at)) !== false);
   const sidecars = await choose(freed, (at) => isGoing.has(stemAt(at)));
   return { pictures, sidecars, bytes, unstored };
 }

@@ -1,0 +1,62 @@
+// The manifest in each kind of store, through the commands.
+import { readFileSync } from "node:fs";
+import { afterAll, expect, it, onTestFinished } from "vitest";
+import { ServerGroup } from "../../support/daemon.ts";
+import { startFaultProxy } from "../../support/fault-proxy.ts";
+import { startSshd } from "../../support/ssh-server.ts";
+import { startApache, startNginx, startRadosgw, startRclone } from "../../support/store-servers.ts";
+import { Rig } from "../rig.ts";
+import { keysOf, laptopOf, PRUNE } from "./support.ts";
+
+const servers = new ServerGroup();
+afterAll(() => servers.stop());
+
+it.each([
+  ["nginx", startNginx],
+  ["Apache", startApache],
+  ["rclone", startRclone],
+  ["radosgw", startRadosgw],
+  ["OpenSSH", startSshd],
+])("serves a laptop that has only the store on %s", { timeout: 120_000 }, async (_, start) => {
+  const server = await start(servers);
+  const rig = await Rig.withRedis();
+  Object.assign(rig.env, server.env("share"));
+  const laptop = laptopOf(rig);
+  if ("trustFrom" in server) for (const { home } of [rig, laptop]) server.trustFrom(home);
+  const [first = ""] = rig.photos(3);
+  const bytes = readFileSync(first);
+  await rig.json("sync");
+  expect(await rig.json(...PRUNE)).toMatchObject({ deleted: 3 });
+  expect(await laptop.json("forget", "cam/Optocamzero_3.jpg")).toMatchObject({ forgotten: 1 });
+  expect(keysOf(await laptop.json("ls"))).toEqual(["cam/Optocamzero_1.jpg", "cam/Optocamzero_2.jpg"]);
+  expect(await laptop.json("verify")).toMatchObject({ outcome: "ok", checked: 2, not_in_manifest: 0 });
+  expect(readFileSync((await laptop.json("get", "Optocamzero_1.jpg")).path)).toEqual(bytes);
+});
+
+it("loses no record to a lost reply or a refusal, and sends nothing when idle", async () => {
+  const server = await startNginx(servers);
+  const front = await startFaultProxy(server.port);
+  onTestFinished(front.stop);
+  const rig = await Rig.withRedis();
+  Object.assign(rig.env, server.env("share", front.port));
+  for (const arrives of [false, true]) {
+    front.intercept = async (asked, forward) => {
+      if (!String(asked.headers.destination).includes("optocam-manifest")) return forward(asked);
+      if (arrives) await forward(asked);
+      return { status: 503 };
+    };
+    rig.photo(`${arrives}.jpg`);
+    expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
+  }
+  let requests = 0;
+  front.intercept = (asked, forward) => {
+    requests++;
+    return forward(asked);
+  };
+  await rig.json("sync");
+  expect(requests).toBeGreaterThan(0);
+  requests = 0;
+  await rig.json("sync");
+  expect(requests).toBe(0);
+  expect(keysOf(await laptopOf(rig).json("ls"))).toEqual(["cam/false.jpg", "cam/true.jpg"]);
+});
