@@ -46,6 +46,14 @@ export class StoreBackoff {
     return pauseMs;
   }
 
+  /** As `noteFault`, for a link that carried bytes before it broke. It may be back already, so there is no pause. */
+  noteCutOff(fault: StoreFault): number {
+    if (fault instanceof Stalled) throw fault;
+    this.faultsInRow = 0;
+    this.pausedAt = performance.now();
+    return 0;
+  }
+
   /** Honours a Retry-After that an earlier run was given. */
   pauseFor(ms: number): void {
     this.pausedUntil = performance.now() + ms;

@@ -113,11 +113,8 @@ export class Transfers {
     const hadBegun = attempt.sentBytes > 0 && performance.now() - attempt.beganAt >= SHORTEST_CUT_OFF_MS;
     const wasCutOff = fault.isLinkFault && hadBegun;
     if (fault.isLinkFault) this.hasStoredInSpell = false;
-    if (wasCutOff) {
-      this.noteCutOff(job, attempt);
-      // The link did carry bytes, so this is a new outage rather than one more fault of the last.
-      if (isNew) backoff.noteSuccess();
-    } else if (
+    if (wasCutOff) this.noteCutOff(job, attempt);
+    else if (
       fault.maybePhoto &&
       !fault.isLasting &&
       classifier.noteFault(job, isNew) &&
@@ -128,7 +125,7 @@ export class Transfers {
       return undefined;
     }
     if (isNew && attempt.sentBytes > 0) storeWindow.reset();
-    const ms = backoff.noteFault(fault, isNew);
+    const ms = wasCutOff ? backoff.noteCutOff(fault) : backoff.noteFault(fault, isNew);
     if (isNew) {
       totals.errorMet("store");
       log("info", "store_paused", { ms, reason: fault.message });
