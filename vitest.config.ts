@@ -1,6 +1,7 @@
 import { defineConfig } from "vitest/config";
 
 const integration = "test/**/*.integration.test.ts";
+const qemu = "test/**/*.qemu.test.ts";
 // Most tests start real processes, which a loaded machine can hold up for seconds.
 const shared = {
   testTimeout: 60_000,
@@ -20,9 +21,15 @@ export default defineConfig({
     projects: [
       {
         plugins: [luaAsText],
-        test: { ...shared, name: "quick", include: ["test/**/*.test.ts"], exclude: [integration] },
+        test: {
+          ...shared,
+          name: "quick",
+          include: ["test/**/*.test.ts"],
+          exclude: [integration, qemu],
+        },
       },
       { plugins: [luaAsText], test: { ...shared, name: "integration", include: [integration] } },
+      { plugins: [luaAsText], test: { ...shared, name: "qemu", include: [qemu] } },
     ],
   },
 });

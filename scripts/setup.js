@@ -27,6 +27,7 @@ const PROGRAMS = {
   faketime: { apt: "faketime" },
   strace: { apt: "strace" },
   vmtouch: { apt: "vmtouch" },
+  "qemu-arm": { apt: "qemu-user" },
   luacheck: { apt: "lua-check", brew: "luacheck" },
   tshark: { apt: "tshark", brew: "wireshark" },
   "sigrok-cli": { apt: "sigrok-cli", brew: "sigrok-cli" },
