@@ -11,7 +11,7 @@ local keys = {
   'stream', 'meta', 'entries', 'queued', 'fresh', 'versions', 'index', 'stores', 'files',
   'objects', 'pages', 'pause', 'manifest', 'unwritten',
   'dead', 'excluded', 'unsent', 'announcing', 'history', 'workers', 'stats',
-  'minutes', 'cache', 'staging', 'cacheSizes', 'cacheExpiry', 'scratch',
+  'minutes', 'cache', 'staging', 'cacheSizes', 'cacheExpiry', 'cacheOrder', 'scratch',
 }
 local prelude = {'args', 'call', 'now', 'decode', K = {fields = keys}}
 

@@ -12,6 +12,7 @@ import { optocamSuite } from "./optocam.ts";
 import { boundedSuite } from "./optocam-bounded.ts";
 import { fetchingSuite } from "./optocam-fetching.ts";
 import { poorLinkSuite } from "./optocam-poor-link.ts";
+import { previewsSuite } from "./optocam-previews.ts";
 import { remoteSuite } from "./optocam-remote.ts";
 import { sftpSuite } from "./optocam-sftp.ts";
 import { upkeepSuite } from "./optocam-wide.ts";
@@ -29,6 +30,7 @@ const all = Object.entries({
   ...sftpSuite,
   ...poorLinkSuite,
   ...fetchingSuite,
+  ...previewsSuite,
   ...upkeepSuite,
   ...boundedSuite,
 });

@@ -10,7 +10,7 @@ const NATIVE = output("dpkg", "--print-architecture");
 
 /** Debian's Node loads some of its own modules by absolute path, which qemu looks up in the unpacked tree. */
 const node = (qemu) => (root, wrapper) =>
-  `exec ${qemu} -L "${root}" "${root}/usr/bin/node" --require "${wrapper}.cjs" "$@"`;
+  `exec "${qemu(root)}" -L "${root}" "${root}/usr/bin/node" --require "${wrapper}.cjs" "$@"`;
 
 /** Runs a program with the C library that it was built for. Redis chooses its job by the name that it is called. */
 const withOwnLibraries = (program) => (root) => {
@@ -32,13 +32,14 @@ const SETS = {
     suite: "trixie",
     architecture: "armhf",
     packages: ["nodejs"],
-    programs: { node: node("qemu-arm") },
+    programs: { node: node(() => "qemu-arm") },
   },
   "node-newer": {
     suite: "forky",
     architecture: NATIVE,
-    packages: ["nodejs"],
-    programs: { node: node(`qemu-${machine()}`) },
+    // An older qemu cannot set a serial port's speed.
+    packages: ["nodejs", "qemu-user"],
+    programs: { node: node((root) => `${root}/usr/bin/qemu-${machine()}`) },
   },
   redis: redisFrom("redis"),
   valkey: redisFrom("valkey"),

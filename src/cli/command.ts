@@ -1,4 +1,5 @@
 import { Command, Option } from "commander";
+import { isSwitchedOn } from "../core/settings.ts";
 
 interface Setting<T> {
   /** The environment variable that stands in for the flag. */
@@ -37,6 +38,14 @@ export class ToolCommand extends Command {
     if (choices) option.choices(choices);
     if (fallback !== undefined) option.default(parse ? parse(fallback) : fallback, fallback);
     return this.addOption(option);
+  }
+
+  /** A flag with no value, whose variable may also say `off`. Commander takes any value for on. */
+  toggle(flag: string, description: string, env: string): this {
+    const option = new Option(flag, description).env(env);
+    return this.addOption(option).on(`optionEnv:${option.name()}`, () =>
+      this.setOptionValueWithSource(option.attributeName(), isSwitchedOn(env), "env"),
+    );
   }
 
   subcommands(): ToolCommand[] {

@@ -49,3 +49,11 @@ export function loadSettings(tool: string): void {
   for (const [name, value] of Object.entries(settings))
     if (process.env[name] !== value) process.env[name] = value;
 }
+
+/** Reads a variable that stands for a flag with no value. */
+export function isSwitchedOn(name: string, env: NodeJS.Dict<string> = process.env): boolean {
+  const value = env[name]?.trim() ?? "";
+  if (/^(1|on|true|yes)$/i.test(value)) return true;
+  if (/^(0|off|false|no|)$/i.test(value)) return false;
+  throw new Failure("invalid", `${name} is neither on nor off.`, { hint: `Set ${name}=on or ${name}=off.` });
+}

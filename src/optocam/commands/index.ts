@@ -28,6 +28,7 @@ export const optocam: Tool = {
     "Look after stored photos": [
       ["ls", "list the stored photos", () => import("./ls.ts")],
       ["get", "get a photo from the cache or the store", () => import("./get.ts")],
+      ["view", "draw a preview in the terminal", () => import("./view.ts")],
       ["refresh", "ask a camera to send a photo again", () => import("./refresh.ts")],
       ["forget", "stop expecting photos that you deleted from the store", () => import("./forget.ts")],
       ["verify", "compare folder, index and store by content", () => import("./verify.ts")],

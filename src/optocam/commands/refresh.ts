@@ -18,7 +18,7 @@ export const define: Define = (command, io) => {
     })
     .example(
       "optocam refresh Optocamzero_7.jpg --cache-ttl 10m",
-      "Get a preview into the cache without reaching the store",
+      "Get a photo into the cache without reaching the store",
     )
     .action(async (text: string, options: FleetOptions & { cacheTtl?: number }) => {
       const { cameras } = await openFleet(options, io);

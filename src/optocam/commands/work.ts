@@ -40,7 +40,7 @@ export const define: Define = (command, io) => {
     })
     .example("optocam work ~/photos --to /mnt/nas/photos", "Store photos as they are taken")
     .example(
-      "optocam work --json --metrics localhost:9464 --cache-ttl 10m",
+      "optocam work --json --metrics localhost:9464 --previews",
       "With JSON logs, metrics and previews",
     )
     .action(async (given: string | undefined, options: Options) => {

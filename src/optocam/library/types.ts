@@ -59,6 +59,8 @@ export type WorkerOptions = CommonOptions &
     retryDelay: number;
     /** How long an entry must lie untouched to count as abandoned. */
     minIdle: number;
+    /** Send a small picture to Redis before each photo. Default: `OPTOCAM_PREVIEWS`. */
+    previews: boolean;
     cacheTtl: number;
     cacheSize: number;
     /** A URL to post to: dead letters, a lasting outage, damaged or unreadable photos, a nearly full card. */

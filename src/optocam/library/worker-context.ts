@@ -1,4 +1,5 @@
 import { Failure } from "../../core/failure.ts";
+import { isSwitchedOn, settingsOf } from "../../core/settings.ts";
 import { isGone, thisCamera } from "../local/camera.ts";
 import { noteFolder } from "../local/folders.ts";
 import { loadFilter } from "../photos/filter.ts";
@@ -86,6 +87,7 @@ async function createContext(options: WorkerOptions, hooks: CommandHooks): Promi
         ttlMs: Math.round(options.cacheTtl ?? 0),
         budgetBytes: options.cacheSize ?? DEFAULTS.cacheSize,
       },
+      previews: options.previews ?? isSwitchedOn("OPTOCAM_PREVIEWS", settingsOf("optocam")),
       trace: Boolean(options.trace),
     },
     totals: new RunTotals(),

@@ -89,7 +89,7 @@ export async function download(
   const camera = image.key.split("/")[0] ?? "";
   await fromStore(queue, await openForReading(to, camera), image, path);
   if (queue && cache.ttlMs > 0) {
-    const copy = { imageId: image.id, sha256: image.sha256, size: image.size, ...cache };
+    const copy = { imageId: image.id, sha256: image.sha256, item: { ...cache, size: image.size } };
     await cachePhoto(queue, copy, createReadStream(path, { highWaterMark: 128 * 1024 })).catch((error) => {
       if (!(error instanceof RedisFault)) throw error;
       options.onNote(`The cache was not refilled. ${error.message}`);

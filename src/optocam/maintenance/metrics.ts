@@ -21,7 +21,7 @@ const GAUGES: Series[] = [
     ({ backlog }) => seconds(backlog.oldestMs),
   ],
   ["workers", "Workers that are alive.", ({ workers }) => workers.length],
-  ["cache_bytes", "Bytes of photos in the preview cache.", ({ cacheBytes }) => cacheBytes],
+  ["cache_bytes", "Bytes of photos and previews in the cache.", ({ cacheBytes }) => cacheBytes],
   ["last_success_timestamp_seconds", "When a photo was last stored.", ({ storedAt }) => seconds(storedAt)],
   [
     "last_seen_timestamp_seconds",

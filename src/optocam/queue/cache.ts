@@ -1,4 +1,4 @@
-// Copies of stored photos in Redis, for previews. Only what the index calls current is ever cached.
+// Whole copies of stored photos in Redis. Only what the index calls current is ever cached.
 import { randomBytes } from "node:crypto";
 import { cacheKey, keyOf } from "./keys.ts";
 import makeCacheRoomLua from "./lua/make-cache-room.lua";
@@ -15,10 +15,16 @@ export interface CacheSettings {
   budgetBytes: number;
 }
 
-interface CachedCopy extends CacheSettings {
+export interface CacheItem extends CacheSettings {
+  size: number;
+  /** The oldest are evicted first. Unset for a photo that somebody asked for, which counts as new. */
+  takenAt?: number | undefined;
+}
+
+interface CachedCopy {
   imageId: string;
   sha256: string;
-  size: number;
+  item: CacheItem;
 }
 
 const makeRoom = script<CachedCopy, boolean>(makeCacheRoomLua);
@@ -31,7 +37,7 @@ export async function cachePhoto(
   copy: CachedCopy,
   chunks: AsyncIterable<Buffer> | Buffer[],
 ): Promise<boolean> {
-  if (copy.size === 0 || !(await makeRoom(queue, copy))) return false;
+  if (copy.item.size === 0 || !(await makeRoom(queue, copy))) return false;
   const staging = `${keyOf(queue, "staging")}:${randomBytes(8).toString("hex")}`;
   for await (const chunk of chunks) {
     for (let at = 0; at < chunk.length; at += PIECE_BYTES) {

@@ -45,6 +45,7 @@ export const KEY_NAMES = [
   "staging",
   "cacheSizes",
   "cacheExpiry",
+  "cacheOrder",
   "scratch",
 ] as const;
 export type KeyName = (typeof KEY_NAMES)[number];

@@ -40,14 +40,16 @@ export function assemble(source: string): { keys: KeyName[]; lua: string } {
   return { keys, lua: withoutComments(lua) };
 }
 
-/** Makes a function of a Lua file. `Args` and `Result` are as its header describes them. */
+/** Makes a function of a Lua file. `Args` and `Result` are as its header describes them. `bytes` follow in ARGV. */
 export function script<Args extends object, Result>(source: string) {
   let assembled: ReturnType<typeof assemble> | undefined;
-  return async (queue: Queue, args: Args): Promise<Result> => {
+  return async (queue: Queue, args: Args, ...bytes: Buffer[]): Promise<Result> => {
     assembled ??= assemble(source);
     const { redis, group, epoch } = queue;
     const keys = assembled.keys.map((name) => keyOf(queue, name));
-    return JSON.parse(await redis.evaluate(assembled.lua, keys, [JSON.stringify({ ...args, group, epoch })]));
+    return JSON.parse(
+      await redis.evaluate(assembled.lua, keys, [JSON.stringify({ ...args, group, epoch }), ...bytes]),
+    );
   };
 }
 

@@ -99,10 +99,15 @@ async function drain(
   const guard = new StallGuard(store.label, { fadeMs: store.directory ? 0 : FADE_MS });
   const afterCommit = new AfterCommit(queue, settings, log);
   const manifest = new ManifestKeeper({ queue, store, guard, camera, photoFolder: settings.folder });
+  const readiness = new Readiness(settings.folder, settings.settleMs);
+  const previewer = settings.previews
+    ? new (await import("./previewer.ts")).Previewer({ queue, settings, readiness, log })
+    : undefined;
   const session = new WorkerSession({
     manifest,
     ...{ settings, queue, store, guard, consumer, totals, log, isEndless, waitsForLink },
-    readiness: new Readiness(settings.folder, settings.settleMs),
+    readiness,
+    sendPreviews: previewer?.send.bind(previewer),
     storeWindow: rememberedWindow(store.id, bytesPerSecond),
     throttled: bytesPerSecond ? await throttle(bytesPerSecond) : (content) => content,
     afterCommit(batch) {

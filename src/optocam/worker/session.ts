@@ -50,6 +50,8 @@ export interface SessionParts {
   /** An earlier session has reported the link down, so this one waits for it to come back. */
   waitsForLink: boolean;
   throttled(content: Content): Content;
+  /** With `--previews`. Sends those of the claimed entries, and of fresh ones that still wait. */
+  sendPreviews?: ((entryIds: string[], signal: AbortSignal) => Promise<void>) | undefined;
   /** Follows each commit, without holding up the next. */
   afterCommit(batch: FinishedJob[]): Promise<void>;
 }
@@ -105,6 +107,7 @@ export class WorkerSession {
         this.transfers.order.searchAgain();
         if (!this.claimer.mayHaveFresh) queueMicrotask(() => this.step());
         this.claimer.expectMore();
+        if (parts.sendPreviews) this.tasks.add(parts.sendPreviews([], this.signal));
       },
       onChange: () => this.step(),
       onFailure: (error) => this.fail(error),
@@ -311,7 +314,13 @@ export class WorkerSession {
 
   private lock(uploads: Upload[]): Promise<unknown> | undefined {
     if (uploads.length === 0) return undefined;
-    const locking = this.leases.lock(uploads).then((locked) => this.transfers.add(locked));
+    const previewing = this.parts.sendPreviews?.(
+      uploads.map(({ entry }) => entry.id),
+      this.signal,
+    );
+    const locking = Promise.all([this.leases.lock(uploads), previewing]).then(([locked]) =>
+      this.transfers.add(locked),
+    );
     this.tasks.add(locking, "lock");
     return locking;
   }

@@ -19,6 +19,7 @@ export interface WorkerSettings {
   minIdleMs: number;
   settleMs: number;
   cache: CacheSettings;
+  previews: boolean;
   notify: URL | undefined;
   /** Whether anyone reads the `step` events. There are several for each photo, so they are made only if so. */
   trace: boolean;

@@ -53,6 +53,10 @@ export function scheduledSettings(command: ToolCommand, file: string) {
     const source = command.getOptionValueSource(option.attributeName());
     if (!envVar || !(source === "cli" || (source === "env" && !isSaved(envVar)))) continue;
     const parsed = command.getOptionValue(option.attributeName());
+    if (option.isBoolean()) {
+      if (parsed) flags.push(long);
+      continue;
+    }
     const value = option.flags.includes("<duration>") ? `${parsed}ms` : String(parsed);
     const isAddress = ["--to", "--redis"].includes(long);
     if (isAddress) checkAddress(long, value);

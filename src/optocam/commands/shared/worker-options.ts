@@ -71,7 +71,11 @@ export function withWorker(command: ToolCommand): ToolCommand {
       fallback: "15",
     });
   for (const add of [shared.withMaxBacklog, shared.withMinIdle, shared.withSettle]) add(command);
-  return shared.withCache(command, "also keep each photo in Redis for this long, for previews");
+  command.toggle("--previews", "send a small picture to Redis before each photo", "OPTOCAM_PREVIEWS");
+  return shared.withCache(
+    command,
+    "keep previews this long (default: 1d); without --previews, keep each whole photo in Redis this long",
+  );
 }
 
 /** Changes the whole process, which the library leaves alone. */

@@ -1,7 +1,7 @@
 -- Records what became of a batch of entries. A stored photo is always recorded, but an entry that has passed to
 -- another consumer is left to it.
 --
--- Keys: stream meta entries queued fresh versions index objects unwritten files cache cacheSizes cacheExpiry
+-- Keys: stream meta entries queued fresh versions index objects unwritten files cache cacheSizes cacheExpiry cacheOrder
 --   dead excluded unsent history stats minutes
 -- Arguments:
 --   consumer

@@ -1,7 +1,7 @@
 -- Deletes a camera's stream and every record that belongs to it.
 --
 -- Keys: stream meta entries queued fresh versions index dead excluded unsent history stats minutes workers
---   stores cacheSizes cacheExpiry announcing owner
+--   stores cacheSizes cacheExpiry cacheOrder announcing owner
 -- Arguments:
 --   storePrefixes  how the keys begin that end in a store's ID
 --   cachePrefix    how the keys begin that end in an image's ID
@@ -15,4 +15,5 @@ for _, storeId in fieldsOf(K.stores) do
 end
 for _, imageId in fieldsOf(K.cacheSizes) do call('UNLINK', args.cachePrefix .. imageId) end
 call('UNLINK', K.stream, K.meta, K.entries, K.queued, K.fresh, K.versions, K.index, K.dead, K.excluded,
-  K.unsent, K.history, K.stats, K.minutes, K.workers, K.stores, K.cacheSizes, K.cacheExpiry, K.announcing, K.owner)
+  K.unsent, K.history, K.stats, K.minutes, K.workers, K.stores, K.cacheSizes, K.cacheExpiry, K.cacheOrder,
+  K.announcing, K.owner)

@@ -1,12 +1,13 @@
 -- Drops the records of photos that have left the card and have been read back from the manifest. One that has changed
 -- since then stays.
 --
--- Keys: meta manifest unwritten objects files index versions stores cache cacheSizes cacheExpiry
+-- Keys: meta manifest unwritten objects files index versions stores cache cacheSizes cacheExpiry cacheOrder
 -- Arguments:
 --   records        a list of {key, sha256, stored_at, imageIds}
 --   objectsPrefix  how the `objects` keys begin
 -- Result: none
 local cache = require('cache')
+local previewName = require('preview-name')
 
 -- Another program's version may be a time. New images must not start above that, so its counter stays.
 local LARGEST_COUNTED_VERSION = 1e9
@@ -25,6 +26,7 @@ local function dropImage(imageId, sha256)
   if not image or image.sha256 ~= sha256 or isInAnyStore(image.key) then return end
   call('HDEL', K.index, imageId)
   cache.remove(imageId)
+  cache.remove(previewName(imageId))
   local version = tonumber(call('HGET', K.versions, imageId) or 0)
   if version > LARGEST_COUNTED_VERSION then return end
   highest = math.max(highest, version)

@@ -1,7 +1,7 @@
 -- Takes records from the manifest. Of one that Redis has already, only `forgotten` is taken, and not even that if
 -- Redis's own has changed since it was written.
 --
--- Keys: meta manifest unwritten objects index cache cacheSizes cacheExpiry
+-- Keys: meta manifest unwritten objects index cache cacheSizes cacheExpiry cacheOrder
 -- Arguments:
 --   objects  a list of StoredObject
 -- Result: none

@@ -1,23 +1,22 @@
 -- Moves an uploaded photo into the cache, unless a newer version was committed during the upload.
 --
--- Keys: meta index cache cacheSizes cacheExpiry
+-- Keys: meta index cache cacheSizes cacheExpiry cacheOrder
 -- Arguments:
---   imageId, sha256, size  the photo
---   staging                the key that it was uploaded to, which has the stream's hash tag
---   ttlMs, budgetBytes
+--   imageId, sha256  the photo
+--   staging          the key that it was uploaded to, which has the stream's hash tag
+--   item             as in shared/budget.lua
 -- Result: whether it is now cached
+local budget = require('budget')
 local cache = require('cache')
+local cacheKey = require('cache-key')
 local isCurrent = require('is-current')
 
-if not isCurrent(args.imageId, args.sha256) or call('STRLEN', args.staging) ~= args.size then
+local isWhole = isCurrent(args.imageId, args.sha256) and call('STRLEN', args.staging) == args.item.size
+if isWhole then cache.remove(args.imageId) end
+if not (isWhole and budget.makeRoom(args.item, 0)) then
   call('DEL', args.staging)
   return false
 end
-cache.remove(args.imageId)
-cache.evictUntil(function() return cache.fitsBudget(args.size, args.budgetBytes) end)
-call('RENAME', args.staging, cache.keyOf(args.imageId))
-call('PEXPIRE', cache.keyOf(args.imageId), args.ttlMs)
-call('HSET', K.cacheSizes, args.imageId, args.size)
-call('ZADD', K.cacheExpiry, now + args.ttlMs, args.imageId)
-call('HINCRBY', K.meta, 'cache_bytes', args.size)
+call('RENAME', args.staging, cacheKey(args.imageId))
+budget.add(args.imageId, args.item)
 return true

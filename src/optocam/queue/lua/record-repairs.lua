@@ -1,6 +1,6 @@
 -- Records the copies that `verify --repair` has found or written.
 --
--- Keys: meta stores versions index objects unwritten files cache cacheSizes cacheExpiry history
+-- Keys: meta stores versions index objects unwritten files cache cacheSizes cacheExpiry cacheOrder history
 -- Arguments:
 --   repairs         a list of Repair
 --   storeId, store  the store's ID and its name

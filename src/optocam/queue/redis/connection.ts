@@ -12,7 +12,7 @@ export interface RedisConnection {
   /** Whether keys with different hash tags must go in separate commands. */
   readonly isCluster: boolean;
   call<T>(command: string, ...args: RedisArgument[]): Promise<T>;
-  callBuffer(command: string, ...args: RedisArgument[]): Promise<Buffer | null>;
+  callBuffer<T = Buffer | null>(command: string, ...args: RedisArgument[]): Promise<T>;
   evaluate<T>(lua: string, keys: string[], args: RedisArgument[]): Promise<T>;
   /** The keys that match a glob, on every primary of a cluster. */
   findKeys(pattern: string): Promise<string[]>;
@@ -138,7 +138,8 @@ export async function connect(text: string): Promise<RedisConnection> {
     label,
     isCluster: address.kind === "cluster",
     call: <T>(command: string, ...args: RedisArgument[]) => answerTo<T>(client.call(command, args)),
-    callBuffer: (command, ...args) => answerTo(client.callBuffer(command, args)),
+    callBuffer: <T>(command: string, ...args: RedisArgument[]) =>
+      answerTo<T>(client.callBuffer(command, args)),
     evaluate<T>(lua: string, keys: string[], args: RedisArgument[]) {
       const send = (command: string, script: string) =>
         client.call(command, [script, keys.length, ...keys, ...args]) as Promise<T>;

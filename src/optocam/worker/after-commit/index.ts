@@ -13,16 +13,16 @@ export class AfterCommit {
   ) {}
 
   async handle(batch: FinishedJob[]): Promise<void> {
-    const { cache } = this.settings;
+    const { cache, previews } = this.settings;
+    // Previews take the place of whole photos, except those that somebody asks for.
+    const cachesAll = cache.ttlMs > 0 && !previews;
     const toCache = batch.flatMap(({ entry, state }) =>
-      state.result.kind === "stored" && "photo" in entry && (cache.ttlMs || entry.fields.cache_ms)
-        ? entry
-        : [],
+      state.result.kind === "stored" && "photo" in entry && (cachesAll || entry.fields.cache_ms) ? entry : [],
     );
     if (batch.some(({ state }) => state.result.kind === "dead")) await this.postDeadLetters();
     if (toCache.length === 0) return;
     await this.inTurn(async () =>
-      (await import("./previews.ts")).cachePreviews(this.queue, toCache, cache, this.log),
+      (await import("./cache-photos.ts")).cachePhotos(this.queue, toCache, cache, this.log),
     );
   }
 

@@ -1,6 +1,8 @@
 import addCounts from "./add-counts.lua";
 import addHistory from "./add-history.lua";
+import budget from "./budget.lua";
 import cache from "./cache.lua";
+import cacheKey from "./cache-key.lua";
 import claimed from "./claimed.lua";
 import ensureGroup from "./ensure-group.lua";
 import entries from "./entries.lua";
@@ -11,6 +13,7 @@ import isCurrent from "./is-current.lua";
 import isOwnStream from "./is-own-stream.lua";
 import markForgotten from "./mark-forgotten.lua";
 import nextVersion from "./next-version.lua";
+import previewName from "./preview-name.lua";
 import queued from "./queued.lua";
 import raiseVersion from "./raise-version.lua";
 import recordStored from "./record-stored.lua";
@@ -23,7 +26,10 @@ import tables from "./tables.lua";
 export const MODULES: Record<string, string> = {
   "add-counts": addCounts,
   "add-history": addHistory,
+  budget,
   cache,
+  "cache-key": cacheKey,
+
   claimed,
   "ensure-group": ensureGroup,
   entries,
@@ -34,6 +40,7 @@ export const MODULES: Record<string, string> = {
   "is-own-stream": isOwnStream,
   "mark-forgotten": markForgotten,
   "next-version": nextVersion,
+  "preview-name": previewName,
   queued,
   "raise-version": raiseVersion,
   "record-stored": recordStored,

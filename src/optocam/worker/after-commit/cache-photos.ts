@@ -5,8 +5,8 @@ import type { Queue } from "../../queue/script.ts";
 import type { ValidEntry } from "../jobs/job.ts";
 import type { Log } from "../settings.ts";
 
-/** Caches photos that are already stored, so a failure here costs only a preview. */
-export async function cachePreviews(
+/** Caches photos that are already stored, so a failure here costs only the copy. */
+export async function cachePhotos(
   queue: Queue,
   entries: ValidEntry[],
   cache: CacheSettings,
@@ -20,12 +20,13 @@ export async function cachePreviews(
     budget -= photo.size;
     return true;
   });
-  for (const { imageId, photo, fields } of fitting.reverse()) {
+  for (const { imageId, photo, fields, takenAt } of fitting.reverse()) {
     const ttlMs = Number(/^\d{1,12}$/.exec(fields.cache_ms ?? "")?.[0] ?? 0) || cache.ttlMs;
     if (!ttlMs) continue;
     try {
       const content = await readPhoto(photo);
-      const copy = { ...cache, ttlMs, imageId, sha256: content.sha256, size: content.size };
+      const item = { ...cache, ttlMs, size: content.size, takenAt: fields.cache_ms ? undefined : takenAt };
+      const copy = { imageId, sha256: content.sha256, item };
       log("step", (await cachePhoto(queue, copy, content.chunks())) ? "cached" : "not_cached", {
         image_id: imageId,
       });
