@@ -159,6 +159,22 @@ it("never gives the first camera's stream to another while a user has rules for 
   expect(await names()).toEqual(["first", "later"]);
 });
 
+it("keeps a camera's records when its rules are narrowed, beside one that has the wide ones", async () => {
+  const { address, machine, restrict, operator, onEach } = await startFleet();
+  const wide = "~optocam:* ~{optocam:* ~lock:* +@all -@admin -@dangerous +info +cluster|slots";
+  await onEach("ACL", "SETUSER", "camera", "on", ">dummy", ...wide.split(" "));
+  const cameras = ["first", "second"].map(machine);
+  for (const rig of cameras) {
+    rig.env.OPTOCAM_REDIS = address.replace("//", "//camera:dummy@");
+    rig.photos(2);
+    await expectOk(rig, "sync");
+  }
+  const before = await operator.json("ls");
+  await restrict(cameras[0]);
+  for (const rig of cameras) expect(await rig.json("sync")).toMatchObject({ outcome: "ok", queued: 0 });
+  expect(await operator.json("ls")).toEqual({ ...before, count: 4 });
+});
+
 it("gives a new camera's ID to one camera only", async () => {
   const { machine, restrict, operator } = await startFleet();
   const rig = machine("cam");

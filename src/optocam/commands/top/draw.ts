@@ -13,8 +13,8 @@ import { type CameraRow, PANES, type Page, type Pane, type TopState } from "./st
 
 const KEYS: Record<Pane, string> = {
   cameras: "enter only its photos  i details  r reclaim its stuck entries",
-  pending: "t trace  p preview  r reclaim  R reclaim all",
-  dead: "t trace  p preview  r retry  R retry all",
+  pending: "t trace  r reclaim  R reclaim all",
+  dead: "t trace  r retry  R retry all",
 };
 
 /** Two above the panes, a title for each, and two below. */

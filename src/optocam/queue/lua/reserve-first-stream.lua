@@ -5,5 +5,7 @@
 --   id  the first camera
 -- Result: none
 call('HSET', K.fleet, 'first', args.id, 'first_is_reserved', 1)
-call('DEL', K.owner)
-call('HSET', K.owner, 'id', args.id)
+if redis.pcall('HGET', K.owner, 'id') ~= args.id then
+  call('DEL', K.owner)
+  call('HSET', K.owner, 'id', args.id)
+end
