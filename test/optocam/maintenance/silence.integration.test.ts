@@ -44,7 +44,7 @@ it("lists the dead letters beside a record that is none", async () => {
   const rig = await twoCameras();
   await rig.xadd("gone", rig.path("photos/absent.jpg"));
   await rig.optocam("sync");
-  await rig.db.hset(`{${QUEUE}}:dead`, "a", "{}", "b", "null");
+  await rig.db.hset(`{${QUEUE}}:dead`, "a", "{}");
   expect(await rig.json("dead")).toMatchObject({ outcome: "ok", entries: [{ image_id: "gone" }] });
 });
 

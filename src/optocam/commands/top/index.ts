@@ -58,7 +58,10 @@ async function top(options: Options, io: Output): Promise<void> {
       if (signal.aborted) return;
       wake = new AbortController();
       try {
-        state.update(await read(state.only?.stream));
+        const { only } = state;
+        const incidents = await read(only?.stream);
+        // If a key has chosen other photos meanwhile, these would empty the lists and lose the cursor.
+        if (state.only === only) state.update(incidents);
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
         state.outage = error.message;
