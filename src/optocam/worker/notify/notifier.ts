@@ -27,6 +27,8 @@ const MOST_UNREADABLE = 100;
 interface Parts {
   notify: URL | undefined;
   ping: URL | undefined;
+  /** False while something else is wrong that a dead-man's switch must not hide. */
+  mayPing?: (() => boolean) | undefined;
   warnAfterMs: number;
   camera: Camera;
   scanner: Scanner;
@@ -44,6 +46,8 @@ function isDeleted(path: string): boolean {
 
 export class Notifier {
   private link: Observation["link"];
+  /** When `link` was last seen to be so. */
+  private linkSeenAt = 0;
   private outageSince = 0;
   /** Not yet in the state file. By path: why it could not be read, or undefined now that it is stored. */
   private readonly reads = new Map<string, string | undefined>();
@@ -71,6 +75,7 @@ export class Notifier {
 
   noteOutage({ message, hint }: Failure, since = Date.now()): void {
     if (typeof this.link !== "object") this.outageSince = since;
+    this.linkSeenAt = Date.now();
     this.link = { reason: withoutPasswords(message), hint };
     this.hasWorkedSincePing = false;
   }
@@ -120,6 +125,7 @@ export class Notifier {
   }
 
   private noteWorking(): void {
+    this.linkSeenAt = Date.now();
     this.link = "working";
     this.hasWorkedSincePing = true;
   }
@@ -130,7 +136,7 @@ export class Notifier {
 
   private async ping(): Promise<void> {
     const { ping, log } = this.parts;
-    if (!ping) return;
+    if (!ping || this.parts.mayPing?.() === false) return;
     this.nextPingAt = performance.now() + MINUTE_MS;
     this.hasWorkedSincePing = false;
     // The path is the secret, so only the host is named.
@@ -145,6 +151,9 @@ export class Notifier {
 
   /** The state with what this process has seen since it was saved. */
   private updated(saved: NotifyState): NotifyState {
+    // Another worker may know better by now. A time in the future only means that the clock was set back.
+    const contradictedAt = (this.link === "working" ? saved.outage?.since : saved.outageEndedAt) ?? 0;
+    if (contradictedAt > this.linkSeenAt && contradictedAt <= Date.now()) this.link = undefined;
     const { link, outageSince } = this;
     let { outage } = saved;
     // A clock that was set back must not put the post off until it has caught up.

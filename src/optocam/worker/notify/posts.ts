@@ -7,6 +7,8 @@ import type { CameraReport } from "../../queue/camera-report.ts";
 export interface NotifyState {
   /** The first failure since anything last worked. */
   outage?: { since: number; isPosted?: boolean } | undefined;
+  /** When the end of the last outage was posted. */
+  outageEndedAt?: number;
   isCardFullPosted?: boolean;
   /** By path: photos that failed to be read, and have been neither stored nor deleted since. */
   unreadable?: Record<string, string>;
@@ -44,7 +46,7 @@ function outagePost({ outage }: NotifyState, { now, warnAfterMs, link }: Observa
   const since = new Date(outage.since);
   if (link === "working") {
     const ended = { event: "outage_ended", text: "can store photos again.", fields: { since } };
-    return outage.isPosted ? { ...ended, change: { outage: undefined } } : undefined;
+    return outage.isPosted ? { ...ended, change: { outage: undefined, outageEndedAt: now } } : undefined;
   }
   if (outage.isPosted || now - outage.since < warnAfterMs) return undefined;
   return {
