@@ -1,6 +1,7 @@
 // `optocam top` in a real terminal of 80 x 24.
 import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
+import { realJpeg } from "../../support/real-jpeg.ts";
 import { openTerminal } from "../../support/terminal.ts";
 import { QUEUE, Rig } from "../rig.ts";
 
@@ -54,6 +55,23 @@ it("traces, reclaims and retries what the cursor is on, among 1,000 cameras", as
   await press("R", "y");
   await shows("DEAD LETTERS 0");
   await press("q");
+  await endsRestored(0);
+});
+
+it("draws the preview of a photo that is held up, and says where there is none", async () => {
+  const { rig, start, press, shows, endsRestored } = await incident();
+  await rig.optocam("sync");
+  rig.photo("locked.jpg", realJpeg(640, 480));
+  const [{ id }] = (await rig.json("status")).cameras;
+  await rig.db.set(`lock:cam-${id.slice(0, 6)}/locked.jpg`, "someone");
+  await rig.optocam("sync", "--previews");
+  await start("optocam top");
+  await shows(/STUCK ENTRIES 1.*\n.*locked\.jpg/);
+  await press("Tab", "p");
+  await shows(/^Preview of cam-\w+\/locked\.jpg\n(▀{59} *\n){22}esc back/);
+  await press("Enter", "Tab", "p");
+  await shows("Redis has no preview of it");
+  await press("C-c");
   await endsRestored(0);
 });
 

@@ -3,6 +3,7 @@ import { rmSync } from "node:fs";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { connect } from "../../../src/optocam/queue/redis/connection.ts";
 import { ServerGroup } from "../../support/daemon.ts";
+import { realJpeg } from "../../support/real-jpeg.ts";
 import { type RedisNode, startCluster, startRedis } from "../../support/redis-servers.ts";
 import { contents, QUEUE, Rig } from "../rig.ts";
 
@@ -103,18 +104,19 @@ describe.each(["one server", "a cluster"])("on %s", (kind) => {
     const { machine, restrict, onEach, names, keys } = await startFleet(kind);
     const [first, second, monitor] = ["first", "second", "monitor"].map(machine);
     for (const rig of [first, second]) {
-      rig.photo(`${rig.env.OPTOCAM_CAMERA}.jpg`);
+      rig.photo(`${rig.env.OPTOCAM_CAMERA}.jpg`, realJpeg(64, 48));
       await expectOk(rig, "sync");
       await restrict(rig);
     }
     await onEach("FLUSHALL");
-    await expectOk(second, "sync");
+    await expectOk(second, "sync --previews");
     await expectOk(first, "sync");
     await expectOk(machine("third"), "sync");
     expect(await names()).toEqual(["first", "second", "third"]);
 
     await restrict(monitor, "--read-only");
     await expectOk(monitor, "status --check", "pending", "dead", "metrics", "trace second.jpg");
+    await expectOk(monitor, "view", "get --latest --preview -o preview.jpg");
     expect((await monitor.optocam("ls")).stdout).toMatch(/first\.jpg.*second\.jpg/s);
     const before = (await keys()).sort();
     for (const command of ["camera forget second --yes", "camera acl other", "sync", "forget second.jpg"])

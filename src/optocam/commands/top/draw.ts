@@ -1,7 +1,7 @@
 // The lines of `top`'s screen.
 import { alignColumns, type Cell } from "../../../cli/columns.ts";
 import type { Size } from "../../../cli/screen.ts";
-import type { Paint } from "../../../core/paint.ts";
+import { type Paint, PLAIN } from "../../../core/paint.ts";
 import { plural, printable } from "../../../core/text.ts";
 import { labelOf } from "../../maintenance/cameras.ts";
 import type { Incident } from "../../maintenance/incidents.ts";
@@ -13,8 +13,8 @@ import { type CameraRow, PANES, type Page, type Pane, type TopState } from "./st
 
 const KEYS: Record<Pane, string> = {
   cameras: "enter only its photos  i details  r reclaim its stuck entries",
-  pending: "t trace  r reclaim  R reclaim all",
-  dead: "t trace  r retry  R retry all",
+  pending: "t trace  p preview  r reclaim  R reclaim all",
+  dead: "t trace  p preview  r retry  R retry all",
 };
 
 /** Two above the panes, a title for each, and two below. */
@@ -104,9 +104,10 @@ function panes(paint: Paint, state: TopState, { columns, rows }: Size): string[]
 
 function pageLines(paint: Paint, page: Page, { columns, rows }: Size): string[] {
   const height = Math.max(rows - 2, 1);
-  page.top = Math.max(0, Math.min(page.top, page.lines.length - height));
-  const body = Array.from({ length: height }, (_, at) => page.lines[page.top + at] ?? "");
-  const scroll = page.lines.length > height ? "↑↓ scroll  " : "";
+  const lines = page.draw({ columns, rows: height }, paint !== PLAIN);
+  page.top = Math.max(0, Math.min(page.top, lines.length - height));
+  const body = Array.from({ length: height }, (_, at) => lines[page.top + at] ?? "");
+  const scroll = lines.length > height ? "↑↓ scroll  " : "";
   return [
     paint.bold(keepEnd(printable(page.title), columns)),
     ...body,

@@ -86,7 +86,7 @@ async function top(options: Options, io: Output): Promise<void> {
 export const define: Define = (command, io) => {
   withLimits(withFleet(command))
     .description(
-      "Show cameras, stuck entries and dead letters on one screen, worst first. Arrows move and Tab changes the list. On a photo, t shows its trace, r reclaims or retries it and R all in the list. On a camera, Enter shows only its photos and i its details. q quits.",
+      "Show cameras, stuck entries and dead letters on one screen, worst first. Arrows move and Tab changes the list. On a photo, t shows its trace, p its preview, r reclaims or retries it and R all in the list. On a camera, Enter shows only its photos and i its details. q quits.",
     )
     .setting("--every <duration>", "how often to refresh", { parse: timerDuration(), fallback: "2s" })
     .example("optocam top --redis redis://nas", "Work through an incident from a laptop")

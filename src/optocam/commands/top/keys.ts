@@ -1,13 +1,11 @@
 // What each key of `top` does.
-import { wrap } from "../../../cli/wrap.ts";
 import { messageOf } from "../../../core/failure.ts";
 import { plural } from "../../../core/text.ts";
 import { DEFAULTS } from "../../library/defaults.ts";
-import { labelOf } from "../../maintenance/cameras.ts";
 import { selectDeadLetters } from "../../maintenance/dead-letters.ts";
 import { reclaim } from "../../maintenance/reclaim.ts";
 import type { CameraQueue } from "../../queue/fleet.ts";
-import { cameraText, traceText } from "./pages.ts";
+import { cameraPage, previewPage, tracePage } from "./pages.ts";
 import { PANES, type Page, type TopState } from "./state.ts";
 
 /** As `optocam reclaim`: an entry that is named goes back however briefly it has been idle. */
@@ -35,7 +33,7 @@ async function retryDeadLetters(cameras: CameraQueue[], images: string[]): Promi
 
 function scroll(page: Page, key: string, rows: number): void {
   const steps = { up: -1, k: -1, down: 1, j: 1, pageup: 2 - rows, pagedown: rows - 2 };
-  const ends = { home: -page.top, end: page.lines.length };
+  const ends = { home: -page.top, end: Number.MAX_SAFE_INTEGER };
   page.top += new Map(Object.entries({ ...steps, ...ends })).get(key) ?? 0;
 }
 
@@ -74,7 +72,7 @@ export class TopKeys {
     if (!camera) return;
     const { queue } = camera;
     if (key === "return") this.showOnly(state.only?.stream === queue.stream ? undefined : queue);
-    if (key === "i") this.showText(labelOf(queue), cameraText(camera, state.incidents.status));
+    if (key === "i") state.page = cameraPage(camera, state.incidents.status);
     if (key === "r") this.run(() => reclaimEntries([queue], []));
   }
 
@@ -84,8 +82,8 @@ export class TopKeys {
     if (!photo) return;
     const isDead = state.pane === "dead";
     const mend = isDead ? retryDeadLetters : reclaimEntries;
-    if (key === "t" || key === "return")
-      this.run(async () => this.showText(`Trace of ${photo.imageId}`, await traceText(photo)));
+    if (key === "t" || key === "return") this.open(() => tracePage(photo));
+    if (key === "p") this.open(() => previewPage(photo));
     if (key === "r") this.run(() => mend([photo.queue], [isDead ? photo.imageId : photo.entryId]));
     if (key !== "R") return;
     const queues = new Map(
@@ -102,17 +100,19 @@ export class TopKeys {
     this.onDone();
   }
 
-  private showText(title: string, text: string[]): undefined {
-    const lines = text.flatMap((line) => wrap(line, this.state.size.columns).split("\n"));
-    this.state.page = { title, lines, top: 0 };
+  private open(read: () => Promise<Page>): void {
+    this.run(async () => {
+      this.state.page = await read();
+      return "";
+    });
   }
 
-  private run(action: () => Promise<string | undefined>): void {
+  private run(action: () => Promise<string>): void {
     const { state } = this;
     state.message = "Working…";
     this.running ??= action()
       .catch(messageOf)
-      .then((message = "") => {
+      .then((message) => {
         state.message = message;
         this.running = undefined;
         this.onDone();

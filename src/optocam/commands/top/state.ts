@@ -1,4 +1,5 @@
 // What is on the screen of `top`.
+import type { Size } from "../../../cli/screen.ts";
 import type { Incident, Incidents } from "../../maintenance/incidents.ts";
 import type { CameraQueue } from "../../queue/fleet.ts";
 import { worstFirst } from "../status/cells.ts";
@@ -12,8 +13,8 @@ export type Pane = (typeof PANES)[number];
 /** Fills the screen in place of the panes. */
 export interface Page {
   title: string;
-  /** May be coloured. */
-  lines: string[];
+  /** `size` is the room between the title and the keys. More lines than fit can be scrolled. */
+  draw(size: Size, inColour: boolean): string[];
   top: number;
 }
 
