@@ -154,7 +154,8 @@ export class Notifier {
     // Another worker may know better by now. A time in the future only means that the clock was set back.
     const contradictedAt = (this.link === "working" ? saved.outage?.since : saved.outageEndedAt) ?? 0;
     if (contradictedAt > this.linkSeenAt && contradictedAt <= Date.now()) this.link = undefined;
-    const { link, outageSince } = this;
+    const { link } = this;
+    const outageSince = Math.max(this.outageSince, saved.outageEndedAt ?? 0);
     let { outage } = saved;
     // A clock that was set back must not put the post off until it has caught up.
     if (typeof link === "object")
