@@ -21,10 +21,6 @@ async function behindLink(link: Link, ...redisSettings: string[]) {
   return { rig, relay, servers };
 }
 
-/** The order in which a traced sync stored its photos. */
-const storedOrder = (stderr: string) =>
-  [...stderr.matchAll(/image_id=\S+\/(\S+) event=stored/g)].map(([, name]) => name);
-
 it.each([50, Number.POSITIVE_INFINITY])(
   "sends one photo at a time on a narrow link with %d ms of buffer",
   async (queueMs) => {
@@ -113,8 +109,8 @@ it("backs off a file that keeps being cut off, says so, and uses none of its ret
   await rig.optocam("reclaim", "--min-idle", "0");
   rig.photo("later.jpg", jpeg(1_500_000), HOUR);
   await rig.optocam("enqueue", rig.folder);
-  const { stderr } = await rig.optocam("sync", "--trace", "--max-time", "1s");
-  expect(storedOrder(stderr)).toEqual(["later.jpg"]);
+  const worker = await rig.work();
+  await expect.poll(() => worker.logged("uploaded")[0]?.image_id).toMatch(/later.jpg$/);
 });
 
 it("claims nothing while the store is silent, and ends within 15 s", async () => {
