@@ -7,7 +7,7 @@ import { Fetcher } from "../sources/fetcher.ts";
 import { prepareFolder } from "../sources/folder.ts";
 import { openSource } from "../sources/open.ts";
 import { fetchOnce, fetchUntil } from "../sources/run.ts";
-import { CameraAway } from "../sources/source.ts";
+import { needsPerson } from "../sources/source.ts";
 import { commonSettings } from "./options.ts";
 import type { SyncOptions, SyncResult, WorkerOptions, WorkOptions, WorkResult } from "./types.ts";
 
@@ -20,6 +20,11 @@ const NOTHING_SYNCED: SyncResult = {
 async function prepare(from: string, options: WorkerOptions) {
   const { folder, include, exclude, settleMs, log } = commonSettings(options);
   const env = settingsOf("optocam");
+  const hasStore = (options.to ?? env.OPTOCAM_TO) !== undefined;
+  if (!hasStore && (options.ping || options.notify))
+    throw new Failure("invalid", "--ping and --notify report on storing, and no store was named.", {
+      hint: "Give --to, or leave them out.",
+    });
   const source = await openSource({ from, anyHostKey: options.anyHostKey ?? env.OPTOCAM_ANY_HOST_KEY });
   const fetcher = new Fetcher({
     folder: prepareFolder(folder),
@@ -27,14 +32,14 @@ async function prepare(from: string, options: WorkerOptions) {
     patterns: JSON.stringify([include, exclude]),
     ...{ settleMs, log },
   });
-  return { source, fetcher, hasStore: (options.to ?? env.OPTOCAM_TO) !== undefined };
+  return { source, fetcher, hasStore };
 }
 
 /** Fetches, and then runs `store` if a store is set, whatever became of the fetching. */
 export async function fetchThenStore(
   from: string,
   options: SyncOptions,
-  store: (options: SyncOptions) => Promise<SyncResult>,
+  store: (options: SyncOptions, mayPing: () => boolean) => Promise<SyncResult>,
 ): Promise<SyncResult> {
   const began = performance.now();
   const elapsed = () => Math.round(performance.now() - began);
@@ -60,10 +65,13 @@ export async function fetchThenStore(
   let stored = NOTHING_SYNCED;
   try {
     if (hasStore && !stop.aborted)
-      stored = await store({ ...options, maxTime: maxTime && Math.max(1, maxTime - elapsed()) });
+      stored = await store(
+        { ...options, maxTime: maxTime && Math.max(1, maxTime - elapsed()) },
+        () => !needsPerson(fault) && left.failed === 0,
+      );
   } catch (error) {
     // Only one failure can be the result, and the store's may be kept quiet.
-    if (fault && !(fault instanceof CameraAway) && fault.outcome !== "busy")
+    if (needsPerson(fault))
       fetcher.settings.log("warning", "cannot_fetch", { path: source.label, reason: fault.message });
     if (!(error instanceof Failure)) throw error;
     const { outcome, message, hint, cause, fields } = error;
@@ -89,15 +97,20 @@ export async function fetchThenStore(
 export async function fetchWhileStoring(
   from: string,
   options: WorkOptions,
-  store: (options: WorkOptions) => Promise<WorkResult>,
+  store: (options: WorkOptions, mayPing: () => boolean) => Promise<WorkResult>,
 ): Promise<WorkResult> {
   const { source, fetcher, hasStore } = await prepare(from, options);
   const both = new AbortController();
   const end = () => both.abort();
   options.signal.addEventListener("abort", end);
   if (options.signal.aborted) end();
-  const fetching = fetchUntil(source, fetcher, both.signal).finally(end);
-  const storing = hasStore ? store({ ...options, signal: both.signal }).finally(end) : undefined;
+  let isWell = false;
+  const fetching = fetchUntil(source, fetcher, both.signal, (fault) => {
+    isWell = !needsPerson(fault) && fetcher.left.failed === 0;
+  }).finally(end);
+  const storing = hasStore
+    ? store({ ...options, signal: both.signal }, () => isWell).finally(end)
+    : undefined;
   await Promise.allSettled([fetching, storing]);
   options.signal.removeEventListener("abort", end);
   await fetching;

@@ -12,7 +12,8 @@ const LOCK_WAIT_MS = 60;
 
 export async function syncFolder(options: SyncOptions, hooks: CommandHooks = {}): Promise<SyncResult> {
   const from = sourceOf(options);
-  const store = (storing: SyncOptions) => storeFolder(storing, hooks);
+  const store = (storing: SyncOptions, mayPing?: () => boolean) =>
+    storeFolder(storing, { ...hooks, mayPing });
   return from === undefined
     ? store(options)
     : (await import("./fetch.ts")).fetchThenStore(from, options, store);

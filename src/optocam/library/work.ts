@@ -8,7 +8,8 @@ import { type CommandHooks, withWorkerContext } from "./worker-context.ts";
 export async function watchFolder(options: WorkOptions, hooks: CommandHooks = {}): Promise<WorkResult> {
   if (!options?.signal) throw new Failure("invalid", "The option signal is needed, to stop the work with.");
   const from = sourceOf(options);
-  const store = (storing: WorkOptions) => storeUntilStopped(storing, hooks);
+  const store = (storing: WorkOptions, mayPing?: () => boolean) =>
+    storeUntilStopped(storing, { ...hooks, mayPing });
   return from === undefined
     ? store(options)
     : (await import("./fetch.ts")).fetchWhileStoring(from, options, store);

@@ -18,6 +18,8 @@ export interface CommandHooks {
   /** The options are valid, and the worker is about to start. */
   onStart?(context: WorkerContext): unknown;
   aroundLoop?: WorkerContext["aroundLoop"];
+  /** False while something outside the worker is wrong, such as fetching. */
+  mayPing?: (() => boolean) | undefined;
 }
 
 let isWorkerRunning = false;
@@ -68,6 +70,7 @@ async function createContext(options: WorkerOptions, hooks: CommandHooks): Promi
     new (await import("../worker/notify/notifier.ts")).Notifier({
       notify,
       ping,
+      mayPing: hooks.mayPing,
       warnAfterMs,
       camera,
       scanner,

@@ -2,7 +2,7 @@
 import { Failure } from "../../core/failure.ts";
 import { pause } from "../../core/wait.ts";
 import type { Fetcher } from "./fetcher.ts";
-import { CameraAway, type Source, type SourceConnection } from "./source.ts";
+import { CameraAway, needsPerson, type Source, type SourceConnection } from "./source.ts";
 
 /** After a cut, a sync tries to connect again for this long from the last progress. */
 const RECONNECT = { forMs: 4000, everyMs: 250 };
@@ -45,7 +45,12 @@ export async function fetchOnce(source: Source, fetcher: Fetcher, stop: AbortSig
 }
 
 /** Fetches each new photo until `stop`. Each change in the camera's state is logged once. */
-export async function fetchUntil(source: Source, fetcher: Fetcher, stop: AbortSignal): Promise<void> {
+export async function fetchUntil(
+  source: Source,
+  fetcher: Fetcher,
+  stop: AbortSignal,
+  afterLook: (fault?: Failure) => void,
+): Promise<void> {
   let lastState: string | undefined;
   const report = (state: string, ...line: Parameters<Fetcher["settings"]["log"]>) => {
     if (state !== lastState) fetcher.settings.log(...line);
@@ -54,6 +59,7 @@ export async function fetchUntil(source: Source, fetcher: Fetcher, stop: AbortSi
   async function keepLooking(connection: SourceConnection): Promise<void> {
     while (!stop.aborted) {
       await fetcher.fetchNew(connection);
+      afterLook();
       report("found", "info", "camera_found", { from: source.label });
       // While a photo fails, each look brings the whole listing.
       await pause(fetcher.left.failed > 0 ? FAULT_MS : source.pollMs, stop);
@@ -64,10 +70,11 @@ export async function fetchUntil(source: Source, fetcher: Fetcher, stop: AbortSi
       await withConnection(source, stop, keepLooking);
     } catch (error) {
       if (!(error instanceof Failure) || error.outcome === "invalid") throw error;
+      afterLook(error);
       const { message: reason, hint } = error;
       const isAway = error instanceof CameraAway;
       if (isAway) report("away", "info", "camera_away", { reason });
-      else if (error.outcome !== "busy") report(reason, "warning", "cannot_fetch", { reason, hint });
+      else if (needsPerson(error)) report(reason, "warning", "cannot_fetch", { reason, hint });
       await pause(isAway ? AWAY_MS : FAULT_MS, stop);
     }
   }

@@ -62,4 +62,8 @@ export class CameraAway extends Failure {
   }
 }
 
+/** Not so for a camera that is off, or a folder that another run is fetching into. */
+export const needsPerson = (fault: unknown): fault is Failure =>
+  fault instanceof Failure && !(fault instanceof CameraAway) && fault.outcome !== "busy";
+
 export const silentFor = (ms: number) => `it has not answered for ${Math.round(ms / 1000)} s`;

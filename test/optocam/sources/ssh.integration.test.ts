@@ -12,11 +12,13 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { LOOPBACK } from "../../support/daemon.ts";
+import { LOOPBACK, listen, ServerGroup } from "../../support/daemon.ts";
 import { ROOT } from "../../support/sandbox.ts";
-import { contents, jpeg, sha256 } from "../rig.ts";
+import { SSH_LOGIN, startSshd } from "../../support/ssh-server.ts";
+import { contents, jpeg, Rig, sha256 } from "../rig.ts";
 import { gif, laptopAndCamera } from "./rig.ts";
 
 const LONG_AGO = 1_700_000_000;
@@ -284,6 +286,48 @@ describe("sync --from ssh://", () => {
     const refused = await complaint({ OPTOCAM_FROM_PASSWORD: "wrong-secret" });
     expect(refused).toContain("refused the login");
     expect(refused).not.toContain("wrong-secret");
+  });
+
+  it.each(["sync", "work"])(
+    "%s pings while the camera is off, and not while its login is refused",
+    async (name) => {
+      const { rig, relay } = await laptopAndCamera();
+      let pings = 0;
+      const server = createServer((_, response) => response.end(String(++pings)));
+      rig.env.OPTOCAM_PING = `http://${LOOPBACK}:${await listen(server)}/`;
+      rig.defer(() => server.close());
+      expect(await rig.json(name)).toMatchObject({ outcome: "invalid" });
+      Object.assign(rig.env, { OPTOCAM_TO: rig.store });
+      relay.goDown("drop");
+      const whileOff = rig.start(["optocam", name]);
+      await expect.poll(() => pings).toBe(1);
+      whileOff.child.kill("SIGTERM");
+      await whileOff.finished;
+
+      relay.comeBack();
+      rig.photo("a.jpg");
+      const refused = rig.start(["optocam", name], { env: { OPTOCAM_FROM_PASSWORD: "wrong" } });
+      await expect.poll(refused.stderr).toContain("refused the login");
+      await expect.poll(() => rig.storedNames()).toEqual(["a.jpg"]);
+      // `work` checks once more, as it stops, whether a ping is due.
+      refused.child.kill("SIGTERM");
+      await refused.finished;
+      expect(pings).toBe(1);
+    },
+  );
+
+  it("also reads a camera with OpenSSH and GNU tools, as on Pi OS, with a key", async () => {
+    const rig = new Rig();
+    const servers = new ServerGroup();
+    rig.defer(() => servers.stop());
+    const sshd = await startSshd(servers);
+    sshd.trustFrom(rig.home);
+    mkdirSync(join(sshd.root, "photos"));
+    for (const name of ["a.jpg", "é\nb.jpg"]) writeFileSync(join(sshd.root, "photos", name), jpeg());
+    Object.assign(rig.env, { OPTOCAM_TO: "", OPTOCAM_FROM_KEY: sshd.key });
+    const from = `ssh://${SSH_LOGIN.user}@${LOOPBACK}:${sshd.port}/~/photos`;
+    expect(await rig.json("sync", "--from", from)).toMatchObject({ outcome: "ok", fetched: 2 });
+    expect(contents(rig.folder)).toEqual(contents(join(sshd.root, "photos")));
   });
 
   it("is in the library", async () => {
