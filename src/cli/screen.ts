@@ -1,7 +1,6 @@
 // Full-screen commands: the alternate screen, single keys, redrawing, and putting the terminal back.
-import { closeSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { emitKeypressEvents, type Key } from "node:readline";
-import { isatty } from "node:tty";
 import { unless } from "../core/errno.ts";
 import { Failure } from "../core/failure.ts";
 import type { Output } from "./output.ts";
@@ -41,14 +40,6 @@ export function requireTerminal(io: Output, hint: string): void {
 function keyName({ sequence = "", name = "", ctrl, meta, shift }: Key): string {
   if (/^[!-~]$/.test(sequence)) return sequence;
   return `${ctrl ? "ctrl-" : ""}${meta && name !== "escape" ? "alt-" : ""}${shift ? "shift-" : ""}${name}`;
-}
-
-/** As it exits, Node resets the terminals that it started with, and crashes if one has hung up and is still open. */
-function closeHungUpAtExit(): void {
-  const terminals = [0, 1, 2].filter((fd) => isatty(fd));
-  process.once("exit", () => {
-    for (const fd of terminals) if (!isatty(fd)) unless(["EBADF"], () => closeSync(fd));
-  });
 }
 
 /** Shows `view` for as long as `work` runs. However that ends, the terminal is as it was before. */
@@ -103,10 +94,9 @@ export async function withScreen<Result>(
     write(LEAVE);
   }
 
-  stopSignal().addEventListener("abort", stop);
   // The monitor runs before a crash is reported, so that the report lands on the ordinary screen.
   process.once("exit", restore).once("uncaughtExceptionMonitor", restore);
-  closeHungUpAtExit();
+  stopSignal().addEventListener("abort", stop);
   emitKeypressEvents(stdin);
   stdin.on("error", stop).on("end", stop).on("keypress", onKeypress).setRawMode(true).resume();
   stdout.on("resize", drawAfresh);

@@ -1,9 +1,20 @@
+import { closeSync } from "node:fs";
+import { isatty } from "node:tty";
+import { unless } from "../core/errno.ts";
 import { Failure, OUTCOMES } from "../core/failure.ts";
 
 export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** npx, timeout and a closing terminal each send two signals for one request to stop. Those count as one. */
 const SAME_REQUEST_SECONDS = 0.1;
+
+/** As it exits, Node resets the terminals that it started with, and crashes if one has hung up and is still open. */
+function closeHungUpAtExit(): void {
+  const terminals = [0, 1, 2].filter((fd) => isatty(fd));
+  process.once("exit", () => {
+    for (const fd of terminals) if (!isatty(fd)) unless(["EBADF"], () => closeSync(fd));
+  });
+}
 
 /** Aborts on the first Ctrl-C, SIGTERM or hang-up, so that work can finish. A second one ends the process. */
 export function stopSignal(endNow: () => void = () => process.exit(OUTCOMES.cancelled.exit)): AbortSignal {
@@ -15,6 +26,7 @@ export function stopSignal(endNow: () => void = () => process.exit(OUTCOMES.canc
     else stop.abort();
   };
   for (const name of STOP_SIGNALS) process.on(name, receive);
+  closeHungUpAtExit();
   return stop.signal;
 }
 
