@@ -52,11 +52,19 @@ it("repairs the other photos when the store will not give one, and leaves that o
 it("goes on past archived S3 objects, and indexes them by their metadata", async () => {
   const rig = await Rig.withRedis();
   const server = await startRadosgw(yardOf(rig));
-  const proxy = await startFaultProxy(server.port, (asked, forward) =>
-    asked.method === "GET" && /_[12]\.jpg$/.test(asked.path)
-      ? { status: 403, body: Buffer.from("<Error><Code>InvalidObjectState</Code></Error>") }
-      : forward(asked),
-  );
+  // With a manifest, the repair would have nothing to index.
+  let takesManifest = false;
+  const refusal = (code: string) => ({
+    status: 403,
+    body: Buffer.from(`<Error><Code>${code}</Code></Error>`),
+  });
+  const proxy = await startFaultProxy(server.port, (asked, forward) => {
+    if (!takesManifest && asked.method === "PUT" && asked.path.includes("optocam-manifest"))
+      return refusal("AccessDenied");
+    return asked.method === "GET" && /_[12]\.jpg$/.test(asked.path)
+      ? refusal("InvalidObjectState")
+      : forward(asked);
+  });
   rig.defer(proxy.stop);
   Object.assign(rig.env, server.env("archive", proxy.port));
   const [pruned = ""] = rig.photos(3, 2000, 90 * DAY);
@@ -74,6 +82,7 @@ it("goes on past archived S3 objects, and indexes them by their metadata", async
     message: expect.stringMatching(/archived/),
   });
   rmSync(pruned);
+  takesManifest = true;
   await rig.db.flushall();
   expect(await rig.json("verify", "--repair")).toMatchObject({ outcome: "ok", unindexed: 3, missing: 0 });
   expect(await described()).toEqual(before);

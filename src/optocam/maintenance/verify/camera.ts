@@ -102,8 +102,10 @@ export class Verification {
     if (!queue) return;
     if (repair) {
       await this.repairStoreOnlyPhotos(queue);
-      await this.repairManifest(queue, manifest);
-      for (const finding of damaged) finding.repaired = true;
+      await this.copies.attempt(await manifest.folder.keyOf(""), async () => {
+        await this.repairManifest(queue, manifest);
+        for (const finding of damaged) finding.repaired = true;
+      });
     }
     await this.findInEarlierStores(queue);
   }
