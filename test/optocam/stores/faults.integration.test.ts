@@ -152,7 +152,8 @@ it("sends each photo once, reads none back, reuses connections and is silent whe
   await rig.expectAllStored();
   const count = (wanted: string) => proxy.seen.filter(({ method }) => method === wanted).length;
   // Two small files and one MOVE find out whether the server honours Overwrite.
-  expect([count("PUT"), count("MOVE"), count("GET")]).toEqual([62, 61, 0]);
+  // One more PUT and MOVE store the manifest's piece.
+  expect([count("PUT"), count("MOVE"), count("GET")]).toEqual([63, 62, 0]);
   expect(new Set(proxy.seen.map(({ from }) => from)).size).toBeLessThan(60);
   proxy.seen.length = 0;
   expect(await rig.json("sync")).toMatchObject({ outcome: "ok" });
