@@ -37,6 +37,40 @@ it("moves, bypasses, undoes and saves a band, and follows a resize", async () =>
   expect(await get("input.1.band.6.gain")).toBe(0.5);
 });
 
+it("neither undoes a change made elsewhere, nor saves one slot over another", async () => {
+  const { start, press, shows, endsRestored, get, events, dspi } = await tuning();
+  await start("dspi tune");
+  await shows("q quit");
+  await press("3", "Up");
+  await shows("0.5 dB");
+  await dspi("set", "volume", "-40");
+  await press("u");
+  await shows("Nothing more to undo here");
+  expect(await get("volume")).toBe(-40);
+  await press("s");
+  await shows("Save over slot 1");
+  await dspi("apply", "bass");
+  const flashWrites = events("flash").length;
+  await press("y");
+  await shows("Nothing was saved");
+  await press("q");
+  await endsRestored(0);
+  expect(events("flash")).toHaveLength(flashWrites);
+});
+
+it("stops switching once another slot has been loaded", async () => {
+  const { start, press, shows, get, dspi, sandbox } = await tuning();
+  for (const name of ["a", "b"]) sandbox.write(`${name}.txt`, "Filter 1: ON PK Fc 1000 Hz Gain -1 dB Q 1");
+  await start("dspi tune a.txt b.txt");
+  await shows("Playing A");
+  await dspi("apply", "vocal");
+  await press("Space");
+  await shows("Slot 2 has been loaded meanwhile");
+  expect(await get("input.1.preamp")).toBe(-3);
+  await press("q");
+  await shows("Slot 2 was loaded meanwhile, and is live");
+});
+
 it("piles up nothing behind a held key", async () => {
   const { start, press, shows, endsRestored, get, dspi } = await tuning({ paced: true });
   await dspi("set", "band.1", "peak", "100Hz", "0dB");

@@ -1,8 +1,10 @@
 // `dspi tune`: keys that pick and move a band.
 import { printable } from "../../../core/text.ts";
-import { type SettingValues, set, undo } from "../../library/operations/set.ts";
+import type { Change } from "../../device/settings/change.ts";
+import { type SettingValues, set } from "../../library/operations/set.ts";
 import { save } from "../../library/operations/slots.ts";
 import type { RequestContext } from "../../library/request.ts";
+import type { RunJob } from "../../owner/jobs.ts";
 import { PEQ_BANDS } from "../../protocol/chips.ts";
 import { FILTER_TYPES } from "../../protocol/filters/filter-types.ts";
 import { describeChannels, levelOf } from "../../settings/channels.ts";
@@ -40,6 +42,8 @@ export class BandTuning implements Mode {
   ];
   band = 1;
   private readonly startedAt = new Date().toISOString();
+  /** What the undo log calls the changes made here. */
+  private readonly labels = new Set<string>();
   private isUnsaved = false;
   private savedIn: number | undefined;
   /** The slot that `y` saves to, while that question is on the screen. */
@@ -114,8 +118,12 @@ export class BandTuning implements Mode {
   }
 
   private async set(names: string[], value: SettingValues[string]): Promise<string> {
+    const run: RunJob = (kind, input) => {
+      if (kind === "changeSettings") this.labels.add((input as Change).label);
+      return this.context.run(kind, input);
+    };
     const { changes, notes } = await set(
-      this.context,
+      { ...this.context, run },
       Object.fromEntries(names.map((name) => [name, value])),
     );
     this.isUnsaved ||= changes.length > 0;
@@ -124,19 +132,19 @@ export class BandTuning implements Mode {
   }
 
   private async undo(): Promise<string> {
-    // A held key must not run on into older changes, such as a volume that was turned down.
-    if ((await undo(this.context, { dryRun: true })).time < this.startedAt)
-      return "Nothing more to undo here. 'dspi undo' takes back earlier changes.";
-    const { changes, undone } = await undo(this.context);
+    // The key must not reach a change that was made elsewhere or earlier, such as a volume that was turned down.
+    const only = { labels: [...this.labels], since: this.startedAt };
+    const { changes, undone } = await this.context.run("undo", { only });
     this.isUnsaved ||= changes.length > 0;
     await this.session.readChanged(changes);
     return `Undone: ${undone}`;
   }
 
   private async save(slot: number): Promise<string> {
-    await save(this.context, slot, { yes: true });
+    await this.session.requireSlot(slot, "Nothing was saved.");
+    // With no slot named, a load that slips in now cannot put one preset over another.
+    this.savedIn = (await save(this.context, undefined, { yes: true })).slot;
     this.isUnsaved = false;
-    this.savedIn = slot;
-    return `Saved in slot ${slot}.`;
+    return `Saved in slot ${this.savedIn}.`;
   }
 }

@@ -86,6 +86,8 @@ export class Comparison implements Mode {
   private live: Side;
   private wanted: Side;
   private hasChanged = false;
+  /** Both sides were worked out from this slot's routes, levels and crossovers. */
+  private readonly slot: number;
   /** All switches of one run are one entry of the undo log. */
   private readonly undoGroup = `tune ${newRequestId()}`;
 
@@ -95,6 +97,7 @@ export class Comparison implements Mode {
     private readonly sides: [Side, Side],
   ) {
     this.live = this.wanted = sides[0];
+    this.slot = session.status.active;
   }
 
   title(): string {
@@ -113,6 +116,7 @@ export class Comparison implements Mode {
   /** Makes the side that was last asked for live. */
   async play(): Promise<string> {
     const { wanted, undoGroup, sides } = this;
+    await this.session.requireSlot(this.slot, "To compare on it, quit and start again.");
     const label = `tune ${sides.map(({ name }) => name).join(" ")}`;
     const { changes, notes } = await this.context.run("changeSettings", {
       requests: wanted.settings,
@@ -126,6 +130,8 @@ export class Comparison implements Mode {
   }
 
   summary() {
+    const { active } = this.session.status;
+    if (active !== this.slot) return { text: `Slot ${active} was loaded meanwhile, and is live.`, active };
     const { name, loweredDb } = this.live;
     const wayBack = this.hasChanged
       ? "\nIt is not saved, and 'dspi undo' goes back to what played before."

@@ -67,6 +67,13 @@ export class TuneSession {
     this.readAt = performance.now();
   }
 
+  /** Refuses once something else has loaded another slot, since a key was meant for this one. */
+  async requireSlot(slot: number, consequence: string): Promise<void> {
+    this.status = await this.poll("status", undefined);
+    if (this.status.active !== slot)
+      throw new Failure("invalid", `Slot ${this.status.active} has been loaded meanwhile. ${consequence}`);
+  }
+
   /** Reads again those of the changed settings that the screen shows. */
   readChanged(changes: { setting: string }[]): Promise<void> {
     return this.read(changes.map(({ setting }) => setting).filter((name) => this.settings.has(name)));

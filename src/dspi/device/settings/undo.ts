@@ -22,9 +22,11 @@ export interface Undo {
   dryRun?: boolean | undefined;
   /** Write the earlier values whatever has happened since. */
   force?: boolean | undefined;
+  /** Take back only a change with one of these labels, made since this time. */
+  only?: { labels: string[]; since: string } | undefined;
 }
 
-export async function undoLastChange(device: Device, { dryRun, force }: Undo, log?: UndoLog) {
+export async function undoLastChange(device: Device, { dryRun, force, only }: Undo, log?: UndoLog) {
   const live = await LiveState.of(device);
   const now = await readUndoContext(live);
   const history = log?.read() ?? [];
@@ -35,6 +37,10 @@ export async function undoLastChange(device: Device, { dryRun, force }: Undo, lo
       fields: { reason: "nothing_to_undo" },
     });
   }
+  if (only && (last.time < only.since || !only.labels.includes(last.label)))
+    throw new Failure("invalid", `Nothing more to undo here. The last change was "${last.label}".`, {
+      fields: { reason: "nothing_to_undo" },
+    });
   if (last.isSlotLoad && !force) {
     throw new Failure("invalid", `"${last.label}" was cut short, and a slot load cannot be taken back.`, {
       hint: "Repeat that command, or apply another slot. Either lifts the mute that it left.",
