@@ -123,6 +123,42 @@ it("keeps the unsaved edits in a file, and the device muted, when the link is cu
   expect(settings()).toBe(before.toString("hex", 20));
 });
 
+it("leaves the first file of unsaved edits alone when a second try is cut too", async () => {
+  const { dspi, control, sandbox } = await usedDevice();
+  const cutBackup = async () => {
+    await control("fault silent,on=PRESET_LOAD,after=1");
+    await dspi("backup", "copy", "--timeout=150");
+    await control("heal");
+    return readFileSync(sandbox.path("copy/unsaved.dspipreset"), "utf8");
+  };
+  expect(await cutBackup()).toBe(await cutBackup());
+  expect(readdirSync(sandbox.path("copy"))).toEqual(["unsaved-2.dspipreset", "unsaved.dspipreset"]);
+});
+
+it("stays muted when the backup's active slot does not fit, since another slot lacks its crossover", async () => {
+  const from = await usedDevice();
+  for (const line of ["apply 7", "set output.1.delay 30ms", "save --yes"])
+    await from.dspi(...line.split(" "));
+  expect((await from.dspi("backup", "copy", "--json")).json.notes).toEqual([]);
+  const to = await rig({ ...QUICK, chip: RP2040, isNew: true });
+  expect((await to.dspi("restore", from.sandbox.path("copy"), "--json")).json).toMatchObject({
+    outcome: "failed",
+    hint: expect.stringMatching(/lacks the backup's start-up slot.*dspi set mute off/),
+  });
+  expect((await to.dspi("get", "mute", "--json")).json.value).toBe(true);
+});
+
+it("does not replace a backup with that of an empty device, and asks before a restore to a used one", async () => {
+  const from = await usedDevice();
+  const folder = from.sandbox.path("copy");
+  expect((await from.dspi("backup", folder)).stdout).toContain("not in the backup");
+  const to = await rig({ ...QUICK, isNew: true });
+  expect((await to.dspi("backup", folder, "--yes")).stderr).toContain("is kept");
+  expect(readdirSync(folder)).toHaveLength(5);
+  await to.dspi("save", "10");
+  expect((await to.dspi("restore", folder)).stderr).toContain("discards unsaved edits");
+});
+
 it("backs up the other slots where one is damaged", async () => {
   const { dspi, control, before, settings } = await usedDevice();
   await control("damage 3");

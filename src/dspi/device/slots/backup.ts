@@ -7,7 +7,14 @@ import { wiringOf } from "../../protocol/settings/wiring.ts";
 import type { Device } from "../device.ts";
 import { readDeviceWide } from "../device-wide.ts";
 import { readStatus } from "../diagnostics/status.ts";
-import { isSame, LiveState, readBulk, settingsIn, settingValue } from "../settings/live-state.ts";
+import {
+  isSame,
+  LiveState,
+  readBulk,
+  type SettingValue,
+  settingsIn,
+  settingValue,
+} from "../settings/live-state.ts";
 import { MASTER_VOLUME, MUTE, planFor, VOLUME } from "../settings/plan.ts";
 import { writePlan } from "../settings/transaction.ts";
 import type { UndoLog } from "../settings/undo-log.ts";
@@ -38,7 +45,7 @@ async function readSlot(device: Device, slot: number, checkMuted: CheckMuted): P
 }
 
 /** Writes what differs between the bulk block that is live and the one that was. The mute stays on. */
-async function restoreEdits(device: Device, now: Buffer, earlier: Buffer): Promise<void> {
+async function restoreEdits(device: Device, now: Buffer, earlier: Buffer): Promise<SettingValue[]> {
   const live = await LiveState.of(device);
   const wiring = wiringOf(live.chip).map((parameter) => ({ parameter, address: 0 }));
   const allIn = (bulk: Buffer) => [
@@ -52,6 +59,7 @@ async function restoreEdits(device: Device, now: Buffer, earlier: Buffer): Promi
     (setting) => setting.parameter !== MUTE.parameter && !isSame(setting, live.get(setting)),
   );
   if (edits.length > 0) await writePlan(live, await planFor(live, edits));
+  return edits;
 }
 
 export interface SlotContents extends Slot {
@@ -72,6 +80,7 @@ export async function backUp(device: Device, _input: undefined, log?: UndoLog) {
     .filter(({ occupied }) => occupied)
     .sort((one, other) => isActive(one) - isActive(other));
 
+  let hasUnsavedEdits = !directory.occupied[directory.active];
   const readAll = async (checkMuted: CheckMuted) => {
     let now = liveBulk;
     for (const slot of saved) {
@@ -82,7 +91,10 @@ export async function backUp(device: Device, _input: undefined, log?: UndoLog) {
         if (!(error instanceof Failure) || error.reason !== "not_loaded") throw error;
       }
     }
-    await restoreEdits(device, now, liveBulk);
+    const edits = await restoreEdits(device, now, liveBulk);
+    hasUnsavedEdits ||= edits.some(
+      ({ parameter }) => ![VOLUME, MASTER_VOLUME].some((volume) => volume.parameter === parameter),
+    );
   };
   const live = await LiveState.of(device);
   const ceilings = await live.read([VOLUME, MASTER_VOLUME]);
@@ -102,5 +114,6 @@ export async function backUp(device: Device, _input: undefined, log?: UndoLog) {
     slots,
     masterVolumeInPresets: directory.masterVolumeInPresets,
     activeNow: active + 1,
+    hasUnsavedEdits,
   };
 }

@@ -21,7 +21,7 @@ import {
 } from "../settings/undo-log.ts";
 import { StateLost, Writer } from "../settings/writer.ts";
 
-export interface Muting {
+export interface Muting<Result> {
   /** What the undo log calls it, should it be cut short. */
   label: string;
   /** Volumes that may be no higher than this when the mute is lifted. */
@@ -29,6 +29,8 @@ export interface Muting {
   log: UndoLog | undefined;
   /** Set where a failure leaves settings live that nobody asked to hear. */
   staysMutedOnFailure?: boolean;
+  /** The same for work that ends well. Only the user lifts that mute. */
+  staysMutedAfter?: (result: Result) => boolean;
 }
 
 /** The load that was cut short and may have left the device muted, unless the mute has been set since. */
@@ -44,7 +46,7 @@ const exceededCeilings = (live: LiveState, ceilings: SettingValue[]) =>
   ceilings.filter((ceiling) => numberIn(ceiling) < numberIn(live.get(ceiling)));
 
 /** The mute and volumes to go back to. If an earlier command left the device muted, they are those that it found. */
-async function stateToRestore(live: LiveState, { ceilings, log }: Muting) {
+async function stateToRestore(live: LiveState, { ceilings, log }: Muting<never>) {
   const [mute] = (await live.read([MUTE])) as [SettingValue];
   const last = interruptedLoad(log);
   const isLeftMuted = isOn(mute) && last && last.serial === (await readUndoContext(live)).serial;
@@ -70,7 +72,7 @@ function leftMuted(cause: Failure, live: LiveState, ceilings: SettingValue[]): F
 /** Runs `work` with the device muted. `checkMuted` throws if the mute has gone, as it does in a restart. */
 export async function whileMuted<Result>(
   live: LiveState,
-  muting: Muting,
+  muting: Muting<Result>,
   work: (checkMuted: () => Promise<void>) => Promise<Result>,
 ): Promise<Result> {
   const { device } = live;
@@ -108,7 +110,11 @@ export async function whileMuted<Result>(
     if (outcome instanceof Failure && (muting.staysMutedOnFailure || session.changes.contradicts(outcome)))
       throw outcome;
     await now.read([...ceilings, MUTE]);
-    const wanted = [...exceededCeilings(now, ceilings), ...(isOn(now.get(MUTE)) ? [mute] : [])];
+    const staysMuted = !(outcome instanceof Failure) && muting.staysMutedAfter?.(outcome.result);
+    const wanted = [
+      ...exceededCeilings(now, ceilings),
+      ...(isOn(now.get(MUTE)) && !staysMuted ? [mute] : []),
+    ];
     await new Writer(now, await planFor(now, wanted)).run();
   } catch (error) {
     if (error instanceof StateLost) throw error;

@@ -4,8 +4,9 @@ import { WRITES } from "../../protocol/commands/operations.ts";
 import type { Device } from "../device.ts";
 import { type DeviceWideSettings, writeDeviceWide } from "../device-wide.ts";
 import { type Change, changeSettings } from "../settings/change.ts";
-import { LiveState } from "../settings/live-state.ts";
-import { MASTER_VOLUME, VOLUME } from "../settings/plan.ts";
+import { LiveState, readSetting } from "../settings/live-state.ts";
+import { isOn } from "../settings/loudness.ts";
+import { MASTER_VOLUME, MUTE, VOLUME } from "../settings/plan.ts";
 import type { UndoLog } from "../settings/undo-log.ts";
 import { forgetSlotOf } from "./apply-slot.ts";
 import { loadWhole } from "./backup.ts";
@@ -46,11 +47,11 @@ function requireConsent(slots: SlotToRestore[], present: Slot[]): void {
   const taken = present.filter(
     ({ slot, occupied }) => occupied && slots.some((other) => other.slot === slot),
   );
-  if (taken.length === 0) return;
+  if (!present.some(({ occupied }) => occupied)) return;
   const names = taken.map(({ slot, name }) => `${slot}${name && ` (${name})`}`).join(", ");
   throw new Failure(
     "invalid",
-    `This overwrites slots ${names} where they differ, and discards unsaved edits.`,
+    `This overwrites ${names && `slots ${names} and `}the device-wide settings where they differ, and discards unsaved edits.`,
     {
       hint: "Add --yes to go ahead.",
       fields: { reason: "needs_consent" },
@@ -107,9 +108,13 @@ export async function restoreBackup(device: Device, restore: Restore, log?: Undo
   );
   forgetSlotOf(log);
 
-  const restored = await whileMuted(
+  // Another slot may be for other speakers, and lack the crossovers that these need.
+  const playsAnotherSlot = ({ slots }: { slots: SlotRestored[] }) =>
+    slots.length > 0 && !slots.some(({ slot, state }) => slot === restore.active && state !== "refused");
+
+  const restored = await whileMuted<{ slots: SlotRestored[]; lacking: string[] }>(
     live,
-    { label: "restore", ceilings, log, staysMutedOnFailure: true },
+    { label: "restore", ceilings, log, staysMutedOnFailure: true, staysMutedAfter: playsAnotherSlot },
     async (checkMuted) => {
       const { lacking } = await writeDeviceWide(device, { settings: restore.deviceWide });
       const slots: SlotRestored[] = [];
@@ -130,5 +135,10 @@ export async function restoreBackup(device: Device, restore: Restore, log?: Undo
       return { slots: slots.sort((one, other) => one.slot - other.slot), lacking };
     },
   );
-  return { ...restored, ...(await readBoot(device)), active: (await readDirectory(device)).active + 1 };
+  return {
+    ...restored,
+    ...(await readBoot(device)),
+    active: (await readDirectory(device)).active + 1,
+    muted: isOn(await readSetting(device, MUTE)),
+  };
 }

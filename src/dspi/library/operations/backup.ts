@@ -15,8 +15,6 @@ import { nameArgument } from "../arguments.ts";
 import type { RequestContext } from "../request.ts";
 import { saveFile } from "../save-file.ts";
 
-const UNSAVED_FILE = "unsaved.dspipreset";
-
 const saveJson = (path: string, value: object) => saveFile(path, `${JSON.stringify(value, null, 2)}\n`);
 
 /** Checked before the device is touched. Gives the slot files of a backup that is there already. */
@@ -38,11 +36,17 @@ function prepareFolder(folder: string, yes: boolean | undefined): string[] {
   return existsSync(join(folder, DEVICE_FILE)) ? readDescription(folder).slots.map(({ file }) => file) : [];
 }
 
+/** After an earlier cut, the edits are only in that run's file, so it must not be replaced. */
+function newUnsavedFile(folder: string, number = 1): string {
+  const file = join(folder, `unsaved${number > 1 ? `-${number}` : ""}.dspipreset`);
+  return existsSync(file) ? newUnsavedFile(folder, number + 1) : file;
+}
+
 /** A backup that is cut short may not have put the unsaved edits back, so they are kept in a file. */
 async function keepUnsaved(error: unknown, folder: string): Promise<never> {
   const { live, ...fields } = Failure.from(error).fields as { live?: { status: DeviceStatus; bulk: string } };
   if (!(error instanceof Failure) || !live) throw error;
-  const file = join(folder, UNSAVED_FILE);
+  const file = newUnsavedFile(folder);
   await saveJson(
     file,
     documentOf({ ...live.status, bulk: live.bulk, masterVolumeInPresets: false }, live.status, "unsaved"),
@@ -61,10 +65,14 @@ export async function backup(
 ) {
   const folder = nameArgument(path, "the folder");
   const earlierFiles = prepareFolder(folder, yes);
-  const { status, boot, deviceWide, masterVolumeInPresets, activeNow, ...read } = await run(
+  const { status, boot, deviceWide, masterVolumeInPresets, activeNow, hasUnsavedEdits, ...read } = await run(
     "backUp",
     undefined,
   ).catch((error) => keepUnsaved(error, folder));
+  if (earlierFiles.length > 0 && !read.slots.some(({ occupied }) => occupied))
+    throw new Failure("invalid", `The device has no saved slot, so the backup in ${folder} is kept.`, {
+      hint: `To put it on the device: dspi restore ${folder}`,
+    });
   const slots: BackupDescription["slots"] = [];
   for (const { slot, name, bulk } of read.slots) {
     if (!bulk) continue;
@@ -92,12 +100,12 @@ export async function backup(
     !slots.some((slot) => slot.file === file) && !damaged.includes(Number.parseInt(file, 10));
   for (const file of earlierFiles.filter(isStale)) rmSync(join(folder, file), { force: true });
 
-  const notes =
-    activeNow === active
-      ? []
-      : [
-          `The settings are as they were, but slot ${activeNow} is now the active one, since slot ${active} cannot be loaded.`,
-        ];
+  const notes = [
+    activeNow !== active &&
+      `The settings are as they were, but slot ${activeNow} is now the active one, since slot ${active} cannot be loaded.`,
+    hasUnsavedEdits &&
+      "What plays now is not saved in a slot, so it is not in the backup. 'dspi export FILE' keeps it.",
+  ].filter((note) => note !== false);
   const result = { folder, slots, startup: boot.startup, notes };
   if (damaged.length === 0) return result;
   throw new Failure(

@@ -58,10 +58,17 @@ export async function restore(
     consent: Boolean(yes),
   });
   const missing = [...new Set([...lacking, ...restored.slots.flatMap((slot) => slot.lacking ?? [])])];
+  const warnings = [
+    restored.startup !== backup.startup &&
+      `The device starts with ${restored.startup === "last" ? "the slot used last" : `slot ${restored.startup}`}, since it lacks the backup's start-up slot.`,
+    restored.muted &&
+      `The device is muted, on slot ${restored.active}. Once a preset that suits the speakers is live: dspi set mute off`,
+  ].filter((note) => note !== false);
   const notes = [
     chip !== backup.chip &&
       `The backup is of an ${backup.chip}, so this board's pins and clocks are left as they were.`,
     missing.length > 0 && `Not restored, since this device lacks them: ${missing.join(", ")}.`,
+    ...warnings,
   ].filter((note) => note !== false);
   const result = { folder, ...restored, notes };
   const refused = restored.slots.find(({ state }) => state === "refused");
@@ -70,7 +77,10 @@ export async function restore(
     "failed",
     `This device cannot hold slot ${refused.slot}: ${refused.problem} The others are restored.`,
     {
-      hint: `Apply its file in ${folder} with --fit, and then: dspi save ${refused.slot}`,
+      hint: [
+        `Apply its file in ${folder} with --fit, and then 'dspi save ${refused.slot}'.`,
+        ...warnings,
+      ].join(" "),
       fields: result,
     },
   );
