@@ -21,7 +21,8 @@ function factRows(paint: Paint, now: Health): string[][] {
     ["Lock", lock ?? "none needed"],
     ...now.buffers.map(({ name, fill_percent, lowest_percent, highest_percent }, index) => [
       index === 0 ? "Buffers" : "",
-      `${name} ${fill_percent}% (lowest ${lowest_percent}%, highest ${highest_percent}%)`,
+      // The firmware's highest mark stays at 0 until it has measured the buffer.
+      `${name} ${fill_percent}%${highest_percent ? ` (lowest ${lowest_percent}%, highest ${highest_percent}%)` : ""}`,
     ]),
     ["CPU", now.cpu_percent.map((load) => `${load}%`).join(", ")],
     ["Temperature", `${now.temperature_c.toFixed(1)} °C`],

@@ -7,6 +7,7 @@ import { plural, printable } from "../../core/text.ts";
 import { pause, poll } from "../../core/wait.ts";
 import { LOWEST_TONE_DB, TONE_MS } from "../device/diagnostics/tone.ts";
 import type { ToneOutput } from "../device/diagnostics/tone-outputs.ts";
+import { outputNumbers } from "../library/channels.ts";
 import { SIGNAL_TYPES, type Signal, type ToneConfig } from "../protocol/tone.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { type CommandContext, request } from "./shared/request.ts";
@@ -17,7 +18,7 @@ interface Options extends JobOptions {
   duration: number;
   frequency: number;
   together?: boolean;
-  invert?: number[];
+  invert?: string;
   yes?: boolean;
 }
 
@@ -35,12 +36,6 @@ function playingTime(text: string): number {
   const ms = duration()(text);
   if (ms >= TONE_MS.min && ms <= TONE_MS.max) return ms;
   throw new InvalidArgumentError(`Give a time from ${TONE_MS.min}ms to ${TONE_MS.max / 1000}s.`);
-}
-
-function outputNumbers(text: string, earlier: number[] = []): number[] {
-  const words = text.split(",").map((word) => word.replace(/^output\./, ""));
-  if (words.every((word) => /^[1-9]\d?$/.test(word))) return [...new Set([...earlier, ...words.map(Number)])];
-  throw new InvalidArgumentError("Give outputs by number, such as 1 or 3,4.");
 }
 
 /** Plays one signal to its end. Gives false if Ctrl-C, a preset load or another program stopped it first. */
@@ -80,7 +75,7 @@ const label = ({ output, name, muted }: ToneOutput) =>
 export const define: Define = (command, io) =>
   withJobOptions(
     command
-      .argument("[outputs...]", "by number; by default, all that play music", outputNumbers)
+      .argument("[outputs...]", "by number or name, or sub; by default, all that play music")
       .setting(
         "--signal <kind>",
         "pink or white noise, a sine, a 20 Hz to 20 kHz sweep, or positive pulses",
@@ -96,7 +91,7 @@ export const define: Define = (command, io) =>
       .setting("--duration <duration>", "how long each output plays", { parse: playingTime, fallback: "2s" })
       .setting("--frequency <Hz>", "of the sine", { parse: wholeNumber(10, 20_000), fallback: "1000" })
       .option("--together", "play on all the outputs at once, not in turn")
-      .setting("--invert <outputs>", "invert the polarity on these", { parse: (text) => outputNumbers(text) })
+      .option("--invert <outputs>", "invert the polarity on these")
       .option("-y, --yes", `go above ${ASK_ABOVE_DB} dB without asking`),
   )
     .description(
@@ -107,11 +102,13 @@ export const define: Define = (command, io) =>
       "dspi tone 1 2 --together --invert 2",
       "If the bass is fuller than without --invert, one speaker is wired backwards",
     )
-    .action(async (named: number[] | undefined, options: Options) => {
-      const { signal, level, duration, frequency, invert: inverted = [] } = options;
+    .action(async (named: string[], options: Options) => {
+      const { signal, level, duration, frequency, invert } = options;
       if (level > ASK_ABOVE_DB) await confirm(`A test signal at ${level} dB can be loud.`, options);
       const result = await request(io, options, async (context) => {
-        const { outputs } = await context.run("toneOutputs", { outputs: named ?? [], signal, frequency });
+        const chosen = await outputNumbers(named, context.run);
+        const inverted = await outputNumbers(invert === undefined ? [] : [invert], context.run);
+        const { outputs } = await context.run("toneOutputs", { outputs: chosen, signal, frequency });
         const stray = inverted.find((number) => !outputs.some(({ output }) => output === number));
         if (stray)
           throw new Failure(

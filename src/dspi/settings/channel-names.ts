@@ -1,6 +1,7 @@
 // Channels by the names that people gave them, as in `Tweeter.gain`. A built-in name keeps its meaning.
 import { Failure } from "../../core/failure.ts";
 import { normalisedName } from "../protocol/chips.ts";
+import { isOutput } from "./channels.ts";
 import { findTargets, numbersIn, type SettingTarget, unknownSetting } from "./targets.ts";
 
 export interface NamedChannel {
@@ -9,11 +10,13 @@ export interface NamedChannel {
   name: string;
 }
 
-/** The channel that has this name in any letter case, if one has. */
+/** The channel that has this name in any letter case, if one has. Failing that, `sub` and `pdm` are the last output. */
 export function channelCalled(typed: string, channels: NamedChannel[]): string | undefined {
   const found = channels
     .filter(({ name }) => normalisedName(name) && normalisedName(name) === normalisedName(typed))
     .map(({ channel }) => channel);
+  if (found.length === 0 && /^(sub|pdm)$/.test(normalisedName(typed)))
+    return channels.findLast(({ channel }) => isOutput(channel))?.channel;
   if (found.length < 2) return found[0];
   throw new Failure("invalid", `"${typed}" is the name of ${found.join(" and ")}.`, {
     hint: `Write the one that you mean, or rename one: dspi set ${found[1]}.name NAME`,

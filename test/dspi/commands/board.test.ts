@@ -53,6 +53,14 @@ it("finds channels by their own names", async () => {
   expect((await dspi("set", "Sub.gain", "-1")).stderr).toContain("is the name of output.2 and output.3");
 });
 
+it("takes sub for the PDM output, and an output's name in tone", async () => {
+  const { dspi, events } = await rig(QUICK);
+  await dspi("set", "sub.enabled", "on", "route.1.sub", "on", "output.2.name", "Left");
+  expect((await dspi("tone", "sub", "left", "--invert=left", "--duration=100ms")).code).toBe(0);
+  expect(events("tone")).toMatchObject([{ mask: 256 }, { mask: 2 }]);
+  expect((await dspi("tone", "woofer")).stderr).toContain('no output called "woofer"');
+});
+
 it("tells of what a change or its undo puts at risk", async () => {
   const { dspi } = await rig(QUICK);
   expect((await dspi("set", "route.1.1", "on", "20dB")).stdout).toContain("output 1 peaks at +20 dB");
