@@ -72,15 +72,20 @@ export class LogFile {
   }
 }
 
+const Printable = v.union([v.string(), v.number(), v.boolean(), v.null(), v.array(v.string())]);
+
 const kind = <Name extends string, Fields extends v.ObjectEntries>(event: Name, fields: Fields) =>
-  v.looseObject({
-    ts: v.pipe(
-      v.string(),
-      v.check((ts) => !Number.isNaN(Date.parse(ts))),
-    ),
-    event: v.literal(event),
-    ...fields,
-  });
+  v.objectWithRest(
+    {
+      ts: v.pipe(
+        v.string(),
+        v.check((ts) => !Number.isNaN(Date.parse(ts))),
+      ),
+      event: v.literal(event),
+      ...fields,
+    },
+    Printable,
+  );
 
 /** Checks the fields that are worked with. The others are only ever printed. */
 const LoggedEvent = v.variant("event", [

@@ -10,6 +10,8 @@ export const DEVICE_FILE = "device.json";
 export const BACKUP_FORMAT = 1;
 
 const slot = v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(SLOT_COUNT));
+/** JSON reads 1e999 as Infinity. */
+const finite = v.pipe(v.number(), v.finite());
 const persistence = v.optional(v.picklist(["device", "preset"]));
 
 const Description = v.object({
@@ -19,13 +21,13 @@ const Description = v.object({
   serial: v.string(),
   active: slot,
   startup: v.union([slot, v.literal("last")]),
-  stored_master_volume_db: v.optional(v.number()),
+  stored_master_volume_db: v.optional(finite),
   device: v.object({
     name: v.optional(v.string()),
-    latency_ms: v.optional(v.number()),
+    latency_ms: v.optional(finite),
     wiring_persistence: persistence,
     master_volume_persistence: persistence,
-    dac_mute: v.optional(v.record(v.string(), v.union([v.number(), v.boolean()]))),
+    dac_mute: v.optional(v.record(v.string(), v.union([finite, v.boolean()]))),
   }),
   slots: v.pipe(
     v.array(
