@@ -15,12 +15,13 @@ import {
   settingsIn,
   settingValue,
 } from "../settings/live-state.ts";
+import { isOn } from "../settings/loudness.ts";
 import { MASTER_VOLUME, MUTE, planFor, VOLUME } from "../settings/plan.ts";
 import { writePlan } from "../settings/transaction.ts";
 import type { UndoLog } from "../settings/undo-log.ts";
 import { readDirectory, readSlots, type Slot } from "./directory.ts";
 import { FADE_MS } from "./load-slot.ts";
-import { whileMuted } from "./muting.ts";
+import { interruptedLoad, whileMuted } from "./muting.ts";
 import { loadWithSource, readSource, readSourceState } from "./source.ts";
 import { readBoot } from "./startup.ts";
 
@@ -98,13 +99,15 @@ export async function backUp(device: Device, _input: undefined, log?: UndoLog) {
   };
   const live = await LiveState.of(device);
   const ceilings = await live.read([VOLUME, MASTER_VOLUME]);
+  // After a load that was cut short, nobody chose the slot that is live. So its mute and its log entry stay.
+  const isLeftMuted = interruptedLoad(log) !== undefined && (await live.read([MUTE])).some(isOn);
+  const muting = { label: "backup", ceilings, log: isLeftMuted ? undefined : log, staysMutedOnFailure: true };
   if (saved.length > 0) {
-    await whileMuted(live, { label: "backup", ceilings, log, staysMutedOnFailure: true }, readAll).catch(
-      (error) => {
-        // The client keeps the unsaved edits in a file.
-        throw Failure.from(error).with({ live: { status, bulk: liveBulk.toString("hex") } });
-      },
-    );
+    await whileMuted(live, muting, readAll).catch((error) => {
+      if (isLeftMuted) throw error;
+      // The client keeps the unsaved edits in a file.
+      throw Failure.from(error).with({ live: { status, bulk: liveBulk.toString("hex") } });
+    });
   }
   const { active } = await readDirectory(device);
   return {
@@ -115,5 +118,6 @@ export async function backUp(device: Device, _input: undefined, log?: UndoLog) {
     masterVolumeInPresets: directory.masterVolumeInPresets,
     activeNow: active + 1,
     hasUnsavedEdits,
+    isLeftMuted,
   };
 }

@@ -105,6 +105,12 @@ export async function whileMuted<Result>(
   const outcome = await work(checkMuted).then((result) => ({ result }), Failure.from);
   const afterWork = session.changes.checkpoint();
   const now = live.afresh();
+  if (outcome instanceof StateLost && muting.staysMutedOnFailure) {
+    // A restart lifts the mute, and a load may have reached the device before that was noticed.
+    await now.read([MUTE]);
+    await writePlan(now, await planFor(now, [muted]));
+    throw leftMuted(outcome, live, ceilings);
+  }
   try {
     // A load that was sent into silence may yet happen, and bring its volume.
     if (outcome instanceof Failure && (muting.staysMutedOnFailure || session.changes.contradicts(outcome)))

@@ -105,6 +105,8 @@ export async function backup(
       `The settings are as they were, but slot ${activeNow} is now the active one, since slot ${active} cannot be loaded.`,
     hasUnsavedEdits &&
       "What plays now is not saved in a slot, so it is not in the backup. 'dspi export FILE' keeps it.",
+    read.isLeftMuted &&
+      "An earlier command was cut short and left the device muted. 'dspi apply SLOT' lifts the mute.",
   ].filter((note) => note !== false);
   const result = { folder, slots, startup: boot.startup, notes };
   if (damaged.length === 0) return result;
