@@ -13,12 +13,12 @@ import { paddedName } from "../../../src/dspi/sim/memory.ts";
 import { cutFromBuild, seededRandom } from "../../support/campaign.ts";
 import { rig } from "../rig.ts";
 import { louderThan } from "../sound.ts";
+import { UNCHANGED } from "./served-device.ts";
 
 const NAMES = ["flat", "vocal", "bass", "cinema", "night", "speech", "party", "studio", "garden", "late"];
 /** Callers with a slot to themselves, so that each load of it can be laid at their door. The rest share one. */
 const SOLE_CALLERS = 5;
 const CALLERS = 8;
-const UNCHANGED = ["timeout", "disconnected", "unreachable", "busy", "cancelled"];
 const LINE_FAULTS = "lost late,ms=220 split,ms=4 corrupt noise damaged dropped busy stall,ms=200".split(" ");
 const ANSWER_WITHIN_MS = 60_000;
 /** A tweeter that is either padded down, as in every slot, or behind its high-pass. */
