@@ -129,6 +129,7 @@ it("leaves the first file of unsaved edits alone when a second try is cut too", 
     await control("fault silent,on=PRESET_LOAD,after=1");
     await dspi("backup", "copy", "--timeout=150");
     await control("heal");
+    await dspi("apply", "2");
     return readFileSync(sandbox.path("copy/unsaved.dspipreset"), "utf8");
   };
   expect(await cutBackup()).toBe(await cutBackup());
