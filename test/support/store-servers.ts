@@ -188,7 +188,12 @@ export async function startRadosgw(serverGroup: ServerGroup): Promise<StoreServe
 }
 
 /** A signed request that goes round our own store code. */
-export async function s3Request(port: number, method: string, path: string, body?: string) {
+export async function s3Request(
+  port: number,
+  method: string,
+  path: string,
+  body?: string | Buffer<ArrayBuffer>,
+) {
   const host = `${LOOPBACK}:${port}`;
   const { headers } = aws4.sign({ service: "s3", host, method, path, ...(body && { body }) }, S3_KEYS);
   const reply = await fetch(`http://${host}${path}`, {
