@@ -1,6 +1,7 @@
 // Holds the camera's record against the store's files and Redis's append-only file.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { piecesOf, recordsIn } from "../manifest/support.ts";
 import { contents, QUEUE } from "../rig.ts";
 import type { Shot } from "./camera.ts";
 import { BLOCKED, DAMAGED, type Environment } from "./environment.ts";
@@ -54,6 +55,22 @@ export function* auditIndex(environment: Environment): Generator<string> {
     newest.set(name, index);
   }
   if (newest.size === 0) yield "the append-only file shows no index";
+}
+
+/** The manifest names each photo that Redis knows to be stored, and nothing that the camera did not send. */
+export async function auditManifest(environment: Environment): Promise<string[]> {
+  const { db, corrupted } = environment;
+  const stored = contents(environment.store);
+  const records = piecesOf(environment).flatMap(recordsIn);
+  const listed = new Set(records.map(({ key }) => key));
+  const known = await db.hkeys(`{${QUEUE}}:objects:${await db.hget(`{${QUEUE}}:meta`, "store")}`);
+  return [
+    ...(known.length === 0 ? ["Redis knows of no stored photo"] : []),
+    ...known.filter((key) => !listed.has(key)).map((key) => `${key} is not in the manifest`),
+    ...records
+      .filter(({ key, sha256 }) => stored[key] !== sha256 && !corrupted.has(key.replace(/^cam\//, "")))
+      .map(({ key }) => `the manifest is wrong about ${key}`),
+  ];
 }
 
 export async function auditDeadLetters(environment: Environment): Promise<string[]> {

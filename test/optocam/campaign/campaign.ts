@@ -2,7 +2,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { cutFromBuild, seededRandom } from "../../support/campaign.ts";
 import { QUEUE } from "../rig.ts";
-import { auditCard, auditDeadLetters, auditIndex, auditStore } from "./audit.ts";
+import { auditCard, auditDeadLetters, auditIndex, auditManifest, auditStore } from "./audit.ts";
 import { Environment, within } from "./environment.ts";
 import { pruneSome, RANDOM_FAULTS, TARGETED_FAULTS } from "./faults.ts";
 
@@ -121,7 +121,7 @@ export async function runCampaign({ seed, photos, passes, only, server, without 
   await environment.attempt(["ok"], "prune", "--keep=0", "--same-disk", "--yes");
   if (mostTemporaries > MOST_TEMPORARIES) violations.push(`${mostTemporaries} temporary files piled up`);
   violations.push(...auditStore(environment), ...auditIndex(environment), ...auditCard(environment));
-  violations.push(...(await auditDeadLetters(environment)));
+  violations.push(...(await auditManifest(environment)), ...(await auditDeadLetters(environment)));
   return {
     violations,
     injected,
