@@ -94,7 +94,10 @@ export async function runBackups(plan: Plan, rounds: Round[]) {
     if (!isDeepStrictEqual(storedIn(memory), stored)) complain("a backup changed a slot");
     if (isUndisturbed && !isDeepStrictEqual(settingsOf(memory.live), settingsOf(playing)))
       complain("a backup lost the unsaved edits");
-    const tooLoud = (states: Buffer[]) => louderThan([playing, memory.slots[0]!], states, RP2350).length;
+    // A restart loads the first slot, but not the mute that a restore saved with it.
+    const startUp = Buffer.from(memory.slots[0]!);
+    startUp[PARAMETERS.mute.offset(0)] = 0;
+    const tooLoud = (states: Buffer[]) => louderThan([playing, startUp], states, RP2350).length;
     // The one load that meets a device which has just come back, unnoticed, cannot be held back.
     if (tooLoud(heard) > Number(round.backup.startsWith("restart,ms=0"))) complain("a backup was heard");
     if (tooLoud(left) > 0) complain("a backup left another slot playing");
