@@ -171,7 +171,8 @@ it("backs up the other slots where one is damaged", async () => {
   expect(settings()).toBe(before.toString("hex", 20));
 });
 
-it.each(["silent,on=PRESET_SAVE,after=1", "restart,on=PRESET_SAVE,after=2,ms=0", "restart,on=BAND,after=30"])(
+// The campaign strikes smaller restores with faults of every kind.
+it.each(["silent,on=PRESET_SAVE,after=1", "restart,on=BAND,after=30"])(
   "finishes a restore of ten slots that was cut short by %s",
   async (fault) => {
     const from = await usedDevice();
