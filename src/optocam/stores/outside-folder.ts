@@ -10,3 +10,9 @@ export function checkOutsideFolder(label: string, key: string, { camera, folder 
     hint: `A file written to the store showed up in ${folder}. Sync to a store elsewhere.`,
   });
 }
+
+/** Whether the photo folder has a file at `key`, or below some last part of the store's address. */
+export function showsInFolder(address: string, key: string, { folder }: StoreOptions): boolean {
+  const parts = address.split("/");
+  return folder !== undefined && parts.some((_, at) => existsSync(join(folder, ...parts.slice(at + 1), key)));
+}

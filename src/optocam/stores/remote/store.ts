@@ -1,7 +1,7 @@
 // What every store on a server does, whatever its protocol. A subclass supplies the requests.
 import { createHash, randomBytes } from "node:crypto";
 import { shortHash } from "../../local/state.ts";
-import { checkOutsideFolder } from "../outside-folder.ts";
+import { checkOutsideFolder, showsInFolder } from "../outside-folder.ts";
 import {
   type Content,
   contentOf,
@@ -10,6 +10,7 @@ import {
   type Store,
   type StoredDetails,
   type StoredFile,
+  StoreFault,
   type StoreOptions,
   type StoreWarning,
   type SweepOptions,
@@ -207,6 +208,22 @@ export abstract class RemoteStore implements Store {
       await checkNotEmptied(this, await recorded(), transfer);
       await this.makeMarker(transfer);
     }
+    if (recorded && showsInFolder(this.label, this.marker, this.options))
+      await this.checkNotInFolder(transfer);
     this.lookedAt = performance.now();
+  }
+
+  /** Each sync would store the last one's copies again. The marker is no proof: the folder may be a copy of the store. */
+  private checkNotInFolder(transfer: Transfer): Promise<void> {
+    return this.staging.withTemp("probe", async (temp) => {
+      await this.upload(temp, contentOf(randomBytes(16)), transfer);
+      const isInFolder = showsInFolder(this.label, temp, this.options);
+      await this.remove(temp, transfer);
+      if (!isInFolder) return;
+      throw new StoreFault(`The store ${this.label} would put the photos back in their own folder.`, {
+        hint: `Give --to a place outside ${this.options.folder}. With --from, you can also leave --to out.`,
+        isLasting: true,
+      });
+    });
   }
 }
