@@ -40,7 +40,8 @@ const escapePath = (path: string) => path.replace(/[%?#]/g, encodeURIComponent);
 /** The address to type in place of scp's `[user@]host:path`. Undefined for any other text, which may hold a password. */
 export function urlForScpPath(text: string, scheme: string): string | undefined {
   const [, user, host, path = ""] = /^(?:([\w.-]+)@)?(\w[\w.-]*|\[[0-9a-f:.]+\]):([^@]*)$/i.exec(text) ?? [];
-  if (!host || (!user && (!/^[/~]/.test(path) || /^(https?|s3|sftp|ssh)$/i.test(host)))) return undefined;
+  const isUrl = path.startsWith("//") || /^(https?|s3|sftp|ssh)$/i.test(host ?? "");
+  if (!host || (!user && (isUrl || !/^[/~]/.test(path)))) return undefined;
   const absolute = path.startsWith("/") ? path : `/~/${path.replace(/^~\/?/, "")}`;
   return `${scheme}://${user ?? "USER"}@${host}${escapePath(absolute)}`;
 }

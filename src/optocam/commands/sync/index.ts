@@ -120,6 +120,8 @@ function reportFailure(failure: Failure, { scanner, totals }: WorkerContext, opt
   const routine =
     isOutage && io.options.quiet && waitedMs(scanner.folder, scanner.filter) < options.warnAfter;
   const { uploaded } = totals.counts;
-  const render = () => `Stored ${plural(uploaded, "photo")} before the sync had to stop.`;
-  return io.fail(failure, { routine, ...(uploaded > 0 && { render }) });
+  const { fetched = 0 } = failure.fields as Partial<SyncResult>;
+  const render = () =>
+    `${fetched > 0 ? `Fetched ${plural(fetched, "photo")} and stored ${uploaded}` : `Stored ${plural(uploaded, "photo")}`} before the sync had to stop.`;
+  return io.fail(failure, { routine, ...(uploaded + fetched > 0 && { render }) });
 }

@@ -7,11 +7,11 @@ import { ShellConnection } from "./connection.ts";
 
 const POLL_MS = 2000;
 
-/** Says what to do if the key changes at every boot, as it may on a read-only system. */
+/** Says what to do if the key changes at every boot, as it may on a read-only system. A first key is just added. */
 function withKeyAdvice(fault: SshFault, host: string): Failure {
-  if (!/^The host key .* (is unknown|has changed)/.test(fault.message)) return fault;
+  if (!/^The host key .* has changed/.test(fault.message)) return fault;
   return new Failure(fault.outcome, fault.message, {
-    hint: `If this camera makes a new key at each boot, and you trust its network, add --any-host-key ${host}. ${fault.hint}`,
+    hint: `If the camera makes a new key at each boot, and you trust its network, add --any-host-key ${host}. ${fault.hint}`,
   });
 }
 
