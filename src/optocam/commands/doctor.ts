@@ -14,13 +14,16 @@ import { type LocalCameraOptions, withLocalCamera } from "./shared/local-camera.
 import { folderOf, openQueue, storeOf } from "./shared/options.ts";
 import { type SourceFlags, withSource } from "./shared/source-options.ts";
 
+type Options = LocalCameraOptions & SourceFlags & { previews?: boolean };
+
 export const define: Define = (command, io) => {
   withSource(withLocalCamera(command))
     .description(
-      "Check the photo folder (what is skipped or unreadable), the camera in --from, Redis (writing, version, persistence, eviction), the store (write, read, remove), free space and the clock, and say what to do about each fault.",
+      "Check the photo folder (what is skipped or unreadable), the camera in --from, Redis (writing, version, persistence, eviction), the store (write, read, remove), the programs for --previews, free space and the clock, and say what to do about each fault.",
     )
+    .toggle("--previews", "also check the programs that make previews", "OPTOCAM_PREVIEWS")
     .example("optocam doctor ~/photos --to /mnt/nas/photos", "Check a camera before scheduling it")
-    .action(async (given: string | undefined, options: LocalCameraOptions & SourceFlags) => {
+    .action(async (given: string | undefined, options: Options) => {
       if (await ranSupervised(options.to)) return;
       const { from, anyHostKey } = options;
       const found = await runChecks({
@@ -29,6 +32,7 @@ export const define: Define = (command, io) => {
         size,
         source: from === undefined ? undefined : { from, anyHostKey },
         usesStore: from === undefined || options.to !== undefined,
+        previews: options.previews ?? false,
         isRedisPrivate: !options.redis,
         async connect() {
           if (options.redis === undefined && !hasPrivateRedis()) return void findServer();

@@ -82,18 +82,26 @@ async function wantPreview(preview: FoundPreview): Promise<Wanted> {
 }
 
 /** The newest photo: whole if it can be had, and otherwise its preview. */
-async function wantLatest(sources: PhotoSources, options: Options, io: Output): Promise<Wanted> {
-  const [stored, preview] = await Promise.all([latestStored(sources), newestPreview(sources.cameras)]);
+async function wantLatest(given: PhotoSources, options: Options, io: Output): Promise<Wanted> {
+  const [{ stored, storeFault }, preview] = await Promise.all([
+    latestStored(given),
+    newestPreview(given.cameras),
+  ]);
+  const sources = storeFault ? { ...given, to: undefined } : given;
+  const previewBecause = (found: FoundPreview, reason: string) => {
+    io.note(`This is a preview, since ${reason}`);
+    return wantPreview(found);
+  };
   const isOfStored = stored?.id === preview?.imageId && stored?.version === preview?.version;
-  if (
-    preview &&
-    (isOfStored ? !(options.to || stored?.cached) : !stored || preview.takenAt > dateOf(stored))
-  ) {
-    io.note(
-      `This is a preview, since ${isOfStored ? "no store was named with --to" : "the photo is not stored yet"}.`,
-    );
-    return wantPreview(preview);
+  if (preview && !isOfStored && (!stored || preview.takenAt > dateOf(stored)))
+    return previewBecause(preview, "the photo is not stored yet.");
+  if (preview && isOfStored && !sources.to && !stored?.cached) {
+    const reason = storeFault
+      ? `the store is out of reach. ${storeFault.message}`
+      : "no store was named with --to.";
+    return previewBecause(preview, reason);
   }
+  if (storeFault && !stored?.cached) throw storeFault;
   if (stored) return wantPhoto(sources, stored.key, options, io);
   throw new Failure("invalid", "No photo has been stored yet.", { hint: "See: optocam status" });
 }

@@ -39,6 +39,7 @@ export interface DoctorInput {
   /** False if fetching is the whole job, which needs no Redis either. */
   usesStore: boolean;
   isRedisPrivate: boolean;
+  previews: boolean;
   /** Undefined where a private Redis has yet to be made. */
   connect(): Promise<Queue | undefined>;
   /** Throws unless a sync could write there. */
@@ -138,6 +139,12 @@ export async function runChecks({ size, ...input }: DoctorInput): Promise<Check[
   });
   const remote = (await Promise.all([cameraChecks, redisChecks, storeChecks])).flat();
 
+  const previewChecks = await check("previews", async () => {
+    if (!input.previews || !input.usesStore) return [];
+    await (await import("../photos/make-preview.ts")).checkPreviewPrograms();
+    return [ok("djpeg, cjpeg and jpegtran work")];
+  });
+
   const spaceChecks = await check("space", () =>
     Object.entries({ "photo folder": folder, store: directory }).flatMap(([what, path]) => {
       if (!path) return [];
@@ -161,5 +168,5 @@ export async function runChecks({ size, ...input }: DoctorInput): Promise<Check[
       return [warning(`It reads ${now}, which is before the newest photo's date.`, hint)];
     return [ok(redisAheadMs === undefined ? now : `${now}, in step with Redis`)];
   });
-  return [...folderChecks, ...remote, ...spaceChecks, ...clockChecks];
+  return [...folderChecks, ...remote, ...previewChecks, ...spaceChecks, ...clockChecks];
 }

@@ -1,6 +1,7 @@
 import { Failure } from "../../core/failure.ts";
 import type { CameraQueue } from "../queue/fleet.ts";
 import { findPreview, type Preview, readPreview } from "../queue/previews.ts";
+import { findByKey } from "../queue/stored-photos.ts";
 import { forEachCamera } from "./cameras.ts";
 import { NotFound, pickImage } from "./find-image.ts";
 
@@ -26,17 +27,18 @@ export async function pickPreview(cameras: CameraQueue[], text: string | undefin
     if (!newest) throw new Failure("invalid", "There is no preview in Redis.", { hint: HINT });
     return newest;
   }
-  const find = async (queue: CameraQueue, imageId: string) =>
-    (await findPreview(queue, { imageId })) || undefined;
-  const { queue, found } = await pickImage(cameras, text, find, { what: "preview", see: "optocam ls" }).catch(
-    (error) =>
-      Promise.reject(
-        error instanceof NotFound
-          ? new Failure("invalid", `${text} has no preview in Redis.`, { hint: HINT })
-          : error,
-      ),
+  const find = async (queue: CameraQueue, imageId: string) => {
+    // A key names one photo, which may not be the last of its name. It is the first ID that is tried.
+    const stored = imageId === text ? await findByKey(queue, text) : undefined;
+    const preview = await findPreview(queue, { imageId: stored?.id ?? imageId });
+    if (stored) return preview && stored.current && preview.version === stored.version ? preview : null;
+    return preview || undefined;
+  };
+  const match = await pickImage(cameras, text, find, { what: "preview", see: "optocam ls" }).catch((error) =>
+    error instanceof NotFound ? undefined : Promise.reject(error),
   );
-  return { ...found, queue };
+  if (!match?.found) throw new Failure("invalid", `${text} has no preview in Redis.`, { hint: HINT });
+  return { ...match.found, queue: match.queue };
 }
 
 export async function bytesOf(preview: FoundPreview): Promise<Buffer> {

@@ -42,6 +42,8 @@ export class PhotoList {
   constructor(
     private readonly sources: PhotoSources,
     private readonly isWanted: (photo: StoredPhoto) => boolean,
+    /** With `needsStore`, a store that cannot be read is an error even if Redis has dropped nothing. */
+    private readonly options: { needsStore?: boolean } = {},
   ) {}
 
   async *pages(): AsyncGenerator<ListedPhoto[]> {
@@ -66,7 +68,7 @@ export class PhotoList {
       // Redis is enough if it has dropped nothing.
       const isEnough =
         sources.cameras.some(({ camera }) => camera) && (await unreadRecords([...unlisted])).length === 0;
-      if (!isStoreUnusable(error) || !isEnough) throw error;
+      if (!isStoreUnusable(error) || !isEnough || this.options.needsStore) throw error;
       sources.onWarning(`The manifest was not read, so this lists only what Redis has. ${error.message}`);
     }
     if (sources.cameras.length === 0 && !read) throw noManifest(sources.camera);

@@ -67,7 +67,13 @@ export async function makePreview(path: string, signal: AbortSignal): Promise<Bu
   }
 }
 
-async function run(pipeline: string, input: number, signal: AbortSignal): Promise<Buffer> {
+/** Throws `NoPreview` unless each program that a preview needs works. */
+export async function checkPreviewPrograms(): Promise<void> {
+  const onePixel = "printf 'P5 1 1 255 x' | cjpeg | djpeg | cjpeg | jpegtran";
+  await run(onePixel, "ignore", new AbortController().signal);
+}
+
+async function run(pipeline: string, input: number | "ignore", signal: AbortSignal): Promise<Buffer> {
   const child = spawn("nice", ["-n", "19", "sh", "-c", `ulimit -t ${TIMEOUT_S}; ${pipeline}`], {
     stdio: [input, "pipe", "pipe"],
     signal,

@@ -67,6 +67,36 @@ describe("--previews", () => {
     });
   });
 
+  it("takes a key for the photo that is stored under it", async () => {
+    const rig = await Rig.withRedis();
+    for (const width of [64, 32]) {
+      rig.photo("a.jpg", realJpeg(width, 48));
+      await rig.optocam("sync", "--previews");
+    }
+    const later = rig.storedNames().find((name) => name !== "a.jpg");
+    expect(imageMeta((await previewOf(rig, `cam/${later}`)).bytes)).toMatchObject({ width: 32 });
+    expect(await previewOf(rig, "cam/a.jpg")).toMatchObject({ outcome: "invalid" });
+  });
+
+  it("gives the newest photo's preview while the store is away", async () => {
+    const rig = await Rig.withRedis();
+    rig.photo("a.jpg", realJpeg(64, 48));
+    await rig.optocam("sync", "--previews");
+    rmSync(rig.store, { recursive: true });
+    expect(await rig.json("get", "--latest")).toMatchObject({ source: "preview" });
+  });
+
+  it("finds the newest photo in the manifest when Redis knows only older ones", async () => {
+    const rig = await Rig.withRedis();
+    rig.photo("old.jpg", jpeg(), 500);
+    const newest = rig.photo("new.jpg");
+    await rig.optocam("sync");
+    rmSync(newest);
+    await rig.db.flushall();
+    await rig.optocam("sync");
+    expect(await rig.json("get", "--latest")).toMatchObject({ key: "cam/new.jpg" });
+  });
+
   it("turns a photo upright, and leaves its metadata behind", async () => {
     const rig = await Rig.withRedis();
     const exif = Buffer.from(
@@ -81,7 +111,7 @@ describe("--previews", () => {
     expect(bytes.includes("Exif")).toBe(false);
   });
 
-  it("warns once, and stores every photo, if djpeg is missing", async () => {
+  it("warns once, stores every photo and fails doctor if djpeg is missing", async () => {
     const rig = await Rig.withRedis();
     rig.photo("a.jpg", realJpeg(64, 48));
     rig.photo("b.jpg", realJpeg(64, 48));
@@ -94,6 +124,12 @@ describe("--previews", () => {
     const { stderr } = await rig.run(["optocam", "sync", "--previews"], { env: { PATH: rig.path("bin") } });
     expect(stderr.match(/apt install libjpeg-turbo-progs/g)).toHaveLength(1);
     await rig.expectAllStored();
+
+    const doctor = (env = {}) => rig.run(["optocam", "doctor", "--previews"], { env });
+    expect((await doctor({ PATH: rig.path("bin") })).stdout).toMatch(
+      /FAILED +previews.*libjpeg-turbo-progs/s,
+    );
+    expect((await doctor()).stdout).toMatch(/ok +previews/);
   });
 });
 
