@@ -50,15 +50,7 @@ const GROUPS = {
     "dropbear",
     "busybox",
   ],
-  "--for-tests": [
-    "redis-server",
-    "socat",
-    "curl",
-    "djpeg",
-    "openssl",
-    "ssh",
-    ...(process.platform === "linux" ? ["faketime"] : []),
-  ],
+  "--for-tests": ["redis-server", "socat", "curl", "djpeg", "openssl", "ssh"],
   "--for-integration": [
     "redis-server",
     "socat",
@@ -79,6 +71,7 @@ const GROUPS = {
     "strace",
     "dropbear",
     "busybox",
+    "faketime",
   ],
 };
 
