@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const integration = "test/**/*.integration.test.ts";
@@ -26,6 +27,10 @@ export default defineConfig({
           name: "quick",
           include: ["test/**/*.test.ts"],
           exclude: [integration, qemu],
+          // These tests often wait for a simulated wire, so two cores have room for four files at once.
+          maxWorkers: Math.max(4, availableParallelism()),
+          // Projects with different numbers of workers must take turns.
+          sequence: { groupOrder: 1 },
         },
       },
       { plugins: [luaAsText], test: { ...shared, name: "integration", include: [integration] } },
