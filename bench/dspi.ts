@@ -123,6 +123,24 @@ export const dspiSuite: Suite = {
     }
   },
 
+  async "dspi backup"(bench) {
+    const port = await plugIn(bench, "--no-audio");
+    let folders = 0;
+    const backUp = (...more: string[]) => bench.run(["dspi", "backup", `backup${folders++}`, ...more]);
+    await backUp();
+    await backUp("--trace");
+    const trace = readFileSync(bench.path("stderr"), "utf8");
+    const { ours } = await sideBySide(3, { ours: async () => (await backUp()).ms });
+    await bench.run(["dspi", "owner", "stop"]);
+    const deviceMs = deviceTime(port, [trace], 3);
+    bench.report({
+      work: "`dspi backup` at 115200 baud",
+      measured: `${ms(ours)}, ${times(ours / deviceMs)} the device's own time (${ms(deviceMs)})`,
+      target: "at most 1.25×",
+      met: ours / deviceMs <= 1.25,
+    });
+  },
+
   async "dspi apply floor"(bench) {
     await plugIn(bench);
     await bench.run(["dspi", "status"]);
