@@ -9,6 +9,8 @@ import { highestSequence, PIECE_RECORDS, type Piece, type PieceContent } from ".
 
 export const MERGE_AT = 32;
 const REQUESTS = { concurrency: 8 };
+/** After this many, the store is away or allows no deleting. */
+const MOST_FAILED_REMOVALS = 8;
 
 /** `pieces` is what the store holds, the newest first. */
 export async function mergeSmallPieces(
@@ -17,7 +19,7 @@ export async function mergeSmallPieces(
   pieces: Piece[],
   { writer, merged = "0" }: Pick<ManifestFields, "merged"> & { writer: string },
 ): Promise<void> {
-  // Those before the last merge are still there only if the store allows no deleting.
+  // Those before the last merge have been replaced already.
   const isCandidate = (piece: Piece) =>
     piece.writer === writer && piece.kind === "stored" && piece.sequence >= Number(merged);
   const small = pieces
@@ -29,25 +31,30 @@ export async function mergeSmallPieces(
   if (contents.includes("gone")) return;
   const whole = small.filter((_, at) => contents[at] !== "damaged");
   const read = contents.filter((content): content is PieceContent => content !== "damaged");
-  const listed = new Set(pieces.map(({ name }) => name));
+  const replacedBefore = new Set(read.flatMap(({ replaces }) => replaces));
+  const replaced = [...new Set([...whole, ...pieces.filter(({ name }) => replacedBefore.has(name))])];
   const piece = await folder.writeAndReadBack(
     { sequence: highestSequence(pieces) + 1, kind: "stored", writer },
-    {
-      records: read.flatMap(({ records }) => records),
-      replaces: [
-        ...whole.map(({ name }) => name),
-        ...read.flatMap(({ replaces }) => replaces.filter((name) => listed.has(name))),
-      ],
-    },
+    { records: read.flatMap(({ records }) => records), replaces: replaced.map(({ name }) => name) },
   );
   await setManifestState(queue, {
     merged: String(piece.sequence),
     last: piece.name,
     ...(whole.length < small.length && { rewrite: "0" }),
   });
-  await pMap(whole, (old) => folder.remove(old), REQUESTS).catch((error) => {
-    // Readers pass over a piece that has been replaced, so it may stay.
-    if (error instanceof Stalled || !(error instanceof StoreFault || error instanceof PhotoRefused))
-      throw error;
-  });
+  await removePieces(folder, replaced);
+}
+
+/** Readers pass over a piece that has been replaced, so one that cannot be removed waits for the next merge. */
+async function removePieces(folder: ManifestFolder, pieces: Piece[]): Promise<void> {
+  let failures = 0;
+  const remove = async (piece: Piece) => {
+    if (failures >= MOST_FAILED_REMOVALS) return;
+    await folder.remove(piece).catch((error) => {
+      if (error instanceof Stalled || !(error instanceof StoreFault || error instanceof PhotoRefused))
+        throw error;
+      failures++;
+    });
+  };
+  await pMap(pieces, remove, REQUESTS);
 }

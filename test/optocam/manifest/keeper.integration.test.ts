@@ -71,6 +71,17 @@ it("keeps every record and few pieces while two writers fail at random", async (
   expect(piecesOf(rig).length).toBeLessThan(2 * MERGE_AT);
 });
 
+it("removes at the next merge the pieces that it could not remove at this one", async () => {
+  const { rig, add, update, inManifest } = await setUp();
+  const away = { remove: () => Promise.reject(new StoreFault("away")) };
+  for (let round = 0; round < 2 * MERGE_AT - 1; round++) {
+    await add(1);
+    await update(round < MERGE_AT ? away : {});
+  }
+  expect(piecesOf(rig)).toHaveLength(1);
+  expect(await inManifest()).toBe(2 * MERGE_AT - 1);
+});
+
 it("reads few pieces even where none may be deleted", async () => {
   const { rig, store, add, update } = await setUp();
   for (let round = 0; round < 2 * MERGE_AT + 2; round++) {
