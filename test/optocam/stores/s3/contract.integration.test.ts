@@ -166,6 +166,7 @@ it("leaves one version of each staged photo in a bucket that keeps versions", as
   for (const command of ["sync", "doctor"]) expect(await rig.json(command)).toMatchObject({ outcome: "ok" });
   expect(await (await storeOf(rig)).setDate("cam/Optocamzero_1.jpg", 1e12, transfer)).toBe(false);
   expect(await keysIn("/versioned?versions=", "(?:Version|DeleteMarker)")).toEqual([
+    expect.stringMatching(/^cam\/.optocam-manifest\//),
     expect.stringMatching(/^cam\/.optocam-store-/),
     "cam/Optocamzero_1.jpg",
     "cam/Optocamzero_2.jpg",
