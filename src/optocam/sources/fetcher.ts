@@ -11,7 +11,7 @@ import { chooseFiles } from "./choose.ts";
 import { download, partPath } from "./download.ts";
 import { cannotWrite, hasLookalike, holdsDurably, PhotoFailed, placePhoto, removeParts } from "./folder.ts";
 import { FetchRecord, readFetchState, versionOf, writeFetchState } from "./record.ts";
-import type { RemoteFile, SourceConnection } from "./source.ts";
+import type { Listing, RemoteFile, SourceConnection } from "./source.ts";
 
 /** Requests sent ahead, to cover round trips and our own fsyncs. The camera still reads one file at a time. */
 const AHEAD = 8;
@@ -64,23 +64,27 @@ export class Fetcher {
     return performance.now() - this.movedAt;
   }
 
-  fetchNew(connection: SourceConnection): Promise<void> {
-    const { folder } = this.settings;
+  async fetchNew(connection: SourceConnection): Promise<void> {
+    const { folder, patterns } = this.settings;
+    const { caughtUp } = readFetchState(folder);
+    const knownDigest = caughtUp?.patterns === patterns ? caughtUp.digest : undefined;
+    const listing = await connection.list(knownDigest);
+    this.left = { waiting: 0, failed: 0, skipped: 0 };
+    // The lock is a file. Taking it at every look would keep an idle disk awake.
+    if (listing.digest === knownDigest) return;
     return withLock(`fetching into ${folder}`, LOCK_WAIT_MS, () =>
-      this.look(connection).catch((error) => {
+      this.fetchListed(connection, listing).catch((error) => {
         throw (error as NodeJS.ErrnoException).syscall ? cannotWrite(folder, error) : error;
       }),
     );
   }
 
-  private async look(connection: SourceConnection): Promise<void> {
+  private async fetchListed(
+    connection: SourceConnection,
+    { digest, now, files, problems }: Listing,
+  ): Promise<void> {
     const { folder, filter, patterns } = this.settings;
     const state = readFetchState(folder);
-    const knownDigest = state.caughtUp?.patterns === patterns ? state.caughtUp.digest : undefined;
-    const { digest, now, files, problems } = await connection.list(knownDigest);
-    this.left = { waiting: 0, failed: 0, skipped: 0 };
-    if (digest === knownDigest) return;
-
     const record = new FetchRecord(folder);
     const { wanted, skipped } = chooseFiles(files, filter, record);
     Object.assign(this.left, { waiting: wanted.length, skipped });

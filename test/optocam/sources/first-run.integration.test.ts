@@ -1,5 +1,5 @@
-// What someone is told whose first tries go wrong.
-import { rmSync } from "node:fs";
+// The first runs with --from: what someone is told when they go wrong, and what they cost once all is fetched.
+import { rmSync, statSync } from "node:fs";
 import { expect, it } from "vitest";
 import { laptopAndCamera } from "./rig.ts";
 
@@ -17,4 +17,13 @@ it("says what was fetched when the store then fails", async () => {
   shoot("a.jpg");
   const { stdout, code } = await rig.optocam("sync", "--to", rig.path("unmounted"));
   expect({ stdout, code }).toEqual({ stdout: expect.stringContaining("Fetched 1 photo"), code: 2 });
+});
+
+it("takes no lock file when the camera has nothing new", async () => {
+  const { rig } = await laptopAndCamera();
+  const lockedAt = async () => {
+    expect(await rig.json("sync")).toMatchObject({ outcome: "ok" });
+    return statSync(rig.path(".local/state/optocam/locks")).mtimeMs;
+  };
+  expect(await lockedAt()).toBe(await lockedAt());
 });
