@@ -9,7 +9,7 @@ import { addressesOf, recordIn } from "../../../src/dspi/protocol/settings/setti
 import { factoryBlock } from "../../../src/dspi/sim/memory.ts";
 
 it.each(ALL_PARAMETERS)(
-  "$name has its commands in protocol/command-names.ts",
+  "$name has its commands in protocol/commands/names.ts",
   ({ flatSet, flatGet, paged }) => {
     const requests = [
       { type: "set", code: flatSet },
@@ -28,7 +28,7 @@ function exported(bulk: Buffer): string {
 
 // The Consoles' format has no place for the mute.
 it.each(ALL_PARAMETERS.filter((parameter) => parameter !== PARAMETERS.mute))(
-  "$name has a key in an export, by presets/document-keys.ts",
+  "$name has a key in an export, by presets/formats/document-keys.ts",
   (parameter) => {
     const bulk = factoryBlock("paged", RP2350);
     const record = recordIn(bulk, { parameter, address: addressesOf(parameter, RP2350)[0] });
