@@ -1,4 +1,5 @@
 import { Failure } from "../../core/failure.ts";
+import { findImages } from "../queue/catalog.ts";
 import type { CameraQueue } from "../queue/fleet.ts";
 import { findPreview, type Preview, readPreview } from "../queue/previews.ts";
 import { findByKey } from "../queue/stored-photos.ts";
@@ -20,6 +21,17 @@ export async function newestPreview(cameras: CameraQueue[]): Promise<FoundPrevie
   return found.flat().sort((a, b) => b.takenAt - a.takenAt)[0];
 }
 
+/** `imageId` is one that `text` may mean. Null if `text` is the key of a photo whose preview is gone. */
+async function previewNamed(queue: CameraQueue, imageId: string, text: string) {
+  const stored = imageId === text ? await findByKey(queue, text) : undefined;
+  const preview = await findPreview(queue, { imageId: stored?.id ?? imageId });
+  if (stored) return preview && stored.current && preview.version === stored.version ? preview : null;
+  if (!preview || text !== `${queue.camera?.name}/${preview.name}`) return preview || undefined;
+  // Redis may have dropped the key's record. If the last photo of that name got another key, it is not the one meant.
+  const last = (await findImages(queue, [imageId])).get(imageId);
+  return last && last.key !== text ? null : preview;
+}
+
 /** The preview that `text` names, or with no `text` the newest. */
 export async function pickPreview(cameras: CameraQueue[], text: string | undefined): Promise<FoundPreview> {
   if (text === undefined) {
@@ -27,13 +39,7 @@ export async function pickPreview(cameras: CameraQueue[], text: string | undefin
     if (!newest) throw new Failure("invalid", "There is no preview in Redis.", { hint: HINT });
     return newest;
   }
-  const find = async (queue: CameraQueue, imageId: string) => {
-    // A key names one photo, which may not be the last of its name. It is the first ID that is tried.
-    const stored = imageId === text ? await findByKey(queue, text) : undefined;
-    const preview = await findPreview(queue, { imageId: stored?.id ?? imageId });
-    if (stored) return preview && stored.current && preview.version === stored.version ? preview : null;
-    return preview || undefined;
-  };
+  const find = (queue: CameraQueue, imageId: string) => previewNamed(queue, imageId, text);
   const match = await pickImage(cameras, text, find, { what: "preview", see: "optocam ls" }).catch((error) =>
     error instanceof NotFound ? undefined : Promise.reject(error),
   );

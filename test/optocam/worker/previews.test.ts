@@ -76,6 +76,11 @@ describe("--previews", () => {
     const later = rig.storedNames().find((name) => name !== "a.jpg");
     expect(imageMeta((await previewOf(rig, `cam/${later}`)).bytes)).toMatchObject({ width: 32 });
     expect(await previewOf(rig, "cam/a.jpg")).toMatchObject({ outcome: "invalid" });
+
+    await rig.db.flushall();
+    await rig.optocam("sync", "--previews");
+    expect(await previewOf(rig, "a.jpg")).toMatchObject({ outcome: "ok" });
+    expect(await previewOf(rig, "cam/a.jpg")).toMatchObject({ outcome: "invalid" });
   });
 
   it("gives the newest photo's preview while the store is away", async () => {
