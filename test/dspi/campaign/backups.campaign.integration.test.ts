@@ -48,7 +48,7 @@ it.each<{ safeguard: string; cut: [string, string]; backup?: string; restore?: s
   },
   {
     safeguard: "the return of unsaved edits",
-    cut: ["await restoreEdits(", "void ("],
+    cut: ["await restoreEdits(device, now, liveBulk)", "[]"],
     complaint: /lost the unsaved edits/,
   },
 ])("notices when $safeguard is taken away", options, async ({ cut, complaint, ...faults }) => {
