@@ -6,5 +6,5 @@ for server in redis valkey; do
   folder=$(node scripts/other-debian.js "$server")
   "$folder/redis-server" --version
   PATH="$folder:$PATH" vitest run --project quick --project integration \
-    test/optocam/queue/ test/optocam/commands/ test/optocam/worker/recovery.test.ts test/optocam/worker/sync.test.ts
+    test/optocam/queue/ test/optocam/commands/ test/optocam/worker/recovery.integration.test.ts test/optocam/worker/sync.test.ts
 done
