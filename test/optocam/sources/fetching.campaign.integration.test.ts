@@ -25,10 +25,10 @@ async function runCampaign(rounds: number, edits: [string, string][] = []) {
   const pruned = new Set<string>();
   let finishGif: (() => void) | undefined;
 
-  function takePhoto(): void {
+  function takePhoto(wantsGif = random.chance(0.3)): void {
     const name = `Optocamzero_${random.between(1, NAMES)}`;
     const date = 1_700_000_000 + taken.size;
-    const isGif = !finishGif && random.chance(0.3);
+    const isGif = !finishGif && wantsGif;
     const bytes = (isGif ? gif : jpeg)(random.pick([200_000, 600_000]));
     taken.set(sha256(bytes), date);
     if (!isGif) {
@@ -71,6 +71,9 @@ async function runCampaign(rounds: number, edits: [string, string][] = []) {
   for (let round = 0; round < rounds; round++) {
     if (random.chance(0.5)) finishGif?.();
     for (let shots = random.between(1, 3); shots > 0; shots--) takePhoto();
+    // So that even a short run syncs beside an unfinished file, and prunes a photo that the camera still has.
+    const prunesAll = round % 8 === 1;
+    if (prunesAll) for (const wantsGif of [false, true]) takePhoto(wantsGif);
     // A card that gives a wrong byte keeps the length, and often the structure.
     const readsBadly = round % 4 === 0;
     camera.replaceApplet("tail", readsBadly ? `$real "$@" | tr a b` : `$real "$@"`);
@@ -99,10 +102,10 @@ async function runCampaign(rounds: number, edits: [string, string][] = []) {
     running.child.kill("SIGKILL");
     await running.finished;
     audit();
-    if (!random.chance(0.3)) continue;
+    if (!prunesAll && !random.chance(0.3)) continue;
     await syncToEnd();
     for (const name of readdirSync(rig.folder).filter(
-      (entry) => !entry.startsWith(".") && random.chance(0.5),
+      (entry) => !entry.startsWith(".") && (prunesAll || random.chance(0.5)),
     )) {
       pruned.add(sha256(readFileSync(join(rig.folder, name))));
       rmSync(join(rig.folder, name));
@@ -128,7 +131,30 @@ it("fetches each photo whole and once, through cuts, kills and bad reads", {
   expect(Math.min(...Object.values(met))).toBeGreaterThan(0);
 });
 
-it("catches a build without the hash check", { timeout: CAMPAIGN_TIMEOUT_MS }, async () => {
-  const { faults } = await runCampaign(5, [["result.sha256 === sha256", "true"]]);
-  expect(faults.join("\n")).toContain("was never on the camera");
-});
+it.each<{ safeguard: string; cut: [string, string]; rounds: number; complaint: string }>([
+  {
+    safeguard: "the hash check",
+    cut: ["result.sha256 === sha256", "true"],
+    rounds: 5,
+    complaint: "was never on the camera",
+  },
+  {
+    safeguard: "the wait for an unfinished file",
+    cut: ['completeness !== "whole" && !isSettled', "false"],
+    rounds: 2,
+    complaint: "was never on the camera",
+  },
+  {
+    safeguard: "the record of what was fetched",
+    cut: ["await look.record.add(", "void ("],
+    rounds: 2,
+    complaint: "came back after it was pruned",
+  },
+])(
+  "catches a build without $safeguard",
+  { timeout: CAMPAIGN_TIMEOUT_MS },
+  async ({ cut, rounds, complaint }) => {
+    const { faults } = await runCampaign(rounds, [cut]);
+    expect(faults.join("\n")).toContain(complaint);
+  },
+);
