@@ -6,8 +6,9 @@ export const KEPT_RECORDS = 2000;
 /** How many photos are stored or pruned between two looks for records that can go. */
 export const TRIM_STEP = 500;
 
-export const isTrimDue = ({ objects, fields }: ManifestState) =>
-  objects >= Math.max(KEPT_RECORDS + TRIM_STEP, Number(fields.trim_at ?? 0));
+/** The records of the `onCard` photos that a scan has just seen cannot go, so they are no reason to look. */
+export const isTrimDue = ({ objects, fields }: ManifestState, onCard = 0) =>
+  objects >= Math.max(KEPT_RECORDS + TRIM_STEP, onCard + KEPT_RECORDS, Number(fields.trim_at ?? 0));
 
 /** Records that are there before the manifest has been opened come from an earlier release. */
 export const hasUnwritten = ({ objects, unwritten, fields }: ManifestState) =>

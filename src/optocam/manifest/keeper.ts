@@ -17,6 +17,8 @@ interface KeeperParts {
   guard: StallGuard;
   camera: Camera;
   photoFolder: string;
+  /** How many photos the latest scan saw, if there was one. */
+  countOnCard?: () => number;
 }
 
 export const isStoreError = (error: unknown): error is StoreFault | PhotoRefused =>
@@ -93,16 +95,17 @@ export class ManifestKeeper {
 
   private async updateIfDue(stop: AbortSignal): Promise<void> {
     const { firstState, listing } = this;
+    const onCard = this.parts.countOnCard?.() ?? 0;
     // The next upload looks again, in case `forget` has written to the manifest.
     this.firstState = this.preparing = undefined;
     if (!listing || performance.now() - listing.at > LISTING_MS) {
       const state = await (firstState ?? manifestState(this.parts.queue));
-      if (!hasUnwritten(state) && !isTrimDue(state)) return;
+      if (!hasUnwritten(state) && !isTrimDue(state, onCard)) return;
       await this.look();
     }
     const { pieces = [] } = this.listing ?? {};
     this.listing = undefined;
     const { code, parts } = await this.load();
-    await code.updateManifest(parts, pieces, stop);
+    await code.updateManifest(parts, pieces, stop, onCard);
   }
 }

@@ -38,6 +38,7 @@ export async function updateManifest(
   parts: ManifestParts,
   pieces: Piece[],
   stop: AbortSignal,
+  onCard: number,
 ): Promise<void> {
   const { queue, camera, folder } = parts;
   const writer = camera.id.slice(0, 8);
@@ -45,5 +46,5 @@ export async function updateManifest(
   if (hasUnwritten(state)) await writeUnwritten(parts, pieces, writer, stop);
   if (stop.aborted) return;
   await mergeSmallPieces(queue, folder, pieces, { ...state.fields, writer });
-  if (isTrimDue(state)) await trimRecords(parts, { sequence: highestSequence(pieces), writer }, stop);
+  if (isTrimDue(state, onCard)) await trimRecords(parts, { sequence: highestSequence(pieces), writer }, stop);
 }

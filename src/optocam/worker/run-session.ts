@@ -98,7 +98,14 @@ async function drain(
   const { camera, bytesPerSecond } = settings;
   const guard = new StallGuard(store.label, { fadeMs: store.directory ? 0 : FADE_MS });
   const afterCommit = new AfterCommit(queue, settings, log);
-  const manifest = new ManifestKeeper({ queue, store, guard, camera, photoFolder: settings.folder });
+  const manifest = new ManifestKeeper({
+    queue,
+    store,
+    guard,
+    camera,
+    photoFolder: settings.folder,
+    countOnCard: () => scanner.found,
+  });
   const readiness = new Readiness(settings.folder, settings.settleMs);
   const previewer = settings.previews
     ? new (await import("./previewer.ts")).Previewer({ queue, settings, readiness, log })

@@ -3,7 +3,6 @@ import { applyPreset, previewPreset } from "../../presets/apply-preset.ts";
 import { locateFile, unreadableSlot } from "../../presets/locate.ts";
 import type { PresetOptions } from "../../presets/options.ts";
 import { nameArgument } from "../arguments.ts";
-import { withChannelNumbers } from "../channels.ts";
 import type { RequestContext } from "../request.ts";
 
 export interface ApplyOptions extends Omit<PresetOptions, "signal"> {
@@ -16,6 +15,10 @@ const presetOptions = ({ presetsFolder, signal }: RequestContext, options: Prese
   presets: options.presets ?? presetsFolder,
   signal,
 });
+
+/** Channel names need the whole parameter table, which a slot's apply can start without. */
+const withChannelNumbers = async (options: PresetOptions, run: RequestContext["run"]) =>
+  options.channel === undefined ? options : (await import("../channels.ts")).withChannelNumbers(options, run);
 
 /** Applies a slot, a file in the presets folder or a path, and reads back that the device has it. */
 export async function apply(context: RequestContext, preset: string | number, options: ApplyOptions = {}) {

@@ -4,6 +4,7 @@ import type { Log } from "../settings.ts";
 
 /** Scans a worker's folder, and keeps count of what the latest scan left there. */
 export class Scanner {
+  found = 0;
   skipped = 0;
   /** Files and subfolders that could not be looked at. */
   unreadable = 0;
@@ -21,8 +22,8 @@ export class Scanner {
   ) {}
 
   *photos(onFolder?: ScanOptions["onFolder"]): Iterable<Photo> {
-    this.skipped = this.unreadable = 0;
-    yield* scan(this.folder, {
+    this.found = this.skipped = this.unreadable = 0;
+    const photos = scan(this.folder, {
       filter: this.filter,
       onFolder,
       onSkipped: (path, reason) => {
@@ -34,6 +35,10 @@ export class Scanner {
         this.log("warning", "skipped", { path, reason });
       },
     });
+    for (const photo of photos) {
+      this.found++;
+      yield photo;
+    }
     this.lastUnreadable = { count: this.unreadable, first: this.firstUnreadable };
   }
 }
