@@ -26,7 +26,9 @@ export function cutFromBuild(sandbox: Sandbox, edits: [search: string, replaceme
   for (const part of ["bin", "dist"])
     cpSync(join(ROOT, part), sandbox.path("mutant", part), { recursive: true });
   symlinkSync(join(ROOT, "node_modules"), sandbox.path("mutant/node_modules"));
-  const chunks = readdirSync(sandbox.path("mutant/dist")).map((name) => sandbox.path("mutant/dist", name));
+  const chunks = readdirSync(sandbox.path("mutant/dist"))
+    .filter((name) => name.endsWith(".cjs"))
+    .map((name) => sandbox.path("mutant/dist", name));
   for (const [search, replacement] of edits) {
     const found = chunks.filter((chunk) => readFileSync(chunk, "utf8").includes(search));
     if (found.length === 0) throw new Error(`The build no longer contains: ${search}`);
