@@ -1,10 +1,11 @@
 // `verify` against real servers and mounts.
-import { mkdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
+import { readFileSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { ServerGroup } from "../../support/daemon.ts";
 import { startFaultProxy } from "../../support/fault-proxy.ts";
 import { davServer, startNginx, startRadosgw } from "../../support/store-servers.ts";
+import { mountStore } from "../fuse-mount.ts";
 import { Rig } from "../rig.ts";
 
 const DAY = 86_400;
@@ -90,14 +91,7 @@ it("goes on past archived S3 objects, and indexes them by their metadata", async
 
 it("exits with 2 when the store's mount freezes under it", async () => {
   const rig = await Rig.withRedis();
-  const mountPoint = rig.path("nas");
-  mkdirSync(mountPoint);
-  const server = rig.start(["rclone", "mount", rig.store, mountPoint, "--config=/dev/null"]).child;
-  await expect.poll(() => readFileSync("/proc/self/mounts", "utf8")).toContain(mountPoint);
-  rig.defer(async () => {
-    server.kill("SIGCONT");
-    await rig.run(["fusermount3", "-uz", mountPoint]);
-  });
+  const { mountPoint, server } = await mountStore(rig);
   rig.env.OPTOCAM_TO = mountPoint;
   const photo = readFileSync(rig.photos(1, 500_000)[0]!);
   await rig.json("sync");

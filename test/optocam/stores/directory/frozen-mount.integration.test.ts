@@ -1,18 +1,12 @@
-import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { readdirSync, symlinkSync } from "node:fs";
 import { expect, it } from "vitest";
+import { mountStore } from "../../fuse-mount.ts";
 import { contents, Rig } from "../../rig.ts";
 
 /** A store behind a link to a FUSE mount, which stands still while its server is stopped. */
 async function mountedRig() {
   const rig = await Rig.withRedis();
-  const mountPoint = rig.path("nas");
-  mkdirSync(mountPoint);
-  const server = rig.start(["rclone", "mount", rig.store, mountPoint, "--config=/dev/null"]).child;
-  await expect.poll(() => readFileSync("/proc/self/mounts", "utf8")).toContain(mountPoint);
-  rig.defer(async () => {
-    server.kill("SIGCONT");
-    await rig.run(["fusermount3", "-uz", mountPoint]);
-  });
+  const { mountPoint, server } = await mountStore(rig);
   rig.env.OPTOCAM_TO = rig.path("link");
   symlinkSync(mountPoint, rig.env.OPTOCAM_TO);
   rig.photos(12, 100_000);
