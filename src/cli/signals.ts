@@ -5,7 +5,7 @@ import { Failure, OUTCOMES } from "../core/failure.ts";
 
 export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-/** npx, timeout and a closing terminal each send two signals for one request to stop. Those count as one. */
+/** npx and timeout each send two signals for one request to stop. Those count as one. */
 const SAME_REQUEST_SECONDS = 0.1;
 
 /** As it exits, Node resets the terminals that it started with, and crashes if one has hung up and is still open. */
@@ -16,13 +16,16 @@ function closeHungUpAtExit(): void {
   });
 }
 
-/** Aborts on the first Ctrl-C, SIGTERM or hang-up, so that work can finish. A second one ends the process. */
+/**
+ * Aborts on the first Ctrl-C, SIGTERM or hang-up, so that work can finish. A second Ctrl-C or SIGTERM ends the process.
+ * A hang-up never does, since one closed terminal can be reported many times.
+ */
 export function stopSignal(endNow: () => void = () => process.exit(OUTCOMES.cancelled.exit)): AbortSignal {
   const stop = new AbortController();
   let firstAt: number | undefined;
-  const receive = () => {
+  const receive = (name: NodeJS.Signals) => {
     firstAt ??= process.uptime();
-    if (process.uptime() - firstAt > SAME_REQUEST_SECONDS) endNow();
+    if (name !== "SIGHUP" && process.uptime() - firstAt > SAME_REQUEST_SECONDS) endNow();
     else stop.abort();
   };
   for (const name of STOP_SIGNALS) process.on(name, receive);

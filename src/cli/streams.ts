@@ -1,4 +1,4 @@
-import { writeSync } from "node:fs";
+import { fstatSync, writeSync } from "node:fs";
 import { isatty } from "node:tty";
 import { errorCode } from "../core/errno.ts";
 
@@ -60,8 +60,14 @@ export class StandardStream {
   private onWriteError(error: unknown): void {
     // A command can carry on without stderr. Without stdout its results are lost, so it ends.
     if (this.fd === 2) return;
-    if (errorCode(error) === "EPIPE") process.exit();
-    new StandardStream(2).write(`Cannot write the output: ${errorCode(error)}\n`);
+    const code = errorCode(error);
+    if (code === "EPIPE") process.exit();
+    // A closed terminal refuses writes before its hang-up signal arrives. Stop as for that signal, so that work can finish.
+    if (code === "EIO" && fstatSync(this.fd).isCharacterDevice()) {
+      process.kill(process.pid, "SIGHUP");
+      return;
+    }
+    new StandardStream(2).write(`Cannot write the output: ${code}\n`);
     process.exit(3);
   }
 }

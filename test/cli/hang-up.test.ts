@@ -2,13 +2,16 @@ import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { rig } from "../dspi/rig.ts";
 
-it("ends a command cleanly when its terminal has been closed", async () => {
+it.each([
+  ["and the hang-up reaches it", "kill -HUP $pid"],
+  ["and only a failed write tells it so", ":"],
+])("ends a command cleanly when its terminal has been closed, %s", async (_, onHangUp) => {
   const { sandbox } = await rig();
-  // The shell outlives the terminal, to pass the hang-up on and to record the exit status.
+  // The shell outlives the terminal, to record the exit status.
   sandbox.write(
     "run.sh",
-    `trap 'kill -HUP $pid' HUP
-    dspi meters <&0 & pid=$!
+    `trap '${onHangUp}' HUP
+    setsid dspi meters <&0 & pid=$!
     wait $pid; wait $pid; echo $? > status`,
   );
   const terminal = sandbox.start([
