@@ -1,5 +1,6 @@
 import type { Define } from "../../cli/program.ts";
 import { timerDuration, wholeNumber } from "../../cli/values.ts";
+import { clamp } from "../../core/clamp.ts";
 import type { Paint } from "../../core/paint.ts";
 import { pause } from "../../core/wait.ts";
 import type { ChannelLevel, Levels } from "../device/diagnostics/levels.ts";
@@ -7,7 +8,6 @@ import { meters } from "../library/operations/readings.ts";
 import type { MonitorEvent } from "../monitor/events.ts";
 import { Outage, passingFailure, wasNotRun } from "../monitor/outage.ts";
 import type { RunJob } from "../owner/jobs.ts";
-import { clamp } from "../protocol/clamp.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { printEvent } from "./shared/print-event.ts";
 import { request } from "./shared/request.ts";

@@ -1,8 +1,8 @@
 // What each channel does to the sound: its bands and crossovers, with its level.
 
+import { clamp } from "../../core/clamp.ts";
 import type { SettingReading } from "../device/settings/change.ts";
 import type { Bank, GainPoint } from "../presets/preset.ts";
-import { clamp } from "../protocol/clamp.ts";
 import { type Band, clampedBand, response, sweep, USUAL_SAMPLE_RATE } from "../protocol/filters/response.ts";
 import { levelOf } from "../settings/channels.ts";
 import { gainAt } from "./graphic-curve.ts";

@@ -1,7 +1,8 @@
 // Peaks, shelves and a level that follow a curve. Bands are added one by one where they help most, and after each
 // all of them are adjusted together by least squares.
+
+import { clamp } from "../../core/clamp.ts";
 import { type Chip, PEQ_BANDS } from "../protocol/chips.ts";
-import { clamp } from "../protocol/clamp.ts";
 import { FILTER_TYPES } from "../protocol/filters/filter-types.ts";
 import { isFixedPoint, withPlayableGain } from "../protocol/filters/fixed-point.ts";
 import { type Band, bandResponse, FLAT_BAND, sweep } from "../protocol/filters/response.ts";

@@ -1,5 +1,6 @@
 // The nearest bands that the device can hold, for a bank that it cannot.
 
+import { clamp } from "../../core/clamp.ts";
 import type { SettingRequest } from "../device/settings/requests.ts";
 import {
   type Bank,
@@ -11,7 +12,6 @@ import {
   roomIn,
 } from "../presets/preset.ts";
 import { type Chip, RP2350 } from "../protocol/chips.ts";
-import { clamp } from "../protocol/clamp.ts";
 import {
   FILTER_TYPES,
   LINKWITZ_TRANSFORM,

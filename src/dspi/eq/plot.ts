@@ -1,8 +1,8 @@
 // Frequency responses, drawn in Braille dots or as SVG.
 
+import { clamp } from "../../core/clamp.ts";
 import type { Paint, Style } from "../../core/paint.ts";
 import { range } from "../protocol/chips.ts";
-import { clamp } from "../protocol/clamp.ts";
 import { sweep } from "../protocol/filters/response.ts";
 import { describeChannels } from "../settings/channels.ts";
 import { type Curve, gainsOf, HIGH_HZ, LOW_HZ, peakOf } from "./curves.ts";

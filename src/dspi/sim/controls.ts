@@ -1,8 +1,8 @@
 // What a running simulator can be told: to fail, or to act as if someone else were controlling it.
 
+import { clamp } from "../../core/clamp.ts";
 import { Failure } from "../../core/failure.ts";
 import { SLOT_COUNT } from "../protocol/chips.ts";
-import { clamp } from "../protocol/clamp.ts";
 import { PARAMETERS } from "../protocol/settings/parameters.ts";
 import { DEFAULT_DROPOUT_MS, DROPOUT_CAUSES } from "./audio-health.ts";
 import type { Cable } from "./cable.ts";

@@ -1,5 +1,5 @@
 // Sets what we wrote beside what a capture shows arriving at the device.
-import { clamp } from "../../protocol/clamp.ts";
+import { clamp } from "../../../core/clamp.ts";
 import { type Input, readTraffic } from "../read/input.ts";
 import type { TraceEvent } from "../read/past-requests.ts";
 import { Analyser, type Observation } from "./analyser.ts";

@@ -1,11 +1,11 @@
 // The lines of the screen. They fit 80 x 24, and the curve takes any rows beyond that.
 import type { Size } from "../../../cli/screen.ts";
+import { clamp } from "../../../core/clamp.ts";
 import type { Paint } from "../../../core/paint.ts";
 import { printable } from "../../../core/text.ts";
 import { banksIn, curvesOf } from "../../eq/curves.ts";
 import { terminalPlot } from "../../eq/plot.ts";
 import { PEQ_BANDS, range } from "../../protocol/chips.ts";
-import { clamp } from "../../protocol/clamp.ts";
 import { readable, valueText } from "../../settings/readable.ts";
 import type { Mode, TuneSession } from "./session.ts";
 

@@ -1,5 +1,5 @@
 // Changes that are relative to the present value, such as `volume up 2` and `mute toggle`.
-import { clamp } from "../../protocol/clamp.ts";
+import { clamp } from "../../../core/clamp.ts";
 import { MAX_Q, MIN_FREQUENCY, MIN_Q, maxFrequency } from "../../protocol/filters/filter-types.ts";
 import type { Field, Values } from "../../protocol/settings/fields.ts";
 import { rangeOf } from "../../protocol/settings/limits.ts";

@@ -1,5 +1,5 @@
 // How much a band boosts or cuts at each frequency. Every filter is an analogue one, warped to the sample rate.
-import { clamp } from "../clamp.ts";
+import { clamp } from "../../../core/clamp.ts";
 import type { Values } from "../settings/fields.ts";
 import {
   FILTER_TYPES,

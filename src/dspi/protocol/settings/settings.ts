@@ -1,7 +1,7 @@
 // A setting is one parameter at one address. This is how it is named, found, and put on the wire.
 
+import { clamp } from "../../../core/clamp.ts";
 import { type Chip, CROSSOVER_BANDS, FIRST_CROSSOVER_BAND, PEQ_BANDS, range } from "../chips.ts";
-import { clamp } from "../clamp.ts";
 import { type Call, readCall, writeCall } from "../commands/operations.ts";
 import { LINKWITZ_TRANSFORM } from "../filters/filter-types.ts";
 import { type Dialect, NO_BYTES, type Request } from "../frames.ts";

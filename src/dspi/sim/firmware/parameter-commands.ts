@@ -1,7 +1,7 @@
 // How the simulated firmware reads and writes parameters.
 
+import { clamp } from "../../../core/clamp.ts";
 import { clashingOutputs } from "../../protocol/chips.ts";
-import { clamp } from "../../protocol/clamp.ts";
 import { Status } from "../../protocol/commands/status.ts";
 import { LINKWITZ_TRANSFORM } from "../../protocol/filters/filter-types.ts";
 import type { Request } from "../../protocol/frames.ts";

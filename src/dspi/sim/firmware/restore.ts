@@ -1,6 +1,7 @@
 // What a load, a factory reset and a power cycle do to the live state.
+
+import { clamp } from "../../../core/clamp.ts";
 import { range } from "../../protocol/chips.ts";
-import { clamp } from "../../protocol/clamp.ts";
 import { MAX_Q, MIN_FREQUENCY, MIN_Q, maxFrequency } from "../../protocol/filters/filter-types.ts";
 import { PARAMETERS, type Parameter } from "../../protocol/settings/parameters.ts";
 import { addressesOf, recordIn } from "../../protocol/settings/settings.ts";
