@@ -19,17 +19,7 @@ export interface DeadLetter {
 
 const deadLetterPage = script<Cursor, Page<DeadLetter>>(listDeadLettersLua);
 
-/** A stolen camera can write anything into its own keys, which must not stop the listing of the others'. */
-const isWellFormed = (letter: DeadLetter | null) =>
-  [letter?.image_id, letter?.entry_id, letter?.reason].every((text) => typeof text === "string") &&
-  Boolean(letter?.fields) &&
-  typeof letter?.died_at === "number" &&
-  !Number.isNaN(new Date(letter.died_at).getTime());
-
-export async function* deadLetters(queue: Queue) {
-  for await (const page of pages((cursor) => deadLetterPage(queue, { cursor })))
-    yield page.filter(isWellFormed);
-}
+export const deadLetters = (queue: Queue) => pages((cursor) => deadLetterPage(queue, { cursor }));
 
 const find = script<{ imageIds: string[] }, DeadLetter[]>(findDeadLettersLua);
 

@@ -33,7 +33,7 @@ const queuedSteps = script<Cursor & { imageId: string }, Page<Step>>(findQueuedS
 
 function stepsOf({ times, acknowledged, superseded, heldAt, ...step }: Attempt): Step[] {
   const { at, event, entry_id, consumer, retry_count = 0 } = step;
-  const queued = { at: Number.parseInt(entry_id ?? "", 10), event: "queued", entry_id };
+  const queued = { at: Number(/^\d{1,15}(?=-)/.exec(entry_id ?? "")?.[0] ?? at), event: "queued", entry_id };
   if (heldAt)
     return [
       queued,

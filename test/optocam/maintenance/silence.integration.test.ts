@@ -40,14 +40,6 @@ it("reports version, free space and the photos that wait, even with the store aw
   expect((await rig.optocam("metrics")).stdout).toMatch(/^optocam_waiting_photos\{.*\} 1$/m);
 });
 
-it("lists the dead letters beside a record that is none", async () => {
-  const rig = await twoCameras();
-  await rig.xadd("gone", rig.path("photos/absent.jpg"));
-  await rig.optocam("sync");
-  await rig.db.hset(`{${QUEUE}}:dead`, "a", "{}");
-  expect(await rig.json("dead")).toMatchObject({ outcome: "ok", entries: [{ image_id: "gone" }] });
-});
-
 it.each([
   [["SET", META, "text"]],
   [["SET", QUEUE, "text"]],

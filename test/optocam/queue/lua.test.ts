@@ -45,7 +45,9 @@ describe.each(scripts)("$name", ({ source, keys, lua }) => {
 
 it.each([...scripts, ...standalone])("$name has a header that tells whether it writes", ({ source, lua }) => {
   expect(source).toMatch(/^-- .*^-- Keys: .*^-- Arguments:.*^-- Result: /ms);
-  const writes = namesIn(lua, /call\('?(\w+)/g).filter((command) => !READ_COMMANDS.includes(command));
+  const writes = namesIn(lua, /call\('?(?!cjson)(\w+)/g).filter(
+    (command) => !READ_COMMANDS.includes(command),
+  );
   expect(source.startsWith("-- Read-only."), `It calls: ${writes}`).toBe(writes.length === 0);
 });
 
@@ -53,6 +55,12 @@ it("lists the same keys and limits in Lua as in TypeScript", () => {
   const luacheckKeys = /local keys = \{(.*?)\}/s.exec(readFileSync(join(ROOT, ".luacheckrc"), "utf8"))?.[1];
   expect(luacheckKeys?.match(/\w+/g)).toEqual(KEY_NAMES);
   expect(MODULES.entries).toContain(`local LONGEST_FIELD = ${LONGEST_FIELD}\n`);
+});
+
+it("keeps every field of an entry's state that a script uses", () => {
+  const shape = /local STATE = (.*?)\n\}\}/s.exec(MODULES.entries)?.[1] ?? "";
+  const used = namesIn(scripts.map(({ lua }) => lua).join("\n"), /\bstate\.(\w+)/g);
+  expect(namesIn(shape, /(\w+) =/g)).toEqual(expect.arrayContaining(used));
 });
 
 it("documents each key, and deletes each of a camera's when it is forgotten", () => {

@@ -52,11 +52,11 @@ const cameraCells = (row: CameraRow, columns: number): Cell[] => [
 ];
 
 const photoCells = (row: Incident, columns: number): Cell[] => [
-  keepEnd(printable(String(row.imageId)), Math.floor(columns * 0.42)),
+  keepEnd(printable(row.imageId), Math.floor(columns * 0.42)),
   row.state,
-  briefly(row.ageMs || 0),
-  printable(`${row.retries}`),
-  printable(String(row.reason)),
+  briefly(row.ageMs),
+  row.retries,
+  printable(row.reason),
 ];
 
 function paneLines<Row>(

@@ -4,6 +4,8 @@
 -- Arguments:
 --   imageIds
 -- Result: a DeadLetter for each image that has one
+local deadLetterOf = require('dead-letter')
+
 local found = {}
-for _, imageId in ipairs(args.imageIds) do found[#found + 1] = decode(call('HGET', K.dead, imageId)) end
+for _, imageId in ipairs(args.imageIds) do found[#found + 1] = deadLetterOf(imageId) end
 return found

@@ -4,6 +4,8 @@
 -- Arguments:
 --   cursor  `next` of the page before
 -- Result: a page of DeadLetter
-local hashPage = require('hash-page')
+local deadLetterOf = require('dead-letter')
 
-return hashPage(K.dead, args.cursor)
+local page, items = call('HSCAN', K.dead, args.cursor or '0', 'COUNT', 500), {}
+for i = 1, #page[2], 2 do items[#items + 1] = deadLetterOf(page[2][i]) end
+return {items = items, next = page[1] ~= '0' and page[1] or nil}

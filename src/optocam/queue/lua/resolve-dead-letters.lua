@@ -6,12 +6,13 @@
 --   action  'retried' or 'dropped'
 -- Result: the DeadLetter of each image that had one
 local addHistory = require('add-history')
+local deadLetterOf = require('dead-letter')
 local queued = require('queued')
 
 queued.trackNewEntries()
 local resolved = {}
 for _, imageId in ipairs(args.imageIds) do
-  local deadLetter = decode(call('HGET', K.dead, imageId))
+  local deadLetter = deadLetterOf(imageId)
   if deadLetter then
     if args.action == 'retried' then
       -- XADD needs at least one field.

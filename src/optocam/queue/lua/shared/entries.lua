@@ -1,4 +1,5 @@
 -- Reads an entry's fields, which any program may have written, and the state that we keep beside it.
+local parseRecord = require('parse-record')
 local stream = require('stream')
 local tables = require('tables')
 
@@ -10,6 +11,14 @@ local LONGEST_FIELD = 4096
 -- Photos younger than this go in the fast lane.
 local FRESH_MS = 10 * 60 * 1000
 local isField = tables.setOf(FIELDS)
+local STATE = {optional = {
+  version = 'number', retries = 'number', reason = 'string', since = 'number', failedAlone = 'boolean',
+  at = 'number', due = 'number', by = 'string', folder = 'string', gaveWay = 'boolean',
+  cutOffs = {
+    required = {count = 'number', withoutGain = 'number', sentBytes = 'number', size = 'number'},
+    optional = {resumedAt = 'number'},
+  },
+}}
 
 local entries = {}
 
@@ -46,13 +55,14 @@ function entries.takenAt(id, fields)
   return math.min(time < 1e11 and time * 1000 or time, now)
 end
 
-function entries.stateOf(id) return decode(call('HGET', K.entries, id)) or {} end
+-- Whatever is malformed counts as unset, so the entry is still listed and worked on.
+function entries.stateOf(id) return parseRecord(call('HGET', K.entries, id), STATE) or {} end
 
 -- A worker defers an entry by giving it a due time. That no longer holds once another consumer has claimed it.
 function entries.isDeferred(owner, state) return state.due ~= nil and state.by == owner end
 
 -- If the clock has been set back since the entry was deferred, it is due: the wait would grow by the whole jump.
-function entries.dueIn(state) return now < state.at and 0 or math.max(state.due - now, 0) end
+function entries.dueIn(state) return now < (state.at or 0) and 0 or math.max(state.due - now, 0) end
 
 -- Gives a StreamEntry.
 function entries.describe(id, body, state)

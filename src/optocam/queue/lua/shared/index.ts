@@ -4,6 +4,7 @@ import budget from "./budget.lua";
 import cache from "./cache.lua";
 import cacheKey from "./cache-key.lua";
 import claimed from "./claimed.lua";
+import deadLetter from "./dead-letter.lua";
 import ensureGroup from "./ensure-group.lua";
 import entries from "./entries.lua";
 import epoch from "./epoch.lua";
@@ -13,6 +14,7 @@ import isCurrent from "./is-current.lua";
 import isOwnStream from "./is-own-stream.lua";
 import markForgotten from "./mark-forgotten.lua";
 import nextVersion from "./next-version.lua";
+import parseRecord from "./parse-record.lua";
 import previewName from "./preview-name.lua";
 import queued from "./queued.lua";
 import raiseVersion from "./raise-version.lua";
@@ -29,8 +31,8 @@ export const MODULES: Record<string, string> = {
   budget,
   cache,
   "cache-key": cacheKey,
-
   claimed,
+  "dead-letter": deadLetter,
   "ensure-group": ensureGroup,
   entries,
   epoch,
@@ -40,6 +42,7 @@ export const MODULES: Record<string, string> = {
   "is-own-stream": isOwnStream,
   "mark-forgotten": markForgotten,
   "next-version": nextVersion,
+  "parse-record": parseRecord,
   "preview-name": previewName,
   queued,
   "raise-version": raiseVersion,

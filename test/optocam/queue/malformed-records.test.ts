@@ -1,0 +1,65 @@
+// Another program, or a stolen camera, can overwrite the records that optocam keeps about each entry.
+import { expect, it } from "vitest";
+import { QUEUE, Rig } from "../rig.ts";
+
+const NO_RECORDS = ["{", "", "7", "null", '"text"', "[]", "{}"];
+
+it("lists and stores entries whose state is malformed", async () => {
+  const states = [
+    ...NO_RECORDS,
+    '{"retries":"many","reason":{},"since":null,"version":[]}',
+    '{"reason":5,"retries":1e999}',
+    '{"due":1,"by":"other"}',
+    '{"due":"soon","at":{},"by":"other"}',
+    '{"cutOffs":{"count":1}}',
+    '{"cutOffs":true}',
+  ];
+  const rig = await Rig.withRedis();
+  rig.photos(states.length);
+  await rig.optocam("enqueue", rig.folder);
+  const ids = await rig.abandon("other", states.length);
+  await rig.db.hset(`{${QUEUE}}:entries`, Object.fromEntries(ids.map((id, at) => [id, states[at]])));
+
+  const [pending, status] = await Promise.all([rig.json("pending"), rig.json("status")]);
+  expect(pending).toMatchObject({
+    outcome: "ok",
+    entries: ids.map((entry_id) => ({ entry_id, retry_count: 0 })),
+  });
+  expect(status).toMatchObject({ outcome: "ok", pending: states.length });
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: states.length });
+  await rig.expectAllStored();
+});
+
+it("lists malformed dead letters beside the others, and drops them", async () => {
+  const rig = await Rig.withRedis();
+  await rig.xadd("gone", rig.path("photos/absent.jpg"));
+  await rig.optocam("sync");
+  const letters = [...NO_RECORDS, '{"entry_id":"1-1","reason":"x","died_at":1e300,"fields":{}}'];
+  const names = letters.map((_, at) => `bad-${at}`);
+  await rig.db.hset(`{${QUEUE}}:dead`, Object.fromEntries(names.map((name, at) => [name, letters[at]])));
+
+  const { entries } = await rig.json("dead");
+  expect(Object.fromEntries(entries.map(({ image_id, reason }: any) => [image_id, reason]))).toEqual({
+    gone: expect.not.stringContaining("its record"),
+    ...Object.fromEntries(names.map((name) => [name, "its record in Redis is malformed"])),
+  });
+  expect(await rig.json("dead", "drop", ...names)).toMatchObject({ dropped: names.length });
+  expect(await rig.db.hkeys(`{${QUEUE}}:dead`)).toEqual(["gone"]);
+});
+
+it("traces a photo past malformed history, and lets none of it reach the terminal", async () => {
+  const rig = await Rig.withRedis();
+  await rig.xadd("img", rig.photo("a.jpg"));
+  await rig.optocam("sync");
+  const attempts = [
+    ...NO_RECORDS,
+    '{"at":1e300,"event":"failed"}',
+    '{"at":1,"event":"odd","times":{"claimed":1},"\\u001b[2J":1,"reason":["\\u001b[2J"]}',
+  ];
+  for (const attempt of attempts) await rig.db.xadd(`{${QUEUE}}:history`, "*", "img", attempt);
+
+  const { code, stdout } = await rig.optocam("trace", "img");
+  expect(code).toBe(0);
+  expect(stdout).toMatch(/event=stored.*event=odd/s);
+  expect(stdout).not.toContain("\u001b");
+});
