@@ -100,3 +100,6 @@ export class Failure extends Error {
 }
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
+
+/** A system error's code and meaning, without the call and the path that Node puts after them. */
+export const briefMessageOf = (error: unknown) => messageOf(error).split(",")[0];

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import {
   createReadStream,
   existsSync,
@@ -17,7 +17,7 @@ import { unlessStopped } from "../../cli/signals.ts";
 import { Failure } from "../../core/failure.ts";
 import { printable } from "../../core/text.ts";
 import { download, explainSaveError } from "../maintenance/download.ts";
-import { fetchSettings } from "../maintenance/find-image.ts";
+import { downloadSettings } from "../maintenance/find-image.ts";
 import { bytesOf, type FoundPreview, newestPreview, pickPreview } from "../maintenance/find-preview.ts";
 import { findStored } from "../maintenance/find-stored.ts";
 import { dateOf, latestStored } from "../maintenance/latest-photo.ts";
@@ -49,7 +49,7 @@ interface Wanted {
 
 async function wantPhoto(sources: PhotoSources, text: string, options: Options, io: Output): Promise<Wanted> {
   const { queue, photo } = await findStored(sources, text);
-  const { cacheMs, lastStore } = await fetchSettings(queue, photo, options.cacheTtl);
+  const { cacheMs, lastStore } = await downloadSettings(queue, photo, options.cacheTtl);
   const cache = { ttlMs: cacheMs, budgetBytes: options.cacheSize };
   const { id: image_id, version = null, key, size, sha256 } = photo;
   return {
@@ -71,7 +71,7 @@ async function wantPreview(preview: FoundPreview): Promise<Wanted> {
       version,
       key: null,
       size: jpeg.length,
-      sha256: createHash("sha256").update(jpeg).digest("hex"),
+      sha256: hash("sha256", jpeg),
     },
     takenAt,
     async saveTo(path) {

@@ -3,8 +3,8 @@ import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { unlessStopped } from "../../cli/signals.ts";
 import { duration, wholeNumber } from "../../cli/values.ts";
-import { Failure, OUTCOMES } from "../../core/failure.ts";
-import { jsonLine, plural, printable } from "../../core/text.ts";
+import { Failure } from "../../core/failure.ts";
+import { plural, printable } from "../../core/text.ts";
 import { CardListing } from "../maintenance/prune/card.ts";
 import { choosePhotos } from "../maintenance/prune/choose.ts";
 import { deleteStored } from "../maintenance/prune/delete.ts";
@@ -16,6 +16,7 @@ import { serverOf } from "../queue/server-info.ts";
 import { ranSupervised } from "../stores/directory/supervisor.ts";
 import { StallGuard } from "../stores/stall.ts";
 import { size } from "./shared/format.ts";
+import { printJsonList } from "./shared/json-list.ts";
 import { type LocalCameraOptions, openLocalCamera, withLocalCamera } from "./shared/local-camera.ts";
 import { byteSize } from "./shared/options.ts";
 
@@ -25,24 +26,6 @@ interface Options extends LocalCameraOptions {
   minFree?: number;
   sameDisk?: boolean;
   yes?: boolean;
-}
-
-/** The result's JSON, with a list of paths that may be too long to hold in memory. */
-async function printJson(
-  io: Output,
-  paths: Iterable<string>,
-  fields: object,
-  failure?: Failure,
-): Promise<void> {
-  let start = '{"paths":[';
-  for (const page of inPages(paths, 500)) {
-    io.stdout.write(start + jsonLine(page).slice(1, -1));
-    start = ",";
-    await io.stdout.drained();
-  }
-  if (failure) process.exitCode = OUTCOMES[failure.outcome].exit;
-  const rest = failure?.with(fields) ?? { outcome: "ok", ...fields };
-  io.line(`${start === "," ? "" : start}],${jsonLine(rest).slice(1)}`);
 }
 
 async function prune(given: string | undefined, options: Options, io: Output): Promise<void> {
@@ -99,7 +82,8 @@ async function prune(given: string | undefined, options: Options, io: Output): P
   }
   if (io.options.json) {
     const counts = { deleted, kept: card.count - deleted, dry_run: !yes, deletable, not_stored: unstored };
-    return printJson(io, paths(), { ...counts, bytes, refused }, failure);
+    const fields = { ...counts, bytes, refused };
+    return printJsonList(io, "paths", inPages(paths(), 500), () => failure?.with(fields) ?? fields);
   }
   for (const page of yes || io.options.quiet ? [] : inPages(paths(), 500)) {
     io.line(page.map(printable).join("\n"));

@@ -2,7 +2,7 @@ import type { Define } from "../../cli/program.ts";
 import { duration } from "../../cli/values.ts";
 import { Failure } from "../../core/failure.ts";
 import { printable } from "../../core/text.ts";
-import { pickPhotoToFetch } from "../maintenance/find-image.ts";
+import { downloadSettings, pickPhoto } from "../maintenance/find-image.ts";
 import { requeueImage } from "../queue/catalog.ts";
 import { type FleetOptions, openFleet, withFleet } from "./shared/cameras.ts";
 
@@ -22,7 +22,8 @@ export const define: Define = (command, io) => {
     )
     .action(async (text: string, options: FleetOptions & { cacheTtl?: number }) => {
       const { cameras } = await openFleet(options, io);
-      const { queue, image, cacheMs } = await pickPhotoToFetch(cameras, text, options);
+      const { queue, photo: image } = await pickPhoto(cameras, text);
+      const { cacheMs } = await downloadSettings(queue, image, options.cacheTtl);
       if (!image.current) {
         throw new Failure(
           "invalid",

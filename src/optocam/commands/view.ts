@@ -6,7 +6,9 @@ import { PLAIN } from "../../core/paint.ts";
 import { printable } from "../../core/text.ts";
 import { aborted, pause } from "../../core/wait.ts";
 import { bytesOf, type FoundPreview, newestPreview, pickPreview } from "../maintenance/find-preview.ts";
+import type { CameraQueue } from "../queue/fleet.ts";
 import { type FleetOptions, openFleet, withFleet } from "./shared/cameras.ts";
+import { fleetReader } from "./shared/fleet-reader.ts";
 import { isoTime, span } from "./shared/format.ts";
 import { decodePreview, drawPicture, type Picture } from "./shared/picture.ts";
 
@@ -36,18 +38,16 @@ async function viewOne(text: string | undefined, options: Options, io: Output): 
 async function follow(options: Options, io: Output): Promise<void> {
   requireTerminal(io, "A script can call 'optocam get --latest --preview'.");
   const inColour = (await io.paint()) !== PLAIN;
-  let fleet = await openFleet(options, io);
-  let listedAt = performance.now();
+  const readFleet = fleetReader(options, RELIST_MS);
+  // A wrong address or camera is an error, and not an outage to wait out.
+  await readFleet(async () => {});
   let shown: { preview: FoundPreview; picture: Picture; size?: string; lines?: string[] } | undefined;
   let trouble = "";
 
-  async function look(): Promise<void> {
-    if (performance.now() - listedAt > RELIST_MS) {
-      fleet.base.redis.close();
-      fleet = await openFleet(options, io);
-      listedAt = performance.now();
-    }
-    const preview = await newestPreview(fleet.cameras);
+  async function look(cameras: CameraQueue[]): Promise<void> {
+    // A camera with bad records must not hide the others, and a warning would be written across the screen.
+    const readable = cameras.length > 1 ? cameras.map((queue) => ({ ...queue, onBadRecords() {} })) : cameras;
+    const preview = await newestPreview(readable);
     if (!preview || (preview.key === shown?.preview.key && preview.version === shown.preview.version)) return;
     shown = { preview, picture: decodePreview(await bytesOf(preview)) };
   }
@@ -66,12 +66,11 @@ async function follow(options: Options, io: Output): Promise<void> {
     async function poll(): Promise<void> {
       for (; !signal.aborted; await pause(trouble ? RETRY_MS : POLL_MS, signal)) {
         try {
-          await look();
+          await readFleet(look);
           trouble = "";
         } catch (error) {
           if (!(error instanceof Failure)) throw error;
           trouble = printable(error.message);
-          listedAt = Number.NEGATIVE_INFINITY;
         }
         redraw();
       }

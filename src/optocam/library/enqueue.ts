@@ -1,7 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { relative } from "node:path";
 import { unless } from "../../core/errno.ts";
-import { Failure, messageOf } from "../../core/failure.ts";
+import { briefMessageOf, Failure } from "../../core/failure.ts";
 import { thisCamera } from "../local/camera.ts";
 import { recordEnqueuedPaths } from "../local/enqueued-paths.ts";
 import { loadFilter } from "../photos/filter.ts";
@@ -20,7 +20,7 @@ function resolvePath(given: string): string {
     if (stats.isFile() || stats.isDirectory()) return path;
     throw new Error("it is neither a file nor a folder");
   } catch (error) {
-    throw new Failure("invalid", `Cannot queue ${given}: ${messageOf(error).split(",")[0]}`, {
+    throw new Failure("invalid", `Cannot queue ${given}: ${briefMessageOf(error)}`, {
       hint: "Nothing was queued.",
     });
   }
@@ -54,7 +54,11 @@ export async function enqueuePaths(given: string[], options: EnqueueOptions): Pr
     // The photo folder is recorded as a whole, or a capture hook would add a line for every photo.
     await recordEnqueuedPaths(paths.map((path) => (folder && below(path) !== undefined ? folder : path)));
     const { queued, known, unfinished, heldBack } = await feed(photos(), {
-      ...{ queue, camera, maxBacklog, log, again: options.again },
+      queue,
+      camera,
+      maxBacklog,
+      log,
+      again: options.again,
       readiness: new Readiness(folder ?? "", settings.settleMs),
     });
     const waiting = unfinished + heldBack;

@@ -30,7 +30,8 @@ async function prepare(from: string, options: WorkerOptions) {
     folder: prepareFolder(folder),
     filter: await loadFilter({ include, exclude }),
     patterns: JSON.stringify([include, exclude]),
-    ...{ settleMs, log },
+    settleMs,
+    log,
   });
   return { source, fetcher, hasStore };
 }
@@ -45,20 +46,18 @@ export async function fetchThenStore(
   const elapsed = () => Math.round(performance.now() - began);
   const { source, fetcher, hasStore } = await prepare(from, options);
   const { signal: stop = new AbortController().signal, maxTime } = options;
-  const fetching = new AbortController();
-  const endFetching = () => fetching.abort();
+  const timeUp = new AbortController();
   // Half of the time is kept for the store, which a large backlog on the camera would otherwise starve.
-  const timer = maxTime ? setTimeout(endFetching, hasStore ? maxTime / 2 : maxTime) : undefined;
-  stop.addEventListener("abort", endFetching);
-  if (stop.aborted) endFetching();
-  const fault = await fetchOnce(source, fetcher, fetching.signal).catch(Failure.from);
+  const timer = maxTime ? setTimeout(() => timeUp.abort(), hasStore ? maxTime / 2 : maxTime) : undefined;
+  const fault = await fetchOnce(source, fetcher, AbortSignal.any([stop, timeUp.signal])).catch(Failure.from);
   clearTimeout(timer);
-  stop.removeEventListener("abort", endFetching);
 
   const { totals, left } = fetcher;
   const fetched = { from: source.label, fetched: totals.fetched, fetched_bytes: totals.bytes };
   const combine = (stored: Partial<SyncResult>) => ({
-    ...{ ...stored, ...fetched, ms: elapsed() },
+    ...stored,
+    ...fetched,
+    ms: elapsed(),
     waiting: (stored.waiting ?? 0) + left.waiting,
     failed: (stored.failed ?? 0) + left.failed,
   });
@@ -100,19 +99,15 @@ export async function fetchWhileStoring(
   store: (options: WorkOptions, mayPing: () => boolean) => Promise<WorkResult>,
 ): Promise<WorkResult> {
   const { source, fetcher, hasStore } = await prepare(from, options);
-  const both = new AbortController();
-  const end = () => both.abort();
-  options.signal.addEventListener("abort", end);
-  if (options.signal.aborted) end();
+  const ended = new AbortController();
+  const end = () => ended.abort();
+  const signal = AbortSignal.any([options.signal, ended.signal]);
   let isWell = false;
-  const fetching = fetchUntil(source, fetcher, both.signal, (fault) => {
+  const fetching = fetchUntil(source, fetcher, signal, (fault) => {
     isWell = !needsPerson(fault) && fetcher.left.failed === 0;
   }).finally(end);
-  const storing = hasStore
-    ? store({ ...options, signal: both.signal }, () => isWell).finally(end)
-    : undefined;
+  const storing = hasStore ? store({ ...options, signal }, () => isWell).finally(end) : undefined;
   await Promise.allSettled([fetching, storing]);
-  options.signal.removeEventListener("abort", end);
   await fetching;
   const result = {
     outcome: "ok",

@@ -61,6 +61,9 @@ export async function thisCamera(name = hostname(), serial = boardSerial()): Pro
 /** Tells cameras of one name apart. Each scanned `image_id` begins with it. */
 export const cameraLabel = ({ name, id }: Camera) => `${name}-${id.slice(0, 6)}`;
 
+/** The name in a label. Any other text is left as it is. */
+export const nameInLabel = (label: string) => label.replace(/-[0-9a-f]{6}$/, "");
+
 export const imageId = (camera: Camera, relativePath: string) => `${cameraLabel(camera)}/${relativePath}`;
 
 let writers = 0;

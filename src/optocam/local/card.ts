@@ -1,5 +1,6 @@
 // How full a disk is.
 import { statfsSync } from "node:fs";
+import { clamp } from "../../core/clamp.ts";
 
 interface Space {
   free_bytes?: number | undefined;
@@ -13,5 +14,5 @@ export function spaceOf(path: string) {
 
 /** Under a twentieth is free, where that counts as at least 200 MB (sixty photos) and at most 1 GB. */
 export function isNearlyFull({ free_bytes, total_bytes = 0 }: Space, margin = 1): boolean {
-  return free_bytes !== undefined && free_bytes < margin * Math.min(Math.max(total_bytes / 20, 200e6), 1e9);
+  return free_bytes !== undefined && free_bytes < margin * clamp(total_bytes / 20, 200e6, 1e9);
 }

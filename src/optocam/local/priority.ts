@@ -38,7 +38,7 @@ export function lowerPriority(nice: number): void {
     const before = Number(readFileSync(AUTOGROUP, "latin1").split(" ").at(-1));
     if (!(nice > before && isSessionOurs())) return;
     writeFileSync(AUTOGROUP, String(nice));
-    // The shell may go on to start the camera's program.
+    // Restore it at exit, since the shell that shares this session may go on to start the camera's program.
     process.once("exit", () => unless(UNAVAILABLE, () => writeFileSync(AUTOGROUP, String(before))));
   });
 }

@@ -1,6 +1,6 @@
 // Small files in the state folder.
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, rmSync, statfsSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { writeFileAtomic } from "../../core/atomic-write.ts";
 import { errorCode, unless } from "../../core/errno.ts";
@@ -38,11 +38,6 @@ export function statePath(...parts: string[]): string {
 }
 
 export const shortHash = (text: string) => createHash("sha256").update(text).digest("hex").slice(0, 16);
-
-export function freeBytes(path: string): number {
-  const { bavail, bsize } = statfsSync(path);
-  return bavail * bsize;
-}
 
 /** Runs a step on the state folder, and explains a failure. */
 export function inState<T>(path: string, step: () => T): T {

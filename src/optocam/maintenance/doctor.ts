@@ -1,4 +1,3 @@
-import { Failure } from "../../core/failure.ts";
 import { plural } from "../../core/text.ts";
 import { isNearlyFull, spaceOf } from "../local/card.ts";
 import type { PhotoFilter } from "../photos/filter.ts";
@@ -11,26 +10,14 @@ import type { SourceOptions } from "../sources/open.ts";
 import { StallGuard } from "../stores/stall.ts";
 import type { Store } from "../stores/store.ts";
 import { checkCamera } from "./camera-check.ts";
+import { type Check, type CheckResult, check, failed, MOST_NAMED, ok, warning } from "./check.ts";
 import { isOnSameDisk } from "./prune/store-location.ts";
-
-export interface Check {
-  name: string;
-  status: "ok" | "warning" | "failed";
-  detail: string;
-  hint?: string | undefined;
-}
-
-type CheckResult = Omit<Check, "name">;
 
 /** Servers limit uploads, nginx to 1 MB by default, so the test file is as large as a photo. */
 const PHOTO_BYTES = 3.5e6;
-const MOST_NAMED = 10;
 const CLOCK_TOLERANCE_MS = 60_000;
 /** A clock before this has never been set. */
 const EARLIEST = Date.UTC(2026, 0);
-
-const ok = (detail: string): CheckResult => ({ status: "ok", detail });
-const warning = (detail: string, hint: string): CheckResult => ({ status: "warning", detail, hint });
 
 export interface DoctorInput {
   folder: string;
@@ -57,15 +44,6 @@ function skippedWarnings(skipped: Map<string, string[]>): CheckResult[] {
   });
 }
 
-async function check(name: string, run: () => CheckResult[] | Promise<CheckResult[]>): Promise<Check[]> {
-  try {
-    return (await run()).map((result) => ({ name, ...result }));
-  } catch (error) {
-    const { message, hint } = Failure.from(error);
-    return [{ name, status: "failed", detail: message, hint }];
-  }
-}
-
 /** Runs every check, whichever others fail. */
 export async function runChecks({ size, ...input }: DoctorInput): Promise<Check[]> {
   let folder: string | undefined;
@@ -80,7 +58,7 @@ export async function runChecks({ size, ...input }: DoctorInput): Promise<Check[
     const problems: CheckResult[] = [];
     const skipped = new Map<string, string[]>();
     const onProblem = (path: string, reason: string) =>
-      problems.push({ status: "failed", detail: `${path}: ${reason}`, hint: UNREADABLE_HINT });
+      problems.push(failed(`${path}: ${reason}`, UNREADABLE_HINT));
     const onSkipped = (path: string, reason: string) => {
       if (!skipped.has(reason)) skipped.set(reason, []);
       skipped.get(reason)?.push(pathBelow(root, path));
@@ -112,8 +90,7 @@ export async function runChecks({ size, ...input }: DoctorInput): Promise<Check[
     redisAheadMs = now - Date.now();
     const [major = 7, minor = 0] = version?.split(".").map(Number) ?? [];
     const detail = `${queue.redis.label}, version ${version ?? "unknown"}`;
-    if (major * 100 + minor < 602)
-      return [{ status: "failed", detail, hint: "optocam needs Redis 6.2 or later." }];
+    if (major * 100 + minor < 602) return [failed(detail, "optocam needs Redis 6.2 or later.")];
     await input.checkPermissions(queue);
     return [
       ok(warnings.length > 0 ? detail : `${detail}, persistent, no eviction`),

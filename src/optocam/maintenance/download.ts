@@ -41,7 +41,10 @@ async function fromStore(
   for (const key of candidateKeys(image.key, image.sha256)) {
     const hash = createHash("sha256");
     const fd = explainSaveError(() => openSync(path, "w"));
-    const take = (chunk: Buffer) => explainSaveError(() => writeFileSync(fd, chunk)) ?? hash.update(chunk);
+    const take = (chunk: Buffer) => {
+      explainSaveError(() => writeFileSync(fd, chunk));
+      hash.update(chunk);
+    };
     const isThere = await guard
       .run((transfer) => store.read(key, take, transfer))
       .finally(() => closeSync(fd));

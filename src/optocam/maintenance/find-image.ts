@@ -75,8 +75,12 @@ export async function pickPhoto(cameras: CameraQueue[], text: string, to?: strin
   return { queue, photo, owners: [{ queue, photo }], byKey: false };
 }
 
-/** How long to cache a photo: as asked, or else as its camera's worker does. */
-export async function fetchSettings(queue: CameraQueue | undefined, image: StoredPhoto, cacheTtl?: number) {
+/** How long to cache a photo (as asked, or as its worker does), and its camera's store. Refuses a forgotten one. */
+export async function downloadSettings(
+  queue: CameraQueue | undefined,
+  image: StoredPhoto,
+  cacheTtl?: number,
+) {
   if (image.forgotten) {
     throw new Failure("invalid", `${image.key} was forgotten.`, {
       hint: "If the camera still has it, run there: optocam enqueue --again FILE",
@@ -84,10 +88,4 @@ export async function fetchSettings(queue: CameraQueue | undefined, image: Store
   }
   const defaults = queue && (await workerDefaults(queue, {}));
   return { cacheMs: Math.round(cacheTtl ?? defaults?.cacheMs ?? 0), lastStore: defaults?.store };
-}
-
-/** A photo that Redis has a record of. */
-export async function pickPhotoToFetch(cameras: CameraQueue[], text: string, options: { cacheTtl?: number }) {
-  const { queue, photo: image } = await pickPhoto(cameras, text);
-  return { queue, image, ...(await fetchSettings(queue, image, options.cacheTtl)) };
 }

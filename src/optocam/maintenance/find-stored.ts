@@ -1,6 +1,8 @@
 // Finds the photo that a person names, in Redis or else in the store's manifests.
+
 import { relative } from "node:path";
 import { Failure } from "../../core/failure.ts";
+import { nameInLabel } from "../local/camera.ts";
 import { defaultFolder } from "../local/folders.ts";
 import type { ManifestRecord } from "../manifest/piece.ts";
 import { currentFirst } from "../manifest/read.ts";
@@ -45,7 +47,7 @@ export async function searchManifests(sources: PhotoSources, texts: string[]): P
   // A key or an ID names its camera, which spares reading the others' manifests.
   const named = texts.map((text) => {
     const [first = ""] = text.includes("/") ? text.split("/") : [];
-    return all.filter((name) => name === first || name === first.replace(/-[0-9a-f]{6}$/, ""));
+    return all.filter((name) => name === first || name === nameInLabel(first));
   });
   const names = named.every((found) => found.length > 0) ? [...new Set(named.flat())] : all;
   for await (const manifest of manifestsOf(sources, names)) {
@@ -71,7 +73,7 @@ export const findInRedis = ({ cameras, to }: PhotoSources, text: string): Promis
   );
 
 /** Redis takes `garden/a.jpg` for a name if it has no such key, but the key's record may only have been dropped. */
-export const mayBeDroppedKey = (found: FoundPhoto, text: string) =>
+const mayBeDroppedKey = (found: FoundPhoto, text: string) =>
   !found.byKey && text.startsWith(`${found.queue?.camera?.name}/`);
 
 /** `matches` is undefined if no manifest was read. */

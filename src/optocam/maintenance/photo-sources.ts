@@ -1,6 +1,8 @@
 // Where the records of stored photos are: the recent ones in Redis, and all of them in the store's manifests.
+
 import { Failure } from "../../core/failure.ts";
 import { plural } from "../../core/text.ts";
+import { nameInLabel } from "../local/camera.ts";
 import { ManifestFolder } from "../manifest/folder.ts";
 import type { ManifestRecord } from "../manifest/piece.ts";
 import { Manifest } from "../manifest/read.ts";
@@ -47,7 +49,7 @@ export async function cameraFolders({ cameras, to, camera }: PhotoSources): Prom
     })
     .finally(() => store.close());
   if (!camera) return all.sort();
-  return all.includes(camera) ? [camera] : all.filter((name) => name === camera.replace(/-[0-9a-f]{6}$/, ""));
+  return all.includes(camera) ? [camera] : all.filter((name) => name === nameInLabel(camera));
 }
 
 /** Each camera folder's manifest in turn. Its store stays open until the next is asked for. */
@@ -73,7 +75,7 @@ export function warnOfDamage({ onWarning }: PhotoSources, { damaged, folder }: M
 export function cameraOf({ id, key }: Pick<StoredPhoto, "id" | "key">): string {
   const [name = ""] = key.split("/");
   const [label = ""] = id.split("/");
-  return label.replace(/-[0-9a-f]{6}$/, "") === name ? label : name;
+  return nameInLabel(label) === name ? label : name;
 }
 
 /** Cameras of one name share a manifest, so asking for one of them by its ID narrows that further. */

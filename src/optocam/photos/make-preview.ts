@@ -1,10 +1,12 @@
 // libjpeg-turbo's programs decode at a fraction of the size, a few rows at a time, in under 10 MB.
 // A decoder in JavaScript needs 200 MB for the same photo.
+
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { open } from "node:fs/promises";
 import { buffer, text } from "node:stream/consumers";
 import { imageMeta } from "image-meta";
+import { clamp } from "../../core/clamp.ts";
 import { errorCode } from "../../core/errno.ts";
 import { messageOf } from "../../core/failure.ts";
 
@@ -38,7 +40,7 @@ export class MissingPrograms extends NoPreview {
 function pipelineFor(header: Buffer): string {
   if (header[0] !== 0xff || header[1] !== 0xd8) throw new NoPreview("it is not a JPEG");
   const { width = 1, height = 1, orientation = 1 } = imageMeta(header);
-  const eighths = Math.min(Math.max(Math.round((8 * LONGER_SIDE) / Math.max(width, height)), 1), 8);
+  const eighths = clamp(Math.round((8 * LONGER_SIDE) / Math.max(width, height)), 1, 8);
   return [
     // A progressive JPEG must be held whole, so a large one is refused.
     `djpeg -fast -pnm -maxmemory 32m -scale ${eighths}/8`,

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { needsSample } from "./sample.ts";
 import type { Photo } from "./scan.ts";
 
-/** A prime, since some file systems number inodes in steps. */
+/** A page ends at an inode number that this divides. It is a prime, since some file systems number inodes in steps. */
 const USUAL_PAGE = 199;
 const LARGEST_PAGE = 500;
 

@@ -59,7 +59,7 @@ function bytesOfFile(fd: number, size: number, head: Buffer = window.subarray(0,
       if (position >= size) return window.subarray(0, 0);
       const [end, needed] = [start + held.length, Math.min(position + length, size)];
       if (position < start || needed > end) {
-        // Most checks need only the start and the end of a file. Longer reads pay only when content on in order.
+        // Most checks need only the start and the end of a file. A long read pays only when reading on in order.
         const wanted =
           position >= start && position <= end && end > 0 ? window.length : Math.max(4096, length);
         start = position;

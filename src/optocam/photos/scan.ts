@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { basename, join } from "node:path";
 import { errorCode } from "../../core/errno.ts";
-import { Failure, messageOf } from "../../core/failure.ts";
+import { briefMessageOf, Failure } from "../../core/failure.ts";
 import { isPictureOrVideoName, isSidecarName, isSystemFolderName } from "./file-types.ts";
 import { NO_FILTER, type PhotoFilter } from "./filter.ts";
 import { contentSample } from "./sample.ts";
@@ -81,13 +81,9 @@ export function resolveFolder(folder: string): string {
     opendirSync(real).closeSync();
     return real;
   } catch (error) {
-    throw new Failure(
-      "invalid",
-      `Cannot read the photo folder ${folder}: ${messageOf(error).split(",")[0]}`,
-      {
-        hint: "Name the folder after the command, or set OPTOCAM_DIR.",
-      },
-    );
+    throw new Failure("invalid", `Cannot read the photo folder ${folder}: ${briefMessageOf(error)}`, {
+      hint: "Name the folder after the command, or set OPTOCAM_DIR.",
+    });
   }
 }
 
@@ -126,7 +122,7 @@ export const UNREADABLE_HINT =
 export function cannotRead(error: unknown): string {
   // Linux's EUCLEAN and EBADMSG, for a bad inode and a bad checksum, which Node has no words for.
   const isDamage = [-117, -74].includes((error as NodeJS.ErrnoException).errno ?? 0);
-  return `${CANNOT_READ}: ${isDamage ? "the file system is damaged there" : messageOf(error).split(",")[0]}`;
+  return `${CANNOT_READ}: ${isDamage ? "the file system is damaged there" : briefMessageOf(error)}`;
 }
 
 function* namesOneByOne(folder: string, onError: (error: unknown) => void): Generator<string> {

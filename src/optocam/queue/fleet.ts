@@ -206,7 +206,7 @@ const unregister = script<{ id: string }, false>(unregisterCameraLua);
 
 /** Removes all that Redis knows of a camera. Its photos stay in the store. */
 export async function forgetCamera(base: Queue, queue: Queue, { id, name }: Camera): Promise<void> {
-  // First, so that a user who may not change the list changes nothing.
+  // Fails if this Redis user may not use the list of cameras, before anything has been deleted.
   await base.redis.call("HEXISTS", keyOf(base, "cameras"), id);
   const storePrefixes = PER_STORE.map((key) => keyOf({ ...queue, storeId: "" }, key));
   await deleteKeys(queue, { storePrefixes, cachePrefix: cacheKey(queue, "") });

@@ -33,7 +33,7 @@ const tryCommands = script<{ groups: string[][][] }, { name: string; error: stri
 /** Throws a `RedisFault` unless Redis takes all that a sync would send for `imageId`. Leaves nothing behind. */
 export async function checkPermissions(queue: Queue, imageId: string): Promise<void> {
   const { redis } = queue;
-  // First, since a script that has begun by deleting is let off Redis's memory limit.
+  // The lock finds a Redis that is out of memory. The script would not: Redis allows any write after its first DEL.
   await lock(queue, [imageId], "doctor", () => false);
   await unlock(queue, [imageId], "doctor");
   // A sync sends EVALSHA, and EVAL whenever Redis has restarted.

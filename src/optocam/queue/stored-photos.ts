@@ -78,7 +78,7 @@ export async function* storedPhotos(queue: CameraQueue): AsyncGenerator<StoredPh
 }
 
 /** Those of the photos that are on record at one store. */
-export async function recordedAt(store: CameraQueue, photos: StoredPhoto[]): Promise<Set<StoredPhoto>> {
+async function recordedAt(store: CameraQueue, photos: StoredPhoto[]): Promise<Set<StoredPhoto>> {
   const keys = photos.map((photo) => possibleKeys(store, photo));
   const found = await findObjects(store, [...new Set(keys.flat())]);
   return new Set(

@@ -22,7 +22,7 @@ const RETRY_MS = 10 * 60_000;
 /** Long enough to settle a race between two runs that start together. */
 const LOCK_WAIT_MS = 60;
 
-export type FetchLog = (
+type FetchLog = (
   level: "step" | "info" | "warning",
   event: string,
   fields: Record<string, string | number | boolean | undefined>,

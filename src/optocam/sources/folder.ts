@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { lstatSync, mkdirSync, readdirSync, realpathSync, rmdirSync, rmSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { errorCode, unless } from "../../core/errno.ts";
-import { Failure, messageOf } from "../../core/failure.ts";
+import { briefMessageOf, Failure } from "../../core/failure.ts";
 import { photoAt, resolveFolder } from "../photos/scan.ts";
 import { disk, readRegular, setFileDate, syncDirectory, withFile } from "../stores/directory/disk.ts";
 import { linkIfFree } from "../stores/directory/link.ts";
@@ -48,14 +48,10 @@ export function prepareFolder(given: string): string {
 export function cannotWrite(folder: string, error: unknown): Failure {
   if (error instanceof Failure) return error;
   const isFull = ["ENOSPC", "EDQUOT"].includes(errorCode(error) ?? "");
-  return new Failure(
-    "failed",
-    `Cannot write to the photo folder ${folder}: ${messageOf(error).split(",")[0]}`,
-    {
-      hint: `The photos are still on the camera. ${isFull ? "Free some space, as with 'optocam prune'." : "Check the folder's owner and its disk."}`,
-      cause: error,
-    },
-  );
+  return new Failure("failed", `Cannot write to the photo folder ${folder}: ${briefMessageOf(error)}`, {
+    hint: `The photos are still on the camera. ${isFull ? "Free some space, as with 'optocam prune'." : "Check the folder's owner and its disk."}`,
+    cause: error,
+  });
 }
 
 /** Whether a name from the camera stays below the folder, and clear of hidden files such as our own. */
@@ -110,7 +106,7 @@ export async function placePhoto(folder: string, part: string, file: RemoteFile,
     }
   } catch (error) {
     if (!NAME_ERRORS.includes(errorCode(error) ?? "")) throw error;
-    throw new PhotoFailed(`the folder cannot take its name: ${messageOf(error).split(",")[0]}`);
+    throw new PhotoFailed(`the folder cannot take its name: ${briefMessageOf(error)}`);
   }
   throw new PhotoFailed("every name for it holds other content");
 }

@@ -11,7 +11,7 @@ const AWAY_MS = 1000;
 const FAULT_MS = 10_000;
 
 /** Returns quietly if `stop` ends it. */
-export async function withConnection<T>(
+async function withConnection<T>(
   source: Source,
   stop: AbortSignal,
   use: (connection: SourceConnection) => Promise<T>,

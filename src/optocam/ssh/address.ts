@@ -28,7 +28,9 @@ export function parseSshAddress(text: string): SshAddress | undefined {
   const user = percentDecode(url.username);
   if (/\p{Cc}/u.test(user + path)) return undefined;
   return {
-    ...{ user, port, path },
+    user,
+    port,
+    path,
     host: host.replace(/^\[|\]$/g, ""),
     password: percentDecode(url.password) || undefined,
     label: `${url.protocol}//${url.username}@${host}${port === SSH_PORT ? "" : `:${port}`}${escapePath(path)}`,

@@ -3,7 +3,7 @@ import { createHash, createHmac } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { unless } from "../../core/errno.ts";
-import { Failure, messageOf } from "../../core/failure.ts";
+import { briefMessageOf, Failure } from "../../core/failure.ts";
 import { homeFolder } from "../../core/settings.ts";
 import { shellWord } from "../../core/text.ts";
 import { SSH_PORT, type SshAddress } from "./address.ts";
@@ -41,7 +41,7 @@ function readLines(file: string): string[] {
   try {
     return (unless(["ENOENT", "ENOTDIR"], () => readFileSync(file, "utf8")) ?? "").split("\n");
   } catch (error) {
-    throw new Failure("invalid", `Cannot read ${file}: ${messageOf(error).split(",")[0]}`, {
+    throw new Failure("invalid", `Cannot read ${file}: ${briefMessageOf(error)}`, {
       hint: "Make it a file that this user can read.",
     });
   }

@@ -28,7 +28,7 @@ export class Previewer {
   /** The IDs of entries that have had their turn, or wait for it. */
   private readonly seen = new LRUCache<string, true>({ max: 4096 });
   private last: Promise<void> = Promise.resolve();
-  /** The cache is full of newer photos than this. */
+  /** A preview of this date found the cache full of newer ones, so older ones are not made. */
   private tooOld = Number.NEGATIVE_INFINITY;
   private hasPrograms = true;
 
@@ -67,8 +67,8 @@ export class Previewer {
       if (result === "published") log("step", "previewed", { image_id: imageId, bytes: jpeg.length });
       else log("step", "no_preview", { image_id: imageId, reason: result });
     } catch (error) {
-      const isRefusal = error instanceof RedisFault && error.reply !== undefined;
-      if (!(isRefusal || error instanceof NoPreview || error instanceof Unreadable)) throw error;
+      if (!(RedisFault.isRefusal(error) || error instanceof NoPreview || error instanceof Unreadable))
+        throw error;
       if (error instanceof MissingPrograms) this.hasPrograms = false;
       const about = { image_id: fields.image_id, reason: error.message };
       log(this.hasPrograms ? "step" : "warning", "no_preview", about);

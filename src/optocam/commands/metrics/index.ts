@@ -1,6 +1,6 @@
 import type { Define } from "../../../cli/program.ts";
 import { writeFileAtomic } from "../../../core/atomic-write.ts";
-import { Failure, messageOf } from "../../../core/failure.ts";
+import { briefMessageOf, Failure } from "../../../core/failure.ts";
 import { readFleet } from "../../maintenance/cameras.ts";
 import { metricsText } from "../../maintenance/metrics.ts";
 import { type FleetOptions, openFleet, withFleet } from "../shared/cameras.ts";
@@ -9,7 +9,7 @@ function save(path: string, text: string): void {
   try {
     writeFileAtomic(path, text, { mode: 0o644 });
   } catch (error) {
-    throw new Failure("invalid", `Cannot write ${path}: ${messageOf(error).split(",")[0]}`, {
+    throw new Failure("invalid", `Cannot write ${path}: ${briefMessageOf(error)}`, {
       hint: "Give --textfile a path in a folder that this user can write to.",
     });
   }

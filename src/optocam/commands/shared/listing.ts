@@ -2,9 +2,9 @@ import { alignColumns } from "../../../cli/columns.ts";
 import { inSmallHeap } from "../../../cli/heap.ts";
 import type { Output } from "../../../cli/output.ts";
 import { type Cell, table } from "../../../cli/table.ts";
-import { Failure, OUTCOMES } from "../../../core/failure.ts";
 import { type Paint, PLAIN } from "../../../core/paint.ts";
-import { jsonLine, printable } from "../../../core/text.ts";
+import { printable } from "../../../core/text.ts";
+import { printJsonList } from "./json-list.ts";
 
 interface Listing<T> {
   /** The JSON key of the list. */
@@ -43,29 +43,13 @@ export function fitTable(
   return [titles, ...lines.flatMap((line, at) => [line, rest(rows[at])])].join("\n");
 }
 
-async function printJson<T>(io: Output, { key, pages, end }: Listing<T>): Promise<void> {
-  let count = 0;
-  const close = (fields: object) =>
-    io.line(`${count === 0 ? `{"${key}":[` : ""}],${jsonLine(fields).slice(1)}`);
-  try {
-    for await (const page of pages) {
-      if (page.length > 0) io.stdout.write((count === 0 ? `{"${key}":[` : ",") + jsonLine(page).slice(1, -1));
-      count += page.length;
-      await io.stdout.drained();
-    }
-  } catch (error) {
-    if (count === 0) throw error;
-    // The object has been begun, so the failure has to end it.
-    const failure = Failure.from(error);
-    process.exitCode = OUTCOMES[failure.outcome].exit;
-    return close(failure);
-  }
-  close({ outcome: "ok", ...end(count).fields });
-}
-
 /** Prints a list of any length in flat memory, as one JSON object or as a table. */
-export const printListing = <T>(io: Output, listing: Listing<T>) =>
-  (io.options.json ? printJson : printTable)(io, { ...listing, pages: inSmallHeap(listing.pages) });
+export function printListing<T>(io: Output, listing: Listing<T>): Promise<void> {
+  const pages = inSmallHeap(listing.pages);
+  return io.options.json
+    ? printJsonList(io, listing.key, pages, (count) => listing.end(count).fields)
+    : printTable(io, { ...listing, pages });
+}
 
 async function printTable<T>(io: Output, listing: Listing<T>): Promise<void> {
   const { head } = listing;

@@ -1,7 +1,9 @@
 // Draws a preview with characters, each of which shows two pixels, one above the other.
+
 import { Chalk } from "chalk";
 import { decode } from "jpeg-js";
 import type { Size } from "../../../cli/screen.ts";
+import { clamp } from "../../../core/clamp.ts";
 import { Failure, messageOf } from "../../../core/failure.ts";
 
 /** From dark to light, for a terminal without colours. */
@@ -30,7 +32,7 @@ export function decodePreview(jpeg: Buffer): Picture {
 function colourAt({ width, height, data }: Picture, x: number, y: number, step: number): Colour {
   const span = (at: number, limit: number) => {
     const first = Math.min(Math.floor(at * step), limit - 1);
-    return [first, Math.min(Math.max(Math.floor((at + 1) * step), first + 1), limit)] as const;
+    return [first, clamp(Math.floor((at + 1) * step), first + 1, limit)] as const;
   };
   const [[left, right], [top, bottom]] = [span(x, width), span(y, height)];
   return [0, 1, 2].map((channel) => {

@@ -4,12 +4,9 @@ import { requireTerminal, type Screen, withScreen } from "../../../cli/screen.ts
 import { timerDuration } from "../../../cli/values.ts";
 import { Failure } from "../../../core/failure.ts";
 import { aborted, pause } from "../../../core/wait.ts";
-import { connectQueue } from "../../library/connect-queue.ts";
-import { camerasNamed } from "../../maintenance/cameras.ts";
-import { type Incidents, readIncidents } from "../../maintenance/incidents.ts";
-import { cameraQueues } from "../../queue/fleet.ts";
-import type { Queue } from "../../queue/script.ts";
+import { readIncidents } from "../../maintenance/incidents.ts";
 import { type FleetOptions, withFleet } from "../shared/cameras.ts";
+import { fleetReader } from "../shared/fleet-reader.ts";
 import { size, span } from "../shared/format.ts";
 import { type LimitOptions, statusSettings, withLimits } from "../status/limits.ts";
 import { drawTop } from "./draw.ts";
@@ -18,30 +15,13 @@ import { TopState } from "./state.ts";
 
 type Options = FleetOptions & LimitOptions & { every: number };
 
-/** Reads over one connection, which the keys use too, and makes another after a failure. */
-function fleetReader(options: Options) {
-  let base: Queue | undefined;
-  return async (onlyStream?: string): Promise<Incidents> => {
-    try {
-      base ??= await connectQueue(options, false, () => {});
-      const all = await cameraQueues(base);
-      const cameras = options.camera ? camerasNamed(all, options.camera) : all;
-      return await readIncidents(base, cameras, {
-        ...statusSettings(options),
-        format: { size, span },
-        onlyStream,
-      });
-    } catch (error) {
-      base?.redis.close();
-      base = undefined;
-      throw error;
-    }
-  };
-}
-
 async function top(options: Options, io: Output): Promise<void> {
   requireTerminal(io, "A script can use 'optocam status --json'.");
-  const read = fleetReader(options);
+  const readFleet = fleetReader(options);
+  const read = (onlyStream?: string) =>
+    readFleet((cameras, base) =>
+      readIncidents(base, cameras, { ...statusSettings(options), format: { size, span }, onlyStream }),
+    );
   const state = new TopState(await read());
   const paint = await io.paint();
   let wake = new AbortController();
@@ -79,7 +59,7 @@ async function top(options: Options, io: Output): Promise<void> {
       return Promise.race([refreshUntil(screen.signal), aborted(screen.signal)]);
     },
   );
-  // A change that was asked for is seen through.
+  // A reclaim or retry that a key has started must finish before we exit.
   await keys.running;
 }
 

@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import { freeBytes } from "../../local/state.ts";
+import { spaceOf } from "../../local/card.ts";
 import { isSidecarName } from "../../photos/file-types.ts";
 import { inPages } from "../../photos/scan.ts";
 import { findObjects, keysOfFiles } from "../../queue/catalog.ts";
@@ -66,7 +66,7 @@ export async function choosePhotos(
 ): Promise<Choice> {
   const { keep, minFreeBytes, olderThanMs } = policy;
   const wantedBytes =
-    minFreeBytes === undefined ? Number.POSITIVE_INFINITY : minFreeBytes - freeBytes(card.folder);
+    minFreeBytes === undefined ? Number.POSITIVE_INFINITY : minFreeBytes - spaceOf(card.folder).free_bytes;
   const isChosen = new Uint8Array(card.count);
   let [bytes, unstored] = [0, 0];
 

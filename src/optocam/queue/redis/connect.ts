@@ -69,7 +69,8 @@ const connectServer = (options: RedisOptions, signal: AbortSignal) =>
   );
 
 const socketOptions = ({ tls }: NetworkAddress, { host, port }: Host) => ({
-  ...{ host, port },
+  host,
+  port,
   ...(tls && { tls: { ...tls, rejectUnauthorized: true, ...(!isIP(host) && { servername: host }) } }),
 });
 

@@ -4,16 +4,10 @@ import { delimiter, join } from "node:path";
 import { unless } from "../../../core/errno.ts";
 import { Failure } from "../../../core/failure.ts";
 import { poll } from "../../../core/wait.ts";
+import { spaceOf } from "../../local/card.ts";
 import { withLock } from "../../local/lock.ts";
 import { isRunning, pidOf, processTag } from "../../local/process.ts";
-import {
-  freeBytes,
-  makeStateFolder,
-  readState,
-  shortHash,
-  statePath,
-  writeState,
-} from "../../local/state.ts";
+import { makeStateFolder, readState, shortHash, statePath, writeState } from "../../local/state.ts";
 import { connect, type RedisConnection, RedisFault } from "./connection.ts";
 
 /** sun_path holds 104 bytes on macOS and 108 on Linux. */
@@ -161,7 +155,7 @@ export async function connectPrivate(
   if (!create && !hasPrivateRedis()) throw noPrivateRedis();
   const connection = await connectOrStart(onRepair);
   // Redis exits when it cannot append, and a full card is just when sync and prune must work.
-  const isFull = freeBytes(statePath()) < LEAST_FREE_BYTES;
+  const isFull = spaceOf(statePath()).free_bytes < LEAST_FREE_BYTES;
   if (isFull) {
     onRepair(
       `The disk of ${statePath()} is nearly full, so the queue is kept in memory only. See: optocam prune`,

@@ -5,7 +5,7 @@ import { shellWord } from "../../../core/text.ts";
 /** `ls` may print a question mark for anything but plain ASCII, so any other name goes before its line, in hex. */
 const LIST_ODD_NAME = `echo "x$(printf %s "$2" | od -An -v -tx1 | tr -d " \\n") $(ls $1 --full-time "$2" | head -n 1)"`;
 
-/** Parts a listing by change time from the one by date. */
+/** The line between the listing by change time and the one by date. */
 export const BY_DATE = "by date";
 
 /**

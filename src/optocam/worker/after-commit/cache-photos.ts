@@ -12,7 +12,7 @@ export async function cachePhotos(
   cache: CacheSettings,
   log: Log,
 ): Promise<void> {
-  // Whatever else is sent would only be evicted by these.
+  // Send only the newest that fit the budget together: older ones would be evicted again at once.
   let budget = cache.budgetBytes;
   const newestFirst = entries.toSorted((a, b) => b.takenAt - a.takenAt);
   const fitting = newestFirst.filter(({ photo }) => {
@@ -32,8 +32,8 @@ export async function cachePhotos(
       });
       content.recycle();
     } catch (error) {
-      const isRefusal = error instanceof RedisFault && error.reply !== undefined;
-      if (!(isRefusal || error instanceof FileChanged || error instanceof Unreadable)) throw error;
+      if (!(RedisFault.isRefusal(error) || error instanceof FileChanged || error instanceof Unreadable))
+        throw error;
       log("info", "not_cached", { image_id: imageId, reason: error.message });
     }
   }

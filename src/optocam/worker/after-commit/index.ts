@@ -31,7 +31,7 @@ export class AfterCommit {
     const { notify, camera } = this.settings;
     if (!notify) return;
     await this.inTurn(async () =>
-      (await import("./notify.ts")).announceDead(this.queue, notify, camera, this.log),
+      (await import("./post-dead-letters.ts")).postDeadLetters(this.queue, notify, camera, this.log),
     );
   }
 

@@ -1,5 +1,5 @@
 // Tells a webhook of the camera's faults and of their end, and pings a dead-man's switch while all is well.
-// Neither ever fails a sync. Dead letters are posted from Redis, by after-commit/notify.ts.
+// Neither ever fails a sync. Dead letters are posted from Redis, by after-commit/post-dead-letters.ts.
 import { lstatSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { errorCode } from "../../../core/errno.ts";

@@ -5,8 +5,8 @@ import type { Queue } from "../../queue/script.ts";
 import { send, TIMEOUT_MS } from "../notify/send.ts";
 import type { Log } from "../settings.ts";
 
-/** Posts each dead letter that has not been announced. One that cannot be is kept for the next try. */
-export async function announceDead(queue: Queue, url: URL, camera: Camera, log: Log): Promise<void> {
+/** Posts each dead letter that has not been posted yet. One that cannot be is kept for the next try. */
+export async function postDeadLetters(queue: Queue, url: URL, camera: Camera, log: Log): Promise<void> {
   for (;;) {
     const letter = await leaseNotification(queue, { leaseMs: 2 * TIMEOUT_MS });
     if (!letter) return;
