@@ -5,13 +5,14 @@ import { realJpeg } from "../../support/real-jpeg.ts";
 import { openTerminal } from "../../support/terminal.ts";
 import { QUEUE, Rig } from "../rig.ts";
 
-/** A camera with two dead letters and two stuck entries. */
+/** A camera with two dead letters and two stuck entries, of which the first has a malformed state. */
 async function incident() {
   const rig = await Rig.withRedis();
   for (const name of ["gone-1", "gone-2\x1b[2J"]) await rig.xadd(name, rig.path("photos/absent.jpg"));
   await rig.optocam("sync");
   for (const name of ["stuck-1", "stuck-2"]) await rig.xadd(name, rig.photo(`${name}.jpg`));
-  await rig.abandon("crashed", 2);
+  const [first] = await rig.abandon("crashed", 2);
+  await rig.db.hset(`{${QUEUE}}:entries`, first, "{");
   return { rig, ...(await openTerminal(rig)) };
 }
 
