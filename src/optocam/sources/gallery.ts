@@ -21,7 +21,7 @@ const LONGEST_PAGE_BYTES = 64e6;
 const FILE_TABLE = /^\s*const VERS = (\{.*\});/m;
 
 /** Undefined for any other page, such as a router's at the same address. */
-function filesOnPage(page: string): RemoteFile[] | undefined {
+export function filesOnPage(page: string): RemoteFile[] | undefined {
   try {
     return Object.entries(JSON.parse(FILE_TABLE.exec(page)?.[1] ?? "")).flatMap(([name, version]) => {
       // The gallery gives "0" for a file that was removed while it looked.
