@@ -5,8 +5,6 @@ import { poll } from "../../core/wait.ts";
 import { WRITES } from "../protocol/commands/operations.ts";
 import type { Field } from "../protocol/settings/fields.ts";
 import { rangeOf } from "../protocol/settings/limits.ts";
-import { isInFormat, recordIn } from "../protocol/settings/settings.ts";
-import { wiringOf } from "../protocol/settings/wiring.ts";
 import type { Device } from "./device.ts";
 import {
   afterChanges,
@@ -15,8 +13,7 @@ import {
   readBulk,
   readSetting,
   type SettingValue,
-  settingsIn,
-  settingValue,
+  settingsAndWiringIn,
   valuesOf,
   withValues,
 } from "./settings/live-state.ts";
@@ -36,12 +33,7 @@ const lowest = (volume: SettingValue) =>
 
 /** Reads every setting that a reset can change into `live`. */
 async function readAll(live: LiveState): Promise<SettingValue[]> {
-  const bulk = await readBulk(live.device);
-  const wiring = wiringOf(live.chip)
-    .map((parameter) => ({ parameter, address: 0 }))
-    .filter((setting) => isInFormat(setting, bulk.readUInt8(0)))
-    .map((setting) => settingValue(setting, recordIn(bulk, setting)));
-  const all = [...settingsIn(bulk, live.chip), ...wiring];
+  const all = settingsAndWiringIn(await readBulk(live.device), live.chip);
   for (const entry of all) live.remember(entry);
   return all;
 }
@@ -94,7 +86,7 @@ export async function resetDevice(device: Device, _: undefined, log?: UndoLog) {
   try {
     await resetAndMute(live, muted);
     const after = await readBackAndRestore(live, muted, volumes);
-    const changed = after.filter((entry) => !isSame(entry, live.get(entry)));
+    const changed = live.changesAmong(after);
     logReset([...new Set([...changed, MUTE].map((entry) => live.get(entry)))], after);
     return { changed: changed.filter(({ parameter }) => parameter !== MUTE.parameter).length, muted: true };
   } catch (error) {

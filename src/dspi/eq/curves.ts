@@ -1,7 +1,7 @@
 // What each channel does to the sound: its bands and crossovers, with its level.
 
 import { clamp } from "../../core/clamp.ts";
-import type { SettingReading } from "../device/settings/change.ts";
+import type { SettingReading } from "../device/settings/read.ts";
 import type { Bank, GainPoint } from "../presets/preset.ts";
 import { type Band, clampedBand, response, sweep, USUAL_SAMPLE_RATE } from "../protocol/filters/response.ts";
 import { levelOf } from "../settings/channels.ts";

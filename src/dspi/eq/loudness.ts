@@ -1,5 +1,6 @@
 // How loud a set of settings plays music, to compare two EQs fairly: the louder always sounds better.
-import type { SettingReading } from "../device/settings/change.ts";
+
+import type { SettingReading } from "../device/settings/read.ts";
 import { FILTER_TYPES } from "../protocol/filters/filter-types.ts";
 import { type Band, FLAT_BAND, response, sweep } from "../protocol/filters/response.ts";
 import { STEREO_INPUTS } from "../settings/channels.ts";

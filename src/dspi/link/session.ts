@@ -9,7 +9,7 @@ import { JobChanges } from "./job-changes.ts";
 import { type Link, type LinkObserver, NoReply } from "./link.ts";
 import { probe } from "./probe.ts";
 
-const TIMEOUT_MS = 500;
+export const TIMEOUT_MS = 500;
 export const FLASH_TIMEOUT_MS = 1500;
 export const MAX_ATTEMPTS = 3;
 const MAX_RESENDS = 5;
@@ -37,6 +37,9 @@ export class Refused extends Failure {
     });
   }
 }
+
+/** The device will never take this request, as opposed to being busy or having heard it damaged. */
+export const isFinalRefusal = (error: unknown) => error instanceof Refused && !asksForResend(error.status);
 
 /** The device has been asked several times over and has not answered at all. */
 export class Silent extends NoReply {}

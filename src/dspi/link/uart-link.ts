@@ -5,11 +5,13 @@ import { commandName } from "../protocol/commands/catalog.ts";
 import { READS, readCall } from "../protocol/commands/operations.ts";
 import { Status, statusName } from "../protocol/commands/status.ts";
 import {
+  CRC_SIZE,
   type Dialect,
   decodeReply,
   encodeRequest,
   MAX_PAYLOAD,
   payloadOf,
+  REPLY_HEADER,
   type Reply,
   type Request,
 } from "../protocol/frames.ts";
@@ -19,7 +21,7 @@ import { disconnected, type Expectation, type Link, type LinkObserver, NoReply }
 
 /** The device drops a half frame after 100 ms without a byte. */
 const SILENCE_MS = 115;
-const REPLY_OVERHEAD = 7;
+const REPLY_OVERHEAD = REPLY_HEADER + CRC_SIZE;
 /** Lengths for the fence. No whole reply that we ask for has one of them; 21 is the RP2040's levels. */
 const FENCE_LENGTHS = [17, 18, 19, 20, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31];
 

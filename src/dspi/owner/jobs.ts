@@ -13,12 +13,8 @@ import { readStatus } from "../device/diagnostics/status.ts";
 import { readToneStatus, startTone, stopTone } from "../device/diagnostics/tone.ts";
 import { findToneOutputs } from "../device/diagnostics/tone-outputs.ts";
 import { resetDevice } from "../device/reset.ts";
-import {
-  changeSettings,
-  compareSettings,
-  readChannelNames,
-  readSettings,
-} from "../device/settings/change.ts";
+import { changeSettings, compareSettings } from "../device/settings/change.ts";
+import { readChannelNames, readSettings } from "../device/settings/read.ts";
 import { restoreSnapshot, takeSnapshot } from "../device/settings/snapshot.ts";
 import { undoLastChange } from "../device/settings/undo.ts";
 import type { UndoLog } from "../device/settings/undo-log.ts";

@@ -6,6 +6,8 @@ export const FrameType = { SET: 0x01, GET: 0x02, SET_REPLY: 0x81, GET_REPLY: 0x8
 export const REQUEST_HEADER = 9;
 export const REPLY_HEADER = 5;
 export const CRC_SIZE = 2;
+/** What a request and its reply put on the wire besides their payloads. */
+export const FRAMING_BYTES = REQUEST_HEADER + REPLY_HEADER + 2 * CRC_SIZE;
 /** The size of the firmware's bulk buffer. No frame carries more. */
 export const MAX_PAYLOAD = 8192;
 export const NO_BYTES: Buffer = Buffer.alloc(0);

@@ -81,9 +81,3 @@ export function unknownSetting(typed: string): Failure {
     hint: `${near.length > 0 ? `Perhaps ${near.slice(0, 6).join(", ")}, counting from 1. ` : ""}'dspi get --list' shows them all.`,
   });
 }
-
-export function targetsOf(typed: string): SettingTarget[] {
-  const targets = findTargets(typed);
-  if (targets) return targets;
-  throw unknownSetting(typed);
-}

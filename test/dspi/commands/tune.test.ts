@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import type { SettingReading } from "../../../src/dspi/device/settings/change.ts";
+import type { SettingReading } from "../../../src/dspi/device/settings/read.ts";
 import { loudnessOf } from "../../../src/dspi/eq/loudness.ts";
 import { FLAT_BAND } from "../../../src/dspi/protocol/filters/response.ts";
 import { dspiSandbox } from "../rig.ts";

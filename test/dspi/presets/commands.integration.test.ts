@@ -2,7 +2,8 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { changeSettings, readSettings } from "../../../src/dspi/device/settings/change.ts";
+import { changeSettings } from "../../../src/dspi/device/settings/change.ts";
+import { readSettings } from "../../../src/dspi/device/settings/read.ts";
 import { filterTextOf } from "../../../src/dspi/presets/formats/write-filters.ts";
 import { requestsFor } from "../../../src/dspi/presets/preset.ts";
 import { RP2040, RP2350 } from "../../../src/dspi/protocol/chips.ts";

@@ -1,8 +1,9 @@
 // `dspi tune A B`: one key switches between two EQs, with the louder lowered to match.
 import { Failure } from "../../../core/failure.ts";
 import { printable } from "../../../core/text.ts";
-import type { ChangeResult, SettingReading } from "../../device/settings/change.ts";
+import type { ChangeResult } from "../../device/settings/change.ts";
 import type { Difference } from "../../device/settings/plan.ts";
+import type { SettingReading } from "../../device/settings/read.ts";
 import { loudnessOf } from "../../eq/loudness.ts";
 import { type ApplyOptions, diff } from "../../library/operations/apply.ts";
 import type { RequestContext } from "../../library/request.ts";

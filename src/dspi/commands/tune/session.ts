@@ -4,7 +4,7 @@ import { Failure } from "../../../core/failure.ts";
 import { pause } from "../../../core/wait.ts";
 import type { Levels } from "../../device/diagnostics/levels.ts";
 import type { DeviceStatus } from "../../device/diagnostics/status.ts";
-import type { SettingReading } from "../../device/settings/change.ts";
+import type { SettingReading } from "../../device/settings/read.ts";
 import type { RunJob } from "../../owner/jobs.ts";
 import { USUAL_SAMPLE_RATE } from "../../protocol/filters/response.ts";
 

@@ -1,6 +1,4 @@
-// One look at the audio's health. It only reads.
-import { Refused } from "../../link/session.ts";
-import { asksForResend } from "../../protocol/commands/status.ts";
+import { isFinalRefusal } from "../../link/session.ts";
 import {
   COUNTER_NAMES,
   type CounterName,
@@ -57,7 +55,7 @@ async function readValues(device: Device): Promise<HealthValues> {
       Object.assign(values, decodeHealth(reply, await device.read(operation, selector)));
     } catch (error) {
       // Older firmware lacks some of the optional receivers and transmitters.
-      if (!(readIf && error instanceof Refused && !asksForResend(error.status))) throw error;
+      if (!(readIf && isFinalRefusal(error))) throw error;
     }
   }
   return values;

@@ -2,6 +2,7 @@
 import { uptimeMs } from "../../../core/clock.ts";
 import { isLostReply } from "../../link/session.ts";
 import { READS, readCall } from "../../protocol/commands/operations.ts";
+import { FRAMING_BYTES } from "../../protocol/frames.ts";
 import type { Device } from "../device.ts";
 
 const ROUND_TRIPS = 100;
@@ -26,6 +27,6 @@ export async function measureLine(device: Device) {
       .catch((error) => (isLostReply(error) ? undefined : Promise.reject(error)));
     if (reply) roundTripsMs.push(uptimeMs() - start);
   }
-  const frameBytes = 11 + 7 + call.length;
-  return { sent, roundTripsMs, wireMs: frameBytes * session.link.byteMs };
+
+  return { sent, roundTripsMs, wireMs: (FRAMING_BYTES + call.length) * session.link.byteMs };
 }

@@ -4,6 +4,7 @@
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 import { uptimeMs } from "../../../core/clock.ts";
 import { Failure } from "../../../core/failure.ts";
+import { TIMEOUT_MS } from "../../link/session.ts";
 import { UartLink } from "../../link/uart-link.ts";
 import { READS, readCall, WRITES, writeCall } from "../../protocol/commands/operations.ts";
 import { encodeRequest } from "../../protocol/frames.ts";
@@ -13,7 +14,7 @@ import { findLoadable, readDirectory } from "../slots/directory.ts";
 import { LONGEST_LOAD_MS } from "../slots/load-slot.ts";
 
 export const MOST_RACERS = 1000;
-const TIMEOUT_MS = 500;
+
 const QUIET_MS = 150;
 const LONGEST_DRAIN_MS = 5000;
 /** No caller starts after this, so that other clients get their turn and a dead link is noticed. */

@@ -3,13 +3,12 @@
 // The signal enters after the routes. So it misses the preamps, the inputs' filters and the routes' gains,
 // and any of those may be what protects a speaker.
 import { Failure } from "../../../core/failure.ts";
-import { CROSSOVER_BANDS, FIRST_CROSSOVER_BAND, range } from "../../protocol/chips.ts";
-import type { Band } from "../../protocol/filters/response.ts";
-import { isHighPass } from "../../protocol/settings/limits.ts";
+import { range } from "../../protocol/chips.ts";
 import { PARAMETERS, type Parameter } from "../../protocol/settings/parameters.ts";
-import { bandsOfChannel, routesTo } from "../../protocol/settings/settings.ts";
+import { routesTo } from "../../protocol/settings/settings.ts";
 import type { ToneConfig } from "../../protocol/tone.ts";
 import type { Device } from "../device.ts";
+import { highPassOf } from "../settings/high-passes.ts";
 import { LiveState, valuesOf } from "../settings/live-state.ts";
 
 export interface ToneOutput {
@@ -26,19 +25,6 @@ const LOWEST_CROSSOVER_HZ = 40;
 
 const valueAt = async (live: LiveState, parameter: Parameter, address = 0) =>
   (await live.read([{ parameter, address }])).map(valuesOf)[0]?.value;
-
-/** The highest corner among a channel's high-passes, or 0. */
-async function highPassOf(live: LiveState, channel: number): Promise<number> {
-  const crossovers =
-    channel < live.chip.inputs ? [] : bandsOfChannel(channel, CROSSOVER_BANDS, FIRST_CROSSOVER_BAND);
-  const bands = (await live.read([...bandsOfChannel(channel), ...crossovers])).map(
-    (band) => valuesOf(band) as Band,
-  );
-  return Math.max(
-    0,
-    ...bands.filter(({ type, bypass }) => isHighPass(type) && !bypass).map(({ freq }) => freq),
-  );
-}
 
 async function routesInto(live: LiveState, output: number) {
   const routes = (await live.read(routesTo(output, live.chip))).map(valuesOf);

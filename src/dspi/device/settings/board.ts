@@ -3,8 +3,7 @@ import { READS } from "../../protocol/commands/operations.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import type { Board } from "../../protocol/settings/pin-rules.ts";
 import { recordIn, type Setting } from "../../protocol/settings/settings.ts";
-import { wiringOf } from "../../protocol/settings/wiring.ts";
-import { type LiveState, offsetOf, type SettingValue, settingValue } from "./live-state.ts";
+import { type LiveState, offsetOf, type SettingValue, settingValue, wiringSettings } from "./live-state.ts";
 
 export const SOURCE: Setting = { parameter: PARAMETERS.source, address: 0 };
 
@@ -14,7 +13,7 @@ export const pdmSwitch = ({ chip }: LiveState): Setting => ({
 });
 
 export const boardSettings = (live: LiveState): Setting[] => [
-  ...wiringOf(live.chip).map((parameter) => ({ parameter, address: 0 })),
+  ...wiringSettings(live.chip),
   SOURCE,
   pdmSwitch(live),
 ];

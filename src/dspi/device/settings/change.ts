@@ -1,33 +1,19 @@
-// Reading and changing settings by name.
+// Changing settings by name.
 import { Failure } from "../../../core/failure.ts";
 import type { Chip } from "../../protocol/chips.ts";
-import { PARAMETERS } from "../../protocol/settings/parameters.ts";
-import { nameOnChip, settingsByName } from "../../protocol/settings/setting-names.ts";
-import {
-  addressesOf,
-  channelName,
-  channelOf,
-  type Setting,
-  settingName,
-} from "../../protocol/settings/settings.ts";
+import { channelName, channelOf, settingName } from "../../protocol/settings/settings.ts";
 import type { Device } from "../device.ts";
 import { findOccupied, readDirectory } from "../slots/directory.ts";
 import { interruptedLoad } from "../slots/muting.ts";
 import { refuseLostHighPass } from "./high-passes.ts";
-import {
-  afterChanges,
-  includesSetting,
-  LiveState,
-  numberIn,
-  type SettingValue,
-  valuesOf,
-} from "./live-state.ts";
+import { afterChanges, includesSetting, LiveState, numberIn, type SettingValue } from "./live-state.ts";
 import { isOn } from "./loudness.ts";
 import { onChip } from "./other-chip.ts";
 import { type Difference, differencesIn, MUTE, planFor } from "./plan.ts";
 import { type Adjustment, nearestPlayable, refuseUnplayable } from "./playable.ts";
-import { readCurves, readRemarks, type SettingReading } from "./remarks.ts";
-import { lacks, resolveRequests, type SettingRequest, tooOld } from "./requests.ts";
+import type { SettingReading } from "./read.ts";
+import { readCurves, readRemarks } from "./remarks.ts";
+import { resolveRequests, type SettingRequest } from "./requests.ts";
 import { leftoverProtections, loggedSettings, type UndoLog, writeWithUndo } from "./undo-log.ts";
 import { checkWiring } from "./wiring-check.ts";
 
@@ -47,8 +33,6 @@ export interface Change {
   /** Lower the delays and preamps that the device cannot play, rather than refuse them. */
   fit?: boolean | undefined;
 }
-
-export type { SettingReading };
 
 export interface ChangeResult {
   changes: Difference[];
@@ -167,41 +151,3 @@ export async function changeSettings(
 
 export const compareSettings = (device: Device, change: Change, undoLog?: UndoLog) =>
   changeSettings(device, { ...change, dryRun: true }, undoLog);
-
-/** The settings that have these names, or whose names begin with them. With no names, all of them. */
-export async function readSettings(device: Device, { names }: { names: string[] }) {
-  const live = await LiveState.of(device);
-  const all = [...settingsByName(live.chip)];
-  const chosen = (names.length > 0 ? names : [""]).flatMap((typed) => {
-    const name = nameOnChip(typed, live.chip);
-    const found = all.filter(([whole]) => !name || whole === name || whole.startsWith(`${name}.`));
-    if (found.length > 0) return found;
-    throw new Failure("invalid", `${name}: ${lacks(name, live.chip)}.`, {
-      hint: "'dspi get' shows what it has.",
-    });
-  });
-  const supported = new Map<string, Setting>();
-  for (const [name, setting] of chosen) {
-    if (await live.supports(setting)) supported.set(name, setting);
-    else if (names.some((typed) => nameOnChip(typed, live.chip) === name)) throw tooOld(name);
-  }
-  await live.read([...supported.values()]);
-  const readings: SettingReading[] = [...supported].map(([name, setting]) => ({
-    setting: name,
-    values: valuesOf(live.get(setting)),
-  }));
-  return { chip: live.chip, readings };
-}
-
-/** What each channel is called, such as `{ channel: "output.3", name: "Tweeter" }`. */
-export async function readChannelNames(device: Device) {
-  const live = await LiveState.of(device);
-  const parameter = PARAMETERS.channelName;
-  const names = await live.read(addressesOf(parameter, live.chip).map((address) => ({ parameter, address })));
-  return {
-    channels: names.map((entry) => ({
-      channel: channelName(entry.address, live.chip),
-      name: String(valuesOf(entry).value),
-    })),
-  };
-}

@@ -1,34 +1,47 @@
 // A high-pass band on an output may be all that keeps bass out of a tweeter.
 import { Failure } from "../../../core/failure.ts";
-import { FIRST_CROSSOVER_BAND } from "../../protocol/chips.ts";
 import type { Band } from "../../protocol/filters/response.ts";
 import { isHighPass } from "../../protocol/settings/limits.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
-import { addressesOf, settingName } from "../../protocol/settings/settings.ts";
+import {
+  bandsOfChannel,
+  crossoversOfChannel,
+  isCrossover,
+  settingName,
+} from "../../protocol/settings/settings.ts";
 import { afterChanges, type LiveState, type SettingValue, valuesOf } from "./live-state.ts";
 
 const { band } = PARAMETERS;
 
+/** The frequency of a high-pass band, or 0 for any other. */
 function cornerOf(entry: SettingValue): number {
   const { type, bypass, freq } = valuesOf(entry) as Band;
   return isHighPass(type) && !bypass ? freq : 0;
 }
 
+/** The highest corner among a channel's high-passes once `changes` are made, or 0. */
+export async function highPassOf(
+  live: LiveState,
+  channel: number,
+  changes: SettingValue[] = [],
+): Promise<number> {
+  const bands = await live.read([...bandsOfChannel(channel), ...crossoversOfChannel(channel, live.chip)]);
+  return Math.max(0, ...bands.map((held) => cornerOf(afterChanges(changes, held))));
+}
+
 /** Refuses to replace such a band, unless the output keeps a high-pass that is at most an octave lower. */
 export async function refuseLostHighPass(live: LiveState, wanted: SettingValue[]): Promise<void> {
   const { chip } = live;
-  const final = (entry: SettingValue) => afterChanges(wanted, entry);
+
   const replaced = wanted
     .filter(({ parameter, address }) => parameter === band && address >> 8 >= chip.inputs)
-    .filter(({ address }) => (address & 0xff) < FIRST_CROSSOVER_BAND)
+    .filter((entry) => !isCrossover(entry))
     .map((entry) => live.get(entry));
   for (const old of replaced) {
     const corner = cornerOf(old);
-    const replacesIt = (entry: SettingValue) => cornerOf(final(entry)) >= corner / 2;
-    if (replacesIt(old)) continue;
-    const ofOutput = addressesOf(band, chip).filter((address) => address >> 8 === old.address >> 8);
-    if ((await live.read(ofOutput.map((address) => ({ parameter: band, address })))).some(replacesIt))
-      continue;
+    // The band's own replacement is looked at first, since that needs no further read.
+    if (cornerOf(afterChanges(wanted, old)) >= corner / 2) continue;
+    if ((await highPassOf(live, old.address >> 8, wanted)) >= corner / 2) continue;
     const name = settingName(old, chip);
     throw new Failure(
       "invalid",

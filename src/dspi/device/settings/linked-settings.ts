@@ -6,11 +6,11 @@ import { settingName } from "../../protocol/settings/settings.ts";
 import { TUBES } from "../../protocol/settings/tubes.ts";
 import {
   afterChanges,
-  includesSetting,
   isSame,
   type LiveState,
   matching,
   numberIn,
+  overriddenBy,
   type SettingValue,
   withValues,
 } from "./live-state.ts";
@@ -76,5 +76,5 @@ export async function withLinkedSettings(live: LiveState, wanted: SettingValue[]
     ...(await linkedTubeSettings(live, wanted)),
     ...(await linkedLimiterSettings(live, wanted)),
   ];
-  return [...wanted.filter((entry) => !includesSetting(linked, entry)), ...linked];
+  return overriddenBy(wanted, linked);
 }

@@ -1,11 +1,11 @@
 // Reading settings, by whichever mix of one bulk prefix and single GETs is quickest on this link.
 import { Failure } from "../../../core/failure.ts";
-import { Refused } from "../../link/session.ts";
+import { isFinalRefusal } from "../../link/session.ts";
 import type { Chip } from "../../protocol/chips.ts";
 import { type Call, READS } from "../../protocol/commands/operations.ts";
-import { asksForResend } from "../../protocol/commands/status.ts";
 import { LINKWITZ_TRANSFORM } from "../../protocol/filters/filter-types.ts";
 import { USUAL_SAMPLE_RATE } from "../../protocol/filters/response.ts";
+import { FRAMING_BYTES } from "../../protocol/frames.ts";
 import { isInBulkBlock } from "../../protocol/settings/device-wide.ts";
 import { readFields, type Values, writeField } from "../../protocol/settings/fields.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
@@ -19,6 +19,7 @@ import {
   settingsOf,
 } from "../../protocol/settings/settings.ts";
 import { decodeUartConfig, type UartConfig } from "../../protocol/settings/uart-config.ts";
+import { wiringOf } from "../../protocol/settings/wiring.ts";
 import type { Device } from "../device.ts";
 import { readSampleRate } from "../diagnostics/status.ts";
 
@@ -30,7 +31,7 @@ export interface SettingValue extends Setting {
 const HEADER_BYTES = 16;
 /** A shorter reply could be mistaken for a fence's. */
 const SHORTEST_PREFIX = 32;
-const FRAMING_BYTES = 18;
+
 const TURNAROUND_MS = 1;
 /** Full-speed USB, where the link gives no time of its own. */
 const FASTEST_BYTE_MS = 0.001;
@@ -43,6 +44,12 @@ export const matching = <Some extends Setting>(entries: Some[], setting: Setting
   entries.filter((entry) => offsetOf(entry) === offsetOf(setting));
 export const includesSetting = (entries: Setting[], setting: Setting) =>
   matching(entries, setting).length > 0;
+/** `entries`, with `overrides` in place of those for the same settings. The overrides come last. */
+export const overriddenBy = (entries: SettingValue[], overrides: SettingValue[]) => [
+  ...entries.filter((entry) => !includesSetting(overrides, entry)),
+  ...overrides,
+];
+
 /** What `held` will be once `changes` are made. */
 export const afterChanges = (changes: SettingValue[], held: SettingValue) =>
   matching(changes, held)[0] ?? held;
@@ -76,11 +83,19 @@ export function settingValue({ parameter, address }: Setting, bytes: Buffer): Se
   return { parameter, address, record };
 }
 
-/** Every setting that a whole bulk block holds. */
-export const settingsIn = (bulk: Buffer, chip: Chip): SettingValue[] =>
-  settingsOf(chip)
+const valuesIn = (bulk: Buffer, settings: Setting[]) =>
+  settings
     .filter((setting) => isInFormat(setting, bulk.readUInt8(0)))
     .map((setting) => settingValue(setting, recordIn(bulk, setting)));
+
+/** Every setting that a whole bulk block holds, apart from the wiring. */
+export const settingsIn = (bulk: Buffer, chip: Chip) => valuesIn(bulk, settingsOf(chip));
+
+export const wiringSettings = (chip: Chip): Setting[] =>
+  wiringOf(chip).map((parameter) => ({ parameter, address: 0 }));
+
+export const settingsAndWiringIn = (bulk: Buffer, chip: Chip) =>
+  valuesIn(bulk, [...settingsOf(chip), ...wiringSettings(chip)]);
 
 /** The bulk block, or its first `length` bytes. */
 export async function readBulk(device: Device, length?: number): Promise<Buffer> {
@@ -150,7 +165,7 @@ export class LiveState {
     const { dialect, session } = this.device;
     const call = getCalls(dialect, setting)[0] as Call;
     const reply = await session.ask({ ...call, shortest: 0 }).catch((error) => {
-      if (error instanceof Refused && !asksForResend(error.status)) return undefined;
+      if (isFinalRefusal(error)) return undefined;
       throw error;
     });
     if (reply?.length !== call.length) return false;
@@ -198,6 +213,11 @@ export class LiveState {
   /** A setting that has been read. */
   get(setting: Setting): SettingValue {
     return this.find(setting) as SettingValue;
+  }
+
+  /** Those of `wanted` that differ from what has been read. */
+  changesAmong(wanted: SettingValue[]): SettingValue[] {
+    return wanted.filter((entry) => !isSame(entry, this.get(entry)));
   }
 
   /** A state that has read nothing, to see what the device holds now. */

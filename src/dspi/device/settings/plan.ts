@@ -1,11 +1,12 @@
 // The order of writes that takes the device from one state to another without being loud on the way.
-import { FIRST_CROSSOVER_BAND, range } from "../../protocol/chips.ts";
+import { range } from "../../protocol/chips.ts";
 import { bandResponse, response } from "../../protocol/filters/response.ts";
 import type { Values } from "../../protocol/settings/fields.ts";
 import { isPass } from "../../protocol/settings/limits.ts";
 import { PARAMETERS, type Role } from "../../protocol/settings/parameters.ts";
 import {
   bandsOfChannel,
+  isCrossover,
   levelOfChannel,
   type Setting,
   settingName,
@@ -54,8 +55,7 @@ function outputsAtRisk(live: LiveState, change: SettingValue): number[] {
   if (change.parameter === route) return [change.address & 0xff];
   const output = channelOf(change) - live.chip.inputs;
   if (change.parameter !== band || output < 0) return [];
-  const isCrossover = (change.address & 0xff) >= FIRST_CROSSOVER_BAND;
-  return isCrossover || [change, live.get(change)].some((entry) => isPass(bandIn(entry).type))
+  return isCrossover(change) || [change, live.get(change)].some((entry) => isPass(bandIn(entry).type))
     ? [output]
     : [];
 }
@@ -122,7 +122,7 @@ function effectOrder(change: SettingValue): number {
 
 export async function planFor(live: LiveState, wanted: SettingValue[]): Promise<WritePlan> {
   await live.read(wanted);
-  const changes = wanted.filter((entry) => !isSame(entry, live.get(entry)));
+  const changes = live.changesAmong(wanted);
   const of = (...roles: Role[]) => changes.filter(({ parameter }) => roles.includes(parameter.role));
   const final = (setting: Setting) => afterChanges(changes, live.get(setting));
 

@@ -1,6 +1,6 @@
 // Values that the device would read back as sent, and play otherwise.
 import { Failure } from "../../../core/failure.ts";
-import { CROSSOVER_BANDS, FIRST_CROSSOVER_BAND, range } from "../../protocol/chips.ts";
+import { range } from "../../protocol/chips.ts";
 import {
   HEADROOM_DB,
   HIGHEST_PREAMP_DB,
@@ -15,6 +15,7 @@ import {
   bandsOfChannel,
   channelName,
   channelOf,
+  crossoversOfChannel,
   levelOfChannel,
   routesTo,
   type Setting,
@@ -22,10 +23,9 @@ import {
 } from "../../protocol/settings/settings.ts";
 import {
   afterChanges,
-  includesSetting,
-  isSame,
   type LiveState,
   numberIn,
+  overriddenBy,
   type SettingValue,
   valuesOf,
   withValues,
@@ -33,7 +33,7 @@ import {
 import { bandIn, isOn, mayBeLouder } from "./loudness.ts";
 
 const { preamp, outputEnabled, eqBypass } = PARAMETERS;
-const EQ_BYPASS = { parameter: eqBypass, address: 0 };
+export const EQ_BYPASS = { parameter: eqBypass, address: 0 };
 const SWEEP = sweep(240, 10);
 
 const toTenths = (db: number) => Math.round(db * 10) / 10;
@@ -72,7 +72,7 @@ function peaksOf(live: LiveState, outputs: number[], changes: SettingValue[]): P
   const get = (setting: Setting) => afterChanges(changes, live.get(setting));
   // Crossovers that have not been read count as flat, which can only overstate a peak.
   const filtersOf = (channel: number) =>
-    [...bandsOfChannel(channel, CROSSOVER_BANDS, FIRST_CROSSOVER_BAND), ...bandsOfChannel(channel)]
+    [...crossoversOfChannel(channel, chip), ...bandsOfChannel(channel)]
       .filter((setting) => live.find(setting))
       .map((setting) => bandIn(get(setting)))
       .filter(({ type }) => type !== 0);
@@ -153,9 +153,7 @@ async function overloadAfter(live: LiveState, changes: SettingValue[]): Promise<
       .filter(({ channel, db }) => !before.some((old) => old.channel === channel && old.db >= db - 0.01));
   };
   const suspects = overloads().filter(({ channel }) => channel >= chip.inputs);
-  await live.read(
-    suspects.flatMap(({ channel }) => bandsOfChannel(channel, CROSSOVER_BANDS, FIRST_CROSSOVER_BAND)),
-  );
+  await live.read(suspects.flatMap(({ channel }) => crossoversOfChannel(channel, chip)));
   return overloads().sort((one, other) => other.db - one.db)[0];
 }
 
@@ -205,21 +203,15 @@ export async function nearestPlayable(live: LiveState, wanted: SettingValue[]) {
     const limit = isPreamp ? HIGHEST_PREAMP_DB : await delayLimit(live, entry);
     if (numberIn(entry) > limit) lowered.push(withValues(entry, { value: limit }));
   }
-  const merged = (entries: SettingValue[]) => [
-    ...wanted.filter((entry) => !includesSetting(entries, entry)),
-    ...entries,
-  ];
-  const overload = await overloadAfter(
-    live,
-    merged(lowered).filter((entry) => !isSame(entry, live.get(entry))),
-  );
+  const withinLimits = overriddenBy(wanted, lowered);
+  const overload = await overloadAfter(live, live.changesAmong(withinLimits));
   // Every preamp comes down alike, which keeps the balance between the channels.
   const preamps = range(overload ? live.chip.inputs : 0).map((input) => {
-    const entry = afterChanges(merged(lowered), live.get(levelOfChannel(input, live.chip)));
+    const entry = afterChanges(withinLimits, live.get(levelOfChannel(input, live.chip)));
     const excess = (overload?.db ?? 0) - HEADROOM_DB;
     return withValues(entry, { value: Math.floor((numberIn(entry) - excess) * 10 + 1e-6) / 10 });
   });
-  const adjusted = [...lowered.filter((entry) => !includesSetting(preamps, entry)), ...preamps];
+  const adjusted = overriddenBy(lowered, preamps);
   const adjustments = adjusted
     .filter(({ parameter }) => parameter !== PARAMETERS.channelDelay)
     .map(
@@ -230,5 +222,5 @@ export async function nearestPlayable(live: LiveState, wanted: SettingValue[]) {
         unit: entry.parameter === preamp ? "dB" : "ms",
       }),
     );
-  return { entries: merged(adjusted), adjustments };
+  return { entries: overriddenBy(wanted, adjusted), adjustments };
 }

@@ -1,12 +1,12 @@
 // What the maker of a change should know about how it will sound.
-import { FIRST_CROSSOVER_BAND, range } from "../../protocol/chips.ts";
+import { range } from "../../protocol/chips.ts";
 import { DEVICE_WIDE } from "../../protocol/settings/device-wide.ts";
-import type { Values } from "../../protocol/settings/fields.ts";
 import { FASTEST_SAMPLE_RATE, longestDelayMs } from "../../protocol/settings/limits.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import {
   bandsOfChannel,
   channelOf,
+  isCrossover,
   levelOfChannel,
   routesTo,
   type Setting,
@@ -24,9 +24,10 @@ import {
 } from "./live-state.ts";
 import { isOn, mayBeLouder } from "./loudness.ts";
 import type { WritePlan } from "./plan.ts";
-import { readOutputPeaks } from "./playable.ts";
+import { EQ_BYPASS, readOutputPeaks } from "./playable.ts";
+import type { SettingReading } from "./read.ts";
 
-const { eqBypass, outputEnabled, outputDelay, channelDelay, route } = PARAMETERS;
+const { outputEnabled, outputDelay, channelDelay, route } = PARAMETERS;
 const HARMLESS_PEAK_DB = 0.5;
 /** The firmware's number for 2 ms. */
 const FIRST_USB_LATENCY = 3;
@@ -34,11 +35,6 @@ const FIRST_USB_LATENCY = 3;
 const channelsOf = (live: LiveState, entries: SettingValue[]) => [
   ...new Set(entries.flatMap((entry) => channelOf(entry, live.chip) ?? [])),
 ];
-
-export interface SettingReading {
-  setting: string;
-  values: Values;
-}
 
 /**
  * The level and bands of each channel that could now clip, as they will be: those that a change may make louder,
@@ -61,9 +57,7 @@ export async function readCurves(
   );
   const channels = [...new Set([...whole, ...channelsOf(live, raised)])];
   const settings = channels.flatMap((channel) => [levelOfChannel(channel, chip), ...bandsOfChannel(channel)]);
-  const crossovers = bands.filter(
-    (band) => channels.includes(band.address >> 8) && (band.address & 0xff) >= FIRST_CROSSOVER_BAND,
-  );
+  const crossovers = bands.filter((band) => channels.includes(band.address >> 8) && isCrossover(band));
   return (await live.read([...settings, ...crossovers])).map((held) => ({
     setting: settingName(held, chip),
     values: valuesOf(afterChanges(changes, held)),
@@ -102,10 +96,7 @@ export async function readRemarks(
     wanted.filter((entry) => entry.parameter.role === "filter" && valuesOf(entry).type !== 0),
   );
   const remarks: string[] = [];
-  if (
-    filtered.some((channel) => channel < chip.inputs) &&
-    (await final({ parameter: eqBypass, address: 0 })).some(isOn)
-  )
+  if (filtered.some((channel) => channel < chip.inputs) && (await final(EQ_BYPASS)).some(isOn))
     remarks.push("The EQ is bypassed. To hear it: dspi set eq-bypass off");
   for (const output of range(chip.outputs).filter((output) => filtered.includes(chip.inputs + output))) {
     const enabled = { parameter: outputEnabled, address: output };

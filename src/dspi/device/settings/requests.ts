@@ -1,6 +1,6 @@
 // From settings as a file or a person names them to checked records for this device. Nothing is written here.
 import { Failure } from "../../../core/failure.ts";
-import { type Chip, clashingOutputs, FIRST_CROSSOVER_BAND, range } from "../../protocol/chips.ts";
+import { type Chip, clashingOutputs, range } from "../../protocol/chips.ts";
 import { LINKWITZ_TRANSFORM } from "../../protocol/filters/filter-types.ts";
 import { type Band, FLAT_BAND } from "../../protocol/filters/response.ts";
 import { bitCount, type Values } from "../../protocol/settings/fields.ts";
@@ -14,6 +14,7 @@ import {
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import { nameOnChip, settingNamed } from "../../protocol/settings/setting-names.ts";
 import type { Setting } from "../../protocol/settings/settings.ts";
+import { isCrossover } from "../../protocol/settings/settings.ts";
 import { DAC_MUTE, isWiring, NO_PIN } from "../../protocol/settings/wiring.ts";
 import { withLinkedSettings } from "./linked-settings.ts";
 import {
@@ -153,7 +154,7 @@ class RequestValidator {
         "the band is flat, so that would do nothing",
         "Give it a type too, such as: peak 1kHz -3dB q=1.4",
       );
-    const shape = bandShapeProblem(wanted, (entry.address & 0xff) >= FIRST_CROSSOVER_BAND);
+    const shape = bandShapeProblem(wanted, isCrossover(entry));
     if (shape) throw refusal(request, shape);
     // Few bands come near the limit, so the sample rate is seldom worth a read.
     const problem =

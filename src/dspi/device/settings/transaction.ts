@@ -76,10 +76,7 @@ async function silenceAfterLoss(live: LiveState, loss: StateLost, forward: Write
   writers.push(back);
   await back.run();
   for (const entry of plan.changes) now.remember(entry);
-  const changed = [
-    ...sent.filter(stands),
-    ...plan.changes.filter((entry) => !isSame(entry, live.get(entry))),
-  ];
+  const changed = [...sent.filter(stands), ...live.changesAmong(plan.changes)];
   if (changed.length === 0)
     return new Failure("failed", `${loss.message} Nothing of the change is left.`, loss);
   const hint = `${loss.hint} 'dspi set mute off' or 'dspi set output.N.mute off' lifts a mute.`;

@@ -20,7 +20,7 @@ import {
   wiringOf,
 } from "../../protocol/settings/wiring.ts";
 import { boardWith, readBoard, SOURCE, valueOn } from "./board.ts";
-import { isSame, type LiveState, numberIn, type SettingValue } from "./live-state.ts";
+import { type LiveState, numberIn, type SettingValue } from "./live-state.ts";
 
 const GPIO_COUNT = 30;
 const SOURCE_NAMES = PARAMETERS.source.fields[0]?.choices ?? [];
@@ -97,7 +97,7 @@ function checkValues(before: Board, after: Board, changes: SettingValue[]): void
 /** `otherChip` is the chip that a file was written for, where that is not this one. */
 export async function checkWiring(live: LiveState, wanted: SettingValue[], otherChip?: Chip["name"]) {
   await live.read(wanted);
-  const changes = wanted.filter((entry) => !isSame(entry, live.get(entry)));
+  const changes = live.changesAmong(wanted);
   const concernsBoard = (change: SettingValue) =>
     isWiring(change.parameter) || (change.parameter === SOURCE.parameter && needsEnabling(numberIn(change)));
   if (!changes.some(concernsBoard) || !(await live.supports({ parameter: DAC_MUTE, address: 0 }))) return;

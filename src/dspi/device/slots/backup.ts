@@ -2,23 +2,21 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { Failure } from "../../../core/failure.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
-import { isInFormat, recordIn } from "../../protocol/settings/settings.ts";
-import { wiringOf } from "../../protocol/settings/wiring.ts";
 import type { Device } from "../device.ts";
 import { readDeviceWide } from "../device-wide.ts";
 import { readStatus } from "../diagnostics/status.ts";
 import {
-  isSame,
+  includesSetting,
   LiveState,
   readBulk,
   type SettingValue,
-  settingsIn,
-  settingValue,
+  settingsAndWiringIn,
 } from "../settings/live-state.ts";
 import { isOn } from "../settings/loudness.ts";
-import { MASTER_VOLUME, MUTE, planFor, VOLUME } from "../settings/plan.ts";
+import { MUTE, planFor } from "../settings/plan.ts";
 import { writePlan } from "../settings/transaction.ts";
 import type { UndoLog } from "../settings/undo-log.ts";
+import { VOLUMES } from "../settings/undo-log.ts";
 import { readDirectory, readSlots, type Slot } from "./directory.ts";
 import { FADE_MS } from "./load-slot.ts";
 import { interruptedLoad, whileMuted } from "./muting.ts";
@@ -48,17 +46,10 @@ async function readSlot(device: Device, slot: number, checkMuted: CheckMuted): P
 /** Writes what differs between the bulk block that is live and the one that was. The mute stays on. */
 async function restoreEdits(device: Device, now: Buffer, earlier: Buffer): Promise<SettingValue[]> {
   const live = await LiveState.of(device);
-  const wiring = wiringOf(live.chip).map((parameter) => ({ parameter, address: 0 }));
-  const allIn = (bulk: Buffer) => [
-    ...settingsIn(bulk, live.chip),
-    ...wiring
-      .filter((setting) => isInFormat(setting, bulk.readUInt8(0)))
-      .map((setting) => settingValue(setting, recordIn(bulk, setting))),
-  ];
-  for (const setting of allIn(now)) live.remember(setting);
-  const edits = allIn(earlier).filter(
-    (setting) => setting.parameter !== MUTE.parameter && !isSame(setting, live.get(setting)),
-  );
+  for (const setting of settingsAndWiringIn(now, live.chip)) live.remember(setting);
+  const edits = live
+    .changesAmong(settingsAndWiringIn(earlier, live.chip))
+    .filter(({ parameter }) => parameter !== MUTE.parameter);
   if (edits.length > 0) await writePlan(live, await planFor(live, edits));
   return edits;
 }
@@ -93,12 +84,10 @@ export async function backUp(device: Device, _input: undefined, log?: UndoLog) {
       }
     }
     const edits = await restoreEdits(device, now, liveBulk);
-    hasUnsavedEdits ||= edits.some(
-      ({ parameter }) => ![VOLUME, MASTER_VOLUME].some((volume) => volume.parameter === parameter),
-    );
+    hasUnsavedEdits ||= edits.some((edit) => !includesSetting(VOLUMES, edit));
   };
   const live = await LiveState.of(device);
-  const ceilings = await live.read([VOLUME, MASTER_VOLUME]);
+  const ceilings = await live.read(VOLUMES);
   // After a load that was cut short, nobody chose the slot that is live. So its mute and its log entry stay.
   const isLeftMuted = interruptedLoad(log) !== undefined && (await live.read([MUTE])).some(isOn);
   const muting = { label: "backup", ceilings, log: isLeftMuted ? undefined : log, staysMutedOnFailure: true };

@@ -2,8 +2,8 @@
 import { Failure } from "../../../core/failure.ts";
 import { settingName } from "../../protocol/settings/settings.ts";
 import {
+  includesSetting,
   type LiveState,
-  matching,
   numberIn,
   readSetting,
   type SettingValue,
@@ -57,7 +57,7 @@ async function stateToRestore(live: LiveState, { ceilings, log }: Muting<never>)
   const lowered = exceededCeilings(live, earlier);
   return {
     mute: earlierMute,
-    ceilings: [...lowered, ...ceilings.filter((entry) => !matching(lowered, entry)[0])],
+    ceilings: [...lowered, ...ceilings.filter((entry) => !includesSetting(lowered, entry))],
   };
 }
 

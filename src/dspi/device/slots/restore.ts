@@ -6,8 +6,9 @@ import { type DeviceWideSettings, writeDeviceWide } from "../device-wide.ts";
 import { type Change, changeSettings } from "../settings/change.ts";
 import { LiveState, readSetting } from "../settings/live-state.ts";
 import { isOn } from "../settings/loudness.ts";
-import { MASTER_VOLUME, MUTE, VOLUME } from "../settings/plan.ts";
+import { MASTER_VOLUME, MUTE } from "../settings/plan.ts";
 import type { UndoLog } from "../settings/undo-log.ts";
+import { VOLUMES } from "../settings/undo-log.ts";
 import { forgetSlotOf } from "./apply-slot.ts";
 import { loadWhole } from "./backup.ts";
 import { readDirectory, readSlots, type Slot, type Startup } from "./directory.ts";
@@ -101,7 +102,7 @@ export async function restoreBackup(device: Device, restore: Restore, log?: Undo
   if (!restore.consent) requireConsent(restore.slots, present);
   await writeDeviceWide(device, { settings: restore.deviceWide, dryRun: true });
   const live = await LiveState.of(device);
-  const ceilings = await live.read([VOLUME, MASTER_VOLUME]);
+  const ceilings = await live.read(VOLUMES);
   // The slot that is to be active comes last, so that it needs no further load.
   const ordered = restore.slots.toSorted(
     (one, other) => Number(one.slot === restore.active) - Number(other.slot === restore.active),

@@ -1,13 +1,12 @@
 // A slot's input source goes live some time after the rest of the slot.
 import { poll } from "../../../core/wait.ts";
 import { READS } from "../../protocol/commands/operations.ts";
-import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import type { Device } from "../device.ts";
+import { SOURCE } from "../settings/board.ts";
 import { numberIn, readSetting } from "../settings/live-state.ts";
 import { VOLUME } from "../settings/plan.ts";
 import { FADE_MS, loadSlot } from "./load-slot.ts";
 
-const SOURCE = { parameter: PARAMETERS.source, address: 0 };
 export const USB = 0;
 /** One fork of the firmware sets this volume at each switch to USB. */
 const RESET_VOLUME_DB = -20;

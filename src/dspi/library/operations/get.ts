@@ -1,4 +1,4 @@
-import type { SettingReading } from "../../device/settings/change.ts";
+import type { SettingReading } from "../../device/settings/read.ts";
 import { nameOnChip } from "../../protocol/settings/setting-names.ts";
 import { mayNameChannel, targetsWithNames } from "../../settings/channel-names.ts";
 import { type Readable, readable } from "../../settings/readable.ts";

@@ -1,6 +1,6 @@
 // Writing the live state as filter text, in the form that the macOS Console exports.
 import { printable } from "../../../core/text.ts";
-import type { SettingReading } from "../../device/settings/change.ts";
+import type { SettingReading } from "../../device/settings/read.ts";
 import { type Chip, CROSSOVER_BANDS, PEQ_BANDS, range } from "../../protocol/chips.ts";
 import { FILTER_TYPES, LINKWITZ_TRANSFORM } from "../../protocol/filters/filter-types.ts";
 import { type Band, FLAT_BAND } from "../../protocol/filters/response.ts";

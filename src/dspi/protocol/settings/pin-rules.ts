@@ -21,8 +21,6 @@ export interface PinRefusal {
   switches?: string[];
 }
 
-export { NO_PIN };
-
 const [SPDIF, I2S, ADAT, SPDIF_2] = [1, 2, 3, 4];
 /** Only these GPIOs can put out a clock. */
 const MCK_PINS = { RP2040: [21], RP2350: [13, 15, 21] };

@@ -16,10 +16,7 @@ export interface Setting {
 /** Every address that `parameter` has on this chip. */
 export function addressesOf({ scope, needsRp2350 }: Parameter, chip: Chip): number[] {
   const { inputs, outputs } = chip;
-  const bandsOf = (channel: number) => [
-    ...range(PEQ_BANDS),
-    ...(channel < inputs ? [] : range(CROSSOVER_BANDS, FIRST_CROSSOVER_BAND)),
-  ];
+
   switch (scope) {
     case "device":
       return needsRp2350 && chip.name !== "RP2350" ? [] : [0];
@@ -30,9 +27,9 @@ export function addressesOf({ scope, needsRp2350 }: Parameter, chip: Chip): numb
     case "channel":
       return range(inputs + outputs);
     case "band":
-      return range(inputs + outputs).flatMap((channel) =>
-        bandsOf(channel).map((band) => (channel << 8) | band),
-      );
+      return range(inputs + outputs)
+        .flatMap((channel) => [...bandsOfChannel(channel), ...crossoversOfChannel(channel, chip)])
+        .map(({ address }) => address);
     case "route":
       return range(inputs).flatMap((input) => range(outputs, input << 8));
   }
@@ -60,9 +57,17 @@ export const levelOfChannel = (channel: number, { inputs }: Chip): Setting =>
     ? { parameter: PARAMETERS.preamp, address: channel }
     : { parameter: PARAMETERS.outputGain, address: channel - inputs };
 
-/** A channel's ten bands, or with `first` and `count` its crossovers. */
-export const bandsOfChannel = (channel: number, count = PEQ_BANDS, first = 0): Setting[] =>
-  range(count, (channel << 8) | first).map((address) => ({ parameter: PARAMETERS.band, address }));
+const bandsAt = (addresses: number[]): Setting[] =>
+  addresses.map((address) => ({ parameter: PARAMETERS.band, address }));
+
+export const bandsOfChannel = (channel: number) => bandsAt(range(PEQ_BANDS, channel << 8));
+
+/** Only outputs have crossovers. */
+export const crossoversOfChannel = (channel: number, { inputs }: Chip) =>
+  channel < inputs ? [] : bandsAt(range(CROSSOVER_BANDS, (channel << 8) | FIRST_CROSSOVER_BAND));
+
+/** Whether a band is one of a channel's crossovers. */
+export const isCrossover = ({ address }: Setting) => (address & 0xff) >= FIRST_CROSSOVER_BAND;
 
 export const routesTo = (output: number, { inputs }: Chip): Setting[] =>
   range(inputs).map((input) => ({ parameter: PARAMETERS.route, address: (input << 8) | output }));

@@ -1,7 +1,8 @@
 // What flat firmware answers about the features that the simulator does not run: control surfaces, I2C, ADAT
 // and the like. Each reads as it does on a new device.
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
-import { NO_PIN, wiringIn } from "../../protocol/settings/pin-rules.ts";
+import { wiringIn } from "../../protocol/settings/pin-rules.ts";
+import { NO_PIN } from "../../protocol/settings/wiring.ts";
 import type { Core } from "../core.ts";
 
 /** `size` bytes: these, then zeros. */

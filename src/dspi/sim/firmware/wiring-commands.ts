@@ -2,8 +2,8 @@
 
 import { Status } from "../../protocol/commands/status.ts";
 import type { Request } from "../../protocol/frames.ts";
-import { NO_PIN, type PinRefusal, wiringIn, wiringRefusal } from "../../protocol/settings/pin-rules.ts";
-import { DAC_MUTE, WIRING, type WiringParameter, wiringOf } from "../../protocol/settings/wiring.ts";
+import { type PinRefusal, wiringIn, wiringRefusal } from "../../protocol/settings/pin-rules.ts";
+import { DAC_MUTE, NO_PIN, WIRING, type WiringParameter, wiringOf } from "../../protocol/settings/wiring.ts";
 import type { Core } from "../core.ts";
 import { factoryBlock, SAMPLE_RATE } from "../memory.ts";
 import type { Answer } from "./parameter-commands.ts";

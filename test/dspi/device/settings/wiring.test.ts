@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { boardWith, valueOn } from "../../../../src/dspi/device/settings/board.ts";
-import { readSettings } from "../../../../src/dspi/device/settings/change.ts";
+import { readSettings } from "../../../../src/dspi/device/settings/read.ts";
 import { orderWiring } from "../../../../src/dspi/device/settings/wiring-order.ts";
 import { CHIPS, RP2350 } from "../../../../src/dspi/protocol/chips.ts";
 import { type Board, claims, wiringRefusal } from "../../../../src/dspi/protocol/settings/pin-rules.ts";
