@@ -4,6 +4,7 @@ import { Agent, type IncomingMessage, request } from "node:http";
 import * as https from "node:https";
 import { errorCode } from "../../core/errno.ts";
 import { type BadOutcome, Failure, messageOf, OUTCOMES } from "../../core/failure.ts";
+import { readUpTo } from "../../core/read-start.ts";
 import type { HttpRoute } from "./http-route.ts";
 import { type BurstTarget, inTurn, namesPreset } from "./plan.ts";
 
@@ -18,11 +19,7 @@ const BY_STATUS: Record<number, BadOutcome> = {
 };
 
 async function bodyOf(response: IncomingMessage): Promise<Record<string, unknown>> {
-  let text = "";
-  for await (const chunk of response.setEncoding("utf8")) {
-    text += chunk;
-    if (text.length > LONGEST_BODY) break;
-  }
+  const text = String(await readUpTo(response, LONGEST_BODY));
   try {
     return Object(JSON.parse(text));
   } catch {

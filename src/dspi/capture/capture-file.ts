@@ -1,6 +1,7 @@
 // The capture format, written and read. docs/dspi-captures.md describes it.
-import { appendFileSync, fstatSync, openSync, readSync } from "node:fs";
+import { appendFileSync, fstatSync, openSync } from "node:fs";
 import { Failure, messageOf } from "../../core/failure.ts";
+import { readStart } from "../../core/read-start.ts";
 import { BadLine, type LineReader } from "./read/lines.ts";
 import { type GapFinding, preciseIso, preciseNow, type TrafficChannel, type TrafficSink } from "./traffic.ts";
 
@@ -19,11 +20,9 @@ export class CaptureWriter implements TrafficSink {
     private readonly path: string,
     source: CaptureSource,
   ) {
-    const start = Buffer.alloc(CAPTURE_MAGIC.length);
     this.fd = this.attempt(() => openSync(path, "a+"));
     this.isAppending = fstatSync(this.fd).size > 0;
-    if (this.isAppending) readSync(this.fd, start, 0, start.length, 0);
-    if (this.isAppending && start.toString() !== CAPTURE_MAGIC)
+    if (this.isAppending && readStart(path, CAPTURE_MAGIC.length).toString() !== CAPTURE_MAGIC)
       throw new Failure("invalid", `${path} exists and is not a capture.`, {
         hint: "Choose another --save.",
       });

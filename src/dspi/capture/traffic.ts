@@ -21,6 +21,9 @@ export interface TrafficSink {
   end(time?: number): void;
 }
 
+/** A time further than this from 1970 is damage, and `Date` might not print it. */
+export const LONGEST_TIME_MS = 2 ** 47;
+
 let clockOffset = performance.timeOrigin;
 
 /** The wall clock, to a fraction of a millisecond. It follows steps, as when a Pi first learns the time. */

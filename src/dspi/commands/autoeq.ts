@@ -4,9 +4,11 @@ import { wholeNumber } from "../../cli/values.ts";
 import type { Paint } from "../../core/paint.ts";
 import { printable } from "../../core/text.ts";
 import { type AutoEqOptions, autoeq } from "../library/operations/autoeq.ts";
+import { profileTitle } from "../presets/autoeq/catalog.ts";
 import { fileReport } from "./shared/change-report.ts";
 import { withConsent } from "./shared/consent.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { noteLines } from "./shared/notes.ts";
 import { withFileOptions } from "./shared/preset-options.ts";
 import { request } from "./shared/request.ts";
 
@@ -28,14 +30,12 @@ function matchLines(paint: Paint, { matches }: Result): string[] {
 
 function report(paint: Paint, result: Result): string {
   const { chosen, file, applied, text = "", notes, credit, ms } = result;
-  const warnings = notes.map((note) => paint.yellow(printable(note)));
+  const warnings = noteLines(paint, notes);
   if (!chosen) return [...matchLines(paint, result), ...warnings, paint.dim(credit)].join("\n");
   // The filters alone, so that they can be piped.
   if (!file && !applied)
     return [...text.trimEnd().split(/\r?\n/), ...notes.map((note) => `# ${note}`)].map(printable).join("\n");
-  const profile = printable(
-    `${chosen.name}, measured by ${chosen.source}${chosen.rig ? ` on ${chosen.rig}` : ""}.`,
-  );
+  const profile = printable(`${profileTitle(chosen)}.`);
   return [
     profile,
     ...(file ? [`${paint.green("Saved")} ${printable(file)}.`] : []),

@@ -3,6 +3,7 @@ import { plural, printable } from "../../core/text.ts";
 import { backup } from "../library/operations/backup.ts";
 import { withConsent } from "./shared/consent.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { noteLines } from "./shared/notes.ts";
 import { request } from "./shared/request.ts";
 
 export const define: Define = (command, io) =>
@@ -23,7 +24,7 @@ export const define: Define = (command, io) =>
         [
           ...result.slots.map(({ file }) => printable(file)),
           `${paint.green("Backed up")} ${plural(result.slots.length, "slot")} to ${printable(folder)}.`,
-          ...result.notes.map((note) => paint.yellow(note)),
+          ...noteLines(paint, result.notes),
         ].join("\n"),
       );
     });

@@ -1,6 +1,7 @@
 import type { Define } from "../../cli/program.ts";
 import { printable } from "../../core/text.ts";
 import { deleteSlot } from "../library/operations/slots.ts";
+import { slotLabel } from "../protocol/chips.ts";
 import { withConsent } from "./shared/consent.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
 import { request } from "./shared/request.ts";
@@ -18,7 +19,6 @@ export const define: Define = (command, io) =>
       );
       await io.result(
         result,
-        (paint) =>
-          `${paint.green("Deleted")} slot ${result.slot}${result.name && ` (${printable(result.name)})`}.`,
+        (paint) => `${paint.green("Deleted")} ${printable(slotLabel(result.slot, result.name))}.`,
       );
     });

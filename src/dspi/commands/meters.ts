@@ -6,9 +6,10 @@ import { pause } from "../../core/wait.ts";
 import type { ChannelLevel, Levels } from "../device/diagnostics/levels.ts";
 import { meters } from "../library/operations/readings.ts";
 import type { MonitorEvent } from "../monitor/events.ts";
-import { Outage, passingFailure, wasNotRun } from "../monitor/outage.ts";
+import { Outage, transientFailure, wasNotRun } from "../monitor/outage.ts";
 import type { RunJob } from "../owner/jobs.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { levelBar, levelText } from "./shared/level-bar.ts";
 import { printEvent } from "./shared/print-event.ts";
 import { request } from "./shared/request.ts";
 
@@ -19,13 +20,13 @@ interface Options extends JobOptions {
 }
 
 const RETRY_MS = 300;
-const FLOOR_DB = -60;
+
 const HOT_DB = -6;
 /** The columns beside a bar. */
 const LABELS_WIDTH = 28;
 const CLEAR_LINE = "\x1b[K";
 
-const decibels = ({ peak_db }: ChannelLevel) => peak_db?.toFixed(1) ?? "-inf";
+const decibels = ({ peak_db }: ChannelLevel) => peak_db ?? Number.NEGATIVE_INFINITY;
 const mark = ({ clipped, passed_minus_6_db }: ChannelLevel) =>
   clipped ? "CLIP" : passed_minus_6_db ? ">-6dB" : "";
 const cpu = ({ cpu_percent }: Levels) => cpu_percent.map((load) => `${load}%`);
@@ -33,11 +34,9 @@ const cpu = ({ cpu_percent }: Levels) => cpu_percent.map((load) => `${load}%`);
 function bars(levels: Levels, paint: Paint, columns: number): string[] {
   const width = clamp(columns - LABELS_WIDTH, 0, 60);
   const lines = levels.channels.map((level) => {
-    const db = level.peak_db ?? FLOOR_DB;
-    const filled = Math.round(clamp(1 - db / FLOOR_DB, 0, 1) * width);
-    const bar =
-      paint[db > HOT_DB ? "yellow" : "green"]("█".repeat(filled)) + paint.dim("·".repeat(width - filled));
-    return `${level.channel.padEnd(9)}${bar} ${decibels(level).padStart(5)} dB${mark(level) && paint[level.clipped ? "red" : "yellow"](`  ${mark(level)}`)}`;
+    const db = decibels(level);
+    const bar = levelBar(paint, db, width, db > HOT_DB ? "yellow" : "green");
+    return `${level.channel.padEnd(9)}${bar}${mark(level) && paint[level.clipped ? "red" : "yellow"](`  ${mark(level)}`)}`;
   });
   return [...lines, `CPU      ${cpu(levels).join("  ")}`];
 }
@@ -46,7 +45,7 @@ const logLine = (time: string, levels: Levels) =>
   [
     time,
     ...levels.channels.map(
-      (level) => `${level.channel}=${decibels(level)}${mark(level) && `,${mark(level)}`}`,
+      (level) => `${level.channel}=${levelText(decibels(level))}${mark(level) && `,${mark(level)}`}`,
     ),
     `cpu=${cpu(levels).join(",")}`,
   ].join(" ");
@@ -100,7 +99,7 @@ export const define: Define = (command, io) =>
           } catch (error) {
             if (signal.aborted) break;
             // A script that asked for a number of readings must not wait for ever.
-            const failure = passingFailure(error);
+            const failure = transientFailure(error);
             const isTooLong =
               options.count !== undefined && (wasNotRun(failure) || outage.downMs >= options.wait);
             if (taken === 0 || isTooLong) throw error;

@@ -5,6 +5,7 @@ import { restore } from "../library/operations/restore.ts";
 import { bootReport } from "./shared/boot-report.ts";
 import { withConsent } from "./shared/consent.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { noteLines } from "./shared/notes.ts";
 import { request } from "./shared/request.ts";
 
 export const define: Define = (command, io) =>
@@ -26,7 +27,7 @@ export const define: Define = (command, io) =>
         [
           table(paint, ["SLOT", "NAME", "STATE"], rows),
           `${paint.green("Restored")} ${printable(folder)}. Slot ${result.active} is active. ${bootReport(result)}`,
-          ...result.notes.map((note) => paint.yellow(printable(note))),
+          ...noteLines(paint, result.notes),
         ].join("\n"),
       );
     });

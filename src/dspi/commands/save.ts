@@ -1,6 +1,7 @@
 import type { Define } from "../../cli/program.ts";
 import { printable } from "../../core/text.ts";
 import { save } from "../library/operations/slots.ts";
+import { slotLabel } from "../protocol/chips.ts";
 import { bootReport } from "./shared/boot-report.ts";
 import { withConsent } from "./shared/consent.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
@@ -33,7 +34,7 @@ export const define: Define = (command, io) =>
               : "acknowledged by the device, which cannot show it";
           const advice =
             result.startup_slot === result.slot ? "" : ` To start with this one: dspi startup ${result.slot}`;
-          return `${paint.green("Saved")} the live state to slot ${result.slot}${result.name && ` (${printable(result.name)})`}: ${proof}.\n${bootReport(result)}${advice}`;
+          return `${paint.green("Saved")} the live state to ${printable(slotLabel(result.slot, result.name))}: ${proof}.\n${bootReport(result)}${advice}`;
         });
       },
     );

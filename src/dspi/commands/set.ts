@@ -1,9 +1,9 @@
 import type { Define } from "../../cli/program.ts";
 import { Failure } from "../../core/failure.ts";
-import { printable } from "../../core/text.ts";
 import { set } from "../library/operations/set.ts";
 import { changeLines } from "./shared/change-report.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { noteLines } from "./shared/notes.ts";
 import { request } from "./shared/request.ts";
 
 export const define: Define = (command, io) =>
@@ -41,7 +41,7 @@ export const define: Define = (command, io) =>
             : dryRun
               ? ["Nothing was written."]
               : []),
-          ...notes.map((note) => paint.yellow(printable(note))),
+          ...noteLines(paint, notes),
         ].join("\n"),
       );
     });

@@ -15,6 +15,7 @@ import { nameOnChip } from "../protocol/settings/setting-names.ts";
 import { describeChannels, parseChannels, STEREO_INPUTS } from "../settings/channels.ts";
 import { readable } from "../settings/readable.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { noteLines } from "./shared/notes.ts";
 import { withFileOptions } from "./shared/preset-options.ts";
 import { request } from "./shared/request.ts";
 
@@ -126,7 +127,7 @@ export const define: Define = (command, io) =>
           [
             paint.bold(title),
             terminalPlot(plot, paint, io.stdout.columns ?? 80),
-            ...notes.map((note) => paint.yellow(printable(note))),
+            ...noteLines(paint, notes),
             ...(svg === undefined ? [] : [`Saved ${printable(svg)}.`]),
           ].join("\n"),
       );

@@ -3,6 +3,7 @@ import { printable } from "../../core/text.ts";
 import { undo } from "../library/operations/set.ts";
 import { changeLines } from "./shared/change-report.ts";
 import { type JobOptions, withJobOptions } from "./shared/device-options.ts";
+import { noteLines } from "./shared/notes.ts";
 import { request } from "./shared/request.ts";
 
 export const define: Define = (command, io) =>
@@ -23,10 +24,6 @@ export const define: Define = (command, io) =>
         const verdict = options.dryRun
           ? `That would take back ${what}. Nothing was written.`
           : `${paint.green("Took back")} ${what}, read back in ${result.ms} ms.`;
-        return [
-          ...changeLines(paint, result.changes),
-          verdict,
-          ...result.notes.map((note) => paint.yellow(printable(note))),
-        ].join("\n");
+        return [...changeLines(paint, result.changes), verdict, ...noteLines(paint, result.notes)].join("\n");
       });
     });

@@ -14,7 +14,7 @@ import { type ClientSettings, OwnerClient } from "../owner/client/client.ts";
 import type { FeedItem } from "../owner/messages.ts";
 import { resolvePort } from "../owner/port.ts";
 import { newRequestId } from "../owner/request-id.ts";
-import { CHIPS, type Chip } from "../protocol/chips.ts";
+import { type Chip, chipNamed } from "../protocol/chips.ts";
 import { decodeNotification } from "../protocol/notifications.ts";
 import { withLinkOptions } from "./shared/device-options.ts";
 import { printEvent } from "./shared/print-event.ts";
@@ -128,7 +128,7 @@ export const define: Define = (command, io) =>
           await connection.ask({ type: "subscribe", feed: "notifications" });
           const { isOn, chip } = await ask();
           if (!isOn) throw switchedOff(options.port);
-          printer.chip = CHIPS.find(({ name }) => name === chip);
+          printer.chip = chipNamed(chip);
         } catch (error) {
           await client.disconnect();
           throw error;

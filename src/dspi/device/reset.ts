@@ -1,5 +1,5 @@
 // A factory reset. It removes the crossovers and lifts every mute, and the volumes are all that it leaves alone.
-// So they hold the device silent until it has been muted again.
+// So the volumes are turned right down until the device has been muted again.
 import { Failure } from "../../core/failure.ts";
 import { poll } from "../../core/wait.ts";
 import { WRITES } from "../protocol/commands/operations.ts";
@@ -38,7 +38,7 @@ async function readAll(live: LiveState): Promise<SettingValue[]> {
   return all;
 }
 
-/** With no way back on a failure, since that would lift the mute. */
+/** Unlike `writePlan`, this does not roll back after a failure, since that would lift the mute. */
 const write = async (live: LiveState, wanted: SettingValue[]) =>
   new Writer(live, await planFor(live, wanted)).run();
 

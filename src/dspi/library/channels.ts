@@ -1,4 +1,4 @@
-// Looking up the names that people gave their channels. It takes a job of its own, so it is done only at need.
+// Looking up the names that people gave their channels. It takes a job of its own, so it is done only when needed.
 import { Failure } from "../../core/failure.ts";
 import type { RunJob } from "../owner/jobs.ts";
 import { channelCalled, type NamedChannel } from "../settings/channel-names.ts";
@@ -7,7 +7,7 @@ import { isBuiltInChannel, isOutput } from "../settings/channels.ts";
 export const channelsIf = async (isNeeded: boolean, run: RunJob): Promise<NamedChannel[]> =>
   isNeeded ? (await run("channelNames", undefined)).channels : [];
 
-/** `sub` means the PDM output only for want of a channel that is called so. */
+/** `sub` means the PDM output only if no channel is called that. */
 const mayBeName = (item: string) => !isBuiltInChannel(item) || /^\s*sub\s*$/i.test(item);
 
 /** `options`, with the names in its `channel` list replaced by such as `output.3`. */

@@ -3,6 +3,7 @@ import { writeFile } from "node:fs/promises";
 import { writeFileAtomic } from "../../core/atomic-write.ts";
 import { errorCode, unless } from "../../core/errno.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
+import { needsConsent } from "../device/consent.ts";
 
 /** Writes a file whole or not at all. A pipe or a device is written to, never replaced. */
 export async function saveFile(path: string, text: string): Promise<void> {
@@ -19,9 +20,5 @@ export async function saveFile(path: string, text: string): Promise<void> {
 
 export function refuseOverwrite(file: string): void {
   const existing = unless(["ENOENT", "ENOTDIR", "EACCES"], () => statSync(file));
-  if (!existing?.isFile() || existing.size === 0) return;
-  throw new Failure("invalid", `This overwrites ${file}.`, {
-    hint: "Add --yes to go ahead.",
-    fields: { reason: "needs_consent" },
-  });
+  if (existing?.isFile() && existing.size > 0) throw needsConsent(`This overwrites ${file}.`);
 }

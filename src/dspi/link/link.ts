@@ -27,6 +27,15 @@ export interface LinkObserver {
   lost(): void;
 }
 
+const ignore = () => {};
+export const NO_OBSERVER: LinkObserver = {
+  bytes: ignore,
+  trace: ignore,
+  fault: ignore,
+  notification: ignore,
+  lost: ignore,
+};
+
 export interface Expectation {
   /** Time allowed on top of the wire time. */
   timeoutMs: number;

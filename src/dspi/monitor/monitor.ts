@@ -4,7 +4,7 @@ import { aroundFaults, CONTEXT_LINES, faultIn, isSerialLine } from "../owner/fau
 import { newRequestId } from "../owner/request-id.ts";
 import { ChangeFinder } from "./changes.ts";
 import { eventAt, type MonitorEvent } from "./events.ts";
-import { Outage, passingFailure, wasNotRun } from "./outage.ts";
+import { Outage, transientFailure, wasNotRun } from "./outage.ts";
 
 export type ReadSample = (options: { id: string; onTrace: (line: string) => void }) => Promise<Sample>;
 
@@ -32,7 +32,7 @@ export class Monitor {
       sample = await this.readSample({ id, onTrace });
     } catch (error) {
       if (this.polls === 0) throw error;
-      const failure = passingFailure(error);
+      const failure = transientFailure(error);
       const lost = wasNotRun(failure) ? undefined : this.outage.lost(failure.message, began);
       return lost ? [{ ...lost, request_id: id, frames: frames(true) }] : [];
     }

@@ -9,7 +9,7 @@ export const wasNotRun = ({ outcome, reason }: Failure) =>
   outcome === "cancelled" || reason === "waited_too_long" || reason === "queue_full";
 
 /** Gives the failure of a poll that may succeed later, and throws any other error. */
-export function passingFailure(error: unknown): Failure {
+export function transientFailure(error: unknown): Failure {
   if (error instanceof Failure && error.outcome !== "invalid") return error;
   throw error;
 }

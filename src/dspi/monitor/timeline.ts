@@ -1,14 +1,6 @@
 // Which kinds of event happened when, in a fixed amount of memory however long the run.
 
-export const TIMELINE_ROWS = [
-  "watched",
-  "link",
-  "restart",
-  "lock",
-  "counters",
-  "clipping",
-  "changes",
-] as const;
+const TIMELINE_ROWS = ["watched", "link", "restart", "lock", "counters", "clipping", "changes"] as const;
 export type TimelineRow = (typeof TIMELINE_ROWS)[number];
 
 export interface TimelineJson {

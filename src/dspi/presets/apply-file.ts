@@ -1,12 +1,12 @@
 // Applying a preset file: it is read and checked here, and the owner makes the change in one job.
 import { Failure } from "../../core/failure.ts";
 import type { RunJob } from "../owner/jobs.ts";
-import { CHIPS } from "../protocol/chips.ts";
+import { chipNamed } from "../protocol/chips.ts";
 import { USUAL_SAMPLE_RATE } from "../protocol/filters/response.ts";
 import { FASTEST_SAMPLE_RATE } from "../protocol/settings/limits.ts";
 import { readableChanges } from "../settings/readable.ts";
-import { presetsFolder } from "./folder.ts";
 import type { FoundFile } from "./locate.ts";
+import { confinementOf } from "./locate.ts";
 import { notesOn } from "./notes.ts";
 import type { PresetOptions } from "./options.ts";
 import { bankProblems, OPTIONAL_PARTS, type Preset, requestsFor } from "./preset.ts";
@@ -27,15 +27,11 @@ function refuseUnfit(preset: Preset): void {
 
 async function fitted(run: RunJob, preset: Preset) {
   const [{ fitPreset }, status] = await Promise.all([import("../eq/fit.ts"), run("status", undefined)]);
-  return fitPreset(
-    preset,
-    status.sample_rate || USUAL_SAMPLE_RATE,
-    CHIPS.find(({ name }) => name === status.chip),
-  );
+  return fitPreset(preset, status.sample_rate || USUAL_SAMPLE_RATE, chipNamed(status.chip));
 }
 
 export async function applyFile(run: RunJob, file: FoundFile, options: PresetOptions & { dryRun?: boolean }) {
-  const confinedTo = options.namesOnly ? presetsFolder(options.presets) : undefined;
+  const confinedTo = confinementOf(options);
   const read = await readPreset(file.path, {
     channel: options.channel,
     confinedTo,

@@ -2,7 +2,7 @@
 import { basename, parse } from "node:path";
 import { Failure } from "../../core/failure.ts";
 import type { SlotSelector } from "../device/slots/directory.ts";
-import { listPresetFiles } from "./folder.ts";
+import { listPresetFiles, presetsFolder } from "./folder.ts";
 
 export interface LocateOptions {
   /** The presets folder. */
@@ -17,6 +17,10 @@ export interface FoundFile {
   /** Set where the name alone was typed, so that a slot could be meant as well. */
   unlessSlot?: string | undefined;
 }
+
+/** The only folder whose files may be read, if there is such a limit. */
+export const confinementOf = ({ namesOnly, presets }: LocateOptions) =>
+  namesOnly ? presetsFolder(presets) : undefined;
 
 export function slotSelector(typed: string): SlotSelector {
   const name = typed.replace(/^slot:/i, "");

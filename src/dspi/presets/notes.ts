@@ -10,12 +10,14 @@ import type { Preset } from "./preset.ts";
 /** Published preamps are rounded, and leave about this much. */
 const HARMLESS_PEAK_DB = 0.5;
 
-/** Twelve to the octave. Every apply pays for these. */
+/** Twelve to the octave. More would slow every apply. */
 const POINTS = 121;
+
+type Changed = Pick<ChangeResult, "changes" | "readings" | "notes">;
 
 const channelOf = ({ setting }: { setting: string }) => setting.split(".", 2).join(".");
 
-function peaks({ readings }: ChangeResult): string[] {
+function peaks({ readings }: Changed): string[] {
   return curvesOf({ banks: banksIn(readings), settings: readings }, () => true).flatMap((curve) => {
     const { db, hz } = peakOf(curve, USUAL_SAMPLE_RATE, POINTS);
     if (db <= HARMLESS_PEAK_DB) return [];
@@ -58,7 +60,7 @@ function inheritedPreamps(
 }
 
 /** A pass filter on an output may be what keeps bass out of a tweeter. A high-pass an octave lower does not replace one. */
-function lostPasses({ changes }: ChangeResult): string[] {
+function lostPasses({ changes }: Changed): string[] {
   const passes = ({ type, bypass }: Values) => isPass(Number(type)) && !bypass;
   const isHigh = ({ type }: Values) => isHighPass(Number(type));
   const replaces = (next: Values, old: Values) =>
@@ -77,7 +79,7 @@ function lostPasses({ changes }: ChangeResult): string[] {
     );
 }
 
-export const notesOnSet = (changed: ChangeResult): string[] => [
+export const notesOnSet = (changed: Changed): string[] => [
   ...peaks(changed),
   ...lostPasses(changed),
   ...changed.notes,

@@ -1,8 +1,7 @@
 // A preset file as it would play, for drawing and comparing with no device at hand.
 import { fitPreset } from "../eq/fit.ts";
 import { USUAL_SAMPLE_RATE } from "../protocol/filters/response.ts";
-import { presetsFolder } from "./folder.ts";
-import { locateFile, unreadableSlot } from "./locate.ts";
+import { confinementOf, locateFile, unreadableSlot } from "./locate.ts";
 import type { PresetOptions } from "./options.ts";
 import { bankProblems } from "./preset.ts";
 import { readPreset } from "./read-preset.ts";
@@ -11,7 +10,7 @@ export async function readOffline(typed: string, options: PresetOptions) {
   const file = locateFile(typed, options);
   if (!file) throw unreadableSlot(typed);
   const { channel, signal } = options;
-  const confinedTo = options.namesOnly ? presetsFolder(options.presets) : undefined;
+  const confinedTo = confinementOf(options);
   const read = await readPreset(file.path, { channel, signal, confinedTo, keepsOwnChannels: true });
   const { preset, errors } = options.fit ? fitPreset(read, USUAL_SAMPLE_RATE) : { preset: read, errors: [] };
   const [problem] = preset.banks.flatMap((bank) => bankProblems(bank, USUAL_SAMPLE_RATE));

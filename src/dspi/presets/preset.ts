@@ -1,4 +1,4 @@
-// What any preset file comes to, before there is a device to hold it against.
+// A preset as every format is read, before it has been checked against a device.
 import { Failure } from "../../core/failure.ts";
 import type { SettingRequest } from "../device/settings/requests.ts";
 import { type Chip, CROSSOVER_BANDS, PEQ_BANDS, range } from "../protocol/chips.ts";

@@ -4,6 +4,7 @@ import { addAbortSignal, type Readable } from "node:stream";
 
 import { errorCode } from "../../core/errno.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
+import { readUpTo } from "../../core/read-start.ts";
 
 export const STDIN = "-";
 
@@ -45,14 +46,7 @@ export async function readPipe(
     const stream = openStream(path);
     if (!stream) return undefined;
     if (signal) addAbortSignal(signal, stream);
-    const chunks: Buffer[] = [];
-    let length = 0;
-    for await (const chunk of stream) {
-      chunks.push(chunk);
-      length += chunk.length;
-      if (length > limit) break;
-    }
-    return Buffer.concat(chunks);
+    return await readUpTo(stream, limit);
   } catch (error) {
     if (signal?.aborted)
       throw new Failure("cancelled", `Stopped while reading ${name}. Nothing was changed.`);

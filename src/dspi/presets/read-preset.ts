@@ -1,9 +1,10 @@
 // From a path to a preset, within limits that no real file comes near.
-import { closeSync, openSync, readSync, realpathSync, statSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import { basename, dirname, resolve, sep } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { errorCode } from "../../core/errno.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
+import { readStart } from "../../core/read-start.ts";
 import { parseChannels } from "../settings/channels.ts";
 import type { SourceFile } from "./formats/filter-file.ts";
 import { otherFormat } from "./formats/other-formats.ts";
@@ -25,20 +26,6 @@ export interface PresetReadOptions {
   signal?: AbortSignal | undefined;
 }
 
-/** Reads one byte past `limit` at most, so that a huge or endless file costs no more than a large one. */
-function readStart(path: string, limit: number): Buffer {
-  const bytes = Buffer.allocUnsafeSlow(limit + 1);
-  const fd = openSync(path, "r");
-  try {
-    let length = 0;
-    for (let count = 1; count > 0 && length < bytes.length; length += count)
-      count = readSync(fd, bytes, length, bytes.length - length, null);
-    return bytes.subarray(0, length);
-  } finally {
-    closeSync(fd);
-  }
-}
-
 class Files {
   private bytesLeft = MAX_BYTES;
   private includes = 0;
@@ -52,7 +39,8 @@ class Files {
     try {
       const real = piped ? path : this.locate(path, where);
       if (chain.includes(real)) throw badFile(where, `${what} includes itself`);
-      const bytes = piped ?? readStart(path, this.bytesLeft);
+      // One byte more than is allowed shows that the file is too long.
+      const bytes = piped ?? readStart(path, this.bytesLeft + 1);
       this.bytesLeft -= bytes.length;
       const text = legacyHookDecode(bytes);
       if (this.bytesLeft < 0)

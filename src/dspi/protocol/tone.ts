@@ -20,7 +20,7 @@ export type Signal = keyof typeof SIGNAL_TYPES;
 
 export const TONE_STATES = { idle: 0, running: 2 };
 export const STOP_REASONS = ["none", "host", "completed", "preset", "reconfigured"] as const;
-export const POLARITY_PERIOD_MS = 500;
+const POLARITY_PERIOD_MS = 500;
 const POLARITY_PULSE_MS = 5;
 
 export interface ToneConfig {

@@ -33,7 +33,7 @@ export class AudioHealth {
     this.endsAt.set(cause, endsAt);
   }
 
-  isSuffering(cause: Cause, now: number): boolean {
+  hasDropout(cause: Cause, now: number): boolean {
     return now < (this.endsAt.get(cause) ?? 0);
   }
 

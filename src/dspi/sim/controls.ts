@@ -7,7 +7,7 @@ import { PARAMETERS } from "../protocol/settings/parameters.ts";
 import { DEFAULT_DROPOUT_MS, DROPOUT_CAUSES } from "./audio-health.ts";
 import type { Cable } from "./cable.ts";
 import { parseFault } from "./faults.ts";
-import { paddedName } from "./memory.ts";
+import { floats, paddedName } from "./memory.ts";
 import type { Simulator } from "./simulator.ts";
 
 export const CONTROLS = {
@@ -57,9 +57,7 @@ export async function runControl(
     const index = slotIndex(argument);
     core.writeFlash(now, 1, () => core.memory.names.splice(index, 1, paddedName(rest.join(" "))));
   } else if (control === "volume" && argument && Number.isFinite(Number(argument))) {
-    const volume = Buffer.alloc(4);
-    volume.writeFloatLE(clamp(Number(argument), -60, 0));
-    core.store(PARAMETERS.volume.offset(0), volume, "control");
+    core.store(PARAMETERS.volume.offset(0), floats(clamp(Number(argument), -60, 0)), "control");
   } else if (control)
     throw new Failure("invalid", `"${line}" is not one of: ${Object.keys(CONTROLS).join(", ")}.`);
 }

@@ -9,14 +9,14 @@ import { recordIn } from "../protocol/settings/settings.ts";
 import { decodeUartConfig } from "../protocol/settings/uart-config.ts";
 import { AudioHealth } from "./audio-health.ts";
 import { boot, clampBands, restore } from "./firmware/restore.ts";
-import { DAC_MUTE_OFFSET, defaultChannelName, type Memory, paddedName } from "./memory.ts";
+import { DAC_MUTE_OFFSET, defaultChannelName, floats, type Memory, paddedName } from "./memory.ts";
 import type { Model } from "./model.ts";
 import { ToneGenerator } from "./tone-generator.ts";
 
 export const SECTOR_MS = 45;
 const USB = 0;
 const SOURCE_OFFSET = PARAMETERS.source.offset(0);
-const FORK_USB_VOLUME = Buffer.from(Float32Array.of(-20).buffer);
+const FORK_USB_VOLUME = floats(-20);
 const FADE_MS = 36;
 const LONGEST_FADE_MS = 200;
 const MUTE_SETTLE_MS = 30;

@@ -40,7 +40,7 @@ const DEFAULT_MS: Partial<Record<FaultKind, number>> = {
 
 export interface Fault {
   kind: FaultKind;
-  /** Part of a command's name. Only such requests are struck. */
+  /** Part of a command's name. Only such requests are affected. */
   on?: string;
   /** How many matching requests pass first. */
   after?: number;

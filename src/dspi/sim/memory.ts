@@ -1,5 +1,5 @@
 // What a simulated device holds, in RAM and in flash.
-import { type Chip, PEQ_BANDS, range, SLOT_COUNT } from "../protocol/chips.ts";
+import { type Chip, NAME_SIZE, PEQ_BANDS, range, SLOT_COUNT } from "../protocol/chips.ts";
 import type { Dialect } from "../protocol/frames.ts";
 import { DEVICE_WIDE } from "../protocol/settings/device-wide.ts";
 import { type Values, writeField } from "../protocol/settings/fields.ts";
@@ -123,9 +123,11 @@ const SAMPLE_PRESETS: Record<string, { preamp: number; bands: Values[] }> = {
   bass: { preamp: -6, bands: [{ type: 2, freq: 105, gain: 6 }] },
 };
 
+export const floats = (...values: number[]) => Buffer.from(Float32Array.of(...values).buffer);
+
 export function paddedName(name: Buffer | string): Buffer {
-  const padded = Buffer.alloc(32);
-  Buffer.from(name).copy(padded, 0, 0, 31);
+  const padded = Buffer.alloc(NAME_SIZE);
+  Buffer.from(name).copy(padded, 0, 0, NAME_SIZE - 1);
   return padded;
 }
 

@@ -1,6 +1,7 @@
 // Lines of hex: plain, from xxd, hexdump -C, od -tx1 or socat -x, or from our own trace.
 
 import type { TrafficChannel, TrafficSink } from "../traffic.ts";
+import { LONGEST_TIME_MS } from "../traffic.ts";
 import { isProse, readHex, whyNotHex } from "./hex.ts";
 import { BadLine, type LineReader } from "./lines.ts";
 
@@ -23,7 +24,7 @@ const socatTime = (date: string, digits: string) =>
   Date.parse(date) +
   (digits.length === 9 && digits.startsWith("000") ? Number(digits) / 1000 : Number(`.${digits}`) * 1000);
 
-const validTime = (time: number) => (time >= 0 && time < 2 ** 47 ? time : undefined);
+const validTime = (time: number) => (time >= 0 && time < LONGEST_TIME_MS ? time : undefined);
 
 export class HexReader implements LineReader {
   /** The lines that were passed over as titles or remarks. */

@@ -68,7 +68,7 @@ function jobsIn(lines: string[]): PastJob[] {
 }
 
 /** The last jobs in the log. Only its end is parsed. */
-export function recentJobs(lines: string[], count: number): PastJob[] {
+function recentJobs(lines: string[], count: number): PastJob[] {
   let from = lines.length;
   for (let found = 0; from > 0 && found < count; ) if (lines[--from]?.includes(" event=received")) found++;
   return jobsIn(lines.slice(from)).filter(({ events }) => events[0]?.event === "received");

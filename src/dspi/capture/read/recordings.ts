@@ -1,6 +1,7 @@
 // Each input is one recording, but for two files that Saleae's Logic has exported from one wire each.
-import { closeSync, openSync, readSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { errorCode } from "../../../core/errno.ts";
+import { readStart } from "../../../core/read-start.ts";
 import type { TrafficSink } from "../traffic.ts";
 import { explained, type Input, readTraffic, type TrafficReadOptions, textReader } from "./input.ts";
 import { SALEAE_ONE_WIRE } from "./signatures.ts";
@@ -15,11 +16,7 @@ function isOneWire({ path }: Input): boolean {
   try {
     // Looking into a pipe would take its first bytes away.
     if (!path || !statSync(path).isFile()) return false;
-    const start = Buffer.alloc(256);
-    const fd = openSync(path, "r");
-    readSync(fd, start);
-    closeSync(fd);
-    return SALEAE_ONE_WIRE.test(start.toString());
+    return SALEAE_ONE_WIRE.test(readStart(path, 256).toString());
   } catch (error) {
     // Reading the file will report this.
     if (errorCode(error)) return false;

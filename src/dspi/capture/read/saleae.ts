@@ -3,6 +3,7 @@
 //   Time [s], Analyzer Name, Decoded Protocol Result    every analyzer, from Logic 1
 //   name,type,start_time,duration,"data"                every analyzer, from the data table of Logic 2
 import Papa from "papaparse";
+import { LONGEST_TIME_MS } from "../traffic.ts";
 import { BadLine, type LineReader } from "./lines.ts";
 import { SALEAE_HEADER } from "./signatures.ts";
 import type { WireMerger } from "./wires.ts";
@@ -18,7 +19,6 @@ interface Columns {
 const HEX = /(?:^|\()0x([\da-f]{2})(?:$|[ )])/i;
 const DECIMAL_OR_BINARY = /^(?:\d{1,3}|0b[01]{8})$/;
 const ISO_TIME = /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
-const LONGEST_TIME_MS = 2 ** 47;
 
 function columnsIn(header: string[]): Columns {
   const names = header.map((name) => name.trim().toLowerCase());

@@ -4,6 +4,7 @@ import { NO_BYTES } from "../../protocol/frames.ts";
 import { directionOf } from "../analyse/channel-reader.ts";
 import { PCAP_MAGIC, PCAPNG_MAGIC } from "../read/signatures.ts";
 import type { TrafficChannel, TrafficSink } from "../traffic.ts";
+import { LONGEST_TIME_MS } from "../traffic.ts";
 import {
   Block,
   BlockOption,
@@ -18,7 +19,7 @@ import {
 
 export const LARGEST_BLOCK = 1 << 20;
 const MOST_INTERFACES = 256;
-const LONGEST_TIME_MS = 2 ** 47;
+
 const PCAP_HEADER = 24;
 const PCAP_PACKET_HEADER = 16;
 /** With the block's type and length, and the length again at its end. */

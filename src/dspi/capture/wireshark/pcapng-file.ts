@@ -1,25 +1,14 @@
-import {
-  closeSync,
-  openSync,
-  readSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { closeSync, openSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { errorCode } from "../../../core/errno.ts";
 import { Failure, messageOf } from "../../../core/failure.ts";
+import { readStart } from "../../../core/read-start.ts";
 import { PCAPNG_MAGIC } from "../read/signatures.ts";
 
 const HINT = "Choose another --pcapng.";
 
 function isPcapng(path: string): boolean {
-  const start = Buffer.alloc(4);
-  const fd = openSync(path, "r");
-  readSync(fd, start);
-  closeSync(fd);
-  return start.readUInt32LE() === PCAPNG_MAGIC;
+  const start = readStart(path, 4);
+  return start.length === 4 && start.readUInt32LE() === PCAPNG_MAGIC;
 }
 
 /** A file that appears whole or not at all. It replaces only another pcapng file. A pipe is written directly. */

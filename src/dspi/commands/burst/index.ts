@@ -13,6 +13,7 @@ import { runBurst } from "../../burst/plan.ts";
 
 import { BurstTotals } from "../../burst/totals.ts";
 import { MOST_RACERS } from "../../device/diagnostics/race.ts";
+import { WAIT_MS } from "../../owner/limits.ts";
 import { resolvePort } from "../../owner/port.ts";
 import type { PresetOptions } from "../../presets/options.ts";
 import { type JobOptions, withJobOptions } from "../shared/device-options.ts";
@@ -118,7 +119,7 @@ export const define: Define = (command, io) =>
       const { count, rounds, compare, split = false } = options;
       const concurrency = Math.min(count, options.concurrency ?? USUAL_CONCURRENCY);
       const wait = Math.min(
-        2 ** 31 - 1,
+        WAIT_MS.max,
         options.wait + (names.length > 0 ? concurrency * ALLOWANCE_PER_APPLY_MS : 0),
       );
       const log = options.log === undefined ? undefined : new RequestLog(options.log);

@@ -3,13 +3,13 @@ import { pause } from "../../../core/wait.ts";
 import type { ReplayTarget } from "../../capture/replay/replay.ts";
 import { isKnownRead, type RawExchange } from "../../device/diagnostics/raw.ts";
 import type { RunJob } from "../../owner/jobs.ts";
+import { WAIT_MS } from "../../owner/limits.ts";
 import { hexCode } from "../../protocol/commands/catalog.ts";
 import { Status } from "../../protocol/commands/status.ts";
 import type { Dialect, Request } from "../../protocol/frames.ts";
 
 /** A device that misses this many reads in a row has stopped answering. */
 const MOST_MISSED = 3;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /**
  * Each request is a job of its own, as from `dspi raw`. The link is then free during a pause, and the owner
@@ -29,7 +29,7 @@ export class OwnerTarget implements ReplayTarget {
   now = () => performance.now();
 
   sleep(ms: number): Promise<void> {
-    return pause(Math.min(Math.ceil(ms), LONGEST_TIMER_MS), this.signal);
+    return pause(Math.min(Math.ceil(ms), WAIT_MS.max), this.signal);
   }
 
   async exchange(request: Request): Promise<Buffer | undefined> {

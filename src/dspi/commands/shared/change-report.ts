@@ -5,6 +5,7 @@ import { plural, printable } from "../../../core/text.ts";
 import type { FileApplied } from "../../presets/apply-file.ts";
 import { describeChannels } from "../../settings/channels.ts";
 import { isLongRecord, type Readable, type ReadableChange, valueText } from "../../settings/readable.ts";
+import { noteLines } from "./notes.ts";
 
 /** A long record is shown as the fields that differ. */
 function byField(change: ReadableChange): (ReadableChange & { field?: string })[] {
@@ -42,7 +43,7 @@ function remarks({ fitted = [], lowered = [], max_error_db, not_applied, notes }
     const parts = not_applied.filter((entry) => entry.reason === reason).map(({ part }) => part);
     return `Not applied: ${parts.join(", ")} (${reason}).`;
   });
-  return [...(max_error_db === undefined ? [] : fit), ...left, ...notes].map(printable);
+  return [...(max_error_db === undefined ? [] : fit), ...left, ...notes];
 }
 
 export function fileReport(paint: Paint, result: FileApplied & { ms: number }, isDryRun: boolean): string {
@@ -62,5 +63,5 @@ export function fileReport(paint: Paint, result: FileApplied & { ms: number }, i
             `${paint.green("Applied")} ${name} to ${place}: ${count} changed and read back in ${ms} ms.`,
             UNSAVED,
           ];
-  return [...lines, ...remarks(result).map((line) => paint.yellow(line))].join("\n");
+  return [...lines, ...noteLines(paint, remarks(result))].join("\n");
 }

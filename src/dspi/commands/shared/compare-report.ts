@@ -6,6 +6,7 @@ import type { compare } from "../../library/operations/compare.ts";
 import { knownName } from "../../presets/compare.ts";
 import { describeChannels } from "../../settings/channels.ts";
 import { type Readable, valueText } from "../../settings/readable.ts";
+import { noteLines } from "./notes.ts";
 
 export function compareReport(paint: Paint, result: Awaited<ReturnType<typeof compare>>): string {
   const { changes, responses, notes } = result;
@@ -31,6 +32,6 @@ export function compareReport(paint: Paint, result: Awaited<ReturnType<typeof co
     ...[...channelsBy].map(
       ([amount, channels]) => `On ${describeChannels(channels)} the responses differ by up to ${amount}.`,
     ),
-    ...notes.map((note) => paint.yellow(printable(note))),
+    ...noteLines(paint, notes),
   ].join("\n");
 }

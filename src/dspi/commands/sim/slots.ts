@@ -7,6 +7,7 @@ import { Device } from "../../device/device.ts";
 import { apply } from "../../library/operations/apply.ts";
 import { restore } from "../../library/operations/restore.ts";
 import type { RequestContext } from "../../library/request.ts";
+import { NO_OBSERVER } from "../../link/link.ts";
 import { Session } from "../../link/session.ts";
 import { UartLink } from "../../link/uart-link.ts";
 import { jobOfKind, type RunJob } from "../../owner/jobs.ts";
@@ -27,10 +28,9 @@ async function memoryAfter(
   work: (context: RequestContext) => Promise<unknown>,
 ): Promise<Memory> {
   const simulator = new Simulator({ ...model, isNew: true, paced: false, audio: false });
-  const ignore = () => {};
-  const observer = { bytes: ignore, trace: ignore, fault: ignore, notification: ignore, lost: ignore };
-  const link = await UartLink.open(streamTo(simulator), observer);
-  const device = new Device(new Session(link, observer));
+
+  const link = await UartLink.open(streamTo(simulator), NO_OBSERVER);
+  const device = new Device(new Session(link, NO_OBSERVER));
   const run = (async (kind, input) => {
     await device.begin();
     return jobOfKind(kind).run(device, input);

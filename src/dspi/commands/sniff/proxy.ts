@@ -1,7 +1,7 @@
 // Standing between another program and the device.
 import { Failure } from "../../../core/failure.ts";
 import { preciseNow } from "../../capture/traffic.ts";
-import type { LinkObserver } from "../../link/link.ts";
+import { NO_OBSERVER } from "../../link/link.ts";
 import { offerPseudoTerminal } from "../../link/serial/pseudo-terminal.ts";
 import { UartLink } from "../../link/uart-link.ts";
 import { OwnerConnection } from "../../owner/client/connection.ts";
@@ -44,15 +44,7 @@ export async function proxy(
   const attach = async (): Promise<Attachment> => {
     const openLink = await connectorFor(await resolvePort(options.port), options.baud);
     const { promise: lost, resolve: lose } = lossOf("The link to the device");
-    const ignore = () => {};
-    const observer: LinkObserver = {
-      bytes: ignore,
-      trace: ignore,
-      fault: ignore,
-      notification: ignore,
-      lost: () => lose("unplugged"),
-    };
-    const link = await openLink(observer, options.baud);
+    const link = await openLink({ ...NO_OBSERVER, lost: () => lose("unplugged") }, options.baud);
     if (!(link instanceof UartLink)) {
       await link.close();
       throw new Failure("invalid", "USB carries no stream of bytes to pass through.", {
@@ -71,7 +63,7 @@ export async function proxy(
       };
       return lost;
     });
-    passing.catch(ignore);
+    passing.catch(() => {});
     return {
       lost,
       close: () => {

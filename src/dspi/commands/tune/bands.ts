@@ -5,7 +5,7 @@ import { type SettingValues, set } from "../../library/operations/set.ts";
 import { save } from "../../library/operations/slots.ts";
 import type { RequestContext } from "../../library/request.ts";
 import type { RunJob } from "../../owner/jobs.ts";
-import { PEQ_BANDS } from "../../protocol/chips.ts";
+import { PEQ_BANDS, slotLabel } from "../../protocol/chips.ts";
 import { FILTER_TYPES } from "../../protocol/filters/filter-types.ts";
 import { describeChannels, levelOf } from "../../settings/channels.ts";
 import type { Mode, TuneSession } from "./session.ts";
@@ -56,7 +56,7 @@ export class BandTuning implements Mode {
 
   private get slot(): string {
     const { active, active_name } = this.session.status;
-    return `slot ${active}${active_name && ` (${printable(active_name)})`}`;
+    return printable(slotLabel(active, active_name));
   }
 
   title(): string {

@@ -1,15 +1,14 @@
 // The lines of the screen. They fit 80 x 24, and the curve takes any rows beyond that.
 import type { Size } from "../../../cli/screen.ts";
-import { clamp } from "../../../core/clamp.ts";
 import type { Paint } from "../../../core/paint.ts";
 import { printable } from "../../../core/text.ts";
 import { banksIn, curvesOf } from "../../eq/curves.ts";
 import { terminalPlot } from "../../eq/plot.ts";
 import { PEQ_BANDS, range } from "../../protocol/chips.ts";
 import { readable, valueText } from "../../settings/readable.ts";
+import { levelBar } from "../shared/level-bar.ts";
 import type { Mode, TuneSession } from "./session.ts";
 
-const FLOOR_DB = -60;
 const BAR_WIDTH = 20;
 const HALF_WIDTH = 40;
 
@@ -35,10 +34,9 @@ function meterLine({ levels }: TuneSession, paint: Paint): string {
   const meter = (kind: string, label: string) => {
     const channels = levels?.channels.filter(({ channel }) => channel.startsWith(kind)) ?? [];
     const db = Math.max(...channels.map(({ peak_db }) => peak_db ?? Number.NEGATIVE_INFINITY));
-    const filled = Math.round(clamp(1 - db / FLOOR_DB, 0, 1) * BAR_WIDTH);
-    const bar = paint.green("█".repeat(filled)) + paint.dim("·".repeat(BAR_WIDTH - filled));
+
     const clip = channels.some(({ clipped }) => clipped) ? paint.red("CLIP") : "    ";
-    return ` ${label} ${bar} ${(Number.isFinite(db) ? db.toFixed(1) : "-inf").padStart(5)} dB ${clip} `;
+    return ` ${label} ${levelBar(paint, db, BAR_WIDTH)} ${clip} `;
   };
   return meter("input", "In ") + meter("output", "Out");
 }

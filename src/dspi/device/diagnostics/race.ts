@@ -1,5 +1,5 @@
-// The bug, on purpose: callers that share the port with no queue. Each writes at once and takes the first reply
-// to arrive after its write. The owner lets them write to the port directly, and fences afterwards.
+// Reproduces the race for `dspi burst --unsafe`: callers share the port with no queue. Each writes at once and
+// takes the first reply to arrive. The owner lets them write to the port directly, and fences afterwards.
 
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 import { uptimeMs } from "../../../core/clock.ts";

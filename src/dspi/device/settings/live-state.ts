@@ -35,8 +35,9 @@ const SHORTEST_PREFIX = 32;
 const TURNAROUND_MS = 1;
 /** Full-speed USB, where the link gives no time of its own. */
 const FASTEST_BYTE_MS = 0.001;
-/** The first bulk format with our offsets, and where the one before it parts from them. */
+/** The first bulk format with our offsets. */
 const OLDEST_FORMAT = 18;
+/** The bytes before this offset are laid out alike in earlier formats too. */
 const SAME_IN_ALL_FORMATS = 4664;
 
 export const offsetOf = ({ parameter, address }: Setting) => parameter.offset(address);

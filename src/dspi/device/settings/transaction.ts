@@ -63,9 +63,10 @@ export const touchedBy = (live: LiveState, { changes, stages }: WritePlan): Sett
 async function silenceAfterLoss(live: LiveState, loss: StateLost, forward: Writer, writers: Writer[]) {
   const now = live.afresh();
   const sent = [...forward.sent.values()].map(({ entry }) => entry);
-  const stands = (entry: SettingValue) => isSame(entry, now.get(entry)) && !isSame(entry, live.get(entry));
+  const isStillLive = (entry: SettingValue) =>
+    isSame(entry, now.get(entry)) && !isSame(entry, live.get(entry));
   await now.read(sent);
-  const loud = sent.filter((entry) => stands(entry) && mayBeLouder(live.get(entry), entry));
+  const loud = sent.filter((entry) => isStillLive(entry) && mayBeLouder(live.get(entry), entry));
   const quieter = loud
     .filter((entry) => !mayBeLouder(entry, live.get(entry)))
     .map((entry) => live.get(entry));
@@ -76,7 +77,7 @@ async function silenceAfterLoss(live: LiveState, loss: StateLost, forward: Write
   writers.push(back);
   await back.run();
   for (const entry of plan.changes) now.remember(entry);
-  const changed = [...sent.filter(stands), ...live.changesAmong(plan.changes)];
+  const changed = [...sent.filter(isStillLive), ...live.changesAmong(plan.changes)];
   if (changed.length === 0)
     return new Failure("failed", `${loss.message} Nothing of the change is left.`, loss);
   const hint = `${loss.hint} 'dspi set mute off' or 'dspi set output.N.mute off' lifts a mute.`;
@@ -91,7 +92,7 @@ async function rollBack(
 ): Promise<Failure> {
   const now = live.afresh();
   const backPlan = await planFor(now, touchedBy(live, plan));
-  // The way back may mute or lower more than the way there did.
+  // The rollback may mute or lower settings that the change did not, and their earlier values must be known too.
   for (const entry of touchedBy(now, backPlan)) live.remember(live.find(entry) ?? entry);
   const back = new Writer(now, backPlan);
   writers.push(back);

@@ -180,10 +180,10 @@ export class Writer {
       .filter(({ parameter }) => !parameter.writesFlash)
       // Those that only a bulk read shows take longest.
       .sort((one, other) => Number(!one.parameter.flatGet) - Number(!other.parameter.flatGet));
-    const witness = changes.find((change) => !isFactoryDefault(change)) ?? changes[0];
-    const wasOneRequest = plan.result.length === 1 && witness?.parameter !== PARAMETERS.band;
-    if (witness && !wasOneRequest && !(await live.stillDiffers(witness)))
-      throw new StateLost(settingName(witness, live.chip));
+    const toRead = changes.find((change) => !isFactoryDefault(change)) ?? changes[0];
+    const wasOneRequest = plan.result.length === 1 && toRead?.parameter !== PARAMETERS.band;
+    if (toRead && !wasOneRequest && !(await live.stillDiffers(toRead)))
+      throw new StateLost(settingName(toRead, live.chip));
   }
 
   private notTaken(entries: SettingValue[]): Failure {

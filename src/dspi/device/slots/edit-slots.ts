@@ -1,7 +1,8 @@
 // Renaming and deleting slots.
 import { Failure } from "../../../core/failure.ts";
-import { NAME_SIZE } from "../../protocol/chips.ts";
+import { NAME_SIZE, slotLabel } from "../../protocol/chips.ts";
 import { WRITES } from "../../protocol/commands/operations.ts";
+import { needsConsent } from "../consent.ts";
 import type { Device } from "../device.ts";
 import {
   type Directory,
@@ -19,10 +20,7 @@ export type Consent = boolean | Slot | undefined;
 
 export function requireConsent(consent: Consent, slot: Slot, verb: string): void {
   if (consent === true || (consent && consent.slot === slot.slot && consent.name === slot.name)) return;
-  throw new Failure("invalid", `This ${verb} slot ${slot.slot}${slot.name && ` (${slot.name})`} for good.`, {
-    hint: "Add --yes to go ahead.",
-    fields: { reason: "needs_consent", target: slot },
-  });
+  throw needsConsent(`This ${verb} ${slotLabel(slot.slot, slot.name)} for good.`, { target: slot });
 }
 
 export const inSlot = (slot: number) => ({ what: `slot ${slot}`, index: slot - 1 });

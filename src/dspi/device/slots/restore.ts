@@ -1,6 +1,7 @@
 // Writing a backup's slots to a device. Each is made live and then saved, all while muted.
 import { Failure } from "../../../core/failure.ts";
 import { WRITES } from "../../protocol/commands/operations.ts";
+import { needsConsent } from "../consent.ts";
 import type { Device } from "../device.ts";
 import { type DeviceWideSettings, writeDeviceWide } from "../device-wide.ts";
 import { type Change, changeSettings } from "../settings/change.ts";
@@ -50,13 +51,8 @@ function requireConsent(slots: SlotToRestore[], present: Slot[]): void {
   );
   if (!present.some(({ occupied }) => occupied)) return;
   const names = taken.map(({ slot, name }) => `${slot}${name && ` (${name})`}`).join(", ");
-  throw new Failure(
-    "invalid",
+  throw needsConsent(
     `This overwrites ${names && `slots ${names} and `}the device-wide settings where they differ, and discards unsaved edits.`,
-    {
-      hint: "Add --yes to go ahead.",
-      fields: { reason: "needs_consent" },
-    },
   );
 }
 

@@ -72,6 +72,6 @@ export async function undo(
   { dryRun, force }: DryRunOption & { force?: boolean | undefined } = {},
 ) {
   const { readings, ...result } = await run("undo", { dryRun, force });
-  const notes = notesOnSet({ ...result, readings, lacking: [], channels: [], adjustments: [] });
+  const notes = notesOnSet({ ...result, readings });
   return { ...result, changes: readableChanges(result.changes), notes, ...(dryRun && { dry_run: true }) };
 }

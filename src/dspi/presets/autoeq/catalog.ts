@@ -14,6 +14,9 @@ export interface Profile {
   path: string;
 }
 
+export const profileTitle = ({ name, source, rig }: Omit<Profile, "path">) =>
+  `${name}, measured by ${source}${rig ? ` on ${rig}` : ""}`;
+
 const LONGEST_LINE = 1000;
 const ENTRY = /^- \[(.+?)\]\(\.\/(\S+)\) by (.+?)(?: on (.+))?$/;
 

@@ -5,10 +5,11 @@ import { join } from "node:path";
 import { writeFileAtomic } from "../../../core/atomic-write.ts";
 import { errorCode, unless } from "../../../core/errno.ts";
 import { Failure, messageOf } from "../../../core/failure.ts";
+import { readUpTo } from "../../../core/read-start.ts";
 import { stateFolder } from "../../../core/settings.ts";
 import { inheritOwner, makeFolder } from "../../../core/state-files.ts";
 
-export const AUTOEQ_URL = "https://raw.githubusercontent.com/jaakkopasanen/AutoEq/master/results";
+const AUTOEQ_URL = "https://raw.githubusercontent.com/jaakkopasanen/AutoEq/master/results";
 
 const FRESH_MS = 7 * 24 * 3600 * 1000;
 /** With a copy to fall back on, a dead link is not worth a long wait. */
@@ -42,14 +43,9 @@ async function fetchText(url: URL, signal: AbortSignal): Promise<string> {
     await body?.cancel();
     throw new Error(`HTTP ${status}`);
   }
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of body ?? []) {
-    size += chunk.length;
-    if (size > MAX_BYTES) throw new Error("it is over 10 MB");
-    chunks.push(chunk);
-  }
-  return new TextDecoder().decode(Buffer.concat(chunks));
+  const bytes = body ? await readUpTo(body, MAX_BYTES) : Buffer.alloc(0);
+  if (bytes.length > MAX_BYTES) throw new Error("it is over 10 MB");
+  return new TextDecoder().decode(bytes);
 }
 
 function keep(folder: string, file: string, text: string): void {

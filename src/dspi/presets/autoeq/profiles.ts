@@ -4,12 +4,10 @@ import { printable } from "../../../core/text.ts";
 import { readFilterFile } from "../formats/filter-file.ts";
 import { presetFrom } from "../formats/filter-preset.ts";
 import { badFile } from "../preset.ts";
-import { obviousMatch, type Profile, parseIndex, search } from "./catalog.ts";
+import { obviousMatch, type Profile, parseIndex, profileTitle, search } from "./catalog.ts";
 import { type DownloadOptions, download } from "./download.ts";
 
 export const CREDIT = "From AutoEq by Jaakko Pasanen, https://github.com/jaakkopasanen/AutoEq";
-
-export const measuredBy = ({ source, rig }: Profile) => (rig ? `${source} on ${rig}` : source);
 
 function checkedIndex(text: string): Profile[] {
   const profiles = parseIndex(text);
@@ -55,6 +53,6 @@ function checkFilters(text: string): void {
 /** `file` is the copy on disk. `text` has the credit above the filters. */
 export async function fetchProfile(profile: Profile, options: DownloadOptions) {
   const { file, text, notes } = await download(profile.path, checkFilters, options);
-  const title = printable(`${profile.name}, measured by ${measuredBy(profile)}`);
+  const title = printable(profileTitle(profile));
   return { file, notes, text: `# ${title}\n# ${CREDIT}\n${text.trimEnd()}\n` };
 }

@@ -20,7 +20,7 @@ const MAX_STATEMENTS = 1000;
 /** A peak or shelf of 0 dB, which programs write for each slider that was left alone. */
 export const isZeroGain = ({ type, gain }: Pick<Band, "type" | "gain">) => hasGain(type) && gain === 0;
 
-/** Runs `read`, and says `where` it met bad text. */
+/** Runs `read`, and turns a `BadText` into a failure that names `where` in the file it is. */
 export function located<Result>(where: string, read: () => Result): Result {
   try {
     return read();

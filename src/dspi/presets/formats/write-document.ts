@@ -3,7 +3,7 @@ import { VERSION } from "../../../core/version.ts";
 import type { DeviceStatus } from "../../device/diagnostics/status.ts";
 import { settingValue, valuesOf } from "../../device/settings/live-state.ts";
 import type { Snapshot } from "../../device/settings/snapshot.ts";
-import { CHIPS, type Chip, CROSSOVER_BANDS, PEQ_BANDS, range } from "../../protocol/chips.ts";
+import { type Chip, CROSSOVER_BANDS, chipNamed, PEQ_BANDS, range } from "../../protocol/chips.ts";
 import type { Values } from "../../protocol/settings/fields.ts";
 import { settingNamed } from "../../protocol/settings/setting-names.ts";
 import { isInFormat, recordIn } from "../../protocol/settings/settings.ts";
@@ -61,7 +61,7 @@ function ioOf(read: Read, chip: Chip): object {
 
 export function documentOf(snapshot: Snapshot, status: DeviceStatus, name: string): object {
   const bulk = Buffer.from(snapshot.bulk, "hex");
-  const chip = CHIPS.find((candidate) => candidate.name === status.chip) as Chip;
+  const chip = chipNamed(status.chip) as Chip;
   const read: Read = (settingName) => {
     const setting = settingNamed(settingName, chip);
     return setting && isInFormat(setting, bulk.readUInt8(0))

@@ -7,12 +7,12 @@ import type { Core } from "../core.ts";
 import { SAMPLE_RATE } from "../memory.ts";
 
 export const cpuLoads = ({ health }: Core, now = performance.now()): [number, number] => [
-  health.isSuffering("load", now) ? 99 : 35,
+  health.hasDropout("load", now) ? 99 : 35,
   10,
 ];
 
 function receiverValues({ receiver, health, model }: Core, now: number): HealthValues {
-  const isLocked = model.audio && !health.isSuffering("cable", now);
+  const isLocked = model.audio && !health.hasDropout("cable", now);
   return {
     [`${receiver}_state`]: isLocked ? "locked" : model.audio ? "relocking" : "acquiring",
     [`${receiver}_locks`]: Number(model.audio),

@@ -4,10 +4,10 @@ import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import { wiringIn } from "../../protocol/settings/pin-rules.ts";
 import { NO_PIN } from "../../protocol/settings/wiring.ts";
 import type { Core } from "../core.ts";
+import { floats } from "../memory.ts";
 
 /** `size` bytes: these, then zeros. */
 const padded = (size: number, start: Iterable<number> = []) => Buffer.concat([Buffer.from([...start])], size);
-const floats = (...values: number[]) => Buffer.from(Float32Array.of(...values).buffer);
 
 export function idleReply(core: Core, name: string): Buffer | undefined {
   const { chip } = core.model;

@@ -5,7 +5,7 @@ import { Status } from "../../protocol/commands/status.ts";
 import { PARAMETERS } from "../../protocol/settings/parameters.ts";
 import { addressesOf, recordIn } from "../../protocol/settings/settings.ts";
 import type { Core } from "../core.ts";
-import { DAC_MUTE_OFFSET } from "../memory.ts";
+import { DAC_MUTE_OFFSET, floats } from "../memory.ts";
 import { cpuLoads } from "./health-commands.ts";
 import type { Answer } from "./parameter-commands.ts";
 
@@ -87,7 +87,7 @@ export const READERS: Record<Exclude<keyof typeof READS, "lastResult" | "system"
         ),
       ),
     ),
-  storedMasterVolume: ({ memory }) => Buffer.from(Float32Array.of(memory.storedMasterVolume).buffer),
+  storedMasterVolume: ({ memory }) => floats(memory.storedMasterVolume),
   masterVolumeMode: ({ memory }) => Buffer.of(Number(memory.masterVolumeInPresets)),
   wiringMode: ({ memory }) => Buffer.of(Number(memory.wiringInPresets)),
   secondCoreMode: ({ model: { chip }, memory }) => {

@@ -10,6 +10,7 @@ import {
 import { recordIn, type Setting } from "../../protocol/settings/settings.ts";
 import { TUBES } from "../../protocol/settings/tubes.ts";
 import type { Core } from "../core.ts";
+import { floats } from "../memory.ts";
 
 const { outputDelay, channelDelay, tubeType, limiterGroup } = PARAMETERS;
 
@@ -27,8 +28,7 @@ export function storeSideEffects(
   if (TUBE_VOICING.includes(parameter) && isChange) store(tubeType, 0, Buffer.of(0));
   if (parameter === tubeType) {
     const [, ...voicing] = TUBES[record.readUInt8()] ?? [];
-    for (const [at, value] of voicing.entries())
-      store(TUBE_VOICING[at] as Parameter, 0, Buffer.from(Float32Array.of(value).buffer));
+    for (const [at, value] of voicing.entries()) store(TUBE_VOICING[at] as Parameter, 0, floats(value));
   }
   if (parameter !== limiterGroup && !SHARED_BY_LIMITERS.includes(parameter)) return;
   const [group] = held(limiterGroup, address);
