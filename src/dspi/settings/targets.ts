@@ -13,7 +13,7 @@ export interface SettingTarget {
 }
 
 const ALL = [...settingsByName(RP2350)];
-const FIELD_ALIASES: Record<string, string> = { fc: "freq", frequency: "freq" };
+const FIELD_ALIASES = new Map(Object.entries({ fc: "freq", frequency: "freq" }));
 
 /** `1,2` or `3-6`, or nothing if it is neither. */
 export function numbersIn(list: string): number[] | undefined {
@@ -29,7 +29,7 @@ const FP: Field = { name: "fp", at: 12, type: "f32", unit: "Hz", initial: 0 };
 
 export function fieldOf(parameter: Parameter, word: string): Field | undefined {
   if (parameter === PARAMETERS.band && word === "fp") return FP;
-  const wanted = (FIELD_ALIASES[word] ?? word).toLowerCase();
+  const wanted = (FIELD_ALIASES.get(word) ?? word).toLowerCase();
   return parameter.fields.find(
     ({ name, label }) => name !== "value" && [label, name.toLowerCase()].includes(wanted),
   );

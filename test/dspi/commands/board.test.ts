@@ -53,6 +53,15 @@ it("finds channels by their own names", async () => {
   expect((await dspi("set", "Sub.gain", "-1")).stderr).toContain("is the name of output.2 and output.3");
 });
 
+it("refuses a field called constructor like any other that does not exist", async () => {
+  const { dspi } = await rig(QUICK);
+  for (const words of [
+    ["get", "volume.constructor"],
+    ["set", "band.1", "constructor"],
+  ])
+    expect((await dspi(...words, "--json")).json).toMatchObject({ outcome: "invalid" });
+});
+
 it("takes sub for the PDM output, and an output's name in tone", async () => {
   const { dspi, events } = await rig(QUICK);
   await dspi("set", "sub.enabled", "on", "route.1.sub", "on", "output.2.name", "Left");

@@ -84,6 +84,14 @@ it("applies the recommended profile, and again offline from an old copy", async 
   expect(await autoeq("hd 650", "--refresh")).toMatchObject({ outcome: "unreachable" });
 });
 
+it("applies a profile to a channel by the name that it was given", async () => {
+  const { dspi, autoeq } = await withServer();
+  await dspi("set", "output.1.name", "Phones", "output.3.name", "Sub");
+  const channels = async (name: string) =>
+    (await autoeq("hd 650", "--apply", "--channel", name)).applied?.channels;
+  expect([await channels("phones"), await channels("sub")]).toEqual([["output.1"], ["output.3"]]);
+});
+
 it("takes nothing from the server that is not an index or a profile", async () => {
   const { autoeq, files, age, sandbox } = await withServer();
   const own = sandbox.write("own.txt", "Preamp: -1 dB");

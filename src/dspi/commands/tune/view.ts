@@ -34,7 +34,6 @@ function meterLine({ levels }: TuneSession, paint: Paint): string {
   const meter = (kind: string, label: string) => {
     const channels = levels?.channels.filter(({ channel }) => channel.startsWith(kind)) ?? [];
     const db = Math.max(...channels.map(({ peak_db }) => peak_db ?? Number.NEGATIVE_INFINITY));
-
     const clip = channels.some(({ clipped }) => clipped) ? paint.red("CLIP") : "    ";
     return ` ${label} ${levelBar(paint, db, BAR_WIDTH)} ${clip} `;
   };

@@ -5,6 +5,7 @@ import { makeFolder } from "../../../core/state-files.ts";
 import { presetsFolder } from "../../presets/folder.ts";
 import { looksLikePath } from "../../presets/locate.ts";
 import { nameArgument } from "../arguments.ts";
+import { withChannelNumbers } from "../channels.ts";
 import type { RequestContext } from "../request.ts";
 import { refuseOverwrite, saveFile } from "../save-file.ts";
 
@@ -52,7 +53,7 @@ export async function autoeq(context: RequestContext, headphone: string, options
     ? await (await import("../../presets/apply-file.ts")).applyFile(
         context.run,
         { name: profile.name, path: copy },
-        { channel, fit },
+        await withChannelNumbers({ channel, fit }, context.run),
       )
     : undefined;
   const chosen = matches[found.matches.indexOf(profile)];
