@@ -76,7 +76,8 @@ function isRecord(record: Partial<ManifestRecord> | null): record is ManifestRec
   return (
     key.includes("/") &&
     !/(^|\/)\.{0,2}(\/|$)|\0/.test(key) &&
-    /^[0-9a-f]{64}$/.test(String(sha256)) &&
+    typeof sha256 === "string" &&
+    /^[0-9a-f]{64}$/.test(sha256) &&
     [size, stored_at, taken_at, version, sequence].every(isNumber)
   );
 }

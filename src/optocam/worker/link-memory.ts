@@ -16,8 +16,8 @@ function ifPossible<T>(step: () => T): T | undefined {
 
 export function rememberedWindow(storeId: string, bytesPerSecond = FIRST_WINDOW_BYTES): Window {
   const file = `links/${storeId}.json`;
-  let saved =
-    Number(ifPossible(() => readState<{ windowBytes: number }>(file))?.windowBytes) || FIRST_WINDOW_BYTES;
+  const read = ifPossible(() => readState<{ windowBytes: unknown }>(file))?.windowBytes;
+  let saved = typeof read === "number" && read >= 1 ? read : FIRST_WINDOW_BYTES;
   // Saved as it changes, since a power cut ends many runs. Only a change by half or double is worth a write.
   return storeWindow(Math.min(saved, bytesPerSecond), (size) => {
     const windowBytes = Math.min(size, FIRST_WINDOW_BYTES);

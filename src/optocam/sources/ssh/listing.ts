@@ -14,14 +14,12 @@ export function parseListing(text: string): Pick<Listing, "files" | "problems"> 
   let entries = byChange;
   for (const line of text.split("\n")) {
     const [, hex, size, day, time, plainName = ""] = FILE_LINE.exec(line) ?? [];
+    const seconds = size ? Date.parse(`${day}T${time}Z`) / 1000 : Number.NaN;
     const oddName = hex ? Buffer.from(hex, "hex").subarray("./".length) : undefined;
     if (line === BY_DATE) entries = byDate;
     else if (oddName && !isUtf8(oddName)) problems.add(`${oddName}: its name is not UTF-8; rename it`);
-    else if (size)
-      entries.set(oddName?.toString() ?? plainName, {
-        size: Number(size),
-        time: Date.parse(`${day}T${time}Z`) / 1000,
-      });
+    else if (!Number.isNaN(seconds))
+      entries.set(oddName?.toString() ?? plainName, { size: Number(size), time: seconds });
     else if (!REMOVED_LINE.test(line)) problems.add(line);
   }
   // A file that changes between the two passes also changes the next digest, so it is looked at again.
