@@ -1,6 +1,8 @@
 // Whether the manifest needs attention. An idle sync loads no more of this folder than this and `keeper.ts`.
 import type { ManifestState } from "../queue/manifest-state.ts";
 
+/** About how many records go in a piece: 60 kB, which a poor link can finish. */
+export const PIECE_RECORDS = 1000;
 /** How many records of photos that have left the card stay in Redis. */
 export const KEPT_RECORDS = 2000;
 /** How many photos are stored or pruned between two looks for records that can go. */

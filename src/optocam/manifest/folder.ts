@@ -1,7 +1,7 @@
 // The folder of a store that holds one camera name's manifest.
 import { posix } from "node:path";
 import { StallGuard } from "../stores/stall.ts";
-import { contentOf, PhotoRefused, type Store, StoreFault } from "../stores/store.ts";
+import { contentOf, MANIFEST_FOLDER, PhotoRefused, type Store, StoreFault } from "../stores/store.ts";
 import { decodePiece, encodePiece, type Piece, type PieceContent, pieceNamed } from "./piece.ts";
 
 export class ManifestFolder {
@@ -15,7 +15,7 @@ export class ManifestFolder {
   ) {}
 
   async keyOf(name: string): Promise<string> {
-    this.path ??= await this.guard.run((transfer) => this.store.ownFolder("optocam-manifest", transfer));
+    this.path ??= await this.guard.run((transfer) => this.store.ownFolder(MANIFEST_FOLDER, transfer));
     return posix.join(this.path, name);
   }
 

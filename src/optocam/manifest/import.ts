@@ -11,8 +11,9 @@ import {
   setManifestState,
 } from "../queue/manifest-state.ts";
 import type { Queue } from "../queue/script.ts";
+import { PIECE_RECORDS } from "./due.ts";
 import type { ManifestFolder } from "./folder.ts";
-import { type ManifestRecord, PIECE_RECORDS, type Piece } from "./piece.ts";
+import type { ManifestRecord, Piece } from "./piece.ts";
 import { Manifest } from "./read.ts";
 import { pathOf, toObject } from "./records.ts";
 
@@ -46,13 +47,10 @@ async function countDropped({ queue, camera, photoFolder }: ManifestParts, manif
   return count;
 }
 
-/** Reads the whole manifest only if Redis is new to it, or `forget` has written to it. */
-export async function importChanges(
-  parts: ManifestParts,
-  { fields, objects }: ManifestState,
-  pieces: Piece[],
-) {
+/** Reads the whole manifest only if Redis is new to it, or `forget` has written to it. Gives the new state. */
+export async function importChanges(parts: ManifestParts, state: ManifestState, pieces: Piece[]) {
   const { queue, folder } = parts;
+  const { fields, objects } = state;
   const imported = pieces
     .flatMap(({ kind, name }) => (kind === "forgotten" ? name : []))
     .sort()
@@ -70,5 +68,5 @@ export async function importChanges(
   const isLost = fields.last !== undefined && !pieces.some(({ name }) => name === fields.last);
   if (objects > 0 && (isLost || !fields.opened)) changes.rewrite = fields.rewrite ?? "0";
   if (Object.keys(changes).length > 0) await setManifestState(queue, changes);
-  return { hasForgotten };
+  return { hasForgotten, state: { ...state, fields: { ...fields, ...changes } } };
 }

@@ -4,11 +4,11 @@ import { type ManifestState, manifestState } from "../queue/manifest-state.ts";
 import type { Queue } from "../queue/script.ts";
 import { Stalled, type StallGuard } from "../stores/stall.ts";
 import { PhotoRefused, type Store, StoreFault } from "../stores/store.ts";
-import { hasUnwritten, isTrimDue } from "./due.ts";
+import { hasUnwritten, isTrimDue, PIECE_RECORDS } from "./due.ts";
 import type { ManifestParts } from "./import.ts";
 import type { Piece } from "./piece.ts";
 
-/** For this long, the listing from before the first upload also serves the update after the last. */
+/** For this long, one listing serves further writes. After that, `forget` may have added a piece. */
 const LISTING_MS = 2000;
 
 interface KeeperParts {
@@ -35,6 +35,7 @@ export class ManifestKeeper {
   private preparing: Promise<boolean> | undefined;
   private listing: { pieces: Piece[]; at: number } | undefined;
   private updating: Promise<void> | undefined;
+  private storedSincePiece = 0;
 
   constructor(private readonly parts: KeeperParts) {
     this.firstState = manifestState(parts.queue);
@@ -43,8 +44,7 @@ export class ManifestKeeper {
 
   /** Call before each upload. True if the photo may be a forgotten one though the index has no entry for it. */
   prepare(): Promise<boolean> {
-    this.firstState = undefined;
-    this.preparing ??= this.look()
+    this.preparing ??= this.mayHaveForgotten()
       .catch((error) => this.goOnWithout(error))
       .catch((error) => {
         this.preparing = undefined;
@@ -55,10 +55,36 @@ export class ManifestKeeper {
 
   /** Sends the store no request unless there is something to write or to drop. */
   update(stop: AbortSignal): Promise<void> {
-    this.updating ??= this.updateIfDue(stop).finally(() => {
+    return this.unlessUpdating(() => this.updateIfDue(stop));
+  }
+
+  /** Call after each commit. True if `writeFullPiece` is due. */
+  noteStored(count: number): boolean {
+    this.storedSincePiece += count;
+    return this.storedSincePiece >= PIECE_RECORDS && !this.updating;
+  }
+
+  /** Writes a piece while photos are still being sent, so that a long run leaves little for its end. */
+  writeFullPiece(): Promise<void> {
+    return this.unlessUpdating(() => this.writeOnePiece());
+  }
+
+  private unlessUpdating(update: () => Promise<void>): Promise<void> {
+    this.updating ??= update().finally(() => {
       this.updating = undefined;
     });
     return this.updating;
+  }
+
+  private readState(): Promise<ManifestState> {
+    const { firstState } = this;
+    this.firstState = undefined;
+    return firstState ?? manifestState(this.parts.queue);
+  }
+
+  private get recentPieces(): Piece[] | undefined {
+    const { listing } = this;
+    return listing && performance.now() - listing.at <= LISTING_MS ? listing.pieces : undefined;
   }
 
   private async load() {
@@ -71,11 +97,16 @@ export class ManifestKeeper {
     return { code, parts };
   }
 
-  private async look(): Promise<boolean> {
+  private async look(state?: ManifestState) {
+    const known = state ?? (await this.readState());
     const { code, parts } = await this.load();
-    const { pieces, hasForgotten } = await code.lookAtManifest(parts);
-    this.listing = { pieces, at: performance.now() };
-    return hasForgotten;
+    const found = await code.lookAtManifest(parts, known);
+    this.listing = { pieces: found.pieces, at: performance.now() };
+    return found;
+  }
+
+  private async mayHaveForgotten(): Promise<boolean> {
+    return (await this.look()).hasForgotten;
   }
 
   /**
@@ -88,24 +119,29 @@ export class ManifestKeeper {
       throw error;
     if ((await manifestState(queue)).fields.opened) return true;
     await guard.run((transfer) => store.probe(transfer));
-    return this.look().catch((again) =>
+    return this.mayHaveForgotten().catch((again) =>
       isStoreError(again) && !isOutage(again) ? true : Promise.reject(again),
     );
   }
 
   private async updateIfDue(stop: AbortSignal): Promise<void> {
-    const { firstState, listing } = this;
     const onCard = this.parts.countOnCard?.() ?? 0;
     // The next upload looks again, in case `forget` has written to the manifest.
-    this.firstState = this.preparing = undefined;
-    if (!listing || performance.now() - listing.at > LISTING_MS) {
-      const state = await (firstState ?? manifestState(this.parts.queue));
-      if (!hasUnwritten(state) && !isTrimDue(state, onCard)) return;
-      await this.look();
-    }
-    const { pieces = [] } = this.listing ?? {};
+    this.preparing = undefined;
+    this.storedSincePiece = 0;
+    const state = await this.readState();
+    if (!hasUnwritten(state) && !isTrimDue(state, onCard)) return;
+    const pieces = this.recentPieces;
+    const found = pieces ? { pieces, state } : await this.look(state);
     this.listing = undefined;
     const { code, parts } = await this.load();
-    await code.updateManifest(parts, pieces, stop, onCard);
+    await code.updateManifest(parts, found, stop, onCard);
+  }
+
+  private async writeOnePiece(): Promise<void> {
+    this.storedSincePiece -= PIECE_RECORDS;
+    const pieces = this.recentPieces ?? (await this.look()).pieces;
+    const { code, parts } = await this.load();
+    await code.writePiece(parts, pieces);
   }
 }

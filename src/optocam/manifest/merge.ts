@@ -4,8 +4,9 @@ import { type ManifestFields, setManifestState } from "../queue/manifest-state.t
 import type { Queue } from "../queue/script.ts";
 import { Stalled } from "../stores/stall.ts";
 import { PhotoRefused, StoreFault } from "../stores/store.ts";
+import { PIECE_RECORDS } from "./due.ts";
 import type { ManifestFolder } from "./folder.ts";
-import { highestSequence, PIECE_RECORDS, type Piece, type PieceContent } from "./piece.ts";
+import { highestSequence, type Piece, type PieceContent } from "./piece.ts";
 
 export const MERGE_AT = 32;
 const REQUESTS = { concurrency: 8 };

@@ -40,9 +40,6 @@ export interface PieceContent {
   replaces: string[];
 }
 
-/** About how many records go in a piece: 60 kB, which a poor link can finish. */
-export const PIECE_RECORDS = 1000;
-
 const NAME = /^(\d{10})-(stored|forgotten|copy)-(\w+)-(\d{1,6})-([0-9a-f]{16})\.jsonl\.gz$/;
 
 const hashOf = (bytes: Buffer) => createHash("sha256").update(bytes).digest("hex").slice(0, 16);

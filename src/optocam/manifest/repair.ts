@@ -1,6 +1,6 @@
 import type { Camera } from "../local/camera.ts";
 import { inPages } from "../photos/scan.ts";
-import { PIECE_RECORDS } from "./piece.ts";
+import { PIECE_RECORDS } from "./due.ts";
 import type { Manifest } from "./read.ts";
 
 /**

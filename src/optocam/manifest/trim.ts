@@ -12,9 +12,8 @@ import {
 } from "../queue/manifest-state.ts";
 import type { Queue } from "../queue/script.ts";
 import { scannedId } from "../queue/stored-photos.ts";
-import { KEPT_RECORDS, TRIM_STEP } from "./due.ts";
+import { KEPT_RECORDS, PIECE_RECORDS, TRIM_STEP } from "./due.ts";
 import type { ManifestFolder } from "./folder.ts";
-import { PIECE_RECORDS } from "./piece.ts";
 import { toRecords } from "./records.ts";
 
 /** Takes far less memory than the key. Where two keys share one, a record merely stays longer. */

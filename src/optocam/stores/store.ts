@@ -70,6 +70,8 @@ export interface SweepOptions {
 
 /** The folder for unfinished uploads, directly below a camera's own. */
 export const TEMP_FOLDER = ".optocam-tmp";
+/** The name of the manifest's folder, for `ownFolder`. */
+export const MANIFEST_FOLDER = "optocam-manifest";
 
 /**
  * A write-once place for photos. A key is `<camera name>/<path>`, with no empty, `.` or `..` part.

@@ -110,7 +110,7 @@ async function drain(
   const previewer = settings.previews
     ? new (await import("./previewer.ts")).Previewer({ queue, settings, readiness, log })
     : undefined;
-  const session = new WorkerSession({
+  const session: WorkerSession = new WorkerSession({
     manifest,
     ...{ settings, queue, store, guard, consumer, totals, log, isEndless, waitsForLink },
     readiness,
@@ -119,6 +119,8 @@ async function drain(
     throttled: bytesPerSecond ? await throttle(bytesPerSecond) : (content) => content,
     afterCommit(batch) {
       notifier?.noteCommitted(batch);
+      if (manifest.noteStored(batch.filter(({ state }) => state.result.kind === "stored").length))
+        tasks.add(updateManifest({ guard, log }, session.signal, () => manifest.writeFullPiece()));
       return afterCommit.handle(batch);
     },
   });
@@ -137,23 +139,31 @@ async function drain(
   const isCaughtUp = async () => session.intake.hasQueuedFolder && (await queueLength(queue)) === 0;
   let sweptAfter = 0;
   // A killed upload leaves an entry to send as well as a temporary file, so an idle run spares a remote store.
-  async function sweepIfUsed() {
+  async function sweepIfUsed(writingManifest: Promise<void>) {
     const wasUsed = transfers.started > sweptAfter;
     sweptAfter = transfers.started;
-    if (wasUsed) await sweep({ dropParts: await isCaughtUp() });
-    else if (store.directory) await sweep();
+    const dropParts = wasUsed && (await isCaughtUp());
+    // A directory's sweep also removes the folder of temporary files, which the manifest needs.
+    if (store.directory) await writingManifest;
+    if (wasUsed || store.directory) await sweep({ dropParts });
   }
-  const writeManifest = () => updateManifest({ manifest, guard, log }, stop ?? session.signal);
-  const tidy = () => Promise.all([afterCommit.postDeadLetters(), sweepIfUsed()]);
+  const ending = stop ?? session.signal;
+  async function tidy({ postsDeadLetters }: { postsDeadLetters: boolean }) {
+    const writing = updateManifest({ guard, log }, ending, () => manifest.update(ending));
+    // A manifest that holds up a stop is aborted, and the sweep with it. The next run sweeps again.
+    const sweeping = sweepIfUsed(writing).catch((error) =>
+      ending.aborted && error instanceof StoreFault ? undefined : Promise.reject(error),
+    );
+    await Promise.all([writing, sweeping, postsDeadLetters && afterCommit.postDeadLetters()]);
+  }
 
   begin(session);
   if (isEndless) session.repeat(TIDY_EVERY_MS, () => reportCamera(queue, { report: reportOf(scanner) }));
   if (isEndless && notifier) session.repeat(NOTIFIER_EVERY_MS, () => notifier.noteSession(isCaughtUp));
-  if (isEndless) session.repeat(TIDY_EVERY_MS, () => writeManifest().then(tidy));
+  if (isEndless) session.repeat(TIDY_EVERY_MS, () => tidy({ postsDeadLetters: true }));
   // A disk that is full or keeps dropping out lets no run reach its closing sweep.
   else if (store.directory) tasks.add(sweep());
-  await context.aroundLoop(() => session.run().then(writeManifest));
-  await (isEndless ? sweepIfUsed() : tidy());
+  await context.aroundLoop(() => session.run().then(() => tidy({ postsDeadLetters: !isEndless })));
 }
 
 /** With the store away, the photos are still queued, so that `status` and the metrics show them waiting. */

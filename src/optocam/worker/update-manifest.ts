@@ -1,5 +1,5 @@
 import { addAbortListener } from "node:events";
-import { isOutage, isStoreError, type ManifestKeeper } from "../manifest/keeper.ts";
+import { isOutage, isStoreError } from "../manifest/keeper.ts";
 import type { StallGuard } from "../stores/stall.ts";
 import { StoreFault } from "../stores/store.ts";
 import type { Log } from "./settings.ts";
@@ -9,15 +9,16 @@ const GRACE_MS = 2000;
 
 /** A store that fails here fails no sync: the photos are stored, and Redis keeps their records for the next run. */
 export async function updateManifest(
-  { manifest, guard, log }: { manifest: ManifestKeeper; guard: StallGuard; log: Log },
+  { guard, log }: { guard: StallGuard; log: Log },
   stop: AbortSignal,
+  update: (stop: AbortSignal) => Promise<void>,
 ): Promise<void> {
   let timer: NodeJS.Timeout | undefined;
   const listener = addAbortListener(stop, () => {
     timer = setTimeout(() => guard.abort(new StoreFault("The worker was stopped.")), GRACE_MS).unref();
   });
   try {
-    await manifest.update(stop);
+    await update(stop);
   } catch (error) {
     if (!isStoreError(error)) throw error;
     log(stop.aborted || isOutage(error) ? "info" : "warning", "manifest_not_written", {

@@ -5,6 +5,7 @@ import { checkOutsideFolder, showsInFolder } from "../outside-folder.ts";
 import {
   type Content,
   contentOf,
+  MANIFEST_FOLDER,
   PhotoRefused,
   type PutResult,
   type Store,
@@ -95,6 +96,13 @@ export abstract class RemoteStore implements Store {
   /** Each camera has its own marker. Otherwise one camera's `--new-store` would hide an emptied store from another. */
   protected get marker(): string {
     return this.ownKey(`optocam-store-${shortHash(this.id + cameraIdOf(this.options.writer))}`);
+  }
+
+  /** Makes a marker that is an empty folder. Making our other folders beside it saves the first sync their round trips. */
+  protected async makeOwnFolders(make: (folder: string) => Promise<void>): Promise<void> {
+    const others = [this.temps, this.ownKey(MANIFEST_FOLDER)];
+    // Whatever needs one of the others tries again, and reports why it cannot be made.
+    await Promise.all([make(this.marker), Promise.allSettled(others.map(make))]);
   }
 
   protected ownKey(name: string): string {

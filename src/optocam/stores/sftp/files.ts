@@ -3,15 +3,12 @@ import { posix } from "node:path";
 import type { FileEntryWithStats, SFTPWrapper, Stats } from "ssh2";
 import { shortHash } from "../../local/state.ts";
 import type { ReadableFile } from "../resume.ts";
-import { type Content, NotFromStore, type StoredFile, type Transfer } from "../store.ts";
+import type { Content, StoredFile, Transfer } from "../store.ts";
 import type { Connection } from "./connection.ts";
 import { nameRefusal, SftpRefusal, STATUS, unlessRefused } from "./faults.ts";
 import { OPEN, OpenFile } from "./open-file.ts";
 import { hashOnServer } from "./server-hash.ts";
 import type { Done } from "./session.ts";
-
-/** Folders that contain themselves would otherwise be listed for ever. */
-const DEEPEST_FOLDER = 64;
 
 /** `a/b` gives `a` and `a/b`. */
 const pathsDownTo = (path: string): string[] =>
@@ -106,13 +103,6 @@ export class RemoteFiles {
     return making;
   }
 
-  async walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void> {
-    if (folder.split("/").length > DEEPEST_FOLDER)
-      throw new NotFromStore(`The folders of the store ${this.label} never end.`);
-    for (const name of await this.listFolder(folder, take, transfer))
-      await this.walk(`${folder}/${name}`, take, transfer);
-  }
-
   /** Calls `take` for each file in `folder`, and gives the names of its subfolders. Leaves out names with a leading dot. */
   async listFolder(
     folder: string,
@@ -127,23 +117,19 @@ export class RemoteFiles {
       STATUS.noSuchFile,
     );
     if (!handle) return [];
-    const nextPage = () => {
-      const page = unlessRefused(
+    const nextPage = () =>
+      unlessRefused(
         ask<FileEntryWithStats[]>((sftp, done) => sftp.readdir(handle, done)),
         STATUS.endOfFile,
       );
-      // It is not awaited if the page before it fails.
-      page.catch(() => {});
-      return page;
-    };
     const subfolders: string[] = [];
     try {
-      // One request ahead, so that a short listing and its end come in the same round trip.
-      for (const asked = [nextPage(), nextPage()]; asked.length > 0; ) {
-        const page = await asked.shift();
+      // Two requests at once, so that a short listing and its end come in the same round trip.
+      for (let hasEnded = false; !hasEnded; ) {
+        const pages = await Promise.all([nextPage(), nextPage()]);
         transfer.signal.throwIfAborted();
-        if (page) asked.push(nextPage());
-        for (const { filename, attrs } of page ?? []) {
+        hasEnded = pages.includes(undefined);
+        for (const { filename, attrs } of pages.flatMap((page) => page ?? [])) {
           if (/^\.|\/|^$/.test(filename)) continue;
           const key = `${folder}/${filename}`;
           if (attrs.isDirectory()) subfolders.push(filename);

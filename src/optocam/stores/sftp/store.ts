@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { corruptionFault } from "../remote/faults.ts";
 import { type Receiver, RemoteStore } from "../remote/store.ts";
+import { walkFolders } from "../remote/walk.ts";
 import { completePart, firstDifference, RESUME_BYTES } from "../resume.ts";
 import {
   type Content,
@@ -130,16 +131,15 @@ export class SftpStore extends RemoteStore {
   }
 
   protected walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void> {
-    return this.files.walk(folder, take, transfer);
+    return walkFolders(this.label, folder, (next) => this.files.listFolder(next, take, transfer));
   }
 
   protected async hasMarker(transfer: Transfer): Promise<boolean> {
     return (await this.files.lstat(this.marker, transfer)) !== undefined;
   }
 
-  /** The marker is an empty folder, as on WebDAV. */
-  protected async makeMarker(transfer: Transfer): Promise<void> {
-    await Promise.all([this.marker, this.temps].map((folder) => this.files.makeFolder(folder, transfer)));
+  protected makeMarker(transfer: Transfer): Promise<void> {
+    return this.makeOwnFolders((folder) => this.files.makeFolder(folder, transfer));
   }
 
   protected warnings(transfer: Transfer): Promise<StoreWarning[]> {

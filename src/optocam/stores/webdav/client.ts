@@ -23,8 +23,6 @@ const properties = (depth: 0 | 1) => ({
 });
 /** rclone answers 423 for the moment in which another request uses the same name. */
 const LOCKED_WAIT = { everyMs: 50, forMs: 1000 };
-/** Folders that link to themselves would otherwise be listed for ever. */
-const DEEPEST_FOLDER = 64;
 
 const METHODS_HINT =
   "Check that the address is a WebDAV folder that this user may write, and has space. nginx needs 'dav_methods PUT DELETE MKCOL MOVE' and 'dav_ext_methods PROPFIND'. No rule may hide names that begin with a dot, such as .optocam-tmp.";
@@ -71,11 +69,6 @@ export class WebDavClient {
     else this.folders.clear();
   }
 
-  async walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void> {
-    for (const name of await this.listFolder(folder, take, transfer))
-      await this.walk(`${folder}/${name}`, take, transfer);
-  }
-
   /** Calls `take` for each file in `folder`, and gives the names of its subfolders. */
   async listFolder(
     folder: string,
@@ -102,8 +95,9 @@ export class WebDavClient {
     );
     if (reply.status === 404) return [];
     if (!reply.ok) throw this.fault(reply, "PROPFIND", folder);
-    if (rest.multistatus === undefined || folder.split("/").length > DEEPEST_FOLDER)
-      throw notFromStore(this.label, "a list of files");
+    if (rest.multistatus === undefined) throw notFromStore(this.label, "a list of files");
+    // It exists, so a file can go there with no MKCOL.
+    if (OWN_NAME.test(posix.basename(folder))) this.folders.set(folder, Promise.resolve());
     return subfolders;
   }
 

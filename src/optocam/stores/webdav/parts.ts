@@ -76,7 +76,7 @@ export class ChunkedUploads {
     // A server that only has Nextcloud's paths, or a proxy that hides the uploads, gets the file in one piece.
     if (!isJoined && !(await makeFolder())) return client.upload(part, content, transfer);
     const sizes = new Map<string, number>();
-    if (!isJoined) await uploads.walk(folder, (chunk) => sizes.set(chunk.key, chunk.size), transfer);
+    if (!isJoined) await uploads.listFolder(folder, (chunk) => sizes.set(chunk.key, chunk.size), transfer);
     let length = 0;
     while (length + chunkBytes < size && sizes.get(chunkAt(length)) === chunkBytes) length += chunkBytes;
 

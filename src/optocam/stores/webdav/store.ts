@@ -1,6 +1,7 @@
 import { download, readsFirstByte } from "../http/downloads.ts";
 import { corruptionFault, detectRefusedName, mayBeName } from "../remote/faults.ts";
 import { MARKER_MS, type Receiver, RemoteStore } from "../remote/store.ts";
+import { walkFolders } from "../remote/walk.ts";
 import { RESUME_BYTES } from "../resume.ts";
 import {
   type Content,
@@ -109,7 +110,7 @@ export class WebDavStore extends RemoteStore {
   }
 
   protected makeMarker(transfer: Transfer): Promise<void> {
-    return this.client.makeFolder(this.marker, transfer);
+    return this.makeOwnFolders((folder) => this.client.makeFolder(folder, transfer));
   }
 
   protected async create(key: string, content: Content, transfer: Transfer): Promise<boolean> {
@@ -147,7 +148,7 @@ export class WebDavStore extends RemoteStore {
   }
 
   protected walk(folder: string, take: (file: StoredFile) => unknown, transfer: Transfer): Promise<void> {
-    return this.client.walk(folder, take, transfer);
+    return walkFolders(this.label, folder, (next) => this.client.listFolder(next, take, transfer));
   }
 
   /** The way to upload `content` so that it can be resumed, if this server has one. */
