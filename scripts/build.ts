@@ -3,7 +3,7 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire, register } from "node:module";
 import { join } from "node:path";
 import { build, type Plugin } from "rolldown";
-import license from "rollup-plugin-license";
+import license, { type Dependency } from "rollup-plugin-license";
 import { writeManPages } from "./man.ts";
 
 const root = join(import.meta.dirname, "..");
@@ -35,14 +35,21 @@ const nativeSerialLoader: Plugin = {
   },
 };
 
+/** The notice of each package that a bundle holds. */
+const licenses = new Set<string>();
+
 /**
  * Makes a CommonJS bundle, which starts faster than ES modules. Each dynamic import becomes a chunk that loads
  * only when it is used. Gives the file name of each entry's first chunk.
  */
-async function bundle(): Promise<Record<string, string>> {
+async function bundle(input: Record<string, string>): Promise<Record<string, string>> {
   const { output } = await build({
     cwd: root,
-    input: { ...PROGRAMS, ...LIBRARIES },
+    input,
+    // A program's first file may hold and export the code that its chunks share. A library exports only its API.
+    preserveEntrySignatures: input === LIBRARIES ? "exports-only" : "allow-extension",
+    // An import that is dynamic for the command's sake may be a static one elsewhere in the library.
+    checks: { ineffectiveDynamicImport: false },
     platform: "node",
     transform: { target: "node20.19" },
     moduleTypes: { ".lua": "text" },
@@ -53,7 +60,9 @@ async function bundle(): Promise<Record<string, string>> {
     plugins: [
       nativeSerialLoader,
       (license as unknown as (options: object) => Plugin)({
-        thirdParty: { output: join(dist, "LICENSES.txt") },
+        thirdParty(bundled: Dependency[]) {
+          for (const dependency of bundled) licenses.add(dependency.text());
+        },
       }),
     ],
     output: {
@@ -97,5 +106,8 @@ async function updateManPages(): Promise<void> {
 }
 
 rmSync(dist, { recursive: true, force: true });
-await writeEntryFiles(await bundle());
+// Each program has a bundle of its own. Sharing code with the others would split its start over many more files.
+const inputs = [...Object.entries(PROGRAMS).map(([name, path]) => ({ [name]: path })), LIBRARIES];
+await writeEntryFiles(Object.assign({}, ...(await Promise.all(inputs.map(bundle)))));
+writeFileSync(join(dist, "LICENSES.txt"), [...licenses].sort().join("\n\n---\n\n"));
 await updateManPages();
