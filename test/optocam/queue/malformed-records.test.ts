@@ -47,6 +47,16 @@ it("lists malformed dead letters beside the others, and drops them", async () =>
   expect(await rig.db.hkeys(`{${QUEUE}}:dead`)).toEqual(["gone"]);
 });
 
+it("stores a photo whose dead letter is malformed", async () => {
+  const rig = await Rig.withRedis();
+  rig.photos(1);
+  await rig.optocam("enqueue", rig.folder);
+  const [[, fields]] = await rig.db.xrange(QUEUE, "-", "+");
+  await rig.db.hset(`{${QUEUE}}:dead`, fields[fields.indexOf("image_id") + 1], "{");
+  expect(await rig.json("sync")).toMatchObject({ uploaded: 1, waiting: 0 });
+  await rig.expectAllStored();
+});
+
 it("traces a photo past malformed history, and lets none of it reach the terminal", async () => {
   const rig = await Rig.withRedis();
   await rig.xadd("img", rig.photo("a.jpg"));

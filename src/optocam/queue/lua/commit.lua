@@ -11,6 +11,7 @@
 -- Result: the IDs of the entries that had passed to another consumer
 local addCounts = require('add-counts')
 local addHistory = require('add-history')
+local deadLetterOf = require('dead-letter')
 local entries = require('entries')
 local epoch = require('epoch')
 local queued = require('queued')
@@ -25,7 +26,7 @@ local hasDeadLetters = call('EXISTS', K.dead, K.excluded) > 0
 local function clearDeadLetter(imageId, stored)
   if not hasDeadLetters then return end
   call('HDEL', K.excluded, stored.path)
-  local deadLetter = decode(call('HGET', K.dead, imageId))
+  local deadLetter = deadLetterOf(imageId)
   -- Mending a photo's permissions changes the last part of its fingerprint, so that part is not compared.
   if deadLetter and (deadLetter.fingerprint or ''):match('^.*:') == stored.fingerprint:match('^.*:') then
     call('HDEL', K.dead, imageId)
