@@ -1,5 +1,6 @@
 // Parsers for option values.
 import { InvalidArgumentError } from "commander";
+import { LONGEST_TIMER_MS } from "../core/clock.ts";
 import { parseDuration } from "../core/duration.ts";
 
 /** A duration in milliseconds. A bare number is taken in `bareUnit`. */
@@ -10,9 +11,6 @@ export const duration =
     if (value !== undefined) return value;
     throw new InvalidArgumentError("Give a duration such as 500ms, 30s, 5m, 1h or 7d.");
   };
-
-/** Node fires a timer at once if it is set for longer than this. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** A duration that a timer will wait for. */
 export const timerDuration =

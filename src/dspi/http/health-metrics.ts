@@ -2,6 +2,7 @@
 import { Counter, Gauge, Registry } from "prom-client";
 import { Failure } from "../../core/failure.ts";
 import type { HealthReading } from "../device/diagnostics/health.ts";
+import { wasNotRun } from "../monitor/outage.ts";
 import type { OwnerClient } from "../owner/client/client.ts";
 import { COUNTERS, type CounterName } from "../protocol/health.ts";
 
@@ -20,11 +21,7 @@ export const lookAtHealth = (client: OwnerClient, id: string): Promise<HealthLoo
       isPoll: true,
       signal: AbortSignal.timeout(LONGEST_WAIT_MS),
     })
-    .catch((error) => {
-      const { outcome, reason } = Failure.from(error);
-      const wasQueued = outcome === "cancelled" || reason === "queue_full" || reason === "waited_too_long";
-      return wasQueued ? "not asked" : "down";
-    });
+    .catch((error) => (wasNotRun(Failure.from(error)) ? "not asked" : "down"));
 
 type Sample = [value: number, labels?: Record<string, string>];
 

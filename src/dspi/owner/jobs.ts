@@ -15,7 +15,7 @@ import { findToneOutputs } from "../device/diagnostics/tone-outputs.ts";
 import { resetDevice } from "../device/reset.ts";
 import { changeSettings, compareSettings } from "../device/settings/change.ts";
 import { readChannelNames, readSettings } from "../device/settings/read.ts";
-import { restoreSnapshot, takeSnapshot } from "../device/settings/snapshot.ts";
+import { takeSnapshot } from "../device/settings/snapshot.ts";
 import { undoLastChange } from "../device/settings/undo.ts";
 import type { UndoLog } from "../device/settings/undo-log.ts";
 import { applySlot, findSlotToLoad } from "../device/slots/apply-slot.ts";
@@ -76,7 +76,6 @@ export const JOBS = {
   levels: reading(readLevels),
   clearClips: changing(clearClips),
   snapshot: reading(takeSnapshot),
-  restore: changing(restoreSnapshot),
 };
 
 export type JobKind = keyof typeof JOBS;

@@ -1,8 +1,6 @@
 // The range and the default of each number that an owner can be given.
+import { LONGEST_TIMER_MS } from "../../core/clock.ts";
 import { Failure } from "../../core/failure.ts";
-
-/** Node fires a timer at once if it is set for longer than this. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export const BAUD = { min: 300, max: 4_000_000, default: 115_200 };
 export const QUEUE_LIMIT = { min: 1, max: 100_000, default: 256 };

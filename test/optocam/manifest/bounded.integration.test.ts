@@ -3,7 +3,7 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { QUEUE, Rig, sha256 } from "../rig.ts";
-import { laptopOf, PRUNE, piecesOf, withoutStore } from "./support.ts";
+import { laptopOf, PRUNE, piecesOf, recordsIn, withoutStore } from "./support.ts";
 
 it("keeps only recent records in Redis, and every photo within reach", { timeout: 180_000 }, async () => {
   const rig = await Rig.withRedis();
@@ -56,4 +56,18 @@ it("keeps only recent records in Redis, and every photo within reach", { timeout
   // The first piece had the record of the first a.jpg, which has long left Redis.
   writeFileSync(piecesOf(rig)[0]!, "damaged");
   expect(await laptopOf(rig).json("ls")).toMatchObject({ count: 2605 });
+});
+
+it("writes a piece once it is full, without waiting for the end of the run", async () => {
+  const rig = await Rig.withRedis();
+  rig.photos(1200, 100, 3600);
+  const worker = await rig.work();
+  await expect
+    .poll(() => piecesOf(rig).flatMap(recordsIn).length, { timeout: 50_000 })
+    .toBeGreaterThanOrEqual(1000);
+  worker.child.kill("SIGTERM");
+  await worker.finished;
+  expect(new Set(piecesOf(rig).flatMap((piece) => recordsIn(piece).map(({ key }) => key))).size).toBe(
+    rig.storedNames().length,
+  );
 });
