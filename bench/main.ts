@@ -4,6 +4,7 @@ import { dspiSuite } from "./dspi.ts";
 import { capturesSuite } from "./dspi-captures.ts";
 import { dspiFilesSuite } from "./dspi-files.ts";
 import { dspiHttpSuite } from "./dspi-http.ts";
+import { dspiInterfacesSuite } from "./dspi-interfaces.ts";
 import { monitorSuite } from "./dspi-monitor.ts";
 import { dspiWideSuite } from "./dspi-wide.ts";
 import { Bench, type Row } from "./harness.ts";
@@ -11,6 +12,7 @@ import { optocamSuite } from "./optocam.ts";
 
 import { boundedSuite } from "./optocam-bounded.ts";
 import { fetchingSuite } from "./optocam-fetching.ts";
+import { fleetSuite } from "./optocam-fleet.ts";
 import { poorLinkSuite } from "./optocam-poor-link.ts";
 import { previewsSuite } from "./optocam-previews.ts";
 import { remoteSuite } from "./optocam-remote.ts";
@@ -25,6 +27,7 @@ const all = Object.entries({
   ...capturesSuite,
   ...monitorSuite,
   ...dspiFilesSuite,
+  ...dspiInterfacesSuite,
   ...optocamSuite,
   ...remoteSuite,
   ...sftpSuite,
@@ -33,6 +36,7 @@ const all = Object.entries({
   ...previewsSuite,
   ...upkeepSuite,
   ...boundedSuite,
+  ...fleetSuite,
 });
 const chosen = all.filter(([name]) => words.length === 0 || words.some((word) => name.includes(word)));
 if (chosen.length === 0)
