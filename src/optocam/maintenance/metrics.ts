@@ -1,3 +1,4 @@
+import { text } from "node:stream/consumers";
 import { Counter, Gauge, type Metric, Registry } from "prom-client";
 import { isNearlyFull } from "../local/card.ts";
 import { BUCKETS, ERROR_CAUSES, type Histogram } from "../queue/counters.ts";
@@ -81,41 +82,68 @@ function storedHistogram(readings: CameraHealth[], histogram: Histogram, name: s
 
 export const METRICS_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
 
+/** Puts one metric, with the samples of these cameras, in the registry. */
+type Family = (readings: CameraHealth[], registry: Registry) => void;
+
+const about = (registry: Registry, name: string, help: string, ...more: string[]) => ({
+  name: `optocam_${name}`,
+  help,
+  labelNames: ["camera", "camera_id", ...more],
+  registers: [registry],
+});
+
+const plainFamily =
+  (Kind: typeof Gauge | typeof Counter, [name, help, valueIn]: Series): Family =>
+  (readings, registry) => {
+    const metric = new Kind(about(registry, name, help));
+    for (const reading of readings) {
+      const value = valueIn(reading);
+      if (value !== undefined) metric.inc(labelsOf(reading), value);
+    }
+  };
+
+const FAMILIES: Family[] = [
+  ...GAUGES.map((series) => plainFamily(Gauge, series)),
+  ...COUNTERS.map((series) => plainFamily(Counter, series)),
+  (readings, registry) => {
+    const help = "Always 1. The label has the camera's version of optocam.";
+    const info = new Gauge(about(registry, "camera_info", help, "version"));
+    for (const reading of readings)
+      if (reading.report) info.set({ ...labelsOf(reading), version: reading.report.version }, 1);
+  },
+  (readings, registry) => {
+    const errors = new Counter(about(registry, "errors_total", "Failures, by their cause.", "cause"));
+    for (const reading of readings) {
+      for (const cause of ERROR_CAUSES)
+        errors.inc({ ...labelsOf(reading), cause }, stat(`errors_${cause}`)(reading));
+    }
+  },
+  ...HISTOGRAMS.map(
+    ([histogram, name, help]): Family =>
+      (readings, registry) =>
+        registry.registerMetric(storedHistogram(readings, histogram, `optocam_${name}`, help)),
+  ),
+];
+
+/** prom-client needs many times the size of its text, which for a large fleet is tens of megabytes. */
+const CAMERAS_PER_PIECE = 200;
+
 /** Without readings, says only that Redis is down: a queue that cannot be read is not an empty one. */
-export function metricsText(readings: CameraHealth[] | undefined): Promise<string> {
+export async function* metricsPieces(readings: CameraHealth[] | undefined): AsyncGenerator<string> {
   const registry = new Registry();
-  const about = (name: string, help: string, ...more: string[]) => ({
-    name: `optocam_${name}`,
-    help,
-    labelNames: ["camera", "camera_id", ...more],
-    registers: [registry],
-  });
-  new Gauge({ ...about("redis_up", "Whether Redis could be read."), labelNames: [] }).set(readings ? 1 : 0);
-  if (!readings) return registry.metrics();
-  for (const [Kind, series] of [
-    [Gauge, GAUGES],
-    [Counter, COUNTERS],
-  ] as const) {
-    for (const [name, help, valueIn] of series) {
-      const metric = new Kind(about(name, help));
-      for (const reading of readings) {
-        const value = valueIn(reading);
-        if (value !== undefined) metric.inc(labelsOf(reading), value);
-      }
+  const redisUp = about(registry, "redis_up", "Whether Redis could be read.");
+  new Gauge({ ...redisUp, labelNames: [] }).set(readings ? 1 : 0);
+  yield await registry.metrics();
+  if (!readings) return;
+  for (const family of FAMILIES) {
+    for (let at = 0; at < readings.length; at += CAMERAS_PER_PIECE) {
+      registry.clear();
+      family(readings.slice(at, at + CAMERAS_PER_PIECE), registry);
+      const piece = await registry.metrics();
+      // A metric has its HELP and TYPE lines only once.
+      yield at === 0 ? `\n${piece}` : piece.replace(/^(#.*\n)+/, "");
     }
   }
-  const info = new Gauge(
-    about("camera_info", "Always 1. The label has the camera's version of optocam.", "version"),
-  );
-  for (const reading of readings)
-    if (reading.report) info.set({ ...labelsOf(reading), version: reading.report.version }, 1);
-  const errors = new Counter(about("errors_total", "Failures, by their cause.", "cause"));
-  for (const reading of readings) {
-    for (const cause of ERROR_CAUSES)
-      errors.inc({ ...labelsOf(reading), cause }, stat(`errors_${cause}`)(reading));
-  }
-  for (const [histogram, name, help] of HISTOGRAMS) {
-    registry.registerMetric(storedHistogram(readings, histogram, `optocam_${name}`, help));
-  }
-  return registry.metrics();
 }
+
+export const metricsText = (readings: CameraHealth[] | undefined) => text(metricsPieces(readings));

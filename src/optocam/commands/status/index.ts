@@ -1,3 +1,4 @@
+import { withSmallHeap } from "../../../cli/heap.ts";
 import type { Output } from "../../../cli/output.ts";
 import type { Define } from "../../../cli/program.ts";
 import { stopSignal } from "../../../cli/signals.ts";
@@ -85,6 +86,17 @@ async function watch(options: Options, io: Output): Promise<void> {
   }
 }
 
+async function show(options: Options, io: Output): Promise<void> {
+  const status = await openAndRead(options, io);
+  const fields = fieldsOf(status);
+  if (!options.check || status.faults.length === 0) return io.result(fields, screen(status));
+  const message = status.faults.map((fault) => fault.message).join(" ");
+  return io.fail(
+    new Failure("failed", message, { fields, hint: status.faults[0]?.hint }),
+    io.options.quiet ? {} : { render: screen(status) },
+  );
+}
+
 export const define: Define = (command, io) => {
   withLimits(withFleet(command))
     .description(
@@ -99,15 +111,5 @@ export const define: Define = (command, io) => {
     .example("optocam status", "See how the queue is doing")
     .example("optocam status --redis redis://nas --watch", "Follow every camera from a laptop")
     .example("optocam status --check --quiet", "For a monitor")
-    .action(async (options: Options) => {
-      if (options.watch) return watch(options, io);
-      const status = await openAndRead(options, io);
-      const fields = fieldsOf(status);
-      if (!options.check || status.faults.length === 0) return io.result(fields, screen(status));
-      const message = status.faults.map((fault) => fault.message).join(" ");
-      return io.fail(
-        new Failure("failed", message, { fields, hint: status.faults[0]?.hint }),
-        io.options.quiet ? {} : { render: screen(status) },
-      );
-    });
+    .action((options: Options) => withSmallHeap(() => (options.watch ? watch : show)(options, io)));
 };

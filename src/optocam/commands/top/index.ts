@@ -1,3 +1,4 @@
+import { withSmallHeap } from "../../../cli/heap.ts";
 import type { Output } from "../../../cli/output.ts";
 import type { Define } from "../../../cli/program.ts";
 import { requireTerminal, type Screen, withScreen } from "../../../cli/screen.ts";
@@ -70,5 +71,5 @@ export const define: Define = (command, io) => {
     )
     .setting("--every <duration>", "how often to refresh", { parse: timerDuration(), fallback: "2s" })
     .example("optocam top --redis redis://nas", "Work through an incident from a laptop")
-    .action((options: Options) => top(options, io));
+    .action((options: Options) => withSmallHeap(() => top(options, io)));
 };
