@@ -1,3 +1,4 @@
+import { withSmallHeap } from "../../cli/heap.ts";
 import type { Define } from "../../cli/program.ts";
 import { plural, printable } from "../../core/text.ts";
 import { forgetPhotos } from "../maintenance/forget.ts";
@@ -17,7 +18,7 @@ export const define: Define = (command, io) => {
     .action(async (texts: string[], options: SourceOptions) => {
       if (await ranSupervised(options.to)) return;
       const { redis, ...sources } = await openSources(options, io);
-      const images = await forgetPhotos(sources, texts);
+      const images = await withSmallHeap(() => forgetPhotos(sources, texts));
       await io.result({ forgotten: images.length, images, redis }, () =>
         [
           ...images.map(({ key }) => printable(key)),

@@ -11,6 +11,7 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, parse, resolve } from "node:path";
+import { withSmallHeap } from "../../cli/heap.ts";
 import type { Output } from "../../cli/output.ts";
 import type { Define } from "../../cli/program.ts";
 import { unlessStopped } from "../../cli/signals.ts";
@@ -187,6 +188,6 @@ export const define: Define = (command, io) => {
       if (Boolean(options.latest) === (text !== undefined))
         throw new Failure("invalid", "Name one photo, or give --latest.", { hint: "See: optocam ls" });
       if (!options.preview && (await ranSupervised(options.to))) return;
-      await unlessStopped("The download was stopped.", () => get(text, options, io));
+      await unlessStopped("The download was stopped.", () => withSmallHeap(() => get(text, options, io)));
     });
 };
