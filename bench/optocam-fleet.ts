@@ -1,13 +1,14 @@
-// optocam's commands for a fleet, for previews and for photos that only the manifest has, and its library.
+// optocam's commands for a fleet, previews, a gallery and photos that only the manifest has, and its library.
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { Redis } from "ioredis";
-import { LOOPBACK } from "../test/support/daemon.ts";
+import { LOOPBACK, listen } from "../test/support/daemon.ts";
 import { realJpeg } from "../test/support/real-jpeg.ts";
 import { startRedis } from "../test/support/redis-servers.ts";
 import { Growth, type IsDone } from "./growth.ts";
 import { type Bench, check, type Suite } from "./harness.ts";
-import { emptyStore, photoFolder } from "./photos.ts";
+import { emptyStore, jpeg, photoFolder } from "./photos.ts";
 
 const optocam = (...words: string[]) => ["optocam", ...words, "--json"];
 
@@ -133,5 +134,21 @@ export const fleetSuite: Suite = {
       await growth.shell("`view`", ["optocam", "view"], (text) => text.split("\n").length > 10, env);
     }
     growth.report("20; 200 photos");
+  },
+
+  async "optocam fleet: gallery"(bench) {
+    const growth = new Growth(bench);
+    const photo = jpeg(1000);
+    for (const count of [1000, 10_000]) {
+      const files = Array.from({ length: count }, (_, n) => [`${n}.jpg`, `${photo.length}-1700000000`]);
+      const page = `const VERS = ${JSON.stringify(Object.fromEntries(files))};`;
+      const server = createServer(({ url }, response) => response.end(url === "/" ? page : photo));
+      const from = `--from=http://${LOOPBACK}:${await listen(server)}`;
+      bench.defer(() => server.close());
+      const sync = optocam("sync", bench.path(`fetched${count}`), from);
+      await growth.shell("`sync --from` a gallery", sync, ({ fetched }) => fetched === count);
+      await growth.shell("`sync --from` a gallery, with nothing new", sync, ({ fetched }) => fetched === 0);
+    }
+    growth.report("1,000; 10,000 photos");
   },
 };
