@@ -13,7 +13,7 @@ import { checkEcho, checkFirmware, checkLine, explainSilence, type FaultCounts }
 const USUAL_BAUD_RATES = [
   115_200, 921_600, 460_800, 230_400, 1_000_000, 57_600, 38_400, 19_200, 9600, 500_000,
 ];
-const SCAN_TIMEOUT_MS = 100;
+const SCAN_TIMEOUT_MS = 200;
 
 const fromFailure = (check: string, { message, hint }: Failure) =>
   failed(check, message, ...(hint ? [hint] : []));
@@ -37,7 +37,9 @@ async function withFaultCounts<Result>(client: OwnerClient, step: () => Promise<
 async function scan(settings: ClientSettings, job: RunOptions): Promise<number | undefined> {
   for (const baud of USUAL_BAUD_RATES.filter((rate) => rate !== settings.baud)) {
     const client = new OwnerClient({ ...settings, baud, timeout: SCAN_TIMEOUT_MS, linger: 0 });
-    const failure = await client.run("status", undefined, job).then(() => undefined, Failure.from);
+    // One short read is proof enough. In a longer job, a few late replies would hide the right speed.
+    const reading = client.run("readNameBytes", { index: 0, length: 1 }, job);
+    const failure = await reading.then(() => undefined, Failure.from);
     await client.disconnect();
     if (!failure) return baud;
     if (!isSilence(failure)) throw failure;

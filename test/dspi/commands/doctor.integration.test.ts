@@ -56,12 +56,16 @@ it("gives the UART being off as the first cause of silence", async () => {
   expect(answer).toContain("--scan");
 });
 
-it("finds the baud rate with --scan", async () => {
-  const { dspi } = await rig({ baud: 460_800, checksBaud: true });
-  expect(problems(await dspi("doctor", "--scan", "--json"))).toEqual({
-    "baud rate": expect.stringContaining("--baud 460800"),
-  });
-});
+it.each([[[]], [["lost,on=SYS.SERIAL,rate=1"]]])(
+  "finds the baud rate with --scan, despite the faults %j",
+  async (faults) => {
+    const { dspi, control } = await rig({ baud: 460_800, checksBaud: true });
+    for (const fault of faults) await control(`fault ${fault}`);
+    expect(problems(await dspi("doctor", "--scan", "--json"))).toEqual({
+      "baud rate": expect.stringContaining("--baud 460800"),
+    });
+  },
+);
 
 it.each([
   [["echo,rate=1", "dropped,rate=1"], "echo", "TX and RX are joined"],
