@@ -19,13 +19,18 @@ function fill(path: string, header: string, batchAt: (index: number) => string, 
   return batches * BATCH;
 }
 
+/** Reports how fast a run went through `file`, and its peak memory. */
+export function reportDecodeRate(bench: Bench, work: string, file: string, ran: { ms: number; mb: number }) {
+  const rate = statSync(bench.path(file)).size / 1000 / ran.ms;
+  const measured = `${rate.toFixed(0)} MB/s in ${ran.mb.toFixed(0)} MB`;
+  bench.report({ work, measured, target: "at least 20 MB/s", met: rate >= 20 });
+}
+
 /** `weighed` is the file whose size gives the rate. */
 async function measure(bench: Bench, work: string, args: string[], exchanges: number, weighed = args[0]) {
   const ran = await bench.runWeighed(["dspi", "decode", ...args, "--summary", "--json"]);
   check(ran.json().replies === exchanges && ran.json().faults === 0, "every exchange was counted");
-  const rate = statSync(bench.path(weighed)).size / 1000 / ran.ms;
-  const measured = `${rate.toFixed(0)} MB/s in ${ran.mb.toFixed(0)} MB`;
-  bench.report({ work, measured, target: "at least 20 MB/s", met: rate >= 20 });
+  reportDecodeRate(bench, work, weighed, ran);
 }
 
 export const capturesSuite: Suite = {

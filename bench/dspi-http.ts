@@ -7,14 +7,14 @@ import { text } from "node:stream/consumers";
 import type * as Library from "../src/dspi/index.ts";
 import { byteMsAt } from "../src/dspi/link/byte-stream.ts";
 import { range } from "../src/dspi/protocol/chips.ts";
-import { deviceTime, plugIn } from "./dspi.ts";
+import { deviceTime, plugIn, startServer } from "./dspi.ts";
 import { type Bench, check, ms, ROOT, type Suite, sideBySide, times } from "./harness.ts";
 
 const STEPS = 100;
 
 /** Starts `dspi serve`, and gives a function that sends it one PATCH. */
 async function serve(bench: Bench) {
-  const { url } = JSON.parse((await bench.serve(["dspi", "serve", "--listen=127.0.0.1:0", "--json"])).line);
+  const url = await startServer(bench);
   const agent = new Agent({ keepAlive: true });
   bench.defer(() => agent.destroy());
   return (values: object) =>

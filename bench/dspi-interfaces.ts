@@ -9,7 +9,7 @@ import { sweep } from "../src/dspi/protocol/filters/response.ts";
 import { encodeReply, encodeRequest, NO_BYTES } from "../src/dspi/protocol/frames.ts";
 import { type ExportName, exported, onWires } from "../test/dspi/capture/analyser-exports.ts";
 import { LOOPBACK, listen } from "../test/support/daemon.ts";
-import { autoEq, plugIn } from "./dspi.ts";
+import { autoEq, plugIn, startServer } from "./dspi.ts";
 import { Growth, type IsDone } from "./growth.ts";
 import { type Bench, check, median, type Suite } from "./harness.ts";
 
@@ -22,8 +22,7 @@ const dspi = (...words: string[]) => ["dspi", ...words, "--json"];
 /** Starts a simulator and `dspi serve`. */
 async function serve(bench: Bench, growth: Growth) {
   await plugIn(bench, "--unpaced");
-  const { line } = await bench.serve(dspi("serve", `--listen=${LOOPBACK}:0`), { DSPI_PRESETS: bench.folder });
-  const { url } = JSON.parse(line);
+  const url = await startServer(bench, { DSPI_PRESETS: bench.folder });
   async function ask([method, path, body]: Request) {
     const response = await fetch(url + path, { method, ...(body && { body: JSON.stringify(body) }) });
     const text = await response.text();

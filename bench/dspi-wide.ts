@@ -1,7 +1,8 @@
 // Every other dspi command, on small and large inputs.
-import { appendFileSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { range } from "../src/dspi/protocol/chips.ts";
-import { autoEq, plugIn } from "./dspi.ts";
+import { autoEq, plugIn, startServer } from "./dspi.ts";
+import { reportDecodeRate } from "./dspi-captures.ts";
 import { check, emptyNode, ms, type Suite, sideBySide, times } from "./harness.ts";
 
 export const dspiWideSuite: Suite = {
@@ -22,14 +23,7 @@ export const dspiWideSuite: Suite = {
       for (const _ of range(copies)) appendFileSync(bench.path("large"), body);
       const ran = await bench.runWeighed(["dspi", "decode", "large", "--summary", "--json"]);
       check(requests > 5000 && ran.json().requests === requests * copies, "every request was counted");
-      const rate = statSync(bench.path("large")).size / 1000 / ran.ms;
-      const measured = `${rate.toFixed(0)} MB/s in ${ran.mb.toFixed(0)} MB`;
-      bench.report({
-        work: `\`dspi decode --summary\`, 200 MB ${form}`,
-        measured,
-        target: "at least 20 MB/s",
-        met: rate >= 20,
-      });
+      reportDecodeRate(bench, `\`dspi decode --summary\`, 200 MB ${form}`, "large", ran);
     }
   },
 
@@ -74,10 +68,7 @@ export const dspiWideSuite: Suite = {
       measured: figures.join(", "),
     });
 
-    const { url } = JSON.parse(
-      (await bench.serve(["dspi", "serve", "--listen=127.0.0.1:0", "--json"], { DSPI_PRESETS: bench.folder }))
-        .line,
-    );
+    const url = await startServer(bench, { DSPI_PRESETS: bench.folder });
     const ask = (method: string, route: () => string) => async () => {
       const start = performance.now();
       const response = await fetch(url + route(), { method });

@@ -12,9 +12,11 @@ import { join } from "node:path";
 import { readAt } from "../src/dspi/burst/reads.ts";
 import { byteMsAt } from "../src/dspi/link/byte-stream.ts";
 import { range } from "../src/dspi/protocol/chips.ts";
+import { LOOPBACK } from "../test/support/daemon.ts";
 import {
   type Bench,
   check,
+  type Env,
   emptyNode,
   median,
   ms,
@@ -35,6 +37,12 @@ export async function plugIn(bench: Bench, ...options: string[]): Promise<string
   bench.env.DSPI_PORT = port;
   bench.defer(() => bench.run(["dspi", "owner", "stop", "--port", port]));
   return port;
+}
+
+/** Starts `dspi serve` on a free port, and gives its address. */
+export async function startServer(bench: Bench, env: Env = {}): Promise<string> {
+  const { line } = await bench.serve(["dspi", "serve", `--listen=${LOOPBACK}:0`, "--json"], env);
+  return JSON.parse(line).url;
 }
 
 /** An AutoEq file whose every band and preamp differs from the other variant's. */
@@ -224,7 +232,7 @@ export const dspiSuite: Suite = {
 
   async "dspi serve"(bench) {
     await plugIn(bench);
-    const { url } = JSON.parse((await bench.serve(["dspi", "serve", "--listen=127.0.0.1:0", "--json"])).line);
+    const url = await startServer(bench);
     const rate =
       (...how: string[]) =>
       async () => {

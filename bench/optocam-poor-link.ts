@@ -1,13 +1,13 @@
 // A link that comes and goes, and no link at all. With `BENCH_SPEEDUP=5`, the links are five times as fast and
 // their spells a fifth as long.
-import { chmodSync, mkdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { killServer } from "../test/support/daemon.ts";
 import { type Outage, startRelay } from "../test/support/relay.ts";
 import { type StoreServer, startNginx, startRadosgw } from "../test/support/store-servers.ts";
 import { type Bench, check, type Env, median, type Suite, times } from "./harness.ts";
-import { emptyStore, freshCamera, jpeg, photoFolder } from "./photos.ts";
+import { emptyStore, freshCamera, jpeg, newServerFolder, photoFolder } from "./photos.ts";
 
 const SPEEDUP = Number(process.env.BENCH_SPEEDUP ?? 1);
 const DOWN_SECONDS = 15;
@@ -43,8 +43,6 @@ const LINKS: { title: string; outage: Outage; queueMs?: number }[] = [
   { title: "fades, deep buffer", outage: "fade", queueMs: Number.POSITIVE_INFINITY },
 ];
 
-let runs = 0;
-
 /** Runs `work` until everything has arrived or the spells are used up. Gives when each file arrived, in spells. */
 async function workOver(
   bench: Bench,
@@ -53,9 +51,7 @@ async function workOver(
   link: (typeof LINKS)[number],
   folder: string,
 ) {
-  const name = `poor${runs++}`;
-  if (server.root) mkdirSync(join(server.root, name));
-  if (server.root) chmodSync(join(server.root, name), 0o777);
+  const name = newServerFolder(server);
   const relay = await startRelay(server.port, {
     ...link,
     roundTripMs: 40 / SPEEDUP,

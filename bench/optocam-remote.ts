@@ -1,26 +1,16 @@
 // Through a relay that adds 40 ms to each round trip.
-import { chmodSync, mkdirSync, readdirSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { startRedis } from "../test/support/redis-servers.ts";
 import { type Link, startRelay } from "../test/support/relay.ts";
-import { DAV_LOGIN, type StoreServer, startNginx, startRadosgw } from "../test/support/store-servers.ts";
+import { DAV_LOGIN, startNginx, startRadosgw } from "../test/support/store-servers.ts";
 import { type Bench, check, ms, ROOT, type Suite, sideBySide, times } from "./harness.ts";
-import { checkCopied, emptyStore, freshCamera, photoFolder } from "./photos.ts";
+import { checkCopied, emptyStore, freshCamera, newServerFolder, photoFolder } from "./photos.ts";
 
 async function relayTo(bench: Bench, port: number, link: Link = {}) {
   const relay = await startRelay(port, { roundTripMs: 40, ...link });
   bench.defer(() => relay.stop());
   return relay;
-}
-
-let shelves = 0;
-
-/** A new folder on the server. */
-function shelf({ root }: StoreServer & { root?: string }): string {
-  const name = `shelf${shelves++}`;
-  if (root) mkdirSync(join(root, name));
-  if (root) chmodSync(join(root, name), 0o777);
-  return name;
 }
 
 async function syncTo(bench: Bench, folder: string, env: Record<string, string>) {
@@ -72,7 +62,7 @@ export const remoteSuite: Suite = {
     const { user, password } = DAV_LOGIN;
     const obscured = (await bench.run(["rclone", "obscure", password])).stdout.trim();
     const peer = (command: (url: string) => string[]) => async () => {
-      const name = shelf(server);
+      const name = newServerFolder(server);
       const ran = await bench.run(command(`http://127.0.0.1:${relay.port}/${name}/`));
       checkCopied(folder, join(server.root, name));
       return ran.ms;
@@ -80,7 +70,7 @@ export const remoteSuite: Suite = {
     let camera = {};
     const { ours, rclone, curl } = await sideBySide(3, {
       async ours() {
-        const name = shelf(server);
+        const name = newServerFolder(server);
         const ran = await syncTo(bench, folder, server.env(name, relay.port));
         checkCopied(folder, join(server.root, name, "cam"));
         camera = ran.camera;
@@ -135,7 +125,7 @@ export const remoteSuite: Suite = {
       const share =
         (count * size * 8000) /
         bitsPerSecond /
-        (await syncTo(bench, folder, server.env(shelf(server), port))).ms;
+        (await syncTo(bench, folder, server.env(newServerFolder(server), port))).ms;
       const work = `\`optocam sync\`, 3 MB photos over 20 Mbit/s, to ${name}`;
       bench.report({
         work,

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import {
+  chmodSync,
   existsSync,
   mkdirSync,
   readdirSync,
@@ -10,6 +11,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
+import type { StoreServer } from "../test/support/store-servers.ts";
 import { type Bench, check, type Env } from "./harness.ts";
 
 const HEAD = Buffer.from("ffd8ffe000044a46ffda0002", "hex");
@@ -71,4 +73,15 @@ export async function freshCamera(bench: Bench, env: Env = {}): Promise<Env> {
     bench.defer(() => bench.run(["optocam", "redis", "stop"], own));
   }
   return own;
+}
+
+let serverFolders = 0;
+
+/** The name of a new folder on a server. Where the server keeps files on this disk, its user may write there. */
+export function newServerFolder({ root }: StoreServer & { root?: string }): string {
+  const name = `store${serverFolders++}`;
+  if (!root) return name;
+  mkdirSync(join(root, name));
+  chmodSync(join(root, name), 0o777);
+  return name;
 }
