@@ -27,7 +27,7 @@ import { WorkerSession } from "./session.ts";
 import type { Log, WorkerSettings } from "./settings.ts";
 import type { RunTotals } from "./totals.ts";
 import { throttle } from "./transfer/throttle.ts";
-import { updateManifest } from "./update-manifest.ts";
+import { logStoreError, updateManifest } from "./update-manifest.ts";
 
 /** How many stored photos are looked for in a store that has no marker. */
 const SAMPLE = 9;
@@ -119,8 +119,10 @@ async function drain(
     throttled: bytesPerSecond ? await throttle(bytesPerSecond) : (content) => content,
     afterCommit(batch) {
       notifier?.noteCommitted(batch);
-      if (manifest.noteStored(batch.filter(({ state }) => state.result.kind === "stored").length))
-        tasks.add(updateManifest({ guard, log }, session.signal, () => manifest.writeFullPiece()));
+      const stored = batch.filter(({ state }) => state.result.kind === "stored").length;
+      // After a stop, the closing update writes the piece.
+      if (manifest.noteStored(stored) && !session.signal.aborted)
+        tasks.add(logStoreError(log, session.signal, manifest.writeFullPiece()), "manifest");
       return afterCommit.handle(batch);
     },
   });
@@ -149,11 +151,13 @@ async function drain(
   }
   const ending = stop ?? session.signal;
   async function tidy({ postsDeadLetters }: { postsDeadLetters: boolean }) {
-    const writing = updateManifest({ guard, log }, ending, () => manifest.update(ending));
+    const writing = updateManifest({ manifest, guard, log }, ending);
     // A manifest that holds up a stop is aborted, and the sweep with it. The next run sweeps again.
-    const sweeping = sweepIfUsed(writing).catch((error) =>
-      ending.aborted && error instanceof StoreFault ? undefined : Promise.reject(error),
-    );
+    const sweeping = sweepIfUsed(writing).catch(async (error) => {
+      // A failure closes the store and Redis, so the manifest finishes first.
+      await writing;
+      if (!(ending.aborted && error instanceof StoreFault)) throw error;
+    });
     await Promise.all([writing, sweeping, postsDeadLetters && afterCommit.postDeadLetters()]);
   }
 

@@ -31,7 +31,7 @@ const POLL_MS = 500;
 /** Well inside the shortest sensible `--min-idle`. */
 const HEARTBEAT_MS = 1000;
 const IDLE_HEARTBEAT_MS = 5000;
-/** How long transfers get to finish once the session is told to stop. */
+/** How long transfers and a piece of the manifest get to finish once the session is told to stop. */
 const GRACE_MS = 2000;
 
 export interface SessionParts {
@@ -69,7 +69,9 @@ class Stopped extends Error {}
 export class WorkerSession {
   readonly intake: Intake;
   readonly transfers: Transfers;
-  readonly tasks = new Tasks<"store check" | "claim" | "takeover" | "lock" | "commit" | "heartbeat">(
+  readonly tasks = new Tasks<
+    "store check" | "claim" | "takeover" | "lock" | "commit" | "heartbeat" | "manifest"
+  >(
     () => this.step(),
     (error) => this.fail(error),
   );
@@ -180,7 +182,7 @@ export class WorkerSession {
     if (
       state.name === "stopping" &&
       now - state.since > GRACE_MS &&
-      (this.transfers.running > 0 || tasks.has("store check"))
+      (this.transfers.running > 0 || tasks.has("store check") || tasks.has("manifest"))
     )
       this.transfers.abort(new Stopped());
     if (this.parts.isEndless && now - last.poll >= POLL_MS) {

@@ -1,5 +1,5 @@
 import { addAbortListener } from "node:events";
-import { isOutage, isStoreError } from "../manifest/keeper.ts";
+import { isOutage, isStoreError, type ManifestKeeper } from "../manifest/keeper.ts";
 import type { StallGuard } from "../stores/stall.ts";
 import { StoreFault } from "../stores/store.ts";
 import type { Log } from "./settings.ts";
@@ -7,23 +7,29 @@ import type { Log } from "./settings.ts";
 /** How long the manifest may hold up a worker that has been told to stop. */
 const GRACE_MS = 2000;
 
-/** A store that fails here fails no sync: the photos are stored, and Redis keeps their records for the next run. */
+/** A store that fails `writing` fails no sync: the photos are stored, and Redis keeps their records for the next run. */
+export async function logStoreError(log: Log, stop: AbortSignal, writing: Promise<void>): Promise<void> {
+  try {
+    await writing;
+  } catch (error) {
+    if (!isStoreError(error)) throw error;
+    log(stop.aborted || isOutage(error) ? "info" : "warning", "manifest_not_written", {
+      reason: error.message,
+    });
+  }
+}
+
+/** Brings the manifest up to date. If that outlasts a stop, it ends every request to the store. */
 export async function updateManifest(
-  { guard, log }: { guard: StallGuard; log: Log },
+  { manifest, guard, log }: { manifest: ManifestKeeper; guard: StallGuard; log: Log },
   stop: AbortSignal,
-  update: (stop: AbortSignal) => Promise<void>,
 ): Promise<void> {
   let timer: NodeJS.Timeout | undefined;
   const listener = addAbortListener(stop, () => {
     timer = setTimeout(() => guard.abort(new StoreFault("The worker was stopped.")), GRACE_MS).unref();
   });
   try {
-    await update(stop);
-  } catch (error) {
-    if (!isStoreError(error)) throw error;
-    log(stop.aborted || isOutage(error) ? "info" : "warning", "manifest_not_written", {
-      reason: error.message,
-    });
+    await logStoreError(log, stop, manifest.update(stop));
   } finally {
     listener[Symbol.dispose]();
     clearTimeout(timer);

@@ -1,5 +1,6 @@
 // The manifest in each kind of store, through the commands.
 import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, expect, it, onTestFinished } from "vitest";
 import { ServerGroup } from "../../support/daemon.ts";
 import { startFaultProxy } from "../../support/fault-proxy.ts";
@@ -33,12 +34,17 @@ it.each([
   expect(readFileSync((await laptop.json("get", "Optocamzero_1.jpg")).path)).toEqual(bytes);
 });
 
-it("loses no record to a lost reply or a refusal, and sends nothing when idle", async () => {
+async function behindProxy() {
   const server = await startNginx(servers);
   const front = await startFaultProxy(server.port);
   onTestFinished(front.stop);
   const rig = await Rig.withRedis();
   Object.assign(rig.env, server.env("share", front.port));
+  return { rig, front };
+}
+
+it("loses no record to a lost reply or a refusal, and sends nothing when idle", async () => {
+  const { rig, front } = await behindProxy();
   for (const arrives of [false, true]) {
     front.intercept = async (asked, forward) => {
       if (!String(asked.headers.destination).includes("optocam-manifest")) return forward(asked);
@@ -59,4 +65,43 @@ it("loses no record to a lost reply or a refusal, and sends nothing when idle", 
   await rig.json("sync");
   expect(requests).toBe(0);
   expect(keysOf(await laptopOf(rig).json("ls"))).toEqual(["cam/false.jpg", "cam/true.jpg"]);
+});
+
+it("finishes the manifest though the sweep beside it fails", async () => {
+  const { rig, front } = await behindProxy();
+  let stage: "sending" | "sent" | "refused" = "sending";
+  front.intercept = async (asked, forward) => {
+    if (stage === "sent" && asked.method === "PROPFIND" && asked.path.includes("optocam-tmp")) {
+      stage = "refused";
+      return { status: 503 };
+    }
+    // The manifest's upload is slower than the sweep.
+    if (stage !== "sending" && asked.method === "PUT") await sleep(500);
+    if (String(asked.headers.destination).endsWith("/a.jpg")) stage = "sent";
+    return forward(asked);
+  };
+  rig.photo("a.jpg");
+  expect(await rig.json("sync")).toMatchObject({ outcome: "unreachable" });
+  expect(keysOf(await laptopOf(rig).json("ls"))).toEqual(["cam/a.jpg"]);
+});
+
+it("does not blame the store for a stop during a piece in mid-run", { timeout: 60_000 }, async () => {
+  const { rig, front } = await behindProxy();
+  let hasBegunPiece = false;
+  let held = 0;
+  // The server goes silent as the first piece is named, so photos are cut off beside it.
+  front.intercept = (asked, forward) => {
+    hasBegunPiece ||= String(asked.headers.destination).includes("optocam-manifest");
+    if (!hasBegunPiece) return forward(asked);
+    held++;
+    return new Promise(() => {});
+  };
+  rig.photos(1500, 100, 3600);
+  const worker = await rig.work();
+  await expect.poll(() => held, { timeout: 25_000 }).toBeGreaterThan(1);
+  worker.child.kill("SIGTERM");
+  const { stdout, stderr } = await worker.finished;
+  expect((stdout + stderr).match(/store_paused|outage|manifest_not_written/g)).toEqual([
+    "manifest_not_written",
+  ]);
 });
