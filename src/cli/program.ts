@@ -109,9 +109,9 @@ export async function run(tool: Tool): Promise<never> {
   };
   process.on("uncaughtException", (error) => io.fail(error).then(finish));
   try {
-    loadSettings(tool.name);
     const [first = ""] = args;
     const isKnown = isCommand(tool, first);
+    if (isKnown) loadSettings(tool.name);
     const program = await buildProgram(tool, io, isKnown ? { only: first } : "summaries");
     // A mistyped command is the mistake to report, not the options after it.
     await program.parseAsync(isKnown ? args : args.slice(0, 1), { from: "user" });

@@ -13,7 +13,7 @@ import { resolvePort } from "../owner/port.ts";
 /** `node` is the file that a user of the port has open. */
 async function withState(port: SerialPortInfo, node: string | undefined, usb?: UsbDevice) {
   const failure = await resolvePort(port.path).then(() => undefined, Failure.from);
-  const holder = node ? findPortUser(node) : undefined;
+  const holder = node ? await findPortUser(node) : undefined;
   const in_use = holder !== undefined || (usb !== undefined && (await isClaimed(usb)));
   return {
     ...port,

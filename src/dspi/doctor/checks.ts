@@ -115,7 +115,7 @@ export async function* runChecks(
     if (port.kind === "serial") {
       const owner = await OwnerConnection.find(port);
       owner?.close();
-      const findings = checkSerialUse(port.name, owner?.hello.pid);
+      const findings = await checkSerialUse(port.name, owner?.hello.pid);
       yield* findings;
       if (findings.some(({ status }) => status === "failed")) return;
     }

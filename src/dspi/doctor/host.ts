@@ -23,8 +23,8 @@ export function checkConsole(device: string, holder: PortUser | undefined, conso
   );
 }
 
-export function checkSerialUse(device: string, ownerPid: number | undefined): Finding[] {
-  const found = findPortUser(device);
+export async function checkSerialUse(device: string, ownerPid: number | undefined): Promise<Finding[]> {
+  const found = await findPortUser(device);
   const holder = found?.pid === ownerPid ? undefined : found;
   const busy = holder && busyPort(device, holder);
   return [

@@ -96,7 +96,7 @@ it("does not blame the store for a stop during a piece in mid-run", { timeout: 6
     held++;
     return new Promise(() => {});
   };
-  rig.photos(1500, 100, 3600);
+  rig.photos(3000, 100, 3600);
   const worker = await rig.work();
   await expect.poll(() => held, { timeout: 25_000 }).toBeGreaterThan(1);
   worker.child.kill("SIGTERM");

@@ -47,7 +47,7 @@ function render(paint: Paint, status: OwnerStatus): string {
 export async function showOwner(io: Output, options: { port?: string }): Promise<void> {
   const port = await portIfPresent(options.port);
   const connection = port && (await OwnerConnection.find(port));
-  const holder = port?.kind === "serial" ? findPortUser(port.name) : undefined;
+  const holder = port?.kind === "serial" ? await findPortUser(port.name) : undefined;
   if (!connection) {
     const held = holder ? ` The port is held by ${printable(describePortUser(holder))}.` : "";
     return io.result({ running: false, holder }, () => `No owner is running.${held}`);

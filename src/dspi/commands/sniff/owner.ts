@@ -10,8 +10,8 @@ import type { SniffContext, TrafficSource } from "./source.ts";
 const LOOK_FOR_HOLDER_MS = 2000;
 
 /** A failure, if a program other than the owner has the port. Its traffic would never reach our tap. */
-function heldElsewhere(port: Port, ownerPid: number): Failure | undefined {
-  const holder = port.kind === "serial" ? findPortUser(port.name) : undefined;
+async function heldElsewhere(port: Port, ownerPid: number): Promise<Failure | undefined> {
+  const holder = port.kind === "serial" ? await findPortUser(port.name) : undefined;
   if (!holder || holder.pid === ownerPid) return undefined;
   return new Failure(
     "busy",
@@ -29,14 +29,14 @@ export async function tapOwner({ io, options, sink, signal }: SniffContext): Pro
   const attach = async (): Promise<Attachment> => {
     const port = await resolvePort(options.port);
     const connection = await client.connect();
-    const refusal = heldElsewhere(port, connection.hello.pid);
+    const refusal = await heldElsewhere(port, connection.hello.pid);
     if (refusal) {
       connection.close();
       throw refusal;
     }
     // Until the first traffic, keep checking that no other program has taken the port, which would explain the silence.
-    const holderCheck = setInterval(() => {
-      const held = heldElsewhere(port, connection.hello.pid);
+    const holderCheck = setInterval(async () => {
+      const held = await heldElsewhere(port, connection.hello.pid);
       if (!held) return;
       io.warn(`${held.message} ${held.hint}`);
       clearInterval(holderCheck);

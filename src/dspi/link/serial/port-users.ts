@@ -1,6 +1,6 @@
 // Who else is using a port. We look before opening it, because opening changes the line settings.
 
-import { readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import { readdirSync, readFile, readFileSync, readlinkSync, statSync } from "node:fs";
 import { errorCode, unless } from "../../../core/errno.ts";
 import { Failure } from "../../../core/failure.ts";
 import { readProcessStat } from "../../../core/process-stat.ts";
@@ -31,13 +31,17 @@ function isAlive(pid: number): boolean {
   return !readProcessStat(pid)?.isZombie;
 }
 
-function flockedBy(device: string): number[] {
+/** Linux takes about 10 ms to begin this list, so it is read on another thread. Empty where there is none. */
+const readLocks = () =>
+  new Promise<string>((resolve) => readFile("/proc/locks", "utf8", (_, text) => resolve(text ?? "")));
+
+function flockedBy(device: string, locks: string): number[] {
   const stats = statSync(device, { throwIfNoEntry: false });
   if (!stats) return [];
   const { dev, ino } = stats;
   const [major, minor] = [(dev >> 8) & 0xfff, (dev & 0xff) | ((dev >> 12) & 0xfff00)];
   const file = `${[major, minor].map((part) => part.toString(16).padStart(2, "0")).join(":")}:${ino}`;
-  return [...readProc("locks").matchAll(/^\d+: \w+ +\w+ +\w+ +(-?\d+) (\S+) /gm)]
+  return [...locks.matchAll(/^\d+: \w+ +\w+ +\w+ +(-?\d+) (\S+) /gm)]
     .filter((lock) => lock[2] === file)
     .map((lock) => Number(lock[1]));
 }
@@ -75,11 +79,13 @@ function programOf(pid: number): string {
 }
 
 /** Another process that holds `device`, which must be a real path. Other users' open files show only to root. */
-export function findPortUser(device: string): PortUser | undefined {
+export async function findPortUser(device: string): Promise<PortUser | undefined> {
   const isOther = (pid: number) => pid !== process.pid;
+  const locks = readLocks();
   const opener = openedBy(device).find(isOther);
   const locker =
-    lockedBy(device).find((pid) => isOther(pid) && isAlive(pid)) ?? flockedBy(device).find(isOther);
+    lockedBy(device).find((pid) => isOther(pid) && isAlive(pid)) ??
+    flockedBy(device, await locks).find(isOther);
   const pid = locker ?? opener;
   if (pid === undefined) return undefined;
   return { pid, program: programOf(pid), how: locker === undefined ? "has open" : "has locked" };

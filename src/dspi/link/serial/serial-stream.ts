@@ -86,7 +86,7 @@ export async function openSerialStream(
 ): Promise<ByteStream> {
   let unlock = () => {};
   try {
-    const holder = findPortUser(device);
+    const holder = await findPortUser(device);
     if (holder) throw busyPort(device, holder);
     unlock = writeLockFile(device);
     const port = (await autoDetect().open({ path: device, baudRate: baud })) as Port;

@@ -167,7 +167,7 @@ async function release(device: UsbDevice): Promise<void> {
 export const isClaimed = (device: UsbDevice): Promise<boolean> =>
   claim(device).then(() => release(device).then(() => false), isTaken);
 
-function whyNotOpened(error: unknown, node: string | undefined): Failure {
+async function whyNotOpened(error: unknown, node: string | undefined): Promise<Failure> {
   const message = messageOf(error);
   if (/permission denied/i.test(message)) return noUsbPermission();
   if (!isTaken(error)) {
@@ -175,7 +175,7 @@ function whyNotOpened(error: unknown, node: string | undefined): Failure {
       hint: "Plug it in again.",
     });
   }
-  const holder = node ? findPortUser(node) : undefined;
+  const holder = node ? await findPortUser(node) : undefined;
   return new Failure(
     "busy",
     `${holder ? describePortUser(holder) : "Another program"} holds the DSPi's control interface.`,
@@ -197,7 +197,7 @@ export async function openUsbLink(
       shouldRetry: ({ error }) => isTaken(error),
     });
   } catch (error) {
-    throw whyNotOpened(error, node);
+    throw await whyNotOpened(error, node);
   }
   return new UsbLink(device, observer);
 }
