@@ -5,6 +5,7 @@ import { messageOf } from "../../../core/failure.ts";
 import { poll } from "../../../core/wait.ts";
 import "../../../core/silence-debug.ts";
 import type { Address, Host } from "./address.ts";
+import { isReply } from "./errors.ts";
 
 /** Leaves time to report within 15 s of the last progress. */
 export const SILENCE_MS = 8000;
@@ -30,9 +31,6 @@ export interface ConnectedClient {
 
 type NetworkAddress = Exclude<Address, { kind: "socket" }>;
 type SentinelAddress = Extract<Address, { kind: "sentinel" }>;
-
-/** Whether Redis itself answered with this error. */
-export const isReply = (error: unknown) => (error as Error).name === "ReplyError";
 
 /** The Sentinels answer, and the server that they name does not. */
 class NoPrimary extends Error {}

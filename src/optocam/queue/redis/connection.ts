@@ -1,8 +1,7 @@
 import { createHash } from "node:crypto";
 import { Failure, messageOf } from "../../../core/failure.ts";
 import { parseAddress } from "./address.ts";
-import { connectClient, isReply, primariesOf, SILENCE_MS, setSilenceLimit } from "./connect.ts";
-import { hintFor } from "./hints.ts";
+import { hintFor, isReply } from "./errors.ts";
 
 export type RedisArgument = string | number | Buffer;
 
@@ -61,6 +60,8 @@ function fault(label: string, error: unknown): RedisFault {
 export async function connect(text: string): Promise<RedisConnection> {
   const address = parseAddress(text);
   const { label } = address;
+  // Loading ioredis is much of a sync's start-up, so it comes after the sync has lowered its priority.
+  const { connectClient, primariesOf, SILENCE_MS, setSilenceLimit } = await import("./connect.ts");
   const { client, cause } = await connectClient(address).catch((error) =>
     Promise.reject(fault(label, error)),
   );

@@ -1,5 +1,6 @@
-// The next step for each error from Redis or the link to it. The first pattern that matches is used.
+// Errors from Redis or the link to it.
 
+/** The next step for each error. The first pattern that matches is used. */
 const HINTS: [RegExp, string][] = [
   [
     /Sentinel says (WRONGPASS|NOAUTH|NOPERM)/,
@@ -50,3 +51,6 @@ const HINTS: [RegExp, string][] = [
 ];
 
 export const hintFor = (text: string) => HINTS.find(([pattern]) => pattern.test(text))?.[1];
+
+/** Whether Redis itself answered with this error. */
+export const isReply = (error: unknown) => (error as Error).name === "ReplyError";
