@@ -9,7 +9,7 @@ import { MultipartUpload } from "./multipart.ts";
 export const IF_FREE = { "if-none-match": "*" };
 /** The content of the marker and of the condition file. */
 export const OWN_TEXT = contentOf(Buffer.from('{"format":1}\n'));
-/** R2 and Google allow one write a second to a key. */
+/** R2 and Google allow one write a second to a key, and refuse the next as too frequent. */
 const REWRITE_MS = 1100;
 
 /** Stays in each camera's folder, so that one request finds its name taken. */
@@ -29,14 +29,15 @@ export async function honoursOnPut(
   transfer: Transfer,
 ) {
   const key = conditionFile(camera);
-  for (let mayBeNew = isNewStore; ; mayBeNew = false) {
-    const reply = await client.send({ method: "PUT", key, headers: IF_FREE, body: OWN_TEXT }, transfer);
-    if (isTaken(reply)) return true;
-    if (await refusesCondition(reply)) return false;
-    if (!reply.ok) throw await client.fault(reply, `PUT ${key}`, "store");
-    if (!mayBeNew) return false;
-    await sleep(REWRITE_MS);
+  const put = () => client.send({ method: "PUT", key, headers: IF_FREE, body: OWN_TEXT }, transfer);
+  let reply = await put();
+  if (reply.ok && isNewStore) {
+    reply = await put();
+    if (reply.status === 429 || reply.status === 503) reply = await sleep(REWRITE_MS).then(put);
   }
+  if (isTaken(reply)) return true;
+  if (reply.ok || (await refusesCondition(reply))) return false;
+  throw await client.fault(reply, `PUT ${key}`, "store");
 }
 
 /** The same for joining parts. Call it after `honoursOnPut`, which makes the file. */

@@ -173,13 +173,20 @@ it("leaves one version of each staged photo in a bucket that keeps versions", as
   ]);
 });
 
-it("writes no key twice in a second", async () => {
+it("learns the condition from a server that allows one write a second to a key", async () => {
   const rig = await Rig.withRedis();
-  const { seen } = await through(rig, passOn);
+  const writtenAt = new Map<string, number>();
+  const { seen } = await through(rig, (asked, forward) => {
+    if (asked.method !== "PUT") return forward(asked);
+    if (Date.now() - (writtenAt.get(asked.path) ?? 0) < 1000) return error(429, "SlowDown");
+    writtenAt.set(asked.path, Date.now());
+    return forward(asked);
+  });
   rig.photos(2);
-  await rig.optocam("sync");
-  const [first, second] = seen.filter(({ path }) => path.endsWith(".optocam-condition"));
-  expect(second.at - first.at).toBeGreaterThanOrEqual(1000);
+  const { stdout, stderr } = await rig.optocam("sync", "--json", "--trace");
+  expect(JSON.parse(stdout)).toMatchObject({ outcome: "ok", uploaded: 2 });
+  expect(stderr).not.toContain("store_paused");
+  expect(seen.filter(({ method, path }) => method === "PUT" && path.includes("optocam-tmp"))).toEqual([]);
 });
 
 it("shows the server's own message", async () => {
