@@ -42,6 +42,8 @@ export interface StreamEntry {
   isFresh: boolean;
   /** Some version of its image has been stored before. */
   isIndexed?: boolean;
+  /** An earlier attempt may have stored it without recording that. */
+  mayBeStored?: boolean;
 }
 
 /** As in lua/shared/entries.lua. */

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { mayBeName } from "./remote/faults.ts";
 import { type Content, PhotoRefused, type Store, type Transfer } from "./store.ts";
 
 const LONGEST_NAME_BYTES = 255;
@@ -33,4 +34,18 @@ export async function place(
   throw new PhotoRefused("names-taken", `Every name for ${wanted} holds other content.`, {
     hint: "The store may be altering what it is given. Run 'optocam doctor'.",
   });
+}
+
+/**
+ * On a server, a photo goes beside its name while another writer is about to take that. If neither got to its end,
+ * the name is free at the next attempt, which would make a second copy. This finds the first one.
+ */
+export async function placeAgain(store: Store, wanted: string, content: Content, transfer: Transfer) {
+  const [, key = wanted] = candidateKeys(wanted, content.sha256);
+  const found = await store
+    .stat(key, transfer)
+    .catch((error) => (mayBeName(error) ? undefined : Promise.reject(error)));
+  if (found?.size !== content.size) return undefined;
+  const result = await store.put(key, content, transfer);
+  return result === "different" ? undefined : { key, written: result === "stored" };
 }

@@ -374,3 +374,26 @@ it("rides out a link that keeps breaking", async () => {
   expect(rig.stored()).toMatchObject(contents(rig.folder));
   expect(rig.storedNames()).toHaveLength(40);
 });
+
+it.each(["killed", "answered with an error"])(
+  "keeps one copy of a photo that was stored beside its name when its worker was %s",
+  async (ending) => {
+    const { proxy, rig } = await proxied(passOn);
+    rig.photo("a.jpg");
+    let sync: ReturnType<Rig["start"]> | undefined;
+    proxy.intercept = async (asked, forward) => {
+      if (asked.method !== "MOVE" || !/\/a(-\w+)?\.jpg$/.test(String(asked.headers.destination)))
+        return forward(asked);
+      // Another camera has the plain name for a moment.
+      if (String(asked.headers.destination).endsWith("/a.jpg")) return { status: 412 };
+      await forward(asked);
+      proxy.intercept = passOn;
+      if (ending === "killed") sync?.child.kill("SIGKILL");
+      return { status: 503 };
+    };
+    sync = rig.start(["optocam", "sync"]);
+    await sync.finished;
+    expect(await rig.json("sync")).toMatchObject({ outcome: "ok", waiting: 0 });
+    expect(rig.storedNames()).toEqual([expect.stringMatching(/a-[0-9a-f]{8}\.jpg$/)]);
+  },
+);

@@ -99,6 +99,6 @@ export class Claimer {
       // A millisecond more for each entry, so that a long list is walked less often.
       this.nextTakeoverAt = performance.now() + TAKEOVER_EVERY_MS + takeover.examined;
     }
-    return { entries: list(found.entries), now: found.now };
+    return { entries: list(found.entries).map((entry) => ({ ...entry, mayBeStored: true })), now: found.now };
   }
 }

@@ -3,7 +3,7 @@ import { findImages, findObjects, isForgotten, type StoredObject } from "../../q
 import type { StoredRecord } from "../../queue/commit.ts";
 import type { StreamEntry } from "../../queue/entries.ts";
 import type { Queue } from "../../queue/script.ts";
-import { candidateKeys, place } from "../../stores/place.ts";
+import { candidateKeys, place, placeAgain } from "../../stores/place.ts";
 import type { Content, Store, Transfer } from "../../stores/store.ts";
 
 /** Stores content under the first of its names that the index does not give to another photo. */
@@ -25,8 +25,11 @@ export async function storePhoto(
   transfer: Transfer,
 ): Promise<Pick<StoredRecord, "key" | "written" | "forgotten">> {
   const { image_id = "", fingerprint, again } = entry.fields;
+  const wasTried = (entry.mayBeStored || entry.reason !== undefined) && !store.directory;
+  const earlierCopy = () => (wasTried ? placeAgain(store, wanted, content, transfer) : undefined);
   // A new photo needs no look-up. Another program's entry may name a stored file by a new ID.
-  if (!entry.isIndexed && fingerprint && !again) return place(store, wanted, content, transfer);
+  if (!entry.isIndexed && fingerprint && !again)
+    return (await earlierCopy()) ?? place(store, wanted, content, transfer);
   const { sha256, size } = content;
   const keys = [...candidateKeys(wanted, sha256)];
   const [known, images] = await Promise.all([findObjects(queue, keys), findImages(queue, [image_id])]);
@@ -42,5 +45,5 @@ export async function storePhoto(
       return { key: copy.id, written: false };
     }
   }
-  return placeBesideKnown(store, wanted, content, transfer, known);
+  return (await earlierCopy()) ?? placeBesideKnown(store, wanted, content, transfer, known);
 }

@@ -109,6 +109,7 @@ export class Transfers {
   private async handleFault(job: Upload, fault: StoreFault, attempt: Attempt) {
     const { storeWindow, totals, log } = this.parts;
     const { backoff, classifier } = this;
+    job.entry.mayBeStored ||= attempt.sentBytes + (attempt.resumedAt ?? 0) >= job.entry.photo.size;
     const isNew = backoff.isNewFault(attempt.beganAt);
     const hadBegun = attempt.sentBytes > 0 && performance.now() - attempt.beganAt >= SHORTEST_CUT_OFF_MS;
     const wasCutOff = fault.isLinkFault && hadBegun;
