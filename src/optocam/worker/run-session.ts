@@ -1,5 +1,6 @@
 // Everything around a session: opening Redis and the store, and leaving both tidy.
 import { isGone, newWriter } from "../local/camera.ts";
+import { PIECE_RECORDS } from "../manifest/due.ts";
 import { ManifestKeeper } from "../manifest/keeper.ts";
 import { Readiness } from "../photos/finished.ts";
 import { reportCamera } from "../queue/camera-report.ts";
@@ -120,8 +121,9 @@ async function drain(
     afterCommit(batch) {
       notifier?.noteCommitted(batch);
       const stored = batch.filter(({ state }) => state.result.kind === "stored").length;
-      // After a stop, the closing update writes the piece.
-      if (manifest.noteStored(stored) && !session.signal.aborted)
+      // The closing update writes the piece after a stop, or if its records would hold heartbeats up on a narrow link.
+      const mayWrite = !session.signal.aborted && session.redisWindow.size >= PIECE_RECORDS;
+      if (manifest.noteStored(stored) && mayWrite)
         tasks.add(logStoreError(log, session.signal, manifest.writeFullPiece()), "manifest");
       return afterCommit.handle(batch);
     },

@@ -69,6 +69,7 @@ class Stopped extends Error {}
 export class WorkerSession {
   readonly intake: Intake;
   readonly transfers: Transfers;
+  readonly redisWindow = redisWindow();
   readonly tasks = new Tasks<
     "store check" | "claim" | "takeover" | "lock" | "commit" | "heartbeat" | "manifest"
   >(
@@ -79,7 +80,6 @@ export class WorkerSession {
   private readonly jobs: JobTable;
   private readonly leases: Leases;
   private readonly claimer: Claimer;
-  private readonly redisWindow = redisWindow();
   private readonly stopped = new AbortController();
   private readonly last = { poll: 0, heartbeat: performance.now(), commit: 0 };
   private state: SessionState = { name: "running" };

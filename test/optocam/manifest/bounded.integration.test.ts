@@ -60,7 +60,7 @@ it("keeps only recent records in Redis, and every photo within reach", { timeout
 
 it("writes a piece once it is full, without waiting for the end of the run", async () => {
   const rig = await Rig.withRedis();
-  rig.photos(1200, 100, 3600);
+  rig.photos(2000, 100, 3600);
   const worker = await rig.work();
   await expect
     .poll(() => piecesOf(rig).flatMap(recordsIn).length, { timeout: 50_000 })

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { openUsbLink } from "../../../../src/dspi/link/usb/usb-link.ts";
 import { CHIPS } from "../../../../src/dspi/protocol/chips.ts";
 import { Cable } from "../../../../src/dspi/sim/cable.ts";
@@ -106,6 +106,9 @@ describe.each(DIALECTS)("notifications over USB on %s firmware", (dialect) => {
     const { simulator } = watchedSimulator({ dialect });
     const device = new SimulatedUsbDevice(simulator);
     const read = vi.spyOn(device, "transferIn");
+    // A slow read counts as an empty queue, and a busy machine can make any read slow.
+    const clock = vi.spyOn(process, "uptime").mockReturnValue(process.uptime());
+    onTestFinished(() => clock.mockRestore());
     const heard: number[] = [];
     for (const volume of [-1, -2, -3]) await runControl(`volume ${volume}`, simulator);
     const ignore = () => {};
