@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { mayBeName } from "./remote/faults.ts";
+import { unlessNameRefused } from "./remote/faults.ts";
 import { type Content, PhotoRefused, type Store, type Transfer } from "./store.ts";
 
 const LONGEST_NAME_BYTES = 255;
@@ -42,9 +42,7 @@ export async function place(
  */
 export async function placeAgain(store: Store, wanted: string, content: Content, transfer: Transfer) {
   const [, key = wanted] = candidateKeys(wanted, content.sha256);
-  const found = await store
-    .stat(key, transfer)
-    .catch((error) => (mayBeName(error) ? undefined : Promise.reject(error)));
+  const found = await unlessNameRefused(store.stat(key, transfer));
   if (found?.size !== content.size) return undefined;
   const result = await store.put(key, content, transfer);
   return result === "different" ? undefined : { key, written: result === "stored" };

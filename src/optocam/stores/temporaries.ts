@@ -1,10 +1,10 @@
 import { shortHash } from "../local/state.ts";
-import type { Content } from "./store.ts";
+import type { Content, SweepOptions } from "./store.ts";
 
 /** How long a partial upload is kept after its last write, while its camera has other work. */
 const PART_LIFETIME_MS = 7 * 24 * 3600_000;
 
-export const isExpiredPart = (mtimeMs: number | undefined) =>
+const isExpiredPart = (mtimeMs: number | undefined) =>
   mtimeMs !== undefined && Date.now() - mtimeMs > PART_LIFETIME_MS;
 
 /** A writer's name begins with its camera's ID. */
@@ -37,8 +37,19 @@ export class TempNames {
     return writer === this.writer ? !this.inUse.has(name) : isGone(writer);
   }
 
+  /** Whether a sweep may remove `name` as a part that nobody will come back for. `stat` is called only if its age decides. */
+  async isAbandonedPart(
+    name: string,
+    { dropParts }: SweepOptions,
+    stat: () => Promise<{ mtimeMs?: number | undefined } | undefined>,
+  ): Promise<boolean> {
+    if (!this.isIdlePart(name)) return false;
+    // An upload may take the part up while `stat` is under way.
+    return Boolean(dropParts) || (isExpiredPart((await stat())?.mtimeMs) && this.isIdlePart(name));
+  }
+
   /** Whether this is one of this camera's parts, and this process is not working on it. */
-  isIdlePart(name: string): boolean {
+  private isIdlePart(name: string): boolean {
     return name.startsWith(this.partPrefix) && !this.inUse.has(name);
   }
 

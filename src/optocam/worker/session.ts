@@ -7,9 +7,7 @@ import { Unreadable } from "../photos/reading.ts";
 import { photoAt } from "../photos/scan.ts";
 import type { StreamEntry } from "../queue/entries.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
-import type { Queue } from "../queue/script.ts";
-import { FADE_MS, Stalled, type StallGuard } from "../stores/stall.ts";
-import type { Content, Store } from "../stores/store.ts";
+import { FADE_MS, Stalled } from "../stores/stall.ts";
 import { Intake } from "./intake/intake.ts";
 import { type Capacity, Claimer, type ClaimResult } from "./jobs/claimer.ts";
 import { commitBatch } from "./jobs/committer.ts";
@@ -18,12 +16,12 @@ import { JobLog } from "./jobs/job-log.ts";
 import { JobTable } from "./jobs/job-table.ts";
 import { Leases } from "./jobs/leases.ts";
 import { CHANGED, photoOfBadEntry, STILL_WRITING, validateEntry } from "./jobs/validate-entry.ts";
-import type { Log, WorkerSettings } from "./settings.ts";
+import type { Log } from "./settings.ts";
 import { Tasks } from "./tasks.ts";
-import type { RunTotals } from "./totals.ts";
 import { waitForStore } from "./transfer/store-check.ts";
 import { Transfers } from "./transfer/transfers.ts";
-import { redisWindow, type Window } from "./window.ts";
+import type { UploaderParts } from "./transfer/uploader.ts";
+import { redisWindow } from "./window.ts";
 
 /** Also how long finished jobs gather for a commit while other transfers run. */
 const TICK_MS = 50;
@@ -34,22 +32,15 @@ const IDLE_HEARTBEAT_MS = 5000;
 /** How long transfers and a piece of the manifest get to finish once the session is told to stop. */
 const GRACE_MS = 2000;
 
-export interface SessionParts {
-  settings: WorkerSettings;
-  queue: Queue;
-  store: Store;
+export interface SessionParts extends UploaderParts {
   manifest: ManifestKeeper;
-  storeWindow: Window;
-  guard: StallGuard;
   consumer: string;
   readiness: Readiness;
-  totals: RunTotals;
   log: Log;
   /** True for `work`, which waits for more photos where `sync` ends. */
   isEndless: boolean;
   /** An earlier session has reported the link down, so this one waits for it to come back. */
   waitsForLink: boolean;
-  throttled(content: Content): Content;
   /** With `--previews`. Sends those of the claimed entries, and of fresh ones that still wait. */
   sendPreviews?: ((entryIds: string[], signal: AbortSignal) => Promise<void>) | undefined;
   /** Follows each commit, without holding up the next. */

@@ -21,7 +21,7 @@ import {
   TEST_DATE_MS,
   type Transfer,
 } from "../store.ts";
-import { isExpiredPart, TempNames } from "../temporaries.ts";
+import { TempNames } from "../temporaries.ts";
 import { disk, ignoring, noteFrozen, readRegular, setFileDate, syncDirectory, withFile } from "./disk.ts";
 import { BAD_NAMES, refusal, storeFault } from "./faults.ts";
 import { linkIfFree } from "./link.ts";
@@ -177,11 +177,10 @@ export class DirectoryStore implements Store {
   }
 
   sweep(isGone: (writer: string) => boolean, transfer: Transfer, options: SweepOptions = {}): Promise<void> {
-    const isAbandoned = async (name: string) =>
-      this.names.isIdlePart(name) &&
-      (options.dropParts ||
-        isExpiredPart((await ignoring(["ENOENT"], disk.lstat(join(this.temps, name))))?.mtimeMs)) &&
-      this.names.isIdlePart(name);
+    const isAbandoned = (name: string) =>
+      this.names.isAbandonedPart(name, options, () =>
+        ignoring(["ENOENT"], disk.lstat(join(this.temps, name))),
+      );
     return this.guarded(transfer, async () => {
       const names = await ignoring(["ENOENT", "ENOTDIR"], disk.readdir(this.temps));
       if (!names) return;

@@ -7,8 +7,12 @@ export const corruptionFault = (label: string, what: string) =>
     isFull: true,
   });
 
-export const mayBeName = (error: unknown): error is StoreFault | PhotoRefused =>
+const mayBeName = (error: unknown): error is StoreFault | PhotoRefused =>
   (error instanceof PhotoRefused || error instanceof StoreFault) && error.maybeName;
+
+/** Gives undefined if `looking` fails for what may be the photo's name. The upload then finds out whose fault it is. */
+export const unlessNameRefused = <T>(looking: Promise<T>) =>
+  looking.catch((error) => (mayBeName(error) ? undefined : Promise.reject(error)));
 
 /**
  * Runs `step`, which uses a photo's name. If that fails, `withPlainName` tries the same with a harmless name,

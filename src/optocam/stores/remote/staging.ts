@@ -15,7 +15,7 @@ import {
   type SweepOptions,
   type Transfer,
 } from "../store.ts";
-import { isExpiredPart, TempNames } from "../temporaries.ts";
+import { TempNames } from "../temporaries.ts";
 import { corruptionFault } from "./faults.ts";
 
 /** Uploads that end within this time share one listing. */
@@ -112,13 +112,10 @@ export class Staging {
   /** Without `parts`, every partial upload stays. */
   async sweep(isGone: StoreOptions["isGone"], transfer: Transfer, parts?: SweepOptions): Promise<void> {
     const { server, names } = this;
-    const isAbandoned = async (key: string) =>
-      names.isIdlePart(posix.basename(key)) &&
-      (parts?.dropParts || isExpiredPart((await server.stat(key, transfer))?.mtimeMs)) &&
-      names.isIdlePart(posix.basename(key));
+    const isAbandoned = (key: string) =>
+      parts && names.isAbandonedPart(posix.basename(key), parts, () => server.stat(key, transfer));
     const sweepOne = async (key: string) => {
-      if (this.isStale(key, isGone) || (parts && (await isAbandoned(key))))
-        await server.remove(key, transfer);
+      if (this.isStale(key, isGone) || (await isAbandoned(key))) await server.remove(key, transfer);
     };
     await pMap((await this.list(transfer)).keys(), sweepOne, { concurrency: 4 });
   }

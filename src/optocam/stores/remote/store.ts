@@ -19,7 +19,7 @@ import {
   type Transfer,
 } from "../store.ts";
 import { cameraIdOf } from "../temporaries.ts";
-import { corruptionFault, mayBeName } from "./faults.ts";
+import { corruptionFault, unlessNameRefused } from "./faults.ts";
 import { checkNotEmptied, storeId } from "./identity.ts";
 import { Staging } from "./staging.ts";
 
@@ -126,11 +126,7 @@ export abstract class RemoteStore implements Store {
     );
     this.putting++;
     try {
-      const found =
-        this.lookFirst &&
-        (await this.compare(key, content, transfer).catch((error) =>
-          mayBeName(error) ? undefined : Promise.reject(error),
-        ));
+      const found = this.lookFirst && (await unlessNameRefused(this.compare(key, content, transfer)));
       if (found) return found;
       this.lookFirst = false;
       if (await this.create(key, content, transfer)) return "stored";

@@ -1,5 +1,5 @@
 import { download, readsFirstByte } from "../http/downloads.ts";
-import { corruptionFault, detectRefusedName, mayBeName } from "../remote/faults.ts";
+import { corruptionFault, detectRefusedName, unlessNameRefused } from "../remote/faults.ts";
 import { MARKER_MS, type Receiver, RemoteStore } from "../remote/store.ts";
 import { walkFolders } from "../remote/walk.ts";
 import { RESUME_BYTES } from "../resume.ts";
@@ -126,10 +126,7 @@ export class WebDavStore extends RemoteStore {
     const resume = await this.resumerFor(content, transfer);
     if (!resume) return staging.stage(key, content, transfer, name);
     // Otherwise each attempt would send the whole photo for a taken name before it came to the free one.
-    const looking = client
-      .describe(key, transfer)
-      .catch((error) => (mayBeName(error) ? undefined : Promise.reject(error)));
-    if (await looking) return false;
+    if (await unlessNameRefused(client.describe(key, transfer))) return false;
     return staging.withPart(key, content, transfer, (part) =>
       staging.stage(key, content, transfer, name, async (temp) => {
         await resume(part);
