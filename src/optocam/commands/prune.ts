@@ -18,7 +18,7 @@ import { StallGuard } from "../stores/stall.ts";
 import { size } from "./shared/format.ts";
 import { printJsonList } from "./shared/json-list.ts";
 import { type LocalCameraOptions, openLocalCamera, withLocalCamera } from "./shared/local-camera.ts";
-import { byteSize } from "./shared/options.ts";
+import { byteSize, isSftp } from "./shared/options.ts";
 
 interface Options extends LocalCameraOptions {
   keep: number;
@@ -123,7 +123,7 @@ export const define: Define = (command, io) => {
     .example("optocam prune --older-than 30d --min-free 2G --yes --quiet", "From cron: keep 2 GB free")
     .action(async (given: string | undefined, options: Options) => {
       if (await ranSupervised(options.to)) return;
-      const usesSsh = /^\s*sftp:/i.test(options.to ?? "");
+      const usesSsh = isSftp(options.to);
       await withSmallHeap(() => prune(given, options, io), { mayOptimise: false, usesSsh });
     });
 };

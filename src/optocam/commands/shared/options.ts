@@ -141,3 +141,6 @@ export const folderOf = (given: string | undefined) => given ?? defaultFolder();
 /** Only `create` makes a private Redis. */
 export const openQueue = (options: RedisOptions, io: Output, create = false) =>
   connectQueue(options, create, (text) => io.note(text));
+
+/** Whether `--to` will load ssh2, whose buffers the small heap must collect early. */
+export const isSftp = (to: string | undefined) => /^\s*sftp:/i.test(to ?? "");

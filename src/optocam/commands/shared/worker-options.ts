@@ -85,6 +85,6 @@ export function tuneProcess({ concurrency, nice, to }: WorkerFlags): CommandHook
   lowerPriority(nice);
   // A worker's time goes to system calls. Optimising gains a tenth at 30,000 photos, for 10 MB more.
   return {
-    aroundLoop: (loop) => withSmallHeap(loop, { mayOptimise: false, usesSsh: /^\s*sftp:/i.test(to ?? "") }),
+    aroundLoop: (loop) => withSmallHeap(loop, { mayOptimise: false, usesSsh: shared.isSftp(to) }),
   };
 }
