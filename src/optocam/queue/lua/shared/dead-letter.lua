@@ -6,9 +6,9 @@ local SHAPE = {
 }
 
 -- Gives an image's DeadLetter, or nil. A malformed record gives one too: `status` counts it, so an operator must be
--- able to see it and drop it.
-return function(imageId)
-  local json = call('HGET', K.dead, imageId)
+-- able to see it and drop it. A caller that has read the record already passes it.
+return function(imageId, json)
+  json = json or call('HGET', K.dead, imageId)
   if not json then return nil end
   local letter = parseRecord(json, SHAPE) or {
     entry_id = '', reason = 'its record in Redis is malformed', died_at = now, fields = {image_id = imageId},
