@@ -2,8 +2,8 @@
 import type { Camera } from "../local/camera.ts";
 import { type ManifestState, manifestState } from "../queue/manifest-state.ts";
 import type { Queue } from "../queue/script.ts";
-import { Stalled, type StallGuard } from "../stores/stall.ts";
-import { PhotoRefused, type Store, StoreFault } from "../stores/store.ts";
+import { isOutage, type StallGuard } from "../stores/stall.ts";
+import { isStoreError, type Store, StoreFault } from "../stores/store.ts";
 import { hasUnwritten, isTrimDue, PIECE_RECORDS } from "./due.ts";
 import type { ManifestParts } from "./import.ts";
 import type { Piece } from "./piece.ts";
@@ -20,14 +20,6 @@ interface KeeperParts {
   /** How many photos the latest scan saw, if there was one. */
   countOnCard?: () => number;
 }
-
-export const isStoreError = (error: unknown): error is StoreFault | PhotoRefused =>
-  error instanceof StoreFault || error instanceof PhotoRefused;
-
-/** The store is away or busy, which says nothing about the manifest. */
-export const isOutage = (error: unknown) =>
-  error instanceof Stalled ||
-  (error instanceof StoreFault && (error.isLinkFault || Boolean(error.retryAfterMs) || error.status === 503));
 
 export class ManifestKeeper {
   /** Asked for at once, beside the first scan, so that an idle sync waits for no further round trip. */

@@ -3,7 +3,7 @@ import pMap from "p-map";
 import { type ManifestFields, setManifestState } from "../queue/manifest-state.ts";
 import type { Queue } from "../queue/script.ts";
 import { Stalled } from "../stores/stall.ts";
-import { PhotoRefused, StoreFault } from "../stores/store.ts";
+import { isStoreError } from "../stores/store.ts";
 import { PIECE_RECORDS } from "./due.ts";
 import type { ManifestFolder } from "./folder.ts";
 import { highestSequence, type Piece, type PieceContent } from "./piece.ts";
@@ -52,8 +52,7 @@ async function removePieces(folder: ManifestFolder, pieces: Piece[]): Promise<vo
   const remove = async (piece: Piece) => {
     if (failures >= MOST_FAILED_REMOVALS) return;
     await folder.remove(piece).catch((error) => {
-      if (error instanceof Stalled || !(error instanceof StoreFault || error instanceof PhotoRefused))
-        throw error;
+      if (error instanceof Stalled || !isStoreError(error)) throw error;
       failures++;
     });
   };

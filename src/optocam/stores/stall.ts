@@ -11,6 +11,14 @@ const TICK_MS = 250;
 
 export class Stalled extends StoreFault {}
 
+/** What a worker aborts its own requests with. It is no fault of the store's. */
+export class Stopped extends Error {}
+
+/** The store is away or busy, which says nothing about what it was asked for. */
+export const isOutage = (error: unknown) =>
+  error instanceof Stalled ||
+  (error instanceof StoreFault && (error.isLinkFault || Boolean(error.retryAfterMs) || error.status === 503));
+
 interface Operation {
   movedAt: number;
   hasSentBytes: boolean;

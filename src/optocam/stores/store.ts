@@ -207,6 +207,9 @@ export class PhotoRefused extends Failure {
   }
 }
 
+export const isStoreError = (error: unknown): error is StoreFault | PhotoRefused =>
+  error instanceof StoreFault || error instanceof PhotoRefused;
+
 /** The file is there, but must be restored before it can be read. `stat` still describes it. */
 export class Archived extends PhotoRefused {
   constructor(key: string) {

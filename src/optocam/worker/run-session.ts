@@ -10,7 +10,7 @@ import { registerWorker, unregisterWorker } from "../queue/commit.ts";
 import { registerCamera } from "../queue/fleet.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
 import type { Queue } from "../queue/script.ts";
-import { FADE_MS, StallGuard } from "../stores/stall.ts";
+import { FADE_MS, isOutage, StallGuard, Stopped } from "../stores/stall.ts";
 import {
   type Recorded,
   type Store,
@@ -158,9 +158,19 @@ async function drain(
     const sweeping = sweepIfUsed(writing).catch(async (error) => {
       // A failure closes the store and Redis, so the manifest finishes first.
       await writing;
-      if (!(ending.aborted && error instanceof StoreFault)) throw error;
+      if (!(error instanceof Stopped || (ending.aborted && error instanceof StoreFault))) throw error;
     });
     await Promise.all([writing, sweeping, postsDeadLetters && afterCommit.postDeadLetters()]);
+  }
+
+  /** A store that fails some photos may do so in every run, and the manifest must still name the others. */
+  async function recordBeforeFailing(fault: unknown): Promise<never> {
+    const isAnswering = fault instanceof StoreFault && !isOutage(fault) && !fault.isLasting;
+    // The fault itself is reported, so a second one is no cause for a warning.
+    const logQuietly: Log = (_, ...rest) => log("info", ...rest);
+    if (isAnswering && transfers.classifier.hasStoredAny)
+      await updateManifest({ manifest, guard, log: logQuietly }, ending);
+    throw fault;
   }
 
   begin(session);
@@ -169,7 +179,9 @@ async function drain(
   if (isEndless) session.repeat(TIDY_EVERY_MS, () => tidy({ postsDeadLetters: true }));
   // A disk that is full or keeps dropping out lets no run reach its closing sweep.
   else if (store.directory) tasks.add(sweep());
-  await context.aroundLoop(() => session.run().then(() => tidy({ postsDeadLetters: !isEndless })));
+  await context.aroundLoop(() =>
+    session.run().then(() => tidy({ postsDeadLetters: !isEndless }), recordBeforeFailing),
+  );
 }
 
 /** With the store away, the photos are still queued, so that `status` and the metrics show them waiting. */

@@ -7,7 +7,7 @@ import { Unreadable } from "../photos/reading.ts";
 import { photoAt } from "../photos/scan.ts";
 import type { StreamEntry } from "../queue/entries.ts";
 import { RedisFault } from "../queue/redis/connection.ts";
-import { FADE_MS, Stalled } from "../stores/stall.ts";
+import { FADE_MS, Stalled, Stopped } from "../stores/stall.ts";
 import { Intake } from "./intake/intake.ts";
 import { type Capacity, Claimer, type ClaimResult } from "./jobs/claimer.ts";
 import { commitBatch } from "./jobs/committer.ts";
@@ -53,9 +53,6 @@ type SessionState =
   | { name: "stopping"; since: number }
   /** Has aborted its transfers, and commits what it can. */
   | { name: "failed"; error: unknown };
-
-/** What the session aborts its own transfers with. */
-class Stopped extends Error {}
 
 export class WorkerSession {
   readonly intake: Intake;

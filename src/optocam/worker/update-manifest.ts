@@ -1,7 +1,7 @@
 import { addAbortListener } from "node:events";
-import { isOutage, isStoreError, type ManifestKeeper } from "../manifest/keeper.ts";
-import type { StallGuard } from "../stores/stall.ts";
-import { StoreFault } from "../stores/store.ts";
+import type { ManifestKeeper } from "../manifest/keeper.ts";
+import { isOutage, type StallGuard, Stopped } from "../stores/stall.ts";
+import { isStoreError } from "../stores/store.ts";
 import type { Log } from "./settings.ts";
 
 /** How long the manifest may hold up a worker that has been told to stop. */
@@ -26,10 +26,13 @@ export async function updateManifest(
 ): Promise<void> {
   let timer: NodeJS.Timeout | undefined;
   const listener = addAbortListener(stop, () => {
-    timer = setTimeout(() => guard.abort(new StoreFault("The worker was stopped.")), GRACE_MS).unref();
+    timer = setTimeout(() => guard.abort(new Stopped()), GRACE_MS).unref();
   });
   try {
     await logStoreError(log, stop, manifest.update(stop));
+  } catch (error) {
+    if (!(error instanceof Stopped)) throw error;
+    log("info", "manifest_not_written", { reason: "The worker was stopped." });
   } finally {
     listener[Symbol.dispose]();
     clearTimeout(timer);

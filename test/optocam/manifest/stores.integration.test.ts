@@ -85,6 +85,30 @@ it("finishes the manifest though the sweep beside it fails", async () => {
   expect(keysOf(await laptopOf(rig).json("ls"))).toEqual(["cam/a.jpg"]);
 });
 
+it("does not blame the store for a stop during the manifest's periodic update", async () => {
+  const { rig, front } = await behindProxy();
+  // The first sync leaves its record for the worker, which starts with an update.
+  front.intercept = (asked, forward) =>
+    String(asked.headers.destination).includes("optocam-manifest") ? { status: 507 } : forward(asked);
+  rig.photo("a.jpg");
+  expect(await rig.json("sync")).toMatchObject({ uploaded: 1 });
+  let held = 0;
+  front.intercept = (asked, forward) => {
+    // The server answers neither a piece nor a photo. Its small test files pass.
+    if (asked.method !== "PUT" || asked.body.length < 100) return forward(asked);
+    held++;
+    return new Promise(() => {});
+  };
+  const worker = await rig.work();
+  await expect.poll(() => held).toBe(1);
+  rig.photo("b.jpg");
+  await expect.poll(() => held).toBe(2);
+  worker.child.kill("SIGTERM");
+  const { stdout, stderr } = await worker.finished;
+  expect(stdout + stderr).toContain("manifest_not_written");
+  expect(stdout + stderr).not.toMatch(/store_paused|outage/);
+});
+
 it("does not blame the store for a stop during a piece in mid-run", { timeout: 60_000 }, async () => {
   const { rig, front } = await behindProxy();
   let hasBegunPiece = false;

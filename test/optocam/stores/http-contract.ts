@@ -1,6 +1,7 @@
 // What WebDAV and S3 stores promise beyond the contract of every store.
 import { expect, it } from "vitest";
 import { type ProxiedReply, passOn, type startFaultProxy } from "../../support/fault-proxy.ts";
+import { laptopOf } from "../manifest/support.ts";
 import { contents, Rig } from "../rig.ts";
 import { storedIn } from "./contract.ts";
 
@@ -67,6 +68,15 @@ export function httpContract({ prepare, remove }: HttpStoreUnderTest): void {
     await remove(rig, /\.jpg/);
     rig.photo("newer.jpg");
     expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
+  });
+
+  it("charges the photos of a folder that keeps getting a 502, and records the others", async () => {
+    const { rig, proxy } = await used();
+    proxy.intercept = (asked, forward) =>
+      `${asked.path} ${asked.headers.destination}`.includes("/blocked") ? { status: 502 } : forward(asked);
+    for (const name of ["a.jpg", "blocked/a.jpg", "blocked/b.jpg", "blocked/c.jpg"]) rig.photo(name);
+    expect(await rig.json("sync")).toMatchObject({ outcome: "failed", uploaded: 1, dead: 3 });
+    expect(await laptopOf(rig).json("ls")).toMatchObject({ count: 5 });
   });
 
   it.each([500, 400])("charges each name that gets a %i, though no other photo passes", async (status) => {

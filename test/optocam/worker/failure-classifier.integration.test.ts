@@ -5,18 +5,20 @@ import { StallGuard } from "../../../src/optocam/stores/stall.ts";
 import { PhotoRefused, type Store, StoreFault } from "../../../src/optocam/stores/store.ts";
 import type { WorkerContext } from "../../../src/optocam/worker/run-session.ts";
 import { syncOnce } from "../../../src/optocam/worker/sync.ts";
+import { keysOf, laptopOf } from "../manifest/support.ts";
 import { QUEUE, Rig } from "../rig.ts";
 
 async function syncWith(
   rig: Rig,
   onPut: (key: string) => unknown,
   change: (store: Store) => void = () => {},
+  overrides: { concurrency?: number; maxRetries?: number } = {},
 ) {
   vi.stubEnv("XDG_STATE_HOME", rig.path(".local/state"));
   onTestFinished(() => void vi.unstubAllEnvs());
   const options = {
     ...{ redis: rig.redis.socket, folder: rig.folder, to: rig.store, camera: "cam", consumer: "test" },
-    ...{ concurrency: 4, retryDelay: 0, settle: 0 },
+    ...{ concurrency: 4, retryDelay: 0, settle: 0, ...overrides },
   };
   function onStart(context: WorkerContext) {
     const { openStore } = context;
@@ -83,6 +85,44 @@ describe("whose fault", () => {
       expect(await retryCounts(rig)).toEqual([1]);
     },
   );
+
+  /** The good photo is stored before the others are first tried, so it cannot show that the store still works. */
+  async function goodThenBad(bad: number) {
+    const rig = await Rig.withRedis();
+    rig.photo("good.jpg", undefined, 7200);
+    await rig.optocam("enqueue", rig.folder);
+    rig.photos(bad, 5000, 3600);
+    const denied = new StoreFault("403", { maybePhoto: true });
+    return { rig, denied, onPut: (key: string) => key.includes("Optocamzero_") && raise(denied) };
+  }
+
+  it.each([3, 5])("%i photos that keep failing after the last good one become dead letters", async (bad) => {
+    const { rig, onPut } = await goodThenBad(bad);
+    expect(await syncWith(rig, onPut, undefined, { concurrency: 1 })).toMatchObject({
+      error: undefined,
+      uploaded: 1,
+      failed: bad,
+    });
+    expect(await retryCounts(rig)).toEqual(Array(bad).fill(1));
+    // No other photo is stored in this sync.
+    expect((await syncWith(rig, onPut, undefined, { maxRetries: 2 })).error).toBeUndefined();
+    expect((await rig.json("dead")).entries).toHaveLength(bad);
+  });
+
+  it("a store that fills up uses no retries though it takes a small probe, and gets its manifest", async () => {
+    const { rig, denied, onPut } = await goodThenBad(3);
+    const takeOnlySmall = (store: Store) => {
+      const probe = store.probe.bind(store);
+      store.probe = (transfer, size = 0) => (size < 5000 ? probe(transfer) : raise(denied));
+    };
+    expect(await syncWith(rig, onPut, takeOnlySmall, { concurrency: 1 })).toMatchObject({
+      error: denied,
+      uploaded: 1,
+      failed: 0,
+    });
+    expect(await retryCounts(rig)).toEqual([0, 0, 0]);
+    expect(keysOf(await laptopOf(rig).json("ls"))).toEqual(["cam/good.jpg"]);
+  });
 
   it("the same refusal for photo after photo is the store's, and names the setting", async () => {
     const rig = await Rig.withRedis();

@@ -9,7 +9,14 @@ import { inPages, type Photo, photoAt } from "../../photos/scan.ts";
 import { forgetFiles, keysOfFiles } from "../../queue/catalog.ts";
 import type { Queue } from "../../queue/script.ts";
 import { Stalled, StallGuard } from "../../stores/stall.ts";
-import { hashStored, PhotoRefused, type Store, StoreFault, type Transfer } from "../../stores/store.ts";
+import {
+  hashStored,
+  isStoreError,
+  PhotoRefused,
+  type Store,
+  StoreFault,
+  type Transfer,
+} from "../../stores/store.ts";
 import type { CardListing } from "./card.ts";
 import { type Choice, stemOf } from "./choose.ts";
 import { asideName, deleteIf } from "./set-aside.ts";
@@ -30,8 +37,7 @@ async function probeIsSeparate(store: Store, guard: StallGuard): Promise<boolean
     if (store.directory) await guard.run((transfer) => store.sweep(() => false, transfer));
     return true;
   } catch (error) {
-    if (error instanceof Stalled || !(error instanceof StoreFault || error instanceof PhotoRefused))
-      throw error;
+    if (error instanceof Stalled || !isStoreError(error)) throw error;
     return false;
   }
 }

@@ -1,4 +1,4 @@
-import { PhotoRefused, StoreFault } from "../store.ts";
+import { isStoreError, PhotoRefused, StoreFault } from "../store.ts";
 
 export const corruptionFault = (label: string, what: string) =>
   new StoreFault(`The store ${label} ${what}.`, {
@@ -8,7 +8,7 @@ export const corruptionFault = (label: string, what: string) =>
   });
 
 const mayBeName = (error: unknown): error is StoreFault | PhotoRefused =>
-  (error instanceof PhotoRefused || error instanceof StoreFault) && error.maybeName;
+  isStoreError(error) && error.maybeName;
 
 /** Gives undefined if `looking` fails for what may be the photo's name. The upload then finds out whose fault it is. */
 export const unlessNameRefused = <T>(looking: Promise<T>) =>

@@ -16,13 +16,13 @@ export class FailureClassifier {
   private readonly undecided: { job: Upload; refusal: PhotoRefused }[] = [];
   /** Photos that met a fault which they may have caused, such as a 500. */
   private readonly faulted = new Map<Job, { since: number; faultCount: number }>();
-  /** When a photo was last stored, and the latest time at which a successful transfer began. */
+  /** When a photo was last stored, and the latest time at which a transfer began that shows the store to work. */
   private readonly lastSuccess = { endedAt: Number.NEGATIVE_INFINITY, beganAt: Number.NEGATIVE_INFINITY };
 
   /** `failPhoto` uses up one of a photo's retries. */
   constructor(private readonly failPhoto: FailPhoto) {}
 
-  private get hasStoredAny(): boolean {
+  get hasStoredAny(): boolean {
     return Number.isFinite(this.lastSuccess.endedAt);
   }
 
@@ -47,8 +47,18 @@ export class FailureClassifier {
     const record = this.faulted.get(job) ?? { since: performance.now(), faultCount: 0 };
     this.faulted.set(job, record);
     if (!isFirstToFail || ++record.faultCount < FAULTS_PER_PHOTO) return false;
-    const isRare = this.faulted.size < SAME_FAILURES && (this.hasStoredAny || Boolean(job.entry.failedAlone));
+    const isRare = this.faulted.size < SAME_FAILURES && this.haveOthersPassed(job);
     return isRare || this.lastSuccess.beganAt > record.since;
+  }
+
+  /** The store has taken other photos, in this session or when this one failed before. */
+  haveOthersPassed(job: Upload): boolean {
+    return this.hasStoredAny || Boolean(job.entry.failedAlone);
+  }
+
+  /** The store has taken a file as large as a photo that keeps failing, so it is neither down nor full. */
+  noteLargeProbe(beganAt: number): void {
+    this.lastSuccess.beganAt = Math.max(this.lastSuccess.beganAt, beganAt);
   }
 
   attributeToPhoto(job: Upload, { message }: StoreFault): void {

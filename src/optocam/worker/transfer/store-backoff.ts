@@ -33,25 +33,23 @@ export class StoreBackoff {
     this.faultsInRow = 0;
   }
 
-  /** Gives the length of the pause. Throws the fault if the store is to be given up on. */
-  noteFault(fault: StoreFault, isNew: boolean): number {
-    if (fault instanceof Stalled || fault.isLasting) throw fault;
+  /** Gives the length of the pause, or nothing if the store has failed too often or for too long. */
+  noteFault(fault: StoreFault, isNew: boolean): number | undefined {
+    if (fault instanceof Stalled || fault.isLasting) return undefined;
     const now = performance.now();
     if (this.faultsInRow === 0) this.failingSince = now;
     const backoff = isNew ? PAUSES_MS[this.faultsInRow++] : 0;
     const pauseMs = Math.max(backoff ?? 0, fault.retryAfterMs ?? 0);
-    if (backoff === undefined || now + pauseMs - this.failingSince > STALL_MS) throw fault;
+    if (backoff === undefined || now + pauseMs - this.failingSince > STALL_MS) return undefined;
     this.pausedUntil = Math.max(this.pausedUntil, now + pauseMs);
     if (isNew) this.pausedAt = now;
     return pauseMs;
   }
 
-  /** As `noteFault`, for a link that carried bytes before it broke. It may be back already, so there is no pause. */
-  noteCutOff(fault: StoreFault): number {
-    if (fault instanceof Stalled) throw fault;
+  /** The link carried bytes before it broke. It may be back already, so there is no pause. */
+  noteCutOff(): void {
     this.faultsInRow = 0;
     this.pausedAt = performance.now();
-    return 0;
   }
 
   /** Honours a Retry-After that an earlier run was given. */

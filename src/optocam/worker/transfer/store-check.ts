@@ -30,7 +30,7 @@ export async function waitForStore({ store, guard, backoff, signal, waitsForLink
       if (fault instanceof PhotoRefused) return;
       if (!(fault instanceof StoreFault)) throw fault;
       if (waitsForLink && fault.isLinkFault) await pause(pauseAfter(performance.now() - began), signal);
-      else backoff.noteFault(fault, true);
+      else if (backoff.noteFault(fault, true) === undefined) throw fault;
     }
   }
 }

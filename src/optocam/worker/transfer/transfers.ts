@@ -1,5 +1,5 @@
 import type { ManifestKeeper } from "../../manifest/keeper.ts";
-import { FileChanged, Unreadable } from "../../photos/reading.ts";
+import { FileChanged, KEPT_BYTES, Unreadable } from "../../photos/reading.ts";
 import { Stalled } from "../../stores/stall.ts";
 import { PhotoRefused, StoreFault } from "../../stores/store.ts";
 import type { Upload } from "../jobs/job.ts";
@@ -114,20 +114,18 @@ export class Transfers {
     const hadBegun = attempt.sentBytes > 0 && performance.now() - attempt.beganAt >= SHORTEST_CUT_OFF_MS;
     const wasCutOff = fault.isLinkFault && hadBegun;
     if (fault.isLinkFault) this.hasStoredInSpell = false;
-    if (wasCutOff) this.noteCutOff(job, attempt);
-    else if (
-      fault.maybePhoto &&
-      !fault.isLasting &&
-      classifier.noteFault(job, isNew) &&
-      (await this.passesProbe())
-    ) {
+    const maybePhoto = fault.maybePhoto && !fault.isLasting && !wasCutOff;
+    if (maybePhoto && classifier.noteFault(job, isNew) && (await this.passesProbe())) {
       backoff.noteSuccess();
       classifier.attributeToPhoto(job, fault);
       return undefined;
     }
     if (isNew && attempt.sentBytes > 0) storeWindow.reset();
-    const ms = wasCutOff ? backoff.noteCutOff(fault) : backoff.noteFault(fault, isNew);
-    if (isNew) {
+    if (wasCutOff) this.noteCutOff(job, fault, attempt);
+    const ms = wasCutOff ? 0 : backoff.noteFault(fault, isNew);
+    if (ms === undefined) {
+      if (!maybePhoto || !(await this.takesFileAsLarge(job))) throw fault;
+    } else if (isNew) {
       totals.errorMet("store");
       log("info", "store_paused", { ms, reason: fault.message });
     }
@@ -135,7 +133,7 @@ export class Transfers {
     return wasCutOff || (fault.isLinkFault && !fault.maybePhoto) ? "front" : "back";
   }
 
-  private noteCutOff(job: Upload, attempt: Attempt): void {
+  private noteCutOff(job: Upload, fault: StoreFault, attempt: Attempt): void {
     const { entry } = job;
     const cutOffs = addCutOff(entry, attempt);
     entry.cutOffs = cutOffs;
@@ -145,12 +143,28 @@ export class Transfers {
         "the link keeps breaking before the file is through",
         cutOffs.withoutGain - 1,
       );
+    if (fault instanceof Stalled) throw fault;
+    this.backoff.noteCutOff();
   }
 
-  private passesProbe(): Promise<boolean> {
+  /**
+   * The last test before the store is given up on. If only failing photos are left to send, nothing else can show
+   * that it works. A probe is held in memory, so a larger file gets none.
+   */
+  private async takesFileAsLarge(job: Upload): Promise<boolean> {
+    const { size } = job.entry.photo;
+    const beganAt = performance.now();
+    if (size > KEPT_BYTES || !this.classifier.haveOthersPassed(job) || !(await this.passesProbe(size)))
+      return false;
+    this.backoff.noteSuccess();
+    this.classifier.noteLargeProbe(beganAt);
+    return true;
+  }
+
+  private passesProbe(size?: number): Promise<boolean> {
     const { store, guard } = this.parts;
     return guard
-      .run((transfer) => store.probe(transfer))
+      .run((transfer) => store.probe(transfer, size))
       .then(
         () => true,
         (error) => (error instanceof Stalled ? Promise.reject(error) : false),
