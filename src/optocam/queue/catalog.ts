@@ -64,9 +64,30 @@ export const objects = (queue: Queue) => pages((cursor) => objectPage(queue, { c
 const readHash = async (queue: Queue, name: KeyName, fields: string[]) =>
   fields.length > 0 ? queue.redis.call<(string | null)[]>("HMGET", keyOf(queue, name), ...fields) : [];
 
-async function findIn<T>(queue: Queue, name: KeyName, ids: string[]): Promise<Map<string, T>> {
+const OBJECT_FIELDS = { sha256: "string", size: "number", stored_at: "number" };
+const REQUIRED_FIELDS = {
+  objects: Object.entries(OBJECT_FIELDS),
+  index: Object.entries({ ...OBJECT_FIELDS, key: "string", version: "number" }),
+};
+
+/** A malformed record counts as missing, as in catalog-record.lua. */
+function parseRecord(json: string, name: "index" | "objects") {
+  try {
+    const record = JSON.parse(json);
+    return REQUIRED_FIELDS[name].every(([field, type]) => typeof record[field] === type) ? record : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+async function findIn<T>(queue: Queue, name: "index" | "objects", ids: string[]): Promise<Map<string, T>> {
   const found = await readHash(queue, name, ids);
-  return new Map(ids.flatMap((id, at) => (found[at] ? [[id, { ...JSON.parse(found[at]), id }]] : [])));
+  return new Map(
+    ids.flatMap((id, at) => {
+      const record = found[at] && parseRecord(found[at], name);
+      return record ? [[id, { ...record, id }]] : [];
+    }),
+  );
 }
 
 export async function findImages(queue: Queue, imageIds: string[]) {

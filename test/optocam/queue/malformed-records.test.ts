@@ -1,5 +1,7 @@
 // Another program, or a stolen camera, can overwrite the records that optocam keeps about each entry.
+import { basename } from "node:path";
 import { expect, it } from "vitest";
+import { PRUNE } from "../manifest/support.ts";
 import { QUEUE, Rig } from "../rig.ts";
 
 const NO_RECORDS = ["{", "", "7", "null", '"text"', "[]", "{}"];
@@ -55,6 +57,22 @@ it("stores a photo whose dead letter is malformed", async () => {
   await rig.db.hset(`{${QUEUE}}:dead`, fields[fields.indexOf("image_id") + 1], "{");
   expect(await rig.json("sync")).toMatchObject({ uploaded: 1, waiting: 0 });
   await rig.expectAllStored();
+});
+
+it.each(["index", "objects"])("loses no photo to malformed records in %s", async (name) => {
+  const rig = await Rig.withRedis();
+  const [reused] = rig.photos(NO_RECORDS.length + 1);
+  await rig.optocam("sync");
+  const [hash] = await rig.db.keys(`{${QUEUE}}:${name}*`);
+  const fields = (await rig.db.hkeys(hash)).sort();
+  await rig.db.hset(hash, Object.fromEntries(NO_RECORDS.map((json, at) => [fields[at], json])));
+
+  expect(await rig.json("ls")).toMatchObject({ outcome: "ok", count: fields.length });
+  rig.photo(basename(reused));
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
+  expect(await rig.json("verify", "--repair")).toMatchObject({ outcome: "ok" });
+  expect(await rig.json(...PRUNE)).toMatchObject({ deleted: fields.length });
+  expect(await rig.json("verify")).toMatchObject({ outcome: "ok", checked: fields.length + 1 });
 });
 
 it("traces a photo past malformed history, and lets none of it reach the terminal", async () => {

@@ -255,7 +255,8 @@ export class Verification {
     }
     if (!repair) return;
     const intact = finding ? undefined : copies.find(({ forgotten }) => !forgotten)?.id;
-    const key = intact && intact === recorded ? intact : await this.record(hashed, wanted, intact, faultyKey);
+    const isInRedis = intact && intact === recorded && !this.fromManifest.has(intact);
+    const key = isInRedis ? intact : await this.record(hashed, wanted, intact, faultyKey);
     if (finding) finding.repaired = true;
     await this.dates.restore({ key, sha256, object: known.get(key), image, photo });
   }

@@ -8,6 +8,8 @@
 -- Result: none
 local cache = require('cache')
 local previewName = require('preview-name')
+local readImage = require('read-image')
+local readObject = require('read-object')
 
 -- Another program's version may be a time. New images must not start above that, so its counter stays.
 local LARGEST_COUNTED_VERSION = 1e9
@@ -22,7 +24,7 @@ local function isInAnyStore(key)
 end
 
 local function dropImage(imageId, sha256)
-  local image = decode(call('HGET', K.index, imageId))
+  local image = readImage(imageId)
   if not image or image.sha256 ~= sha256 or isInAnyStore(image.key) then return end
   call('HDEL', K.index, imageId)
   cache.remove(imageId)
@@ -34,9 +36,9 @@ local function dropImage(imageId, sha256)
 end
 
 local function mayGo(record)
-  local object = decode(call('HGET', K.objects, record.key))
+  local object = readObject(record.key)
   if not object or object.sha256 ~= record.sha256 or object.stored_at ~= record.stored_at then return false end
-  local image = decode(call('HGET', K.index, record.imageIds[1]))
+  local image = readImage(record.imageIds[1])
   local isBack = image and image.sha256 == record.sha256 and image.path and call('HEXISTS', K.files, image.path) == 1
   return not (isBack or object.forgotten or call('HEXISTS', K.unwritten, record.key) == 1)
 end

@@ -7,11 +7,12 @@
 -- Result: none
 local cache = require('cache')
 local markForgotten = require('mark-forgotten')
+local readObject = require('read-object')
 
 for _, object in ipairs(args.objects) do
   local key = object.id
   object.id = nil
-  call('HSETNX', K.objects, key, cjson.encode(object))
+  if not readObject(key) then call('HSET', K.objects, key, cjson.encode(object)) end
   if object.forgotten and call('HEXISTS', K.unwritten, key) == 0 then
     call('HSET', K.manifest, 'forgotten', 1)
     markForgotten(K.objects, key, object.sha256)

@@ -6,4 +6,4 @@
 -- Result: a page of {id, name, stream, group}
 local hashPage = require('hash-page')
 
-return hashPage(K.cameras, args.cursor)
+return hashPage(K.cameras, args.cursor, decode)

@@ -4,6 +4,7 @@
 -- Arguments:
 --   cursor  `next` of the page before
 -- Result: a page of StoredObject
+local catalogRecord = require('catalog-record')
 local hashPage = require('hash-page')
 
-return hashPage(K.objects, args.cursor)
+return hashPage(K.objects, args.cursor, catalogRecord)

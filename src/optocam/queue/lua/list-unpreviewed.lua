@@ -6,14 +6,15 @@
 --   count     how many unclaimed ones to look at
 -- Result: a list of StreamEntry
 local cacheKey = require('cache-key')
-local previewName = require('preview-name')
 local entries = require('entries')
+local previewName = require('preview-name')
+local readImage = require('read-image')
 local stream = require('stream')
 
 local function wantsPreview(entry)
   local fields = entry.fields
   if not fields.image_id then return false end
-  local image = decode(call('HGET', K.index, fields.image_id))
+  local image = readImage(fields.image_id)
   -- A forgotten photo that is still on the card must not come back as a preview.
   if image and image.forgotten and not fields.again and (tonumber(fields.size or '') or image.size) == image.size then
     return false

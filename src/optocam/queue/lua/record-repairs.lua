@@ -8,11 +8,13 @@
 local addHistory = require('add-history')
 local epoch = require('epoch')
 local nextVersion = require('next-version')
+local readImage = require('read-image')
+local readObject = require('read-object')
 local recordStored = require('record-stored')
 
 -- What is found only in the store has version 0, so that it never displaces a photo from the folder.
 local function versionOf(imageId, stored)
-  local current = decode(call('HGET', K.index, imageId))
+  local current = readImage(imageId)
   if current and current.sha256 == stored.sha256 then return current.version end
   return stored.path and nextVersion(imageId) or 0
 end
@@ -22,7 +24,7 @@ call('HSET', K.stores, args.storeId, args.store)
 for _, repair in ipairs(args.repairs) do
   local stored = repair.stored
   local version = versionOf(repair.imageId, stored)
-  local corrupt = repair.replaces and decode(call('HGET', K.objects, repair.replaces))
+  local corrupt = repair.replaces and readObject(repair.replaces)
   if corrupt then
     corrupt.replaced = true
     call('HSET', K.objects, repair.replaces, cjson.encode(corrupt))

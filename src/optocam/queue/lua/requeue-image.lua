@@ -8,9 +8,10 @@
 -- Result: the entry's ID, or false if the image has no file on record
 local addHistory = require('add-history')
 local queued = require('queued')
+local readImage = require('read-image')
 
 queued.trackNewEntries()
-local image = decode(call('HGET', K.index, args.imageId))
+local image = readImage(args.imageId)
 if not (image and image.path) then return false end
 addHistory(args.imageId, {event = 'refresh_asked', version = image.version})
 return queued.add({

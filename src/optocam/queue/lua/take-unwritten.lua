@@ -6,6 +6,9 @@
 --   count  about how many to give
 --   after  the highest number in the store
 -- Result: {sequence, objects, hasMore}; each StoredObject has `current` unless it has no image ID
+local readImage = require('read-image')
+local readObject = require('read-object')
+
 local function markAll(cursor)
   while cursor and call('HLEN', K.unwritten) < args.count do
     local page = call('HSCAN', K.objects, cursor, 'COUNT', 200)
@@ -32,12 +35,12 @@ call('HSET', K.manifest, 'sequence', sequence)
 local keys, hasMore = someUnwritten()
 local objects = {}
 for _, key in ipairs(keys) do
-  local object = decode(call('HGET', K.objects, key))
+  local object = readObject(key)
   if object then
     call('HSET', K.unwritten, key, sequence)
     object.id = key
     if object.image_id then
-      object.current = (decode(call('HGET', K.index, object.image_id)) or {}).sha256 == object.sha256
+      object.current = (readImage(object.image_id) or {}).sha256 == object.sha256
     end
     objects[#objects + 1] = object
   else

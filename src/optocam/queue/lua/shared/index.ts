@@ -3,6 +3,7 @@ import addHistory from "./add-history.lua";
 import budget from "./budget.lua";
 import cache from "./cache.lua";
 import cacheKey from "./cache-key.lua";
+import catalogRecord from "./catalog-record.lua";
 import claimed from "./claimed.lua";
 import deadLetter from "./dead-letter.lua";
 import ensureGroup from "./ensure-group.lua";
@@ -18,6 +19,8 @@ import parseRecord from "./parse-record.lua";
 import previewName from "./preview-name.lua";
 import queued from "./queued.lua";
 import raiseVersion from "./raise-version.lua";
+import readImage from "./read-image.lua";
+import readObject from "./read-object.lua";
 import recordStored from "./record-stored.lua";
 import removeEntries from "./remove-entries.lua";
 import requeue from "./requeue.lua";
@@ -31,6 +34,7 @@ export const MODULES: Record<string, string> = {
   budget,
   cache,
   "cache-key": cacheKey,
+  "catalog-record": catalogRecord,
   claimed,
   "dead-letter": deadLetter,
   "ensure-group": ensureGroup,
@@ -46,6 +50,8 @@ export const MODULES: Record<string, string> = {
   "preview-name": previewName,
   queued,
   "raise-version": raiseVersion,
+  "read-image": readImage,
+  "read-object": readObject,
   "record-stored": recordStored,
   "remove-entries": removeEntries,
   requeue,

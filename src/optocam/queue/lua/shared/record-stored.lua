@@ -1,5 +1,7 @@
 local cache = require('cache')
 local raiseVersion = require('raise-version')
+local readImage = require('read-image')
+local readObject = require('read-object')
 
 -- Early releases kept an image's date only as a part of its fingerprint.
 local function dateOf(item)
@@ -17,7 +19,7 @@ end
 
 -- Objects from early releases lack an image's details. Copy them over before the image is replaced in the index.
 local function copyDetailsToObject(imageId, image)
-  local object = decode(call('HGET', K.objects, image.key))
+  local object = readObject(image.key)
   if not object or object.image_id or object.sha256 ~= image.sha256 then return end
   object.image_id, object.version = imageId, image.version
   object.taken_at, object.damaged = dateOf(image), image.damaged
@@ -27,9 +29,9 @@ end
 
 -- Records a StoredRecord, and moves the image's current version by compare-and-set. Gives whether it is current.
 return function(imageId, version, stored)
-  local before = decode(call('HGET', K.objects, stored.key))
+  local before = readObject(stored.key)
   if before and before.sha256 ~= stored.sha256 then before = nil end
-  local current = decode(call('HGET', K.index, imageId))
+  local current = readImage(imageId)
   local isSame = current and current.sha256 == stored.sha256
   local storedAt = before and not stored.written and before.stored_at or now
   local takenAt = firstDate(before and before.taken_at and before or isSame and current, stored)

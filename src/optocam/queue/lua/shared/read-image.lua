@@ -1,0 +1,3 @@
+local catalogRecord = require('catalog-record')
+
+return function(imageId) return catalogRecord(call('HGET', K.index, imageId), true) end

@@ -1,0 +1,3 @@
+local catalogRecord = require('catalog-record')
+
+return function(key) return catalogRecord(call('HGET', K.objects, key)) end
