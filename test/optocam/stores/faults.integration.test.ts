@@ -375,7 +375,7 @@ it("rides out a link that keeps breaking", async () => {
   expect(rig.storedNames()).toHaveLength(40);
 });
 
-it.each(["killed", "answered with an error"])(
+it.each(["killed", "killed and its entry reclaimed", "answered with an error"])(
   "keeps one copy of a photo that was stored beside its name when its worker was %s",
   async (ending) => {
     const { proxy, rig } = await proxied(passOn);
@@ -388,11 +388,13 @@ it.each(["killed", "answered with an error"])(
       if (String(asked.headers.destination).endsWith("/a.jpg")) return { status: 412 };
       await forward(asked);
       proxy.intercept = passOn;
-      if (ending === "killed") sync?.child.kill("SIGKILL");
+      if (ending.startsWith("killed")) sync?.child.kill("SIGKILL");
       return { status: 503 };
     };
     sync = rig.start(["optocam", "sync"]);
     await sync.finished;
+    if (ending.endsWith("reclaimed"))
+      expect(await rig.json("reclaim", "--min-idle", "0")).toMatchObject({ reclaimed: 1 });
     expect(await rig.json("sync")).toMatchObject({ outcome: "ok", waiting: 0 });
     expect(rig.storedNames()).toEqual([expect.stringMatching(/a-[0-9a-f]{8}\.jpg$/)]);
   },

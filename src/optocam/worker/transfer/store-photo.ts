@@ -25,7 +25,7 @@ export async function storePhoto(
   transfer: Transfer,
 ): Promise<Pick<StoredRecord, "key" | "written" | "forgotten">> {
   const { image_id = "", fingerprint, again } = entry.fields;
-  const wasTried = (entry.mayBeStored || entry.reason !== undefined) && !store.directory;
+  const wasTried = entry.mayBeStored && !store.directory;
   const earlierCopy = () => (wasTried ? placeAgain(store, wanted, content, transfer) : undefined);
   // A new photo needs no look-up. Another program's entry may name a stored file by a new ID.
   if (!entry.isIndexed && fingerprint && !again)

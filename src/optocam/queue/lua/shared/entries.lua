@@ -71,6 +71,8 @@ function entries.describe(id, body, state)
   return {
     id = id, fields = fields, version = entries.parseCount(fields.version) or state.version or 0,
     retries = retries, reason = state.reason, failedAlone = state.failedAlone, cutOffs = state.cutOffs,
+    -- `since` is set when a pending entry is queued again.
+    mayBeStored = (state.reason or state.since) and true,
     takenAt = takenAt, isFresh = takenAt > entries.freshAfter() and retries == 0 and not state.cutOffs,
   }
 end
