@@ -1,15 +1,13 @@
-import { createServer } from "node:http";
-import { expect, it, onTestFinished } from "vitest";
-import { LOOPBACK, listen } from "../support/daemon.ts";
+import { expect, it } from "vitest";
 import { openTerminal } from "../support/terminal.ts";
+import { serveHttp } from "../support/test-servers.ts";
 import { Rig } from "./rig.ts";
 
 it("takes a gallery's page of up to 64 MB", async () => {
   const rig = new Rig();
   let length = 64e6;
-  const server = createServer((_, response) => response.end("const VERS = {};\n".padEnd(length)));
-  onTestFinished(() => void server.close());
-  Object.assign(rig.env, { OPTOCAM_TO: "", OPTOCAM_FROM: `http://${LOOPBACK}:${await listen(server)}` });
+  const origin = await serveHttp((_, response) => response.end("const VERS = {};\n".padEnd(length)));
+  Object.assign(rig.env, { OPTOCAM_TO: "", OPTOCAM_FROM: origin });
   expect(await rig.json("sync")).toMatchObject({ outcome: "ok", fetched: 0 });
   length++;
   expect((await rig.json("sync")).message).toContain("is not the camera's gallery");

@@ -21,7 +21,7 @@ import { Sandbox } from "../support/sandbox.ts";
 
 const RUNS = { seed: 20 };
 
-const scrap = fc.oneof(
+const junk = fc.oneof(
   fc.string({ unit: "binary", maxLength: 4 }),
   fc.constantFrom("", "e999", "-", "9", "\n", "\0", "[", "(", "\\", "null", "*", "|"),
 );
@@ -29,7 +29,7 @@ const scrap = fc.oneof(
 /** `text` with a few characters replaced. */
 const damaged = (text: string) =>
   fc
-    .tuple(fc.nat(text.length), fc.oneof(fc.tuple(fc.nat(6), scrap), fc.constant([1, "9"] as const)))
+    .tuple(fc.nat(text.length), fc.oneof(fc.tuple(fc.nat(6), junk), fc.constant([1, "9"] as const)))
     .map(([at, [length, other]]) => text.slice(0, at) + other + text.slice(at + length));
 
 const fileName = fc.string({ unit: "binary", minLength: 1 }).map((text) => text.replace(/[/\0]/g, "\n"));
@@ -212,8 +212,9 @@ describe("a manifest's piece that matches its hash", () => {
     const field = fc.constantFrom(...Object.keys(RECORD), "taken_at", "version");
     const path = fc.array(fc.constantFrom("", ".", "..", "cam", "a.jpg")).map((parts) => parts.join("/"));
     const value = fc.oneof(path, fc.jsonValue({ maxDepth: 1 }), fc.constant([RECORD.sha256]));
-    const property = fc.property(field, value, (name, stranger) => {
-      for (const record of decoded(HEADER + JSON.stringify({ ...RECORD, [name]: stranger }))?.records ?? []) {
+    const property = fc.property(field, value, (name, replacement) => {
+      for (const record of decoded(HEADER + JSON.stringify({ ...RECORD, [name]: replacement }))?.records ??
+        []) {
         expect(record.key.split("/").filter((part) => ["", ".", ".."].includes(part))).toEqual([]);
         expect(record).toMatchObject({ key: expect.stringMatching(/^cam\//), sha256: RECORD.sha256 });
         expect([record.size, record.stored_at, record.sequence].every(Number.isFinite)).toBe(true);

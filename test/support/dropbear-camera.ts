@@ -1,12 +1,9 @@
-// The camera's Buildroot image in small: Debian's Dropbear on loopback, with nothing but BusyBox on the PATH.
+// A stand-in for the camera's Buildroot image: Debian's Dropbear on loopback, with nothing but BusyBox on the PATH.
 import { type ChildProcess, execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { killServer, LOOPBACK, type ServerGroup, sparePort } from "./daemon.ts";
-import { unpacked } from "./store-servers.ts";
+import { addKnownHost, makeAccount, SSH_LOGIN } from "./ssh-account.ts";
 
-export const CAMERA_LOGIN = { user: "camera", password: "dummy: pässword#1" };
-const NOBODY = 65_534;
 const BUSYBOX = execFileSync("sh", ["-c", "command -v busybox"], { encoding: "utf8" }).trim();
 /** Debian's BusyBox has these, and Buildroot's default one does not. */
 const NOT_IN_BUILDROOT = ["stat", "timeout", "ionice", "comm", "split", "tac", "busybox"];
@@ -20,17 +17,10 @@ export async function startCamera(serverGroup: ServerGroup) {
     if (!NOT_IN_BUILDROOT.includes(applet)) symlinkSync(BUSYBOX, at("bin", applet));
   }
 
-  // Dropbear runs without root and finds its one user through nss_wrapper, so the machine's accounts play no part.
-  const isRoot = process.getuid?.() === 0;
-  const [uid, gid] = isRoot ? [NOBODY, NOBODY] : [process.getuid?.(), process.getgid?.()];
-  const hash = execFileSync("openssl", ["passwd", "-6", CAMERA_LOGIN.password], { encoding: "utf8" }).trim();
-  writeFileSync(at("passwd"), `${CAMERA_LOGIN.user}:${hash}:${uid}:${gid}::${at()}:/bin/sh\n`);
-  writeFileSync(at("group"), `${CAMERA_LOGIN.user}:x:${gid}:\n`);
-  cpSync(join(unpacked().lib, "libnss_wrapper.so"), at("nss.so"), { dereference: true });
+  const account = makeAccount(at(), at());
   const command = [
-    ...(isRoot ? ["setpriv", `--reuid=${uid}`, `--regid=${gid}`, "--clear-groups"] : []),
-    ...["env", `PATH=${process.env.PATH}:/usr/sbin`, `LD_PRELOAD=${at("nss.so")}`],
-    ...[`NSS_WRAPPER_PASSWD=${at("passwd")}`, `NSS_WRAPPER_GROUP=${at("group")}`],
+    ...account.commandPrefix,
+    `PATH=${process.env.PATH}:/usr/sbin`,
     ...["dropbear", "-F", "-E", "-p", `${LOOPBACK}:${port}`, "-r", at("key"), "-P", "/dev/null"],
     // Dropbear takes only a shell from /etc/shells, and sets its own PATH.
     ...["-c", `PATH=${at("bin")} exec sh -c "$SSH_ORIGINAL_COMMAND"`],
@@ -42,7 +32,7 @@ export async function startCamera(serverGroup: ServerGroup) {
     rmSync(at("key"), { force: true });
     const output = execFileSync("dropbearkey", ["-t", "ed25519", "-f", at("key")], { stdio: "pipe" });
     hostKey = /ssh-ed25519 \S+/.exec(String(output))?.[0] ?? "";
-    if (isRoot) execFileSync("chown", [`${uid}`, at("key")]);
+    account.chown(at("key"));
   }
   async function switchOn(): Promise<void> {
     server = await serverGroup.start(command, port);
@@ -61,15 +51,10 @@ export async function startCamera(serverGroup: ServerGroup) {
       if (script) writeFileSync(at("bin", name), text, { mode: 0o755 });
     },
     /** Adds the present key, as reached at port `via`, to known_hosts in the home folder `clientHome`. */
-    trustFrom(clientHome: string, via = port): void {
-      mkdirSync(join(clientHome, ".ssh"), { recursive: true });
-      writeFileSync(join(clientHome, ".ssh/known_hosts"), `[${LOOPBACK}]:${via} ${hostKey}\n`, { flag: "a" });
-    },
+    trustFrom: (clientHome: string, via = port) => addKnownHost(clientHome, via, hostKey),
     env: (via = port) => ({
-      OPTOCAM_FROM: `ssh://${CAMERA_LOGIN.user}@${LOOPBACK}:${via}${encodeURI(photos)}`,
-      OPTOCAM_FROM_PASSWORD: CAMERA_LOGIN.password,
+      OPTOCAM_FROM: `ssh://${SSH_LOGIN.user}@${LOOPBACK}:${via}${encodeURI(photos)}`,
+      OPTOCAM_FROM_PASSWORD: SSH_LOGIN.password,
     }),
   };
 }
-
-export type DropbearCamera = Awaited<ReturnType<typeof startCamera>>;

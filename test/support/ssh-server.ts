@@ -3,10 +3,10 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { LOOPBACK, type ServerGroup, sparePort } from "./daemon.ts";
-import { USR, unpacked } from "./store-servers.ts";
+import { addKnownHost, makeAccount, SSH_LOGIN } from "./ssh-account.ts";
+import { USR } from "./store-servers.ts";
 
-export const SSH_LOGIN = { user: "camera", password: "dummy: pässword#1" };
-const NOBODY = 65_534;
+export { SSH_LOGIN };
 
 /** Makes a key pair at `path`, and gives the type and the public key as known_hosts has them. */
 export function makeKey(path: string, type = "ed25519", passphrase = ""): string {
@@ -34,15 +34,9 @@ export async function startSshd(
   const key = serverGroup.path(`key-${port}`);
   writeFileSync(at("authorized_keys"), `${makeKey(key)}\n`);
 
-  // sshd runs without root and finds its one user through nss_wrapper, so the machine's accounts play no part.
-  const isRoot = process.getuid?.() === 0;
-  const [uid, gid] = isRoot ? [NOBODY, NOBODY] : [process.getuid?.(), process.getgid?.()];
-  const hash = execFileSync("openssl", ["passwd", "-6", SSH_LOGIN.password], { encoding: "utf8" }).trim();
-  writeFileSync(at("passwd"), `${SSH_LOGIN.user}:${hash}:${uid}:${gid}::${root}:/bin/sh\n`);
-  writeFileSync(at("group"), `${SSH_LOGIN.user}:x:${gid}:\n`);
+  const account = makeAccount(home, root);
   // That user may not see into this checkout.
   cpSync(join(USR, "sbin/sshd"), at("sshd"));
-  cpSync(join(unpacked().lib, "libnss_wrapper.so"), at("nss.so"), { dereference: true });
   writeFileSync(
     at("config"),
     `ListenAddress ${LOOPBACK}:${port}
@@ -56,16 +50,10 @@ export async function startSshd(
     Subsystem sftp internal-sftp ${sftpOptions}
     ${hasShell ? "" : `ForceCommand internal-sftp ${sftpOptions}`}\n`,
   );
-  if (isRoot) execFileSync("chown", ["-R", `${uid}:${gid}`, home]);
+  account.chown(home);
   chmodSync(root, 0o777);
-  const asUser = isRoot ? ["setpriv", `--reuid=${uid}`, `--regid=${gid}`, "--clear-groups"] : [];
-  const users = [
-    `LD_PRELOAD=${at("nss.so")}`,
-    `NSS_WRAPPER_PASSWD=${at("passwd")}`,
-    `NSS_WRAPPER_GROUP=${at("group")}`,
-  ];
   await serverGroup.start(
-    [...asUser, "env", ...users, at("sshd"), "-D", "-f", at("config"), "-E", at("log")],
+    [...account.commandPrefix, at("sshd"), "-D", "-f", at("config"), "-E", at("log")],
     port,
   );
 
@@ -78,12 +66,7 @@ export async function startSshd(
         .split("\n")
         .filter((line) => pattern.test(line)).length,
     /** Adds this server, as reached at port `via`, to known_hosts in the home folder `clientHome`. */
-    trustFrom(clientHome: string, via = port): void {
-      mkdirSync(join(clientHome, ".ssh"), { recursive: true });
-      writeFileSync(join(clientHome, ".ssh/known_hosts"), `[${LOOPBACK}]:${via} ${hostKeys.ed25519}\n`, {
-        flag: "a",
-      });
-    },
+    trustFrom: (clientHome: string, via = port) => addKnownHost(clientHome, via, hostKeys.ed25519),
     /** The settings for a store in `folder` on this server, reached at port `via`. */
     env: (folder: string, via = port) => ({
       OPTOCAM_TO: `sftp://${SSH_LOGIN.user}@${LOOPBACK}:${via}${encodeURI(join(root, folder))}`,

@@ -1,4 +1,4 @@
-// Holds the camera's record against the store's files and Redis's append-only file.
+// Checks the camera's record against the store's files and Redis's append-only file.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { piecesOf, recordsIn } from "../manifest/support.ts";
@@ -74,7 +74,7 @@ export async function auditManifest(environment: Environment): Promise<string[]>
 }
 
 export async function auditDeadLetters(environment: Environment): Promise<string[]> {
-  const isTrue = (name: string, reason: string) =>
+  const isExpected = (name: string, reason: string) =>
     isBlocked({ name })
       ? /refused.*ENOTDIR|a file has the name blocked|answered 40\d.* cam\/blocked/.test(reason)
       : (/^outside-/.test(name) && /outside/.test(reason)) ||
@@ -82,8 +82,8 @@ export async function auditDeadLetters(environment: Environment): Promise<string
   const dead = await environment.db.hkeys(`{${QUEUE}}:dead`);
   return [
     ...[...writesTo("dead", environment)]
-      .filter(([name, { reason }]) => !isTrue(name, reason))
-      .map(([name, { reason }]) => `${name} died of: ${reason}`),
+      .filter(([name, { reason }]) => !isExpected(name, reason))
+      .map(([name, { reason }]) => `${name} became a dead letter for: ${reason}`),
     ...environment.camera.shots
       .filter((shot) => isBlocked(shot) && !dead.some((id) => id.endsWith(`/${shot.name}`)))
       .map(({ name }) => `${name} is neither stored nor a dead letter`),
@@ -96,5 +96,5 @@ export function* auditCard(environment: Environment): Generator<string> {
   for (const shot of environment.camera.shots.filter(isBlocked)) {
     if (left[shot.name] !== shot.sha256) yield `prune removed the only copy of ${shot.name}`;
   }
-  for (const name of Object.keys(left)) if (!isBlocked({ name })) yield `prune never lets go of ${name}`;
+  for (const name of Object.keys(left)) if (!isBlocked({ name })) yield `prune never removed ${name}`;
 }

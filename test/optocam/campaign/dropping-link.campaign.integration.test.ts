@@ -5,22 +5,21 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
 import { CAMPAIGN_TIMEOUT_MS, cutFromBuild, IS_SOAK, SEED, seededRandom } from "../../support/campaign.ts";
-import { ServerGroup } from "../../support/daemon.ts";
 import { startRelay } from "../../support/relay.ts";
 import { startSshd } from "../../support/ssh-server.ts";
+import { newServerGroup } from "../../support/test-servers.ts";
 import { piecesOf, recordsIn } from "../manifest/support.ts";
 import { contents, jpeg, Rig } from "../rig.ts";
 
 const LARGE_BYTES = 2_000_000;
 /** How many bytes the link carries before it drops. */
-const SPELL_BYTES = [700_000, 1_300_000] as const;
+const BYTES_BEFORE_DROP = [700_000, 1_300_000] as const;
 const SYNCS_PER_ROUND = 8;
 const HOUR = 3600;
 
 async function runCampaign(rounds: number, edits: [string, string][] = []) {
   const rig = await Rig.withRedis();
-  const servers = new ServerGroup();
-  rig.defer(() => servers.stop());
+  const servers = newServerGroup();
   const random = seededRandom(SEED);
   const sshd = await startSshd(servers, { hasShell: random.chance(0.5) });
   const relay = await startRelay(sshd.port, { bitsPerSecond: 40e6, roundTripMs: 2 });
@@ -32,8 +31,8 @@ async function runCampaign(rounds: number, edits: [string, string][] = []) {
   const violations: string[] = [];
   const injected = { drops: 0, kills: 0, damagedParts: 0, lostPieces: 0 };
 
-  async function syncForOneSpell(endsInKill: boolean): Promise<void> {
-    const goal = relay.totals.up + random.between(...SPELL_BYTES);
+  async function syncUntilDrop(endsInKill: boolean): Promise<void> {
+    const goal = relay.totals.up + random.between(...BYTES_BEFORE_DROP);
     const { child, finished } = rig.start(["optocam", "sync"]);
     while (child.exitCode === null && relay.totals.up < goal) await sleep(2);
     if (child.exitCode === null) {
@@ -62,7 +61,7 @@ async function runCampaign(rounds: number, edits: [string, string][] = []) {
     const taken = contents(rig.folder);
     const missing = () => Object.keys(taken).filter((name) => !rig.storedNames().includes(name));
     for (let syncs = 0; syncs < SYNCS_PER_ROUND && missing().length > 0; syncs++) {
-      await syncForOneSpell(syncs === 1 || random.chance(0.2));
+      await syncUntilDrop(syncs === 1 || random.chance(0.2));
       if (injected.damagedParts <= round) damagePart();
     }
     violations.push(...missing().map((name) => `${name} never arrived`));

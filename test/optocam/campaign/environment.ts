@@ -68,7 +68,7 @@ export class Environment extends Rig {
       OPTOCAM_REDIS: this.path("link.sock"),
       OPTOCAM_MIN_IDLE: "2s",
       OPTOCAM_RETRY_DELAY: "10ms",
-      // So few that an outage which is charged to a photo soon shows as a dead letter.
+      // So few that an outage which counts against a photo soon shows as a dead letter.
       OPTOCAM_MAX_RETRIES: String(2 - (seed % 2)),
     });
   }

@@ -17,7 +17,7 @@ const LOCK_MS = 30_000;
 const outage = ({ between }: ReturnType<typeof seededRandom>) => delay(between(100, 700));
 
 async function drop(link: LinkProxy, random: ReturnType<typeof seededRandom>): Promise<void> {
-  link.state = random.pick(["down", "deaf"] as const);
+  link.state = random.pick(["down", "losingReplies"] as const);
   if (link.state === "down") link.cut();
   await outage(random);
   link.state = "up";

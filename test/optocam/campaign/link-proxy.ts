@@ -11,8 +11,8 @@ export interface HeldRequest {
 }
 
 export class LinkProxy {
-  /** `deaf` delivers requests and drops the connection in place of their replies. `portal` answers them itself. */
-  state: "up" | "down" | "deaf" | "portal" = "up";
+  /** `losingReplies` delivers a request and drops the connection in place of its reply. `portal` answers itself. */
+  state: "up" | "down" | "losingReplies" | "portal" = "up";
   /** When the latest upload began. */
   lastPutAt = 0;
   portalAnswers = 0;
@@ -65,7 +65,7 @@ export class LinkProxy {
       socket.on("error", drop).on("close", () => this.sockets.delete(socket) && drop());
     }
     if (this.state === "down") drop();
-    upstream.on("data", (reply) => (this.state === "deaf" ? drop() : client.write(reply)));
+    upstream.on("data", (reply) => (this.state === "losingReplies" ? drop() : client.write(reply)));
     client.on("data", (request) => {
       if (request.toString("latin1", 0, 4) === "PUT ") this.lastPutAt = Date.now();
       if (!this.interceptor?.pattern.test(request.toString())) return void upstream.write(request);

@@ -1,9 +1,8 @@
-import { once } from "node:events";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { describe, expect, it } from "vitest";
+import { serveHttp } from "../../support/test-servers.ts";
 import { GROUP, jpeg, QUEUE, Rig } from "../rig.ts";
 
 const idsOf = ({ entries }: any) => entries.map((entry: any) => entry.entry_id);
@@ -15,7 +14,7 @@ function refusedPhoto(rig: Rig) {
 }
 
 describe("pending and reclaim", () => {
-  it("filter, rehearse, keep the retry count, and remove only consumers that own nothing", async () => {
+  it("filter, do a dry run, keep the retry count, and remove only consumers that own nothing", async () => {
     const rig = await Rig.withRedis();
     rig.photos(4);
     await rig.json("enqueue", rig.folder);
@@ -78,15 +77,13 @@ describe("pending and reclaim", () => {
 });
 
 describe("a photo that keeps failing", () => {
-  it("backs off, dies at the fifth failure, is announced, and waits for an operator", async () => {
+  it("backs off, becomes a dead letter at the fifth failure, is posted, and waits for an operator", async () => {
     const rig = await Rig.withRedis();
     const posted: any[] = [];
-    const hook = createServer(async (request, response) => {
+    const origin = await serveHttp(async (request, response) => {
       response.writeHead(posted.push(await json(request)) === 1 ? 500 : 204).end();
-    }).listen(0, "127.0.0.1");
-    rig.defer(() => hook.close());
-    await once(hook, "listening");
-    rig.env.OPTOCAM_NOTIFY = `http://127.0.0.1:${(hook.address() as any).port}/secret-path`;
+    });
+    rig.env.OPTOCAM_NOTIFY = `${origin}/secret-path`;
     const obstacle = refusedPhoto(rig);
     rig.photo("good.jpg");
 
@@ -137,7 +134,7 @@ describe("a photo that keeps failing", () => {
 });
 
 describe("status", () => {
-  it("shows a laptop every camera, lets it mend and retire one, and leaves no trace on it", async () => {
+  it("shows a laptop every camera, lets it reclaim entries and forget a camera, and leaves no trace on it", async () => {
     const first = await Rig.withRedis("--maxmemory-policy", "allkeys-lru");
     const [second, laptop] = [first.neighbour(), first.neighbour()];
     second.env.OPTOCAM_CAMERA = "garden";

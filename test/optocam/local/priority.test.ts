@@ -5,7 +5,7 @@ import { expect, it } from "vitest";
 import { Rig } from "../rig.ts";
 
 it.each([true, false])(
-  "stands back, and takes its session along only if it is its own (%s)",
+  "lowers its priority, and its session's only if that is its own (%s)",
   async (detached) => {
     const rig = await Rig.withRedis();
     const sessionOf = (pid: unknown) =>

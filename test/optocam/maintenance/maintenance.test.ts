@@ -30,7 +30,7 @@ describe("verify", () => {
     expect(Number(stderr)).toBeLessThan(100_000);
   });
 
-  it("does not send for a backup when the store refuses a photo that the folder has", async () => {
+  it("does not suggest a backup when the store refuses a photo that the folder has", async () => {
     const { rig } = await synced(1);
     rig.write("store/cam/trip", "");
     rig.photo("trip/a.jpg");
@@ -57,7 +57,7 @@ describe("verify", () => {
     expect(await rig.json("sync")).toMatchObject({ queued: 0 });
   });
 
-  it("rebuilds a lost index, pruned photos included, and admits what it cannot mend", async () => {
+  it("rebuilds a lost index, pruned photos included, and reports what it cannot repair", async () => {
     const { rig, paths, inStore } = await synced(3);
     rmSync(paths[0]!);
     await rig.db.flushall();
@@ -148,9 +148,9 @@ describe("doctor", () => {
     );
     expect(rig.stored()).toEqual({});
     expect(await rig.db.exists(QUEUE)).toBe(0);
-    const sick = await rig.json("doctor", "none", "--to", "none", "--redis", "./none");
-    expect(sick.outcome).toBe("failed");
-    expect(statuses(sick)).toEqual(["folder failed", "redis failed", "store failed", "clock ok"]);
+    const broken = await rig.json("doctor", "none", "--to", "none", "--redis", "./none");
+    expect(broken.outcome).toBe("failed");
+    expect(statuses(broken)).toEqual(["folder failed", "redis failed", "store failed", "clock ok"]);
   });
 });
 

@@ -5,11 +5,11 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { scannedId } from "../../../src/optocam/queue/stored-photos.ts";
 import { candidateKeys } from "../../../src/optocam/stores/place.ts";
+import { PRUNE } from "../manifest/support.ts";
 import { contents, jpeg, QUEUE, Rig, sha256 } from "../rig.ts";
 
 const MAY = new Date("2021-05-06T07:08:09.250Z");
 const JUNE = new Date("2021-06-07T08:09:10.500Z");
-const PRUNE = ["prune", "--keep", "0", "--same-disk", "--yes"];
 
 /** Takes a photo and syncs. Gives its hash. */
 async function shoot(rig: Rig, name: string, date: Date): Promise<string> {
@@ -150,7 +150,7 @@ describe("a reused name", () => {
 });
 
 describe("a photo that was deleted from the store", () => {
-  async function culled() {
+  async function deletedFromStore() {
     const rig = await Rig.withRedis();
     const [path = ""] = rig.photos(2);
     await rig.json("sync", "--cache-ttl", "1h");
@@ -159,7 +159,7 @@ describe("a photo that was deleted from the store", () => {
   }
 
   it("is sent again by enqueue --again, which a plain enqueue names", async () => {
-    const { rig, path } = await culled();
+    const { rig, path } = await deletedFromStore();
     expect((await rig.optocam("enqueue", path)).stdout).toMatch(/known already.*--again/);
     expect(await rig.json("enqueue", "--again", rig.folder)).toMatchObject({ queued: 2 });
     expect(await rig.json("enqueue", "--again", path)).toMatchObject({ queued: 0, known: 1 });
@@ -168,14 +168,14 @@ describe("a photo that was deleted from the store", () => {
   });
 
   it("is not taken for stored when its file is hashed again", async () => {
-    const { rig, path } = await culled();
+    const { rig, path } = await deletedFromStore();
     chmodSync(path, 0o600);
     expect(await rig.json("sync")).toMatchObject({ uploaded: 1 });
     await rig.expectAllStored();
   });
 
   it("once forgotten fails no check, is sent to no store, and stays on the card", async () => {
-    const { rig, path } = await culled();
+    const { rig, path } = await deletedFromStore();
     expect((await rig.json("verify")).hint).toContain("optocam forget");
     expect(await rig.json("forget", "Optocamzero_1.jpg", "typo.jpg")).toMatchObject({ outcome: "invalid" });
     expect(await listed(rig)).toHaveLength(2);

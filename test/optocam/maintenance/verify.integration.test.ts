@@ -2,23 +2,17 @@
 import { readFileSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { ServerGroup } from "../../support/daemon.ts";
 import { startFaultProxy } from "../../support/fault-proxy.ts";
 import { davServer, startNginx, startRadosgw } from "../../support/store-servers.ts";
-import { mountStore } from "../fuse-mount.ts";
+import { newServerGroup } from "../../support/test-servers.ts";
+import { mountFolder } from "../fuse-mount.ts";
 import { Rig } from "../rig.ts";
 
 const DAY = 86_400;
 
-function yardOf(rig: Rig): ServerGroup {
-  const serverGroup = new ServerGroup();
-  rig.defer(() => serverGroup.stop());
-  return serverGroup;
-}
-
 it("dates a copy on nginx, which takes a date only with an upload, while the card has the photo", async () => {
   const rig = await Rig.withRedis();
-  const nginx = await startNginx(yardOf(rig));
+  const nginx = await startNginx(newServerGroup());
   Object.assign(rig.env, davServer(nginx.port).env("photos"));
   const [kept = "", pruned = ""] = rig.photos(2, 2000, 90 * DAY);
   await rig.json("sync");
@@ -33,7 +27,7 @@ it("dates a copy on nginx, which takes a date only with an upload, while the car
 
 it("repairs the other photos when the store will not give one, and leaves that one alone", async () => {
   const rig = await Rig.withRedis();
-  const nginx = await startNginx(yardOf(rig));
+  const nginx = await startNginx(newServerGroup());
   const proxy = await startFaultProxy(nginx.port);
   rig.defer(proxy.stop);
   Object.assign(rig.env, davServer(proxy.port).env("photos"));
@@ -52,7 +46,7 @@ it("repairs the other photos when the store will not give one, and leaves that o
 
 it("goes on past archived S3 objects, and indexes them by their metadata", async () => {
   const rig = await Rig.withRedis();
-  const server = await startRadosgw(yardOf(rig));
+  const server = await startRadosgw(newServerGroup());
   // With a manifest, the repair would have nothing to index.
   let takesManifest = false;
   const refusal = (code: string) => ({
@@ -91,7 +85,7 @@ it("goes on past archived S3 objects, and indexes them by their metadata", async
 
 it("exits with 2 when the store's mount freezes under it", async () => {
   const rig = await Rig.withRedis();
-  const { mountPoint, server } = await mountStore(rig);
+  const { mountPoint, server } = await mountFolder(rig, rig.store);
   rig.env.OPTOCAM_TO = mountPoint;
   const photo = readFileSync(rig.photos(1, 500_000)[0]!);
   await rig.json("sync");

@@ -16,8 +16,10 @@ it("keeps only recent records in Redis, and every photo within reach", { timeout
   expect(await withoutStore(rig, "ls")).toMatchObject({ count: 2605, not_listed: 0 });
   expect(await rig.json(...PRUNE)).toMatchObject({ outcome: "ok", deleted: 2604 });
   for (const name of ["index", "versions", "objects:*", "files:*", "unwritten:*"]) {
-    for (const key of await rig.db.keys(`{${QUEUE}}:${name}`))
-      expect(await rig.db.hlen(key)).toBeLessThanOrEqual(2000);
+    const keys = await rig.db.keys(`{${QUEUE}}:${name}`);
+    // The last two are empty, and so gone, once the card is pruned and the manifest is written.
+    if (!/^(files|unwritten)/.test(name)) expect(keys, name).toHaveLength(1);
+    for (const key of keys) expect(await rig.db.hlen(key)).toBeLessThanOrEqual(2000);
   }
 
   expect(await withoutStore(rig, "ls")).toMatchObject({ count: 2000, not_listed: 605 });

@@ -98,7 +98,7 @@ it("reads few pieces even where none may be deleted", async () => {
   expect(readdirSync(rig.path("store/cam/.optocam-manifest")).length).toBeLessThan(2 * MERGE_AT + 6);
 });
 
-it("drops no record on the word of a store that kept nothing", async () => {
+it("drops no record when a store reports success and keeps nothing", async () => {
   const { add, update, inRedis, inManifest } = await setUp();
   await add(2600);
   await expect(update({ put: async () => "stored" })).rejects.toThrow(/does not hold/);

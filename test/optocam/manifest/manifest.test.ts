@@ -46,7 +46,7 @@ it.each(["cam/../../etc/passwd", "/etc/passwd", "cam//a", "a.jpg"])(
   },
 );
 
-it("gives the same last word in whatever order records are read, and however often", () => {
+it("gives the same latest records in whatever order records are read, and however often", () => {
   const later = { key: "cam/a-bbbbbbbb.jpg", sha256: "b".repeat(64) };
   const history = [
     record({ sequence: 1, version: 5, current: true, taken_at: 10 }),

@@ -2,14 +2,13 @@
 import { rmSync } from "node:fs";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { connect } from "../../../src/optocam/queue/redis/connection.ts";
-import { ServerGroup } from "../../support/daemon.ts";
 import { realJpeg } from "../../support/real-jpeg.ts";
 import { type RedisNode, startCluster, startRedis } from "../../support/redis-servers.ts";
+import { newServerGroup } from "../../support/test-servers.ts";
 import { contents, QUEUE, Rig } from "../rig.ts";
 
 async function startFleet(kind = "one server", env: Record<string, string> = {}) {
-  const serverGroup = new ServerGroup();
-  onTestFinished(() => serverGroup.stop());
+  const serverGroup = newServerGroup();
   const cluster = kind === "a cluster" ? await startCluster(serverGroup) : undefined;
   const nodes: RedisNode[] = cluster?.primaries ?? [await startRedis(serverGroup)];
   const address = cluster?.address ?? `redis://${nodes[0].host}`;

@@ -2,23 +2,18 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
-import { expect, it, onTestFinished } from "vitest";
-import { ServerGroup } from "../../support/daemon.ts";
+import { expect, it } from "vitest";
+import type { ServerGroup } from "../../support/daemon.ts";
 import { startCluster, startRedis } from "../../support/redis-servers.ts";
 import { Sandbox } from "../../support/sandbox.ts";
 import { startNginx, startRadosgw } from "../../support/store-servers.ts";
+import { newServerGroup } from "../../support/test-servers.ts";
 import { contents, Rig } from "../rig.ts";
 import { storedIn } from "../stores/contract.ts";
 
 const CAMERAS = 20;
 const PHOTOS = 12;
 const KILLS = 3;
-
-function newServerGroup(): ServerGroup {
-  const serverGroup = new ServerGroup();
-  onTestFinished(() => serverGroup.stop());
-  return serverGroup;
-}
 
 /** Cameras that are alike in name, folder and file names. */
 const fleet = (count: number, env: Record<string, string>, photos: number) =>
@@ -36,7 +31,7 @@ it.each([
   ["one Redis and WebDAV", oneRedis, startNginx],
   ["a cluster and S3", cluster, startRadosgw],
 ])(
-  "stores every photo of 20 like cameras once, under random kills, on %s",
+  "stores every photo of 20 identical cameras once, under random kills, on %s",
   { timeout: 180_000 },
   async (_, redis, store) => {
     const serverGroup = newServerGroup();

@@ -1,8 +1,9 @@
 // A Redis that runs, and that no sync can use.
-import { expect, it, onTestFinished } from "vitest";
+import { expect, it } from "vitest";
 import { RedisFault } from "../../../src/optocam/queue/redis/connection.ts";
-import { LOOPBACK, ServerGroup } from "../../support/daemon.ts";
+import { LOOPBACK } from "../../support/daemon.ts";
 import { startRedis } from "../../support/redis-servers.ts";
+import { newServerGroup } from "../../support/test-servers.ts";
 import { QUEUE, Rig } from "../rig.ts";
 
 async function expectRefusal(rig: Rig, hint: RegExp) {
@@ -27,8 +28,7 @@ it.each<[string, string[], RegExp]>([
 });
 
 it("doctor and sync both name a replica", async () => {
-  const serverGroup = new ServerGroup();
-  onTestFinished(() => serverGroup.stop());
+  const serverGroup = newServerGroup();
   const primary = await startRedis(serverGroup);
   await expectRefusal(await Rig.withRedis("--replicaof", LOOPBACK, String(primary.port)), /Name the primary/);
 });

@@ -17,8 +17,8 @@ async function runCampaign(rounds: number, edits: [string, string][] = []) {
   });
   if (edits.length > 0) cutFromBuild(rig, edits);
   const random = seededRandom(SEED);
-  const faults: string[] = [];
-  const met = { cuts: 0, kills: 0, badReads: 0 };
+  const violations: string[] = [];
+  const injected = { cuts: 0, kills: 0, badReads: 0 };
   /** The date of each finished photo, by its hash. */
   const taken = new Map<string, number>();
   const arrived = new Set<string>();
@@ -51,15 +51,16 @@ async function runCampaign(rounds: number, edits: [string, string][] = []) {
     for (const name of readdirSync(rig.folder).filter((entry) => !entry.startsWith("."))) {
       const path = join(rig.folder, name);
       const hash = sha256(readFileSync(path));
-      if (!taken.has(hash)) faults.push(`${name} was never on the camera`);
-      else if (statSync(path).mtimeMs !== (taken.get(hash) ?? 0) * 1000) faults.push(`${name} lost its date`);
-      if (present.has(hash)) faults.push(`${name} is there twice`);
-      if (pruned.has(hash)) faults.push(`${name} came back after it was pruned`);
+      if (!taken.has(hash)) violations.push(`${name} was never on the camera`);
+      else if (statSync(path).mtimeMs !== (taken.get(hash) ?? 0) * 1000)
+        violations.push(`${name} lost its date`);
+      if (present.has(hash)) violations.push(`${name} is there twice`);
+      if (pruned.has(hash)) violations.push(`${name} came back after it was pruned`);
       present.add(hash);
       arrived.add(hash);
     }
     for (const hash of arrived)
-      if (!present.has(hash) && !pruned.has(hash)) faults.push(`${hash} left the folder`);
+      if (!present.has(hash) && !pruned.has(hash)) violations.push(`${hash} left the folder`);
   }
 
   const syncToEnd = async () => {
@@ -77,7 +78,7 @@ async function runCampaign(rounds: number, edits: [string, string][] = []) {
     // A card that gives a wrong byte keeps the length, and often the structure.
     const readsBadly = round % 4 === 0;
     camera.replaceApplet("tail", readsBadly ? `$real "$@" | tr a b` : `$real "$@"`);
-    met.badReads += Number(readsBadly);
+    injected.badReads += Number(readsBadly);
     const running = rig.start(["optocam", random.pick(["sync", "work"]), "--settle", "1h"]);
     let isOver = false;
     void running.finished.then(() => {
@@ -96,9 +97,9 @@ async function runCampaign(rounds: number, edits: [string, string][] = []) {
       relay.goDown("drop");
       await sleep(random.between(0, 200));
       relay.comeBack();
-      met.cuts++;
+      injected.cuts++;
     }
-    met.kills += Number(await afterBytes(readsBadly ? 1.5e6 : random.between(500, 700_000)));
+    injected.kills += Number(await afterBytes(readsBadly ? 1.5e6 : random.between(500, 700_000)));
     running.child.kill("SIGKILL");
     await running.finished;
     audit();
@@ -116,19 +117,19 @@ async function runCampaign(rounds: number, edits: [string, string][] = []) {
   const before = onCamera();
   await syncToEnd();
   for (const [name, hash] of Object.entries(onCamera())) {
-    if (!arrived.has(hash)) faults.push(`${name} never arrived`);
-    if (before[name] !== hash || !taken.has(hash)) faults.push(`${name} was changed on the camera`);
+    if (!arrived.has(hash)) violations.push(`${name} never arrived`);
+    if (before[name] !== hash || !taken.has(hash)) violations.push(`${name} was changed on the camera`);
   }
-  if (readdirSync(rig.folder).some((name) => name.startsWith("."))) faults.push("parts were left behind");
-  return { faults, met };
+  if (readdirSync(rig.folder).some((name) => name.startsWith("."))) violations.push("parts were left behind");
+  return { violations, injected };
 }
 
 it("fetches each photo whole and once, through cuts, kills and bad reads", {
   timeout: CAMPAIGN_TIMEOUT_MS,
 }, async () => {
-  const { faults, met } = await runCampaign(IS_SOAK ? 200 : 12);
-  expect(faults, `SEED=${SEED}`).toEqual([]);
-  expect(Math.min(...Object.values(met))).toBeGreaterThan(0);
+  const { violations, injected } = await runCampaign(IS_SOAK ? 200 : 12);
+  expect(violations, `SEED=${SEED}`).toEqual([]);
+  expect(Math.min(...Object.values(injected))).toBeGreaterThan(0);
 });
 
 it.each<{ safeguard: string; cut: [string, string]; rounds: number; complaint: string }>([
@@ -154,7 +155,7 @@ it.each<{ safeguard: string; cut: [string, string]; rounds: number; complaint: s
   "catches a build without $safeguard",
   { timeout: CAMPAIGN_TIMEOUT_MS },
   async ({ cut, rounds, complaint }) => {
-    const { faults } = await runCampaign(rounds, [cut]);
-    expect(faults.join("\n")).toContain(complaint);
+    const { violations } = await runCampaign(rounds, [cut]);
+    expect(violations.join("\n")).toContain(complaint);
   },
 );

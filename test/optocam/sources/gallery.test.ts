@@ -1,9 +1,8 @@
 // The gallery here answers as the camera's Flask program does: a page with a table of files, and /photo/NAME with ranges.
 import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { LOOPBACK, listen } from "../../support/daemon.ts";
+import { serveHttp } from "../../support/test-servers.ts";
 import { contents, jpeg, Rig, sha256 } from "../rig.ts";
 import { gif } from "./rig.ts";
 
@@ -13,7 +12,7 @@ async function laptopAndGallery() {
   const rig = new Rig();
   const files = new Map<string, { bytes: Buffer; date: number }>();
   const gallery = { requests: [] as string[], cutAfter: 0, takesRanges: true, page: "", onPage: () => {} };
-  const server = createServer(({ method, url = "", headers }, response) => {
+  const origin = await serveHttp(({ method, url = "", headers }, response) => {
     gallery.requests.push(`${method} ${url} ${headers.range ?? ""}`.trim());
     if (url === "/") {
       const table = Object.fromEntries(
@@ -35,8 +34,7 @@ async function laptopAndGallery() {
     response.write(file.bytes.subarray(from, from + gallery.cutAfter), () => response.socket?.end());
     gallery.cutAfter = 0;
   });
-  Object.assign(rig.env, { OPTOCAM_TO: "", OPTOCAM_FROM: `http://${LOOPBACK}:${await listen(server)}` });
-  rig.defer(() => server.close());
+  Object.assign(rig.env, { OPTOCAM_TO: "", OPTOCAM_FROM: origin });
   const shoot = (name: string, bytes: Buffer = jpeg(), date = LONG_AGO) => {
     files.set(name, { bytes, date });
     return sha256(bytes);

@@ -48,6 +48,7 @@ it("reads GNU's listing as well as BusyBox's, and reports what it cannot read", 
 
 it("takes /data/photos by default, and shows no password from a bad address", () => {
   expect(parseSourceAddress("ssh://root@camera")).toMatchObject({ ssh: { path: "/data/photos", port: 22 } });
+  const noSecret = expect.not.stringContaining("secret");
   for (const text of [
     "",
     "camera",
@@ -57,7 +58,7 @@ it("takes /data/photos by default, and shows no password from a bad address", ()
     "http://camera/photo",
   ])
     expect(() => parseSourceAddress(text)).toThrow(
-      expect.objectContaining({ outcome: "invalid", hint: expect.not.stringContaining("secret") }),
+      expect.objectContaining({ outcome: "invalid", message: noSecret, hint: noSecret }),
     );
 });
 

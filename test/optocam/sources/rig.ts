@@ -1,8 +1,8 @@
 import { utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ServerGroup } from "../../support/daemon.ts";
 import { startCamera } from "../../support/dropbear-camera.ts";
 import { type Link, startRelay } from "../../support/relay.ts";
+import { newServerGroup } from "../../support/test-servers.ts";
 import { contents, jpeg, Rig } from "../rig.ts";
 
 /** A GIF of one pixel whose comment makes it `size` bytes long, or a little more. */
@@ -22,8 +22,7 @@ export function gif(size = 3000): Buffer {
 /** A laptop with no store, and a camera that it reaches through a relay. */
 export async function laptopAndCamera(link: Link = {}) {
   const rig = new Rig();
-  const servers = new ServerGroup();
-  rig.defer(() => servers.stop());
+  const servers = newServerGroup();
   const camera = await startCamera(servers);
   const relay = await startRelay(camera.port, link);
   rig.defer(relay.stop);

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { LOOPBACK } from "../../support/daemon.ts";
-import { CAMERA_LOGIN } from "../../support/dropbear-camera.ts";
+import { SSH_LOGIN } from "../../support/ssh-server.ts";
 import { laptopAndCamera } from "./rig.ts";
 
 describe("doctor and schedule", () => {
@@ -19,7 +19,7 @@ describe("doctor and schedule", () => {
 
     const { crontab, unsaved } = await rig.json("schedule", "--any-host-key", LOOPBACK);
     expect(crontab).toMatch(/ sync \S+photos --from ssh:\S+ --any-host-key 127.* --quiet/);
-    expect(crontab).not.toContain(CAMERA_LOGIN.password);
+    expect(crontab).not.toContain(SSH_LOGIN.password);
     expect(unsaved).toEqual(["OPTOCAM_FROM_PASSWORD"]);
     for (const from of ["ssh://root:secret@camera.invalid", "root:secret@camera.invalid"])
       expect(JSON.stringify(await rig.json("schedule", "--from", from))).not.toContain("secret");

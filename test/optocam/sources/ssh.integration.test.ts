@@ -12,12 +12,12 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { LOOPBACK, listen, ServerGroup } from "../../support/daemon.ts";
+import { LOOPBACK } from "../../support/daemon.ts";
 import { ROOT } from "../../support/sandbox.ts";
 import { SSH_LOGIN, startSshd } from "../../support/ssh-server.ts";
+import { newServerGroup, serveHttp } from "../../support/test-servers.ts";
 import { contents, jpeg, Rig, sha256 } from "../rig.ts";
 import { gif, laptopAndCamera } from "./rig.ts";
 
@@ -293,9 +293,7 @@ describe("sync --from ssh://", () => {
     async (name) => {
       const { rig, relay } = await laptopAndCamera();
       let pings = 0;
-      const server = createServer((_, response) => response.end(String(++pings)));
-      rig.env.OPTOCAM_PING = `http://${LOOPBACK}:${await listen(server)}/`;
-      rig.defer(() => server.close());
+      rig.env.OPTOCAM_PING = await serveHttp((_, response) => response.end(String(++pings)));
       expect(await rig.json(name)).toMatchObject({ outcome: "invalid" });
       Object.assign(rig.env, { OPTOCAM_TO: rig.store });
       relay.goDown("drop");
@@ -318,8 +316,7 @@ describe("sync --from ssh://", () => {
 
   it("also reads a camera with OpenSSH and GNU tools, as on Pi OS, with a key", async () => {
     const rig = new Rig();
-    const servers = new ServerGroup();
-    rig.defer(() => servers.stop());
+    const servers = newServerGroup();
     const sshd = await startSshd(servers);
     sshd.trustFrom(rig.home);
     mkdirSync(join(sshd.root, "photos"));

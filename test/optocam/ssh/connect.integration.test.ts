@@ -1,4 +1,4 @@
-import { appendFileSync, cpSync, existsSync, mkdirSync } from "node:fs";
+import { appendFileSync, cpSync, existsSync } from "node:fs";
 import { afterAll, beforeAll, expect, it, onTestFinished, vi } from "vitest";
 import { SshConnector } from "../../../src/optocam/ssh/connect.ts";
 import { LOOPBACK, ServerGroup } from "../../support/daemon.ts";
@@ -84,7 +84,6 @@ it.each(["unknown", "changed"])(
   async (word) => {
     const box = home({ isTrusting: false });
     if (word === "changed") {
-      mkdirSync(box.path(".ssh"));
       box.write(".ssh/known_hosts", `[${LOOPBACK}]:${server.port} ${makeKey(box.path("other"))}\n`);
     }
     const logins = server.logged(/password/);

@@ -1,6 +1,7 @@
 // What every store promises, in its own terms and through the built commands.
 import { randomBytes } from "node:crypto";
-import { readdirSync, readFileSync, utimesSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { openStore } from "../../../src/optocam/stores/open.ts";
 import { place } from "../../../src/optocam/stores/place.ts";
@@ -70,6 +71,10 @@ export interface StoreUnderTest {
   /** Words from each other warning that `doctor` should give. */
   warnings?: string[];
 }
+
+/** `tamper` for a store whose files are at `rig.store`. */
+export const tamperOnDisk: StoreUnderTest["tamper"] = ({ store }, key, text) =>
+  text ? writeFileSync(join(store, key), text) : rmSync(join(store, key));
 
 export function storeContract({
   prepare,

@@ -20,7 +20,7 @@ const PORTALS: [string, ProxiedReply][] = [
 ];
 
 export function httpContract({ prepare, remove }: HttpStoreUnderTest): void {
-  async function used() {
+  async function syncedOnce() {
     const rig = await Rig.withRedis();
     const proxy = await prepare(rig);
     rig.env.OPTOCAM_MAX_RETRIES = "1";
@@ -29,8 +29,8 @@ export function httpContract({ prepare, remove }: HttpStoreUnderTest): void {
     return { rig, proxy };
   }
 
-  it.each(PORTALS)("believes no login page that is %s, whenever it steps in", async (_, page) => {
-    const { rig, proxy } = await used();
+  it.each(PORTALS)("is not fooled by a login page that is %s, whenever it appears", async (_, page) => {
+    const { rig, proxy } = await syncedOnce();
     rig.photo("new.jpg");
     const outage = { outcome: "unreachable", uploaded: 0, failed: 0, dead: 0 };
     let isInTheWay = false;
@@ -48,7 +48,7 @@ export function httpContract({ prepare, remove }: HttpStoreUnderTest): void {
   });
 
   it("notices that it has been emptied, and takes everything again with --new-store", async () => {
-    const { rig } = await used();
+    const { rig } = await syncedOnce();
     await remove(rig, /./);
     rig.photo("new.jpg");
     const noticed = { outcome: "unreachable", uploaded: 0, hint: expect.stringContaining("--new-store") };
@@ -60,7 +60,7 @@ export function httpContract({ prepare, remove }: HttpStoreUnderTest): void {
   });
 
   it("goes on with a store that has its photos and no marker, as an earlier release left it", async () => {
-    const { rig } = await used();
+    const { rig } = await syncedOnce();
     await remove(rig, /^\.optocam-store|_1\.jpg/);
     rig.photo("new.jpg");
     expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1, already_stored: 0 });
@@ -70,8 +70,8 @@ export function httpContract({ prepare, remove }: HttpStoreUnderTest): void {
     expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
   });
 
-  it("charges the photos of a folder that keeps getting a 502, and records the others", async () => {
-    const { rig, proxy } = await used();
+  it("fails the photos of a folder that keeps getting a 502, and records the others", async () => {
+    const { rig, proxy } = await syncedOnce();
     proxy.intercept = (asked, forward) =>
       `${asked.path} ${asked.headers.destination}`.includes("/blocked") ? { status: 502 } : forward(asked);
     for (const name of ["a.jpg", "blocked/a.jpg", "blocked/b.jpg", "blocked/c.jpg"]) rig.photo(name);
@@ -79,8 +79,8 @@ export function httpContract({ prepare, remove }: HttpStoreUnderTest): void {
     expect(await laptopOf(rig).json("ls")).toMatchObject({ count: 5 });
   });
 
-  it.each([500, 400])("charges each name that gets a %i, though no other photo passes", async (status) => {
-    const { rig, proxy } = await used();
+  it.each([500, 400])("fails each name that gets a %i, though no other photo passes", async (status) => {
+    const { rig, proxy } = await syncedOnce();
     proxy.intercept = (asked, forward) =>
       `${asked.path} ${asked.headers.destination}`.includes("%3F") ? { status } : forward(asked);
     for (const name of ["a?.jpg", "b?.jpg", "c?.jpg", "d?/e.jpg"]) rig.photo(name);

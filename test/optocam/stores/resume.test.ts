@@ -4,10 +4,10 @@ import { expect, it, onTestFinished, vi } from "vitest";
 import { completePart } from "../../../src/optocam/stores/resume.ts";
 import { contentOf, StoreFault } from "../../../src/optocam/stores/store.ts";
 import { Sandbox } from "../../support/sandbox.ts";
+import { transfer } from "./contract.ts";
 
 const SIZE = 1000;
 const STEP = 37;
-const transfer = { signal: new AbortController().signal, onProgress() {} };
 
 /** Each attempt moves so many bytes in either direction, and then a power cut may spoil a byte that was not synced. */
 const attempts = fc.array(fc.record({ bytes: fc.nat(1.5 * SIZE), spoils: fc.option(fc.nat(SIZE)) }), {

@@ -1,16 +1,16 @@
 // A store that is the photo folder by another address. Pruning must never take the only copy.
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, it, onTestFinished } from "vitest";
 import { ServerGroup } from "../../support/daemon.ts";
 import { startFaultProxy } from "../../support/fault-proxy.ts";
 import { startApache, startNginx, startRclone } from "../../support/store-servers.ts";
+import { mountFolder } from "../fuse-mount.ts";
+import { PRUNE } from "../manifest/support.ts";
 import { contents, Rig } from "../rig.ts";
 
 const serverGroup = new ServerGroup();
 afterAll(() => serverGroup.stop());
-
-const PRUNE = ["prune", "--keep", "0", "--same-disk", "--yes"];
 
 /** A camera whose folder in the store at `root` is its photo folder. */
 async function syncedToItself(root: string, env: Record<string, string>) {
@@ -68,14 +68,12 @@ it("keeps the one photo whose copy is a link back to it, and puts back what a ki
 
 it("refuses to prune a folder that is mounted again as the store", async () => {
   const rig = await Rig.withRedis();
-  const [share, mountPoint] = [rig.path("share"), rig.path("nas")];
-  for (const made of [share, mountPoint]) mkdirSync(made);
+  const share = rig.path("share");
+  mkdirSync(share);
   rig.photos(3);
   renameSync(rig.folder, join(share, "cam"));
   const before = contents(join(share, "cam"));
-  rig.start(["rclone", "mount", share, mountPoint, "--config=/dev/null"]);
-  await expect.poll(() => readFileSync("/proc/self/mounts", "utf8")).toContain(mountPoint);
-  rig.defer(() => rig.run(["fusermount3", "-uz", mountPoint]));
+  const { mountPoint } = await mountFolder(rig, share);
   Object.assign(rig.env, { OPTOCAM_TO: mountPoint, OPTOCAM_DIR: join(share, "cam") });
   expect(await rig.json("sync")).toMatchObject({ already_stored: 3 });
   expect(await rig.json("prune", "--keep", "0", "--yes")).toMatchObject({ outcome: "invalid", deleted: 0 });

@@ -1,5 +1,5 @@
 // Opens what commit f8fe365 left: its private Redis, its state files and each kind of store. It had stored four photos,
-// pruned two and given one up. Three were still in line, one of them with a consumer that is gone.
+// pruned two and made one dead letter. Three were still queued, one of them with a consumer that is gone.
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";

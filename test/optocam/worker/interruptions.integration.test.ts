@@ -1,9 +1,9 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { ServerGroup } from "../../support/daemon.ts";
 import { startFaultProxy } from "../../support/fault-proxy.ts";
 import { davServer, startRclone } from "../../support/store-servers.ts";
+import { newServerGroup } from "../../support/test-servers.ts";
 import { contents, Rig } from "../rig.ts";
 
 it.each([
@@ -12,8 +12,7 @@ it.each([
   ["SIGTERM", "get Optocamzero_1.jpg"],
 ] as const)("%s ends %s at once as cancelled, leaving nothing behind", async (signal, command) => {
   const rig = await Rig.withRedis();
-  const serverGroup = new ServerGroup();
-  rig.defer(() => serverGroup.stop());
+  const serverGroup = newServerGroup();
   let [isFrozen, isAsked] = [false, false];
   const proxy = await startFaultProxy((await startRclone(serverGroup)).port, (asked, forward) => {
     isAsked = isFrozen;
@@ -36,8 +35,7 @@ it.each([
 
 it("sweeps the temporary file that a short drop of the link left, without waiting for its writer to end", async () => {
   const rig = await Rig.withRedis();
-  const serverGroup = new ServerGroup();
-  rig.defer(() => serverGroup.stop());
+  const serverGroup = newServerGroup();
   const server = await startRclone(serverGroup);
   let first: string | undefined;
   let hasMovedOn = false;

@@ -2,15 +2,14 @@
 import { chmodSync, cpSync, mkdirSync, readFileSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { ServerGroup } from "../../support/daemon.ts";
 import { startFaultProxy } from "../../support/fault-proxy.ts";
 import { davServer, startNginx } from "../../support/store-servers.ts";
+import { newServerGroup } from "../../support/test-servers.ts";
 import { jpeg, Rig, sha256 } from "../rig.ts";
 
 it("moves no photo again after a chmod or a copy of the card, and a reused name's only once", async () => {
   const rig = await Rig.withRedis();
-  const serverGroup = new ServerGroup();
-  rig.defer(() => serverGroup.stop());
+  const serverGroup = newServerGroup();
   const proxy = await startFaultProxy((await startNginx(serverGroup)).port);
   rig.defer(proxy.stop);
   let bytes = 0;
@@ -23,17 +22,17 @@ it("moves no photo again after a chmod or a copy of the card, and a reused name'
   const size = 200_000;
   async function sync(...args: string[]) {
     bytes = 0;
-    return { ...(await rig.json("sync", ...args)), crossed: Math.floor(bytes / size) };
+    return { ...(await rig.json("sync", ...args)), transferred: Math.floor(bytes / size) };
   }
 
   const paths = rig.photos(5, size);
-  expect(await sync()).toMatchObject({ uploaded: 5, crossed: 5 });
+  expect(await sync()).toMatchObject({ uploaded: 5, transferred: 5 });
   rig.photos(2, size);
-  expect(await sync()).toMatchObject({ uploaded: 2, crossed: 2 });
+  expect(await sync()).toMatchObject({ uploaded: 2, transferred: 2 });
   for (const path of paths) chmodSync(path, 0o600);
-  expect(await sync()).toMatchObject({ already_stored: 5, crossed: 0 });
+  expect(await sync()).toMatchObject({ already_stored: 5, transferred: 0 });
   cpSync(rig.folder, rig.path("copy"), { recursive: true });
-  expect(await sync("copy")).toMatchObject({ already_stored: 5, crossed: 0 });
+  expect(await sync("copy")).toMatchObject({ already_stored: 5, transferred: 0 });
   expect(await rig.json("verify")).toMatchObject({ outcome: "ok", checked: 7 });
 });
 

@@ -1,13 +1,13 @@
 // A fast store, and a Redis behind a poor link.
 import { expect, it, onTestFinished } from "vitest";
-import { LOOPBACK, ServerGroup } from "../../support/daemon.ts";
+import { LOOPBACK } from "../../support/daemon.ts";
 import { startRedis } from "../../support/redis-servers.ts";
 import { startRelay } from "../../support/relay.ts";
+import { newServerGroup } from "../../support/test-servers.ts";
 import { contents, GROUP, QUEUE, Rig } from "../rig.ts";
 
 async function behindLink(bitsPerSecond: number) {
-  const serverGroup = new ServerGroup();
-  onTestFinished(() => serverGroup.stop());
+  const serverGroup = newServerGroup();
   const redis = await startRedis(serverGroup);
   const relay = await startRelay(redis.port, { roundTripMs: 100, bitsPerSecond });
   onTestFinished(relay.stop);

@@ -1,5 +1,4 @@
 // What keeps posts single, small and free of passwords.
-import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { Failure } from "../../../src/core/failure.ts";
@@ -9,7 +8,7 @@ import { postDeadLetters } from "../../../src/optocam/worker/after-commit/post-d
 import type { Scanner } from "../../../src/optocam/worker/intake/scanner.ts";
 import type { FinishedJob } from "../../../src/optocam/worker/jobs/job.ts";
 import { Notifier } from "../../../src/optocam/worker/notify/notifier.ts";
-import { LOOPBACK, listen } from "../../support/daemon.ts";
+import { serveHttp } from "../../support/test-servers.ts";
 import { GROUP, QUEUE, Rig } from "../rig.ts";
 
 const camera = { name: "cam", id: "0123456789abcdef" };
@@ -17,13 +16,11 @@ const camera = { name: "cam", id: "0123456789abcdef" };
 /** `meanwhile` runs while the first post waits for its answer. */
 async function webhook(meanwhile = async () => {}) {
   const posts: any[] = [];
-  const server = createServer(async (request, response) => {
+  const origin = await serveHttp(async (request, response) => {
     if (posts.push(await json(request)) === 1) await meanwhile();
     response.end();
   });
-  onTestFinished(() => void server.close());
-  const url = new URL(`http://${LOOPBACK}:${await listen(server)}/hook`);
-  return { url, posts };
+  return { url: new URL("/hook", origin), posts };
 }
 
 async function notifierOf(rig: Rig) {

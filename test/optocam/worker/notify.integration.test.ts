@@ -1,24 +1,20 @@
 // What `--notify` and `--ping` send, to a real HTTP server.
-import { once } from "node:events";
 import { renameSync, rmSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, it } from "vitest";
+import { serveHttp } from "../../support/test-servers.ts";
 import { jpeg, Rig } from "../rig.ts";
 
 async function watchedRig() {
   const rig = await Rig.withRedis();
   const hook = { posts: [] as any[], pings: 0, status: 200 };
-  const server = createServer(async (request, response) => {
+  const origin = await serveHttp(async (request, response) => {
     const body = await text(request);
     if (request.url === "/dummy-ping") hook.pings++;
     else if (hook.status === 200) hook.posts.push(JSON.parse(body));
     response.writeHead(hook.status).end();
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  rig.defer(() => server.close());
-  const origin = `http://127.0.0.1:${(server.address() as { port: number }).port}`;
+  });
   Object.assign(rig.env, { OPTOCAM_NOTIFY: `${origin}/dummy-hook`, OPTOCAM_PING: `${origin}/dummy-ping` });
   const events = () => hook.posts.map(({ event }) => event);
   /** The events that one sync posts. */

@@ -2,17 +2,17 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
-import { LOOPBACK, ServerGroup } from "../../support/daemon.ts";
+import { LOOPBACK } from "../../support/daemon.ts";
 import { startRedis } from "../../support/redis-servers.ts";
 import { type Link, startRelay } from "../../support/relay.ts";
 import { startNginx } from "../../support/store-servers.ts";
+import { newServerGroup } from "../../support/test-servers.ts";
 import { GROUP, jpeg, QUEUE, Rig } from "../rig.ts";
 
 const HOUR = 3600;
 
 async function behindLink(link: Link, ...redisSettings: string[]) {
-  const servers = new ServerGroup();
-  onTestFinished(() => servers.stop());
+  const servers = newServerGroup();
   const nginx = await startNginx(servers);
   const relay = await startRelay(nginx.port, link);
   onTestFinished(relay.stop);

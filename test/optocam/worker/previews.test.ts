@@ -175,6 +175,7 @@ describe("view", () => {
     [300, 3],
   ])("fits %i columns and %i rows", (columns, rows) => {
     const lines = drawPicture(decodePreview(realJpeg(64, 48)), { columns, rows }, false);
+    expect(lines).not.toEqual([]);
     expect(lines.length).toBeLessThanOrEqual(rows);
     expect(Math.max(...lines.map((line) => line.length))).toBeLessThanOrEqual(columns);
   });

@@ -17,12 +17,12 @@ describe("after a fault", () => {
     async (event) => {
       const rig = await Rig.withRedis();
       rig.photos(60, 50_000);
-      const doomed = rig.start(["optocam", "sync", "--trace", "--bwlimit", "2M"]);
-      doomed.child.stderr!.on(
+      const killed = rig.start(["optocam", "sync", "--trace", "--bwlimit", "2M"]);
+      killed.child.stderr!.on(
         "data",
-        () => doomed.stderr().includes(`event=${event}`) && doomed.child.kill("SIGKILL"),
+        () => killed.stderr().includes(`event=${event}`) && killed.child.kill("SIGKILL"),
       );
-      expect((await doomed.finished).code).toBeNull();
+      expect((await killed.finished).code).toBeNull();
       expect(await rig.json("sync")).toMatchObject({ outcome: "ok", waiting: 0 });
       await rig.expectAllStored();
       expect(await rig.db.xinfo("CONSUMERS", QUEUE, GROUP)).toEqual([]);

@@ -1,11 +1,10 @@
-import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { storeContract } from "../contract.ts";
+import { storeContract, tamperOnDisk } from "../contract.ts";
 import { resumeContract, zeroSomeBytes } from "../resume-contract.ts";
 
 storeContract({
   prepare() {},
-  tamper: ({ store }, key, text) => (text ? writeFileSync(join(store, key), text) : rmSync(join(store, key))),
+  tamper: tamperOnDisk,
 });
 
 resumeContract({ prepare() {}, damagePart: ({ store }, part) => zeroSomeBytes(join(store, part)) });

@@ -6,8 +6,7 @@ import { isOnRemoteMount } from "../../../../src/optocam/stores/directory/mounts
 import { open } from "../../../../src/optocam/stores/directory/open.ts";
 import { contentOf } from "../../../../src/optocam/stores/store.ts";
 import { jpeg, Rig } from "../../rig.ts";
-
-const transfer = { signal: new AbortController().signal, onProgress() {} };
+import { transfer } from "../contract.ts";
 
 async function opened() {
   const rig = new Rig();
@@ -40,7 +39,7 @@ it.each(["EINVAL", "ENOENT"])(
   },
 );
 
-it("charges any number of photos whose names the disk cannot hold", async () => {
+it("fails any number of photos whose names the disk cannot hold", async () => {
   const rig = await Rig.withRedis();
   rig.write("store/cam/trip", "a file where a folder should go");
   for (const name of "abcd") rig.photo(`trip/${name}.jpg`);

@@ -1,12 +1,12 @@
 import { readdirSync, symlinkSync } from "node:fs";
 import { expect, it } from "vitest";
-import { mountStore } from "../../fuse-mount.ts";
+import { mountFolder } from "../../fuse-mount.ts";
 import { contents, Rig } from "../../rig.ts";
 
 /** A store behind a link to a FUSE mount, which stands still while its server is stopped. */
 async function mountedRig() {
   const rig = await Rig.withRedis();
-  const { mountPoint, server } = await mountStore(rig);
+  const { mountPoint, server } = await mountFolder(rig, rig.store);
   rig.env.OPTOCAM_TO = rig.path("link");
   symlinkSync(mountPoint, rig.env.OPTOCAM_TO);
   rig.photos(12, 100_000);

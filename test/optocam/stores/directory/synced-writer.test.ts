@@ -7,6 +7,7 @@ import { SyncedWriter } from "../../../../src/optocam/stores/directory/synced-wr
 import { STALL_MS } from "../../../../src/optocam/stores/stall.ts";
 import { contentOf } from "../../../../src/optocam/stores/store.ts";
 import { Sandbox } from "../../../support/sandbox.ts";
+import { transfer } from "../contract.ts";
 
 const { writev } = disk;
 const photo = randomBytes(2_500_000);
@@ -35,7 +36,6 @@ function mount({ mostPerWrite = Infinity, latencyMs = 40 } = {}) {
     link.bytesPerMs = bytesPerSecond / 1000;
     fsyncs = [];
     const path = box.path("photo");
-    const transfer = { signal: new AbortController().signal, onProgress() {} };
     await fileWriter.fillAndClose(openSync(path, "w"), content, transfer);
     expect(readFileSync(path).equals(photo)).toBe(true);
     expect(link.unsynced).toBe(0);

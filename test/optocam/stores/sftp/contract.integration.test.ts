@@ -1,10 +1,9 @@
-import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe } from "vitest";
 import { ServerGroup } from "../../../support/daemon.ts";
 import { type Sshd, startRcloneSftp, startSshd } from "../../../support/ssh-server.ts";
 import type { Rig } from "../../rig.ts";
-import { newFolder, storeContract } from "../contract.ts";
+import { newFolder, storeContract, tamperOnDisk } from "../contract.ts";
 import { resumeContract, zeroSomeBytes } from "../resume-contract.ts";
 
 const serverGroup = new ServerGroup();
@@ -28,8 +27,7 @@ describe.each([
 
   storeContract({
     prepare,
-    tamper: ({ store }, key, text) =>
-      text ? writeFileSync(join(store, key), text) : rmSync(join(store, key)),
+    tamper: tamperOnDisk,
   });
   resumeContract({ prepare, damagePart: ({ store }, part) => zeroSomeBytes(join(store, part)) });
 });
@@ -48,7 +46,6 @@ describe("rclone serve sftp", () => {
       rig.write(".ssh/known_hosts", server.knownHost);
       Object.assign(rig.env, server.env(folder));
     },
-    tamper: ({ store }, key, text) =>
-      text ? writeFileSync(join(store, key), text) : rmSync(join(store, key)),
+    tamper: tamperOnDisk,
   });
 });

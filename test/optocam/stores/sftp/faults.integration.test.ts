@@ -4,9 +4,11 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, it, onTestFinished, vi } from "vitest";
 import { OpenFile } from "../../../../src/optocam/stores/sftp/open-file.ts";
 import { contentOf } from "../../../../src/optocam/stores/store.ts";
-import { ServerGroup, sparePort } from "../../../support/daemon.ts";
+import { ServerGroup } from "../../../support/daemon.ts";
 import { type Link, startRelay } from "../../../support/relay.ts";
 import { SSH_LOGIN, type Sshd, startSshd } from "../../../support/ssh-server.ts";
+import { refusingPort } from "../../../support/test-servers.ts";
+import { PRUNE } from "../../manifest/support.ts";
 import { contents, jpeg, Rig } from "../../rig.ts";
 import { newFolder, storeOf, transfer } from "../contract.ts";
 
@@ -19,7 +21,7 @@ afterAll(() => serverGroup.stop());
 
 const OUTAGE = { outcome: "unreachable", failed: 0, dead: 0 };
 
-/** One failure that is charged to a photo makes it a dead letter. */
+/** One failure that counts against a photo makes it a dead letter. */
 async function rigAt(server = sshd, port = server.port): Promise<Rig> {
   const rig = await Rig.withRedis();
   const folder = newFolder();
@@ -111,14 +113,14 @@ it("refuses to prune a folder that is served as the store", async () => {
   await rig.run(["sh", "-c", 'cp -r "$0" "$1" && chmod -R a+rwX "$1"', rig.folder, folder]);
   rig.env.OPTOCAM_DIR = folder;
   expect(await rig.json("sync")).toMatchObject({ already_stored: 3 });
-  expect(await rig.json("prune", "--keep", "0", "--same-disk", "--yes")).toMatchObject({
+  expect(await rig.json(...PRUNE)).toMatchObject({
     outcome: "invalid",
     deleted: 0,
   });
   expect(contents(folder)).toEqual(contents(rig.folder));
 });
 
-it("charges any number of photos whose folder's name a file has", async () => {
+it("fails any number of photos whose folder's name is taken by a file", async () => {
   const rig = await rigAt();
   rig.photo("a.jpg");
   await rig.optocam("sync");
@@ -172,6 +174,7 @@ it("does not write its code cache again at each sync that loads ssh2", async () 
     rig.photo(name);
     await rig.optocam("sync");
     const files = readdirSync(rig.path("cache"), { recursive: true, encoding: "utf8" });
+    expect(files).toContainEqual(expect.stringContaining(".chunk"));
     return files.map((file) => statSync(rig.path("cache", file)).mtimeMs);
   };
   await dates("a.jpg");
@@ -179,7 +182,7 @@ it("does not write its code cache again at each sync that loads ssh2", async () 
 });
 
 it("ends as unreachable when nothing listens", async () => {
-  const rig = await rigAt(sshd, await sparePort());
+  const rig = await rigAt(sshd, await refusingPort());
   rig.photos(2);
   expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, waiting: 2 });
 });

@@ -49,7 +49,7 @@ describe.each([
     });
   }
 
-  it("takes a name that a folder has for a taken one", async () => {
+  it("treats a folder's name as taken", async () => {
     const rig = new Rig();
     Object.assign(rig.env, server.env(newFolder()));
     const store = await storeOf(rig);
@@ -59,7 +59,7 @@ describe.each([
     expect(await storedIn(rig)).toEqual({ "a.jpg/b.jpg": content.sha256 });
   });
 
-  it("names a wrong password, hides it, and charges no photo", async () => {
+  it("names a wrong password, hides it, and fails no photo", async () => {
     const rig = await Rig.withRedis();
     Object.assign(rig.env, server.env(newFolder()), { OPTOCAM_TO_PASSWORD: "not-the-password" });
     rig.photos(2, 3_000_000);
