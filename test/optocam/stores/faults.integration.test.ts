@@ -3,10 +3,11 @@ import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
-import { LOOPBACK, ServerGroup, sparePort } from "../../support/daemon.ts";
+import { LOOPBACK, ServerGroup } from "../../support/daemon.ts";
 import { type Interceptor, type ProxiedRequest, passOn, startFaultProxy } from "../../support/fault-proxy.ts";
 import { type Link, startRelay } from "../../support/relay.ts";
 import { davServer, startNginx } from "../../support/store-servers.ts";
+import { refusingPort } from "../../support/test-servers.ts";
 import { contents, jpeg, Rig } from "../rig.ts";
 import { newFolder } from "./contract.ts";
 import { httpContract } from "./http-contract.ts";
@@ -18,7 +19,7 @@ beforeAll(async () => {
 });
 afterAll(() => serverGroup.stop());
 
-/** One failure that is charged to a photo makes it a dead letter. */
+/** One failure that counts against a photo makes it a dead letter. */
 async function rigAt(port: number, scheme?: string): Promise<Rig> {
   const rig = await Rig.withRedis();
   const folder = newFolder();
@@ -170,7 +171,7 @@ it("never names an upload that the server kept short", async () => {
   await rig.expectAllStored();
 });
 
-it("settles a MOVE whose reply is lost by reading the photo back", async () => {
+it("checks a MOVE whose reply is lost by reading the photo back", async () => {
   const { rig, proxy } = await proxied(async (asked, forward) => {
     const answer = await forward(asked);
     return asked.method === "MOVE" ? undefined : answer;
@@ -199,7 +200,7 @@ it("loses nothing to a server that is slow between looking at a name and taking 
   expect(Object.values(rig.stored()).sort()).toEqual(taken.sort());
 });
 
-it.each([429, 500, 502, 503, 507])("pauses on %i and charges no photo", async (status) => {
+it.each([429, 500, 502, 503, 507])("pauses on %i and fails no photo", async (status) => {
   let taken = 0;
   const { rig, proxy } = await proxied((asked, forward) =>
     isPhoto(asked) && taken++ >= 3 ? { status } : forward(asked),
@@ -240,7 +241,7 @@ it("waits for a short Retry-After, and keeps a long one for the next sync", asyn
 });
 
 it.each([403, 415, 500, undefined])(
-  "charges only the photo that meets %s while others pass",
+  "fails only the photo that meets %s while others pass",
   async (status) => {
     const { rig } = await proxied((asked, forward) =>
       asked.body.length > 5000 ? status && { status } : forward(asked),
@@ -259,7 +260,7 @@ it.each([1, 6])("blames nginx's default size limit, by its name, for %i photos",
   expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, hint });
 });
 
-it("charges one photo above the size limit while smaller ones pass", async () => {
+it("fails one photo above the size limit while smaller ones pass", async () => {
   const rig = await rigAt((await startNginx(serverGroup, { bodyLimit: "" })).port);
   rig.photos(4);
   rig.photo("large.jpg", jpeg(3_000_000));
@@ -342,7 +343,7 @@ it("notices a store that is emptied under a running worker", async () => {
 });
 
 it("ends as unreachable when nothing listens", async () => {
-  const rig = await rigAt(await sparePort());
+  const rig = await rigAt(await refusingPort());
   rig.photos(2);
   expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, waiting: 2 });
 });
@@ -354,7 +355,7 @@ it("finishes an upload that takes longer than the stall deadline", async () => {
   expect(relay.totals.up).toBeLessThan(2_100_000);
 });
 
-it("waits for an upload that a proxy has swallowed, while the store still answers", async () => {
+it("waits for an upload that a proxy has buffered, while the store still answers", async () => {
   const { rig } = await proxied(async (asked, forward) => {
     if (isPhoto(asked)) await sleep(13_000);
     return forward(asked);

@@ -1,4 +1,5 @@
 // The worker against a real directory store, behind which each test injects what a remote one can answer.
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { withWorkerContext } from "../../../src/optocam/library/worker-context.ts";
 import { StallGuard } from "../../../src/optocam/stores/stall.ts";
@@ -47,7 +48,7 @@ const raise = (error: Error) => Promise.reject(error);
 const retryCounts = async (rig: Rig) =>
   (await rig.json("pending")).entries.map((entry: any) => entry.retry_count);
 
-describe("whose fault", () => {
+describe("a failure of the store or of a photo", () => {
   it("a store that stays down uses no retries", async () => {
     const rig = await Rig.withRedis();
     rig.photos(6);
@@ -182,7 +183,7 @@ describe("whose fault", () => {
 
   it("a slow transfer is no stall", async () => {
     const slow = new StallGuard("store", { stallMs: 500 }).run(async ({ onProgress }) => {
-      for (let n = 0; n < 20; n++) onProgress(await new Promise((resolve) => setTimeout(resolve, 50, 1)));
+      for (let n = 0; n < 20; n++) onProgress(await sleep(50, 1));
       return "done";
     });
     await expect(slow).resolves.toBe("done");
