@@ -8,13 +8,10 @@ const PROMTOOL = join(ROOT, "node_modules/.cache/servers/usr/bin/promtool");
 const RULES = join(ROOT, "contrib/dspi-alerts.yml");
 
 it("the rules use only metrics that the server has", async () => {
-  const { dspi, start } = await rig({ paced: false });
+  const { dspi, serve } = await rig({ paced: false });
   await dspi("set", "source", "spdif");
-  const server = start(["serve", "--listen=127.0.0.1:0", "--json"]);
-  await expect.poll(server.stdout).toContain("url");
-  const metrics = await (
-    await fetch(new URL("/metrics", JSON.parse(server.stdout().split("\n")[0]).url))
-  ).text();
+  const { url } = await serve();
+  const metrics = await (await fetch(`${url}/metrics`)).text();
   const used = readFileSync(RULES, "utf8").match(/dspi_\w+/g)!;
   expect(used.filter((name) => !metrics.includes(`\n${name}`))).toEqual([]);
   expect(metrics).toMatch(/dspi_audio_faults_total\{(?=.*counter="output_underruns")(?=.*cause="unknown")/);

@@ -23,7 +23,7 @@ function filters(bulk: Buffer, channel: number): number[] {
 }
 
 /** The gain in dB from inputs 1 and 2 to every output, at each of 31 frequencies. */
-export function soundOf(bulk: Buffer, { inputs, outputs }: Chip): number[] {
+function soundOf(bulk: Buffer, { inputs, outputs }: Chip): number[] {
   const volume = bulk.readFloatLE(4700) + bulk.readFloatLE(4748);
   const sources = range(2).map((input) =>
     filters(bulk, input).map((db) => db + bulk.readFloatLE(4668 + 4 * input)),

@@ -1,4 +1,4 @@
-// A backup, and its restore over other presets, each struck by a fault and repeated until it is ok. The slots must
+// A backup, and its restore over other presets, each interrupted by a fault and repeated until it is ok. The slots must
 // then be as they were.
 import { realpathSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
@@ -14,7 +14,7 @@ const SLOTS = 3;
 const MOST_TRIES = 4;
 const NOT_IN_SLOTS: Parameter[] = [PARAMETERS.mute, PARAMETERS.masterVolume];
 
-/** Faults as `dspi sim --fault` takes them. `kill` stands for the owner's death, at the request that is struck. */
+/** Faults as `dspi sim --fault` takes them. `kill` stands for the owner's death, at the chosen request. */
 export interface Round {
   backup: string;
   restore: string;
@@ -22,7 +22,7 @@ export interface Round {
 
 const KINDS = ["restart,ms=0", "restart,ms=30", "lost", "dropped", "silent,ms=1500", "unplug,ms=50", "kill"];
 
-/** The kinds of fault take turns, and the seed chooses the requests that they strike. */
+/** The kinds of fault take turns, and the seed chooses the requests that get them. */
 export function seededRounds(seed: number, count: number): Round[] {
   const { pick, between } = seededRandom(seed);
   const fault = (turn: number, commands: string[]) =>
@@ -49,7 +49,7 @@ export async function runBackups(plan: Plan, rounds: Round[]) {
   let heard: Buffer[] = [];
   simulator.watchLive((bulk) => heard.push(bulk));
   let killsOwner = false;
-  simulator.core.on("record", ({ event }) => event === "fault" && killsOwner && device.killOwner());
+  simulator.core.on("record", ({ event }) => event === "fault" && killsOwner && device.killOwners());
 
   /** The later a slot, the louder it is, so that one which is loaded without the mute is heard. */
   async function fillSlots(name: string, lowestDb: number) {
@@ -58,8 +58,8 @@ export async function runBackups(plan: Plan, rounds: Round[]) {
       const gain = lowestDb + 15 * index + between(0, 3);
       memory.slots[index]!.writeFloatLE(gain, PARAMETERS.outputGain.offset(0));
     }
-    await device.insist("PUT", "presets/1");
-    await device.insist("PATCH", "settings", { mute: false });
+    await device.retryUntilOk("PUT", "presets/1");
+    await device.retryUntilOk("PATCH", "settings", { mute: false });
   }
 
   /** Gives what each try left live. Only the first meets the fault. */
@@ -83,33 +83,33 @@ export async function runBackups(plan: Plan, rounds: Round[]) {
   }
 
   for (const [turn, round] of rounds.entries()) {
-    const complain = (what: string) => violations.push(`${what} (${round.backup}; ${round.restore})`);
+    const addViolation = (what: string) => violations.push(`${what} (${round.backup}; ${round.restore})`);
     await fillSlots(`kept ${turn}`, -40);
-    await device.insist("PATCH", "settings", { "output.2.gain": -between(1, 9) });
+    await device.retryUntilOk("PATCH", "settings", { "output.2.gain": -between(1, 9) });
     const [stored, playing] = [storedIn(memory), Buffer.from(memory.live)];
     const restartsBefore = device.events("restart").length;
     heard = [];
     const left = await runUntilOk("backup", `copy-${turn}`, round.backup);
     const isUndisturbed = left.length === 1 && device.events("restart").length === restartsBefore;
-    if (!isDeepStrictEqual(storedIn(memory), stored)) complain("a backup changed a slot");
+    if (!isDeepStrictEqual(storedIn(memory), stored)) addViolation("a backup changed a slot");
     if (isUndisturbed && !isDeepStrictEqual(settingsOf(memory.live), settingsOf(playing)))
-      complain("a backup lost the unsaved edits");
+      addViolation("a backup lost the unsaved edits");
     // A restart loads the first slot, but not the mute that a restore saved with it.
     const startUp = Buffer.from(memory.slots[0]!);
     startUp[PARAMETERS.mute.offset(0)] = 0;
     const tooLoud = (states: Buffer[]) => louderThan([playing, startUp], states, RP2350).length;
     // The one load that meets a device which has just come back, unnoticed, cannot be held back.
-    if (tooLoud(heard) > Number(round.backup.startsWith("restart,ms=0"))) complain("a backup was heard");
-    if (tooLoud(left) > 0) complain("a backup left another slot playing");
+    if (tooLoud(heard) > Number(round.backup.startsWith("restart,ms=0"))) addViolation("a backup was heard");
+    if (tooLoud(left) > 0) addViolation("a backup left another slot playing");
 
     await fillSlots(`other ${turn}`, -50);
     const node = realpathSync(device.port);
     await runUntilOk("restore", `copy-${turn}`, round.restore);
-    if (!isDeepStrictEqual(storedIn(memory), stored)) complain("the restored slots differ");
+    if (!isDeepStrictEqual(storedIn(memory), stored)) addViolation("the restored slots differ");
     // The note of who muted it is kept by the port's name, which a replug can change. The mute then stays.
     if (memory.live[PARAMETERS.mute.offset(0)] && realpathSync(device.port) === node)
-      complain("a restore left the device muted");
+      addViolation("a restore left the device muted");
   }
   violations.push(...device.events("hazard").map(({ what }) => `${what}`));
-  return { violations, struck: device.events("fault").length };
+  return { violations, faultCount: device.events("fault").length };
 }

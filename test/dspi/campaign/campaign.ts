@@ -2,7 +2,6 @@
 // the simulated device itself recorded.
 import { existsSync, realpathSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import { expect } from "vitest";
 import { OUTCOMES } from "../../../src/core/failure.ts";
 import { lockName } from "../../../src/dspi/link/serial/lock-file.ts";
 import { RP2350 } from "../../../src/dspi/protocol/chips.ts";
@@ -11,12 +10,12 @@ import { PARAMETERS } from "../../../src/dspi/protocol/settings/parameters.ts";
 import { recordIn } from "../../../src/dspi/protocol/settings/settings.ts";
 import { paddedName } from "../../../src/dspi/sim/memory.ts";
 import { cutFromBuild, seededRandom } from "../../support/campaign.ts";
-import { rig } from "../rig.ts";
+import { type Rig, rig } from "../rig.ts";
 import { louderThan } from "../sound.ts";
 import { UNCHANGED } from "./served-device.ts";
 
 const NAMES = ["flat", "vocal", "bass", "cinema", "night", "speech", "party", "studio", "garden", "late"];
-/** Callers with a slot to themselves, so that each load of it can be laid at their door. The rest share one. */
+/** Callers with a slot to themselves, so that each load of it can be traced to them. The rest share one. */
 const SOLE_CALLERS = 5;
 const CALLERS = 8;
 const LINE_FAULTS = "lost late,ms=220 split,ms=4 corrupt noise damaged dropped busy stall,ms=200".split(" ");
@@ -74,11 +73,9 @@ export async function runCampaign({
       masterVolume() !== volumes.at(-1)!.value && volumes.push({ time: Date.now(), value: masterVolume() }),
   );
 
-  const server = bench.start(["serve", "--listen=127.0.0.1:0", "--json"]);
-  await expect.poll(server.stdout).toContain("url");
-  const { url } = JSON.parse(server.stdout());
+  const { url } = await bench.serve();
   const calls: Call[] = [];
-  const disasters = { unplugs: 0, ownerKills: 0, clientKills: 0 };
+  const injected = { unplugs: 0, ownerKills: 0, clientKills: 0 };
 
   async function overShell({ id, kind, value }: Call, killAfterMs?: number) {
     const set = [`master-volume=${value}`, "volume=-10", ...TWEETER[Math.abs(value * 256) % 2]];
@@ -108,7 +105,7 @@ export async function runCampaign({
       .catch((error) => void (killAfterMs === undefined && violations.push(`${id} got no answer: ${error}`)));
   }
 
-  async function beCaller(caller: number) {
+  async function runCaller(caller: number) {
     const { chance, between } = seededRandom(seed * 100 + caller);
     for (let turn = caller; turn < jobs; turn += CALLERS) {
       const kind = chance(0.1) ? "set" : chance(0.4) ? "apply" : "presets";
@@ -118,22 +115,22 @@ export async function runCampaign({
       call.answer = await (kind === "set" || chance(0.15) ? overShell : overHttp)(call, killAfterMs);
       call.end = Date.now();
       calls.push(call);
-      if (!call.answer) disasters.clientKills++;
+      if (!call.answer) injected.clientKills++;
       if (call.answer?.outcome === "unreachable") await delay(100);
-      await strike();
+      await injectFault();
     }
   }
 
   const { chance, between, pick } = seededRandom(seed);
-  async function strike() {
+  async function injectFault() {
     if (calls.length % 50 === 20) {
-      disasters.ownerKills++;
-      for (const pid of bench.owners()) process.kill(pid, "SIGKILL");
+      injected.ownerKills++;
+      bench.killOwners();
     } else if (restarts && calls.length % 25 === 10) {
       const command = pick(["GAIN", "MUTE", "PRESET_LOAD", "VOLUME"]);
       await control(`fault restart,on=${command},after=${between(0, 4)},ms=${between(20, 200)}`);
     } else if (calls.length % 50 === 45) {
-      disasters.unplugs++;
+      injected.unplugs++;
       await control(
         `fault unplug,after=${between(0, 3)},ms=${between(10, 200)}${chance(0.5) ? ",on=PRESET_LOAD" : ""}`,
       );
@@ -144,7 +141,7 @@ export async function runCampaign({
   // Loads are few among the exchanges, and are where it matters most.
   for (const fault of ["lost", "late,ms=220", "dropped", "silent,ms=900"])
     await control(`fault ${fault},on=PRESET_LOAD,rate=0.02`);
-  await Promise.all(Array.from({ length: CALLERS }, (_, caller) => beCaller(caller)));
+  await Promise.all(Array.from({ length: CALLERS }, (_, caller) => runCaller(caller)));
 
   await control("heal");
   await control("plug");
@@ -163,14 +160,14 @@ export async function runCampaign({
   return {
     violations,
     outcomes,
-    ...disasters,
+    ...injected,
     restarts: bench.events("restart").length,
     lineFaults: bench.events("fault").length,
   };
 }
 
 /** Notes each moment at which the tweeter is unprotected, or the volume is heard to rise other than by a restart. */
-function watchLoudness({ simulator, memory }: Awaited<ReturnType<typeof rig>>): string[] {
+function watchLoudness({ simulator, memory }: Rig): string[] {
   const violations: string[] = [];
   const volumeOf = (bulk: Buffer) => bulk.readFloatLE(PARAMETERS.volume.offset(0));
   const allowed = memory.slots.slice(0, 3).flatMap((slot) => {
@@ -200,33 +197,33 @@ function* audit(
   const inDoubt = new Set<number>();
   for (const call of calls) {
     const { id, caller, kind, value, start, end, answer } = call;
-    const complaint = (what: string) => `${id} (${kind} ${value}) ${what}: ${JSON.stringify(answer)}`;
+    const violation = (what: string) => `${id} (${kind} ${value}) ${what}: ${JSON.stringify(answer)}`;
     const isDuring = ({ time }: { time: number }) => time >= start && time <= end;
     const wasLoaded = loads.some((load) => load.slot === value + 1 && isDuring(load));
-    if (answer && answer.request_id !== id) yield complaint("got another's answer");
+    if (answer && answer.request_id !== id) yield violation("got another's answer");
     const metRestart = loads.some((load) => load.event === "restart" && isDuring(load));
     if (answer && !["ok", "uncertain", ...UNCHANGED].includes(answer.outcome) && !metRestart)
-      yield complaint("was refused by a willing device");
+      yield violation("was refused with no cause");
     if (kind === "presets" && answer?.outcome === "ok") {
       const before = loads.findLast(({ time }) => time <= start)?.slot ?? 1;
       if (answer.slots.map(({ name }: any) => name).join() !== NAMES.join())
-        yield complaint("got another's reply");
+        yield violation("got another's reply");
       if (answer.active !== before && !loads.some((load) => load.slot === answer.active && isDuring(load)))
-        yield complaint("named a slot that was not active");
+        yield violation("named a slot that was not active");
     } else if (kind === "apply") {
       if (answer?.outcome === "ok" && (answer.preset !== NAMES[value] || !wasLoaded))
-        yield complaint("was ok and not loaded");
+        yield violation("was ok and not loaded");
       if (UNCHANGED.includes(answer?.outcome) && wasLoaded && caller < SOLE_CALLERS && !inDoubt.has(caller))
-        yield complaint("changed the device");
+        yield violation("changed the device");
       if (!answer || answer.outcome === "uncertain") inDoubt.add(caller);
       else if (answer.outcome === "ok") inDoubt.delete(caller);
     } else if (kind === "set") {
       const at = volumes.findIndex((volume) => volume.value === value);
       const wasUndone = volumes[at + 1]?.value === volumes[at - 1]?.value && volumes[at + 1]?.time <= end;
       if (answer?.outcome === "ok" && (at < 0 || !isDuring(volumes[at])))
-        yield complaint("was ok and not set");
+        yield violation("was ok and not set");
       if (UNCHANGED.includes(answer?.outcome) && at >= 0 && !wasUndone && !metRestart)
-        yield complaint("changed the device");
+        yield violation("changed the device");
     }
   }
 }

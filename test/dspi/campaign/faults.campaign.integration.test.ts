@@ -5,7 +5,7 @@ import { runCampaign } from "./campaign.ts";
 
 const options = { timeout: CAMPAIGN_TIMEOUT_MS };
 
-it.each(DIALECTS)("keeps every promise through faults on %s firmware", options, async (dialect) => {
+it.each(DIALECTS)("gives only true answers through faults on %s firmware", options, async (dialect) => {
   const jobs = IS_SOAK ? 5000 : 120;
   const { violations, ...figures } = await runCampaign({
     dialect,

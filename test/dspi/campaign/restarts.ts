@@ -11,9 +11,9 @@ export async function runRestarts(plan: Plan) {
   const device = await servedDevice(plan);
   const { memory, simulator, events } = device;
   memory.slots[0]!.writeFloatLE(-30, PARAMETERS.outputGain.offset(0));
-  await device.insist("PUT", "presets/1");
+  await device.retryUntilOk("PUT", "presets/1");
   const [before, requestsBefore] = [Buffer.from(memory.live), events("request").length];
-  await device.insist("PATCH", "settings", CHANGE);
+  await device.retryUntilOk("PATCH", "settings", CHANGE);
   const [after, requests] = [Buffer.from(memory.live), events("request").slice(requestsBefore)];
   const isNearWrite = (point: number) =>
     requests.slice(Math.max(0, point - 2), point + 3).some(({ type }) => type === "set");
@@ -25,8 +25,8 @@ export async function runRestarts(plan: Plan) {
   });
 
   for (const point of points) {
-    await device.insist("PUT", "presets/1");
-    await device.insist("PATCH", "settings", { mute: false });
+    await device.retryUntilOk("PUT", "presets/1");
+    await device.retryUntilOk("PATCH", "settings", { mute: false });
     await device.control(`fault restart,after=${point},ms=20`);
     const { outcome } = await device.http("PATCH", "settings", CHANGE);
     // A bulk read copies the first preamp into the first 20 bytes.

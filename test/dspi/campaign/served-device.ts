@@ -18,28 +18,23 @@ export async function servedDevice({ dialect, seed, without }: Plan) {
   const bench = await rig({ dialect, seed, paced: false, audio: false });
   if (without) cutFromBuild(bench.sandbox, without);
   bench.sandbox.env.DSPI_TIMEOUT = "200ms";
-  const server = bench.start(["serve", "--listen=127.0.0.1:0", "--json"]);
-  await expect.poll(server.stdout).toContain("url");
-  const { url } = JSON.parse(server.stdout());
+  const { url } = await bench.serve();
   const http = async (method: string, path: string, body?: object): Promise<any> => {
     const content = body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
     return (await fetch(`${url}/api/${path}`, { method, ...content })).json();
   };
   /** Repeats a request until it succeeds, as it must once the faults have ended. */
-  const insist = (...request: Parameters<typeof http>) =>
+  const retryUntilOk = (...request: Parameters<typeof http>) =>
     expect.poll(() => http(...request)).toMatchObject({ outcome: "ok" });
   return {
     ...bench,
     http,
-    insist,
-    killOwner() {
-      for (const pid of bench.owners()) process.kill(pid, "SIGKILL");
-    },
+    retryUntilOk,
     /** Ends the faults, and waits for the jobs that are still under way. */
     async recover() {
       await bench.control("heal");
       await bench.control("plug");
-      await insist("GET", "status");
+      await retryUntilOk("GET", "status");
     },
   };
 }

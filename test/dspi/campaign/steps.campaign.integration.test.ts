@@ -9,10 +9,13 @@ it.each(DIALECTS)("takes no step twice and loses none on %s firmware", options, 
   const rounds = Array(IS_SOAK ? 8 : 1)
     .fill(EVERY_ROUND)
     .flat();
-  const { violations, struck } = await runSteps({ dialect, seed: SEED + DIALECTS.indexOf(dialect) }, rounds);
-  if (IS_SOAK) console.log(dialect, { rounds: rounds.length, struck });
+  const { violations, faultCount } = await runSteps(
+    { dialect, seed: SEED + DIALECTS.indexOf(dialect) },
+    rounds,
+  );
+  if (IS_SOAK) console.log(dialect, { rounds: rounds.length, faultCount });
   expect(violations).toEqual([]);
-  expect(struck).toBeGreaterThan(rounds.length * 0.8);
+  expect(faultCount).toBeGreaterThan(rounds.length * 0.8);
 });
 
 it.each<{ what: string; cut: string; way: "shell" | "http" }>([

@@ -1,4 +1,4 @@
-// Steps, toggles and `apply next`, each struck by a fault just as the device takes it. None may count twice.
+// Steps, toggles and `apply next`, each with a fault injected just as the device takes it. None may count twice.
 import { range } from "../../../src/dspi/protocol/chips.ts";
 import { PARAMETERS } from "../../../src/dspi/protocol/settings/parameters.ts";
 import type { Memory } from "../../../src/dspi/sim/memory.ts";
@@ -45,7 +45,7 @@ const silence = (ms: number) => (device: ServedDevice) => {
 const FAULTS = {
   lostReply: silence(100),
   longSilence: silence(1500),
-  ownerKilled: (device) => device.killOwner(),
+  ownerKilled: (device) => device.killOwners(),
   unplugged: (device) => queueMicrotask(() => device.control("unplug")),
   restart: (device) => device.control("fault restart,ms=20"),
 } satisfies Record<string, (device: ServedDevice) => unknown>;
@@ -68,19 +68,19 @@ export async function runSteps(plan: Plan, rounds: Round[]) {
   memory.slots = range(10).map((index) => memory.slots[index % 3]);
   for (const bulk of memory.slots) bulk!.writeFloatLE(START_DB, VOLUME_AT);
   const violations: string[] = [];
-  let struck = 0;
+  let faultCount = 0;
 
   for (const round of rounds) {
     const step: Step = STEPS[round.step];
     const presses =
       round.presses ?? range(between(1, step.mostAtOnce)).map(() => (chance(0.25) ? "shell" : "http"));
-    await device.insist("PUT", "presets/1");
-    await device.insist("PATCH", "settings", { volume: START_DB, mute: false });
+    await device.retryUntilOk("PUT", "presets/1");
+    await device.retryUntilOk("PATCH", "settings", { volume: START_DB, mute: false });
     let furthest = 0;
     const onChange = () => {
       const position = step.position(memory);
       if (furthest === 0 && position > 0) {
-        struck++;
+        faultCount++;
         FAULTS[round.fault](device);
       }
       furthest = Math.max(furthest, position);
@@ -98,11 +98,11 @@ export async function runSteps(plan: Plan, rounds: Round[]) {
     const sure = outcomes.filter((outcome) => outcome === "ok").length;
     const possible = outcomes.filter((outcome) => !UNCHANGED.includes(outcome)).length;
     const position = step.position(memory);
-    const complain = (what: string) =>
+    const addViolation = (what: string) =>
       violations.push(`${round.step} with ${round.fault} ${what}: at ${position} after ${outcomes}`);
-    if (furthest > presses.length || position > possible) complain("moved too far");
+    if (furthest > presses.length || position > possible) addViolation("moved too far");
     // A restart takes the device back to the start.
-    if (position < sure && round.fault !== "restart") complain("was ok and is not there");
+    if (position < sure && round.fault !== "restart") addViolation("was ok and is not there");
   }
-  return { violations: [...violations, ...device.events("hazard").map(({ what }) => `${what}`)], struck };
+  return { violations: [...violations, ...device.events("hazard").map(({ what }) => `${what}`)], faultCount };
 }

@@ -4,14 +4,12 @@ import { Failure } from "../../../src/core/failure.ts";
 import { MOST_BYTES_AHEAD, WireMerger } from "../../../src/dspi/capture/read/wires.ts";
 import { meaningOf } from "../../../src/dspi/capture/render/describe.ts";
 import { preciseIso } from "../../../src/dspi/capture/traffic.ts";
-import { encodeReply, encodeRequest, NO_BYTES } from "../../../src/dspi/protocol/frames.ts";
-import { dspiSandbox, frame } from "../rig.ts";
+import { encodeReply, NO_BYTES } from "../../../src/dspi/protocol/frames.ts";
+import { dspiSandbox, frame, getFrame } from "../rig.ts";
 import { EXPORTS, type ExportName, exported, onWires } from "./analyser-exports.ts";
 import { analyser, read } from "./helpers.ts";
 
 const [PROBE, REPLY] = [frame("probe"), frame("probe-reply-paged")];
-const get = (code: number, value = 0) =>
-  encodeRequest({ type: "get", code, value, length: 0, payload: NO_BYTES });
 const answer = (payload: Uint8Array) =>
   encodeReply({ type: "get", status: 0, payload: Buffer.from(payload) });
 const TABLE = "Logic 2's table";
@@ -21,7 +19,7 @@ describe.each(Object.keys(EXPORTS) as ExportName[])("%s", (form) => {
     const payloads = fc.array(fc.uint8Array({ maxLength: 90 }), { minLength: 1, maxLength: 4 });
     await fc.assert(
       fc.asyncProperty(payloads, fc.integer({ min: 7, max: 5000 }), async (replies, size) => {
-        const frames = replies.flatMap((payload) => [get(0x21), answer(payload)]);
+        const frames = replies.flatMap((payload) => [getFrame(0x21), answer(payload)]);
         const bytes = onWires(frames);
         const { seen, findings } = await read(exported(form, bytes), size);
         expect(seen.map(({ direction, bytes }) => [direction, bytes])).toEqual(
@@ -64,7 +62,9 @@ it("finds a race before the first reply, and blames no lone wire for missing rep
 });
 
 it("takes no long reply for a silence", async () => {
-  const { seen, findings } = await read(exported(TABLE, onWires([get(0x240), answer(new Uint8Array(6136))])));
+  const { seen, findings } = await read(
+    exported(TABLE, onWires([getFrame(0x240), answer(new Uint8Array(6136))])),
+  );
   expect([seen.length, findings()]).toEqual([2, []]);
 });
 
@@ -128,14 +128,14 @@ it.each([
 it("names the health fields in both dialects", () => {
   const status = answer(Buffer.from("0201030280bb00000700000032000000", "hex"));
   for (const code of [0xe2, 0x0320])
-    expect(Object.fromEntries(meaningOf(status, get(code)).arguments)).toMatchObject({
+    expect(Object.fromEntries(meaningOf(status, getFrame(code)).arguments)).toMatchObject({
       spdif_state: "locked",
       spdif_lock_losses: 2,
       spdif_rate: 48000,
       spdif_parity_errors: 7,
     });
-  expect(meaningOf(get(0x50, 17)).arguments).toEqual([["selector", "output_starvations"]]);
-  expect(meaningOf(answer(Buffer.of(9, 0, 0, 0)), get(0x50, 17)).arguments).toEqual([
+  expect(meaningOf(getFrame(0x50, 17)).arguments).toEqual([["selector", "output_starvations"]]);
+  expect(meaningOf(answer(Buffer.of(9, 0, 0, 0)), getFrame(0x50, 17)).arguments).toEqual([
     ["output_starvations", 9],
   ]);
 });

@@ -32,7 +32,7 @@ function play(steps: Step[]) {
 
 // biome-ignore format: a scenario to a line
 const SCENARIOS: [name: string, steps: Step[], findings: string[], cause?: string][] = [
-  ["a sound exchange", [[0, "tx", GET], [2, "rx", VOLUME], [3, "tx", SET], [5, "rx", OK]], []],
+  ["a clean exchange", [[0, "tx", GET], [2, "rx", VOLUME], [3, "tx", SET], [5, "rx", OK]], []],
   ["the probe of flat firmware", [[0, "tx", frame("probe")], [2, "rx", frame("probe-reply-flat")]], []],
   ["a reply that a flash write pauses", [[0, "tx", GET], [2, "rx", VOLUME.subarray(0, 4)], [140, "rx", VOLUME.subarray(4)]], []],
   ["two requests in flight", [[0, "tx", GET], [1, "tx", SET], [2, "rx", VOLUME], [3, "rx", OK]], ["overlap"], "race"],

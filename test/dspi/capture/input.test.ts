@@ -102,7 +102,7 @@ describe("hex", () => {
     ["sent at noon to the device: a5 02 50", /"sent"/],
     ["0000000 02a5 0050", /bytes swapped/],
     [`00000000  ${ZEROS}\n*\n01000020\n`, /over 16 MiB/],
-  ])("names the slip in %j", async (text, message) => {
+  ])("names the mistake in %j", async (text, message) => {
     await expect(read(text)).rejects.toMatchObject({
       outcome: "invalid",
       message: expect.stringMatching(message),

@@ -6,8 +6,8 @@ import { Analyser, type Observation } from "../../../src/dspi/capture/analyse/an
 import type { TrafficSink } from "../../../src/dspi/capture/traffic.ts";
 import { LARGEST_BLOCK } from "../../../src/dspi/capture/wireshark/packet-reader.ts";
 import { PcapngWriter } from "../../../src/dspi/capture/wireshark/pcapng-writer.ts";
-import { encodeReply, encodeRequest, NO_BYTES } from "../../../src/dspi/protocol/frames.ts";
-import { dspiSandbox, frame } from "../rig.ts";
+import { encodeReply } from "../../../src/dspi/protocol/frames.ts";
+import { dspiSandbox, frame, getFrame } from "../rig.ts";
 import { analyser, read } from "./helpers.ts";
 
 const [PROBE, REPLY] = [frame("probe"), frame("probe-reply-paged")];
@@ -69,11 +69,7 @@ it("reads back any traffic with its times, directions, IDs, gaps and findings", 
 it("invents no fault for a slow frame, a dump of requests alone, or a second recording", async () => {
   const bulk = encodeReply({ type: "get", status: 0, payload: Buffer.alloc(6136) });
   const { findings } = await expectRoundTrip((sink) => {
-    sink.bytes(
-      "tx",
-      encodeRequest({ type: "get", code: 0x240, value: 0, length: 0, payload: NO_BYTES }),
-      1000,
-    );
+    sink.bytes("tx", getFrame(0x240), 1000);
     for (let at = 0; at < bulk.length; at += 64) sink.bytes("rx", bulk.subarray(at, at + 64), 1001 + at);
     sink.bytes("tx", PROBE, 9000);
     sink.end(9001);

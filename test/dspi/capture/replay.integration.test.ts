@@ -6,16 +6,14 @@ import { MOST_BYTES, MOST_REQUESTS, readScript, type Step } from "../../../src/d
 import { RP2040 } from "../../../src/dspi/protocol/chips.ts";
 import { encodeReply, encodeRequest, NO_BYTES } from "../../../src/dspi/protocol/frames.ts";
 import { ROOT } from "../../support/sandbox.ts";
-import { dspiSandbox, frame, MODELS, rig } from "../rig.ts";
+import { dspiSandbox, frame, getFrame, MODELS, rig } from "../rig.ts";
 import { simulatedTarget } from "./helpers.ts";
 
-const get = (code: number, value = 0) =>
-  encodeRequest({ type: "get", code, value, length: 0, payload: NO_BYTES });
 const set = (code: number, value = 0, payload = NO_BYTES) =>
   encodeRequest({ type: "set", code, value, length: payload.length, payload });
 const got = (...bytes: number[]) => encodeReply({ type: "get", status: 0, payload: Buffer.from(bytes) });
 const DONE = encodeReply({ type: "set", status: 0, payload: NO_BYTES });
-const [ACTIVE, LOAD_2] = [get(0x0214), set(0x0211, 1)];
+const [ACTIVE, LOAD_2] = [getFrame(0x0214), set(0x0211, 1)];
 const step = (time: number, request: Buffer, reply?: Buffer): Step => ({
   time,
   request,
@@ -35,7 +33,7 @@ it("keeps every pause with --timed, and otherwise only those after a change", as
   const steps = [
     step(0, ACTIVE, got(0)),
     step(5000, LOAD_2, DONE),
-    step(5200, get(0x0215)),
+    step(5200, getFrame(0x0215)),
     step(60_000, ACTIVE, got(1)),
   ];
   expect((await replayed(steps, true)).sentAt).toEqual([0, 5000, 5200, 60_000]);
@@ -58,14 +56,14 @@ it("lets a device take longer over a load than the capture's did, but not end el
 it("passes over live figures, but not their length", async () => {
   const other = (length: number) => got(...Array(length).fill(7));
   const live = [
-    step(0, get(0x0121), other(16)),
-    step(0, get(0x0140), other(16)),
-    step(0, get(0x0910), other(41)),
+    step(0, getFrame(0x0121), other(16)),
+    step(0, getFrame(0x0140), other(16)),
+    step(0, getFrame(0x0910), other(41)),
   ];
   const { replay } = await replayed([
     ...live,
-    step(0, get(0x0121), other(15)),
-    step(0, get(0x0550), other(4)),
+    step(0, getFrame(0x0121), other(15)),
+    step(0, getFrame(0x0550), other(4)),
   ]);
   expect(replay.differences.map(({ exchange }) => exchange)).toEqual([4, 5]);
 });
@@ -107,9 +105,9 @@ it("changes a real device only with --force, and lists what differs", async () =
 
 it("sends flat firmware no paged frame but the probe, even with --force", async () => {
   const { dspi, sandbox, events } = await rig({ dialect: "flat", paced: false });
-  sandbox.write("paged.bin", Buffer.concat([frame("probe"), get(0x0553)]));
+  sandbox.write("paged.bin", Buffer.concat([frame("probe"), getFrame(0x0553)]));
   expect((await dspi("replay", "paged.bin", "--force")).stderr).toContain("not even --force");
-  sandbox.write("mixed.bin", Buffer.concat([frame("probe"), get(0x0553), get(0x9a)]));
+  sandbox.write("mixed.bin", Buffer.concat([frame("probe"), getFrame(0x0553), getFrame(0x9a)]));
   expect((await dspi("replay", "mixed.bin", "--force", "--json")).json).toMatchObject({
     exchanges: 2,
     left_out: 1,
@@ -121,7 +119,7 @@ it("lists a lost reply, and is uncertain if the device goes silent after a chang
   const { dspi, sandbox, control } = await rig({ paced: false, audio: false });
   sandbox.write(
     "a.bin",
-    Buffer.concat([LOAD_2, DONE, get(0x0553), got(0, 0, 0xa0, 0xc1), set(0x0211), DONE]),
+    Buffer.concat([LOAD_2, DONE, getFrame(0x0553), got(0, 0, 0xa0, 0xc1), set(0x0211), DONE]),
   );
   const replay = async () => (await dspi("replay", "a.bin", "--force", "--timeout=200", "--json")).json;
   await control("fault lost,on=MASTER_VOLUME_SAVED");

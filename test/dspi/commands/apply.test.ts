@@ -131,12 +131,14 @@ it("keeps the built-in simulator's state between owners", async () => {
 
 it.each([
   [["--port", "no-such-port"], 2, /no port at no-such-port/],
-  [["--port", "/etc/hosts"], 2, /not a serial port/],
+  [["--port", "notes.txt"], 2, /not a serial port/],
   [["--port", "sim:sideways"], 1, /no fault called "sideways"/],
   [["--port", "sim", "--baud", "fast"], 1, /whole number/],
   [["--port", "sim", "--id", "a b"], 1, /An ID is/],
 ])("gives one clear message for %j", async (args, code, message) => {
-  const result = await dspiSandbox().dspi("apply", "vocal", ...args);
+  const { dspi, sandbox } = dspiSandbox();
+  sandbox.write("notes.txt", "mine");
+  const result = await dspi("apply", "vocal", ...args);
   expect(result.code).toBe(code);
   expect(result.stderr).toMatch(message);
   expect(result.stderr.trim().split("\n")).toHaveLength(2);

@@ -1,10 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { RP2040, RP2350, range } from "../../../src/dspi/protocol/chips.ts";
-import { DIALECTS, rig } from "../rig.ts";
+import { DIALECTS, QUICK, rig } from "../rig.ts";
 import { louderThan } from "../sound.ts";
 
-const QUICK = { paced: false, audio: false };
 const TWO_WAY =
   "output.1.crossover.1 lr4-hp 2500 output.pdm.enabled on route.1.pdm on output.pdm.gain -7 volume -12 source spdif";
 
@@ -30,7 +29,7 @@ async function usedDevice(options: Parameters<typeof rig>[0] = {}) {
 }
 
 describe.each(DIALECTS)("%s firmware", (dialect) => {
-  it("backs up every slot unheard, and puts back the active slot and its edits", async () => {
+  it("backs up every slot without playing it, and puts back the active slot and its edits", async () => {
     const { dspi, sandbox, memory, heard, before, settings, events } = await usedDevice({
       dialect,
       usbResetsVolume: true,
@@ -99,12 +98,12 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
   });
 });
 
-it("puts everything back after Ctrl-C", async () => {
+it.each(["SIGINT", "SIGKILL"] as const)("puts everything back after %s", async (signal) => {
   const { start, memory, events, before, settings } = await usedDevice({ paced: true, baud: 921_600 });
   const loads = events("load").length;
   const { child, finished } = start(["backup", "copy"]);
   await expect.poll(() => events("load").length).toBeGreaterThan(loads);
-  child.kill("SIGKILL");
+  child.kill(signal);
   await finished;
   await expect.poll(() => [memory.active, settings()]).toEqual([1, before.toString("hex", 20)]);
 });
@@ -171,7 +170,7 @@ it("backs up the other slots where one is damaged", async () => {
   expect(settings()).toBe(before.toString("hex", 20));
 });
 
-// The campaign strikes smaller restores with faults of every kind.
+// The campaign injects faults of every kind into smaller restores.
 it.each(["silent,on=PRESET_SAVE,after=1", "restart,on=BAND,after=30"])(
   "finishes a restore of ten slots that was cut short by %s",
   async (fault) => {

@@ -1,9 +1,7 @@
 import { expect, it } from "vitest";
 import { RP2040 } from "../../../src/dspi/protocol/chips.ts";
 import { usbRig } from "../link/usb/usb-rig.ts";
-import { DIALECTS, rig } from "../rig.ts";
-
-const QUICK = { paced: false, audio: false };
+import { DIALECTS, QUICK, rig } from "../rig.ts";
 
 it("names the device and sets its latency, once each, and they outlast a power cut", async () => {
   const { dspi, events, simulator } = await rig(QUICK);

@@ -4,7 +4,9 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { timelineOf } from "../../../src/dspi/burst/timeline.ts";
-import { freePort, ROOT } from "../../support/sandbox.ts";
+import { listen } from "../../support/daemon.ts";
+import { ROOT } from "../../support/sandbox.ts";
+import { closedPort } from "../closed-port.ts";
 import { DIALECTS, dspiSandbox, rig } from "../rig.ts";
 
 it("only reads by default, and logs each request under its own ID", async () => {
@@ -122,7 +124,9 @@ it("refuses, before any load, what it could not do safely", async () => {
   expect((await dspi("burst", "--unsafe", "4")).code).toBe(1);
   expect((await dspi("burst", "--unsafe", "--count=1001")).code).toBe(1);
   expect((await dspi("burst", "--count=5000001", "--rounds=2")).stderr).toContain("at most 10000000");
-  expect((await dspi("burst", "--url=http://127.0.0.1:1")).stderr).toContain("needs presets");
+  expect((await dspi("burst", `--url=http://127.0.0.1:${await closedPort()}`)).stderr).toContain(
+    "needs presets",
+  );
   expect(events("load")).toEqual([]);
   await control("load 7");
   await expect.poll(() => memory.active).toBe(6);
@@ -131,12 +135,9 @@ it("refuses, before any load, what it could not do safely", async () => {
 
 describe("--url", () => {
   it("passes our own backend, and fails the racy one", async () => {
-    const { dspi, start, sandbox, port } = await rig();
-    const ours = start(["serve", "--listen=127.0.0.1:0", "--json"]);
-    await expect.poll(ours.stdout).toContain("url");
-    expect(
-      (await dspi("burst", "vocal", "bass", "--url", JSON.parse(ours.stdout()).url, "--json")).json.outcomes,
-    ).toEqual({ ok: 20 });
+    const { dspi, serve, sandbox, port } = await rig();
+    const { url } = await serve();
+    expect((await dspi("burst", "vocal", "bass", "--url", url, "--json")).json.outcomes).toEqual({ ok: 20 });
     await dspi("owner", "stop");
     const racy = sandbox.start(["node", join(ROOT, "contrib/examples/racy-backend.js"), port, "0"]);
     await expect.poll(racy.stdout).toContain("http");
@@ -149,10 +150,10 @@ describe("--url", () => {
     const server = createServer(async (request, response) => {
       seen.push(`${request.method} ${request.url} ${Buffer.concat(await request.toArray())}`);
       response.end();
-    }).listen(0, "127.0.0.1");
-    await once(server, "listening");
+    });
+    const port = await listen(server);
     sandbox.defer(() => server.close());
-    const base = `http://127.0.0.1:${(server.address() as any).port}`;
+    const base = `http://127.0.0.1:${port}`;
     const burst = (...args: string[]) => dspi("burst", 'a/"$&"', "--count=1", ...args);
     expect((await burst("--method=post", `--url=${base}/eq/{preset}/load?name={preset}`)).code).toBe(0);
     expect((await burst("--method=PATCH", `--url=${base}/dsp`, '--body={"eq":"{preset}"}')).code).toBe(0);
@@ -167,15 +168,10 @@ describe("--url", () => {
 
   it("stops at Ctrl-C although the backend never answers", async () => {
     const { start, sandbox } = dspiSandbox();
-    const server = createServer().listen(0, "127.0.0.1");
-    await once(server, "listening");
+    const server = createServer();
+    const port = await listen(server);
     sandbox.defer(() => server.close().closeAllConnections());
-    const burst = start([
-      "burst",
-      "vocal",
-      `--url=http://127.0.0.1:${(server.address() as any).port}`,
-      "--json",
-    ]);
+    const burst = start(["burst", "vocal", `--url=http://127.0.0.1:${port}`, "--json"]);
     await once(server, "request");
     burst.child.kill("SIGINT");
     expect((await burst.finished).json).toMatchObject({ outcome: "cancelled", outcomes: { uncertain: 20 } });
@@ -183,12 +179,12 @@ describe("--url", () => {
 
   it("counts answers that name another preset, and a backend that is down", async () => {
     const { dspi, sandbox } = dspiSandbox();
-    const server = createServer((_, response) => response.end('{"preset":"bass"}')).listen(0, "127.0.0.1");
-    await once(server, "listening");
+    const server = createServer((_, response) => response.end('{"preset":"bass"}'));
+    const port = await listen(server);
     sandbox.defer(() => server.close());
-    const burst = async (port: number) =>
-      (await dspi("burst", "vocal", "bass", `--url=http://127.0.0.1:${port}`, "--json")).json;
-    expect(await burst((server.address() as any).port)).toMatchObject({ outcome: "failed", mismatched: 10 });
-    expect((await burst(await freePort())).outcomes).toEqual({ unreachable: 20 });
+    const burst = async (to: number) =>
+      (await dspi("burst", "vocal", "bass", `--url=http://127.0.0.1:${to}`, "--json")).json;
+    expect(await burst(port)).toMatchObject({ outcome: "failed", mismatched: 10 });
+    expect((await burst(await closedPort())).outcomes).toEqual({ unreachable: 20 });
   });
 });

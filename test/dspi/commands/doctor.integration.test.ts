@@ -15,7 +15,7 @@ function problems({ json, code }: Finished) {
   );
 }
 
-it("passes a sound link, changes nothing, and points to a race", async () => {
+it("passes a healthy link, changes nothing, and points to a race", async () => {
   const { dspi, events } = await rig({ dialect: "flat" });
   const { code, stdout } = await dspi("doctor");
   expect(code).toBe(0);

@@ -5,50 +5,55 @@ import { DIALECTS, dspiSandbox, rig } from "../rig.ts";
 
 const CHANGING = allCommands().flatMap(({ name, type, changes }) => (changes ? `${type} ${name}` : []));
 
-it.each(DIALECTS)("monitors a bad night on %s firmware, and tells it again from its log", async (dialect) => {
-  const { dspi, start, control, events } = await rig({ dialect, paced: false });
-  await dspi("set", "source", "spdif");
-  const earlier = events("request").length;
-  const monitor = start(["monitor", "--json", "--interval=30ms", "--timeout=300"]);
-  const after = async (line: string, words: string) => {
-    await control(line);
-    await expect.poll(monitor.stdout).toContain(words);
-  };
-  await after("", "started");
-  await after("dropout cable 600000", "lock_lost");
-  await after("heal", "lock_back");
-  await after("volume -12", '"name":"volume","from":0,"to":-12');
-  await after("fault corrupt", "bad_crc");
-  await after("fault silent", "link_lost");
-  await after("heal", "link_back");
-  await after("restart", '"restart"');
-  await after("load 2", '"name":"preset"');
-  monitor.child.kill("SIGTERM");
-  const { code, lines } = await monitor.finished;
-  const { polls, ...summary } = lines.at(-1);
-  expect([code, polls > 5]).toEqual([0, true]);
-  expect(summary).toMatchObject({ outcome: "ok", event: "summary", incidents: [{ cause: "power" }] });
-  expect(lines).toContainEqual(expect.objectContaining({ name: "spdif_lock_losses", by: 1, cause: "cable" }));
-  const lost = lines.filter(({ event }) => event === "link_lost");
-  expect(lost).toHaveLength(1);
-  expect(lost[0].frames.join("\n")).toMatch(
-    /event=response .*bytes=a5[\s\S]*event=written[\s\S]*event=timeout/,
-  );
-  const sent = events("request").slice(earlier);
-  expect(sent.filter(({ type, command }) => CHANGING.includes(`${type} ${command}`))).toEqual([]);
+it.each(DIALECTS)(
+  "reports a series of faults on %s firmware, and the same again from its log",
+  async (dialect) => {
+    const { dspi, start, control, events } = await rig({ dialect, paced: false });
+    await dspi("set", "source", "spdif");
+    const earlier = events("request").length;
+    const monitor = start(["monitor", "--json", "--interval=30ms", "--timeout=300"]);
+    const after = async (line: string, words: string) => {
+      await control(line);
+      await expect.poll(monitor.stdout).toContain(words);
+    };
+    await after("", "started");
+    await after("dropout cable 600000", "lock_lost");
+    await after("heal", "lock_back");
+    await after("volume -12", '"name":"volume","from":0,"to":-12');
+    await after("fault corrupt", "bad_crc");
+    await after("fault silent", "link_lost");
+    await after("heal", "link_back");
+    await after("restart", '"restart"');
+    await after("load 2", '"name":"preset"');
+    monitor.child.kill("SIGTERM");
+    const { code, lines } = await monitor.finished;
+    const { polls, ...summary } = lines.at(-1);
+    expect([code, polls > 5]).toEqual([0, true]);
+    expect(summary).toMatchObject({ outcome: "ok", event: "summary", incidents: [{ cause: "power" }] });
+    expect(lines).toContainEqual(
+      expect.objectContaining({ name: "spdif_lock_losses", by: 1, cause: "cable" }),
+    );
+    const lost = lines.filter(({ event }) => event === "link_lost");
+    expect(lost).toHaveLength(1);
+    expect(lost[0].frames.join("\n")).toMatch(
+      /event=response .*bytes=a5[\s\S]*event=written[\s\S]*event=timeout/,
+    );
+    const sent = events("request").slice(earlier);
+    expect(sent.filter(({ type, command }) => CHANGING.includes(`${type} ${command}`))).toEqual([]);
 
-  expect((await dspi("monitor", "--from", "--json")).lines).toEqual([...lines.slice(0, -1), summary]);
-  const polled = (await dspi("trace", "--json")).json.requests.filter(({ job }: any) => job === "sample");
-  expect(polled.filter(({ wire_faults }: any) => wire_faults === 0)).toEqual([]);
-  expect((await dspi("trace", "--failed", "--since=1h", "--json")).json.requests).toEqual(
-    expect.arrayContaining(polled),
-  );
-  expect((await dspi("trace", "--failed", "--json")).json.requests).not.toContainEqual(
-    expect.objectContaining({ result: "ok", wire_faults: 0 }),
-  );
-  expect(polled.map(({ request_id }: any) => request_id)).toContain(lost[0].request_id);
-  expect((await dspi("trace", "--since=2999-01-01", "--json")).json.requests).toEqual([]);
-});
+    expect((await dspi("monitor", "--from", "--json")).lines).toEqual([...lines.slice(0, -1), summary]);
+    const polled = (await dspi("trace", "--json")).json.requests.filter(({ job }: any) => job === "sample");
+    expect(polled.filter(({ wire_faults }: any) => wire_faults === 0)).toEqual([]);
+    expect((await dspi("trace", "--failed", "--since=1h", "--json")).json.requests).toEqual(
+      expect.arrayContaining(polled),
+    );
+    expect((await dspi("trace", "--failed", "--json")).json.requests).not.toContainEqual(
+      expect.objectContaining({ result: "ok", wire_faults: 0 }),
+    );
+    expect(polled.map(({ request_id }: any) => request_id)).toContain(lost[0].request_id);
+    expect((await dspi("trace", "--since=2999-01-01", "--json")).json.requests).toEqual([]);
+  },
+);
 
 it("finds dropouts over USB, with health, doctor and monitor", async () => {
   const { dspi } = dspiSandbox();

@@ -7,9 +7,7 @@ import { decodeRequest } from "../../../src/dspi/protocol/frames.ts";
 import { bench } from "../device/bench.ts";
 import { usbRig } from "../link/usb/usb-rig.ts";
 import { HEADPHONES, peaks, TWO_WAY } from "../presets/files.ts";
-import { DIALECTS, dspiSandbox, MODELS, rig } from "../rig.ts";
-
-const QUICK = { paced: false, audio: false };
+import { DIALECTS, dspiSandbox, MODELS, QUICK, rig } from "../rig.ts";
 
 /** A rig that also keeps each request that changes the device. */
 async function watchedRig(options: Parameters<typeof rig>[0] = {}) {

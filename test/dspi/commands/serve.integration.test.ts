@@ -117,7 +117,7 @@ it("answers 429 when full, withdraws a caller that hangs up, and finishes the re
 });
 
 it("rides out an unplug, a stopped owner and a killed one", async () => {
-  const { put, call, control, dspi, owners, events } = await served();
+  const { put, call, control, dspi, killOwners, events } = await served();
   await put("vocal");
   await control("unplug");
   await expect.poll(async () => (await call("/healthz")).status).toBe(503);
@@ -128,17 +128,17 @@ it("rides out an unplug, a stopped owner and a killed one", async () => {
   await control("fault late,on=PRESET_LOAD,ms=300");
   const interrupted = put("bass");
   await expect.poll(() => events("fault")).toHaveLength(1);
-  for (const pid of owners()) process.kill(pid, "SIGKILL");
+  killOwners();
   expect((await interrupted).status).toBe(200);
 });
 
 it("does not take a step twice when the owner is killed in the middle of it", async () => {
-  const { put, control, owners, events } = await served();
+  const { put, control, killOwners, events } = await served();
   await put("flat");
   await control("fault late,on=PRESET_LOAD,ms=300");
   const interrupted = put("next");
   await expect.poll(() => events("fault")).toHaveLength(1);
-  for (const pid of owners()) process.kill(pid, "SIGKILL");
+  killOwners();
   expect((await interrupted).body.outcome).toBe("uncertain");
   await expect.poll(() => events("load").map(({ slot }) => slot)).toEqual([1, 2]);
 });
@@ -207,7 +207,7 @@ it("answers 1,000 PUTs at once with only 200 and 429, though it falls behind the
   await holdLink();
   const answers = Array.from({ length: 1000 }, (_, index) => put(index % 2 ? "vocal" : "bass"));
   await expect.poll(depth).toBe(900);
-  // The owner's word to each request that it has begun then fills the socket to the server.
+  // The owner's notices that it has begun each request then fill the socket to the server.
   server.child.kill("SIGSTOP");
   await control("heal");
   await expect.poll(depth).toBeLessThan(900);

@@ -1,13 +1,12 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import { expect, it } from "vitest";
-import { encodeRequest, NO_BYTES } from "../../../src/dspi/protocol/frames.ts";
-import { dspiSandbox, frame } from "../rig.ts";
+import { dspiSandbox, frame, getFrame } from "../rig.ts";
 
 /** `dspi sim --check` on a port of its own choosing, which becomes DSPI_PORT. */
 async function simulate(box: ReturnType<typeof dspiSandbox>, ...args: string[]) {
   const sim = box.start(["sim", "--listen=0", "--check", "--json", "--no-audio", ...args]);
-  await expect.poll(sim.stdout, { timeout: 10_000 }).toContain("\n");
+  await expect.poll(sim.stdout).toContain("\n");
   const { port } = JSON.parse(sim.stdout());
   expect(port).toMatch(/^tcp:\/\/127\.0\.0\.1:\d+$/);
   box.sandbox.env.DSPI_PORT = port;
@@ -21,7 +20,7 @@ async function simulate(box: ReturnType<typeof dspiSandbox>, ...args: string[]) 
   };
 }
 
-it("passes a sound host, whatever faults the device has, and serves one client at a time", async () => {
+it("passes a correct host, whatever faults the device has, and serves one client at a time", async () => {
   const box = dspiSandbox();
   const { open, stop } = await simulate(box, "--fault", "late,on=PRESET_NAME", "damaged,on=PRESET_LOAD");
   expect((await box.dspi("apply", "vocal")).code).toBe(0);
@@ -32,7 +31,7 @@ it("passes a sound host, whatever faults the device has, and serves one client a
 it.each([
   ["overlaps", [frame("probe"), frame("probe")]],
   ["damaged", [frame("probe").subarray(0, -1), Buffer.of(0)]],
-  ["hazards", [encodeRequest({ type: "get", code: 0x0550, value: 0, length: 0, payload: NO_BYTES })]],
+  ["hazards", [getFrame(0x0550)]],
 ])("exits with 3 for %s", async (total, frames) => {
   const { open, stop } = await simulate(dspiSandbox(), "--dialect=flat");
   const socket = open();
@@ -73,5 +72,5 @@ it("has dropouts with --dropouts", async () => {
   const box = dspiSandbox();
   await simulate(box, "--dropouts=50ms");
   const gaps = async () => (await box.dspi("raw", "spdif_tx_stats", "--json")).json.arguments.usb_gaps;
-  await expect.poll(gaps, { timeout: 5000 }).toBeGreaterThan(1);
+  await expect.poll(gaps).toBeGreaterThan(1);
 });

@@ -1,14 +1,14 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it, onTestFinished, vi } from "vitest";
+import { expect, it } from "vitest";
 import { attachedTo } from "../../../src/dspi/commands/shared/reconnect.ts";
 import { offerPseudoTerminal } from "../../../src/dspi/link/serial/pseudo-terminal.ts";
 import { OwnerClient } from "../../../src/dspi/owner/client/client.ts";
 import { OwnerConnection } from "../../../src/dspi/owner/client/connection.ts";
 import { resolvePort } from "../../../src/dspi/owner/port.ts";
 import { ROOT, type Running } from "../../support/sandbox.ts";
-import { DIALECTS, dspiSandbox, frame, rig } from "../rig.ts";
+import { DIALECTS, dspiSandbox, frame, rig, setEnvForTest } from "../rig.ts";
 
 type Box = ReturnType<typeof dspiSandbox>;
 
@@ -62,8 +62,7 @@ it.each(DIALECTS)("shows a %s apply, sends nothing, and saves what decodes the s
 it("has the last reply when it is stopped the moment that a job ends", async () => {
   const { dspi, sandbox } = await rig();
   await dspi("status");
-  vi.stubEnv("DSPI_LOCK_DIR", sandbox.env.DSPI_LOCK_DIR);
-  onTestFinished(() => void vi.unstubAllEnvs());
+  setEnvForTest("DSPI_LOCK_DIR", sandbox.env.DSPI_LOCK_DIR);
   const port = await resolvePort(sandbox.env.DSPI_PORT);
   const client = new OwnerClient({ port: port.name, baud: 0, anyBaud: true, linger: 30_000, wait: 30_000 });
   for (let round = 0; round < 10; round++) {

@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
-import { expect, it, onTestFinished, vi } from "vitest";
+import { expect, it } from "vitest";
 import { jobsWithId, readLog } from "../../../src/dspi/capture/read/past-requests.ts";
 import { TraceLog, traceLogFiles } from "../../../src/dspi/owner/server/trace-log.ts";
-import { dspiSandbox, rig } from "../rig.ts";
+import { dspiSandbox, rig, setEnvForTest } from "../rig.ts";
 
 async function savingSimulator(...faults: string[]) {
   const box = dspiSandbox();
@@ -85,8 +85,7 @@ it("shows a merged request with the frames of the load that it shared", async ()
 });
 
 it("keeps the log within two files of 4 MiB", () => {
-  vi.stubEnv("XDG_STATE_HOME", dspiSandbox().sandbox.path("state"));
-  onTestFinished(() => void vi.unstubAllEnvs());
+  setEnvForTest("XDG_STATE_HOME", dspiSandbox().sandbox.path("state"));
   const log = new TraceLog();
   for (let index = 0; index < 12_000; index++)
     log.add(`2027-01-03T10:00:00.000Z cli request_id=n${index}. event=received job=${"é".repeat(500)}`);

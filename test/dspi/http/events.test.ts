@@ -1,13 +1,13 @@
 import { once } from "node:events";
 import { createServer, get, type IncomingMessage } from "node:http";
-import type { AddressInfo } from "node:net";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
 import type { DeviceEvent } from "../../../src/dspi/http/device-events.ts";
 import { EventStreams, MOST_LISTENERS } from "../../../src/dspi/http/event-streams.ts";
+import { listen } from "../../support/daemon.ts";
 import { served } from "./served.ts";
 
-async function listen(url: string) {
+async function subscribe(url: string) {
   const request = get(`${url}/api/events`, { agent: false }).on("error", () => {});
   onTestFinished(() => void request.destroy());
   const [response] = (await once(request, "response")) as [IncomingMessage];
@@ -23,7 +23,7 @@ async function listen(url: string) {
 
 it("tells of changes made through the owner on a UART whose notifications are off", async () => {
   const { url, dspi, patch, put, control, server } = await served({ paced: false, notify: false });
-  const { lastIs, events, response } = await listen(url);
+  const { lastIs, events, response } = await subscribe(url);
   await lastIs({ event: "link", connected: true, notifications: false });
   await dspi("set", "volume", "-12", "--id=shell");
   await lastIs({ event: "settings", request_id: "shell", settings: { volume: -12 } });
@@ -54,7 +54,7 @@ it.each(["flat", "paged"] as const)(
   "tells of a knob and another controller by %s notifications",
   async (dialect) => {
     const { url, control } = await served({ paced: false, notify: true, dialect });
-    const { lastIs, events } = await listen(url);
+    const { lastIs, events } = await subscribe(url);
     await lastIs({ event: "link", notifications: true });
     await control("volume -7");
     await lastIs({ event: "settings", by: "control", settings: { volume: -7 } });
@@ -65,14 +65,14 @@ it.each(["flat", "paged"] as const)(
 
 it("limits its listeners, and lets the port go when the last has left", async () => {
   const { url, dspi } = await served({ paced: false }, { DSPI_LINGER: "0" });
-  const listeners = await Promise.all(Array.from({ length: MOST_LISTENERS }, () => listen(url)));
+  const listeners = await Promise.all(Array.from({ length: MOST_LISTENERS }, () => subscribe(url)));
   for (const { lastIs } of listeners) await lastIs({ event: "link", connected: true });
   const refused = await fetch(`${url}/api/events`);
   expect([refused.status, refused.headers.get("retry-after")]).toEqual([503, "1"]);
   for (const { response } of listeners) response.destroy();
   await expect.poll(async () => (await dspi("owner", "status", "--json")).json.port_open).not.toBe(true);
   expect((await fetch(`${url}/api/events`, { method: "HEAD" })).status).toBe(200);
-  await (await listen(url)).lastIs({ event: "link", connected: true });
+  await (await subscribe(url)).lastIs({ event: "link", connected: true });
 });
 
 it("cuts off a listener that does not read, while another gets every event", async () => {
@@ -80,11 +80,10 @@ it("cuts off a listener that does not read, while another gets every event", asy
   const streams = new EventStreams((given) => {
     send = given;
   });
-  const server = createServer((_, response) => streams.add(response)).listen(0, "127.0.0.1");
+  const server = createServer((_, response) => streams.add(response));
   onTestFinished(() => void server.close());
-  await once(server, "listening");
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const [slow, quick] = [await listen(url), await listen(url)];
+  const url = `http://127.0.0.1:${await listen(server)}`;
+  const [slow, quick] = [await subscribe(url), await subscribe(url)];
   slow.response.pause();
   let sent = 0;
   // The kernel's buffers take a few megabytes first.

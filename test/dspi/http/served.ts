@@ -5,9 +5,7 @@ import { rig } from "../rig.ts";
 export async function served(options: Parameters<typeof rig>[0] = {}, env: Record<string, string> = {}) {
   const bench = await rig(options);
   Object.assign(bench.sandbox.env, env);
-  const server = bench.start(["serve", "--listen=127.0.0.1:0", "--json", "--trace", "--timeout=50s"]);
-  await expect.poll(server.stdout).toContain("url");
-  const { url } = JSON.parse(server.stdout());
+  const { server, url } = await bench.serve("--trace", "--timeout=50s");
   const call = async (path: string, init?: RequestInit) => {
     const response = await fetch(url + path, init);
     return { status: response.status, headers: response.headers, body: (await response.json()) as any };

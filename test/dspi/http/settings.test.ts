@@ -92,14 +92,14 @@ it.each([
   ["volume", "up 2", -18],
   ["mute", "toggle", true],
 ])("does not repeat %s %s when the owner is killed in the middle of it", async (name, step, once) => {
-  const { call, patch, control, events, owners } = await served(QUICK);
+  const { call, patch, control, events, killOwners } = await served(QUICK);
   await patch({ volume: -20 });
   // The setting is read once, and then written.
   await control(`fault late,on=USER_${name.toUpperCase()},after=1,ms=400`);
   const retry = { headers: { "Idempotency-Key": "press" } };
   const interrupted = patch({ [name]: step }, retry);
   await expect.poll(() => events("fault")).toHaveLength(1);
-  for (const pid of owners()) process.kill(pid, "SIGKILL");
+  killOwners();
   expect((await interrupted).body.outcome).toBe("uncertain");
   expect((await patch({ [name]: step }, retry)).body.outcome).toBe("uncertain");
   expect((await call(`/api/settings/${name}`)).body.value).toBe(once);

@@ -72,13 +72,14 @@ it("accepts in set the values that get gives, and changes slots only with consen
 });
 
 it("throws a Failure for bad arguments, and writes nothing", async () => {
-  const { program, events } = await installed();
+  const { program, events, sandbox } = await installed();
+  const preset = JSON.stringify(sandbox.write("eq.txt", "Preamp: -3 dB"));
   const outcomes = await program(`const dspi = await connect();
     const closed = await connect();
     await closed.close();
     return (await Promise.all([
       connect({ port: "/no/such/port" }), connect("sim"), connect({ baud: "fast" }), connect({ wait: -1 }),
-      dspi.apply(), dspi.apply("/etc/hostname", { namesOnly: true }), dspi.get({}), dspi.set(), dspi.set({}),
+      dspi.apply(), dspi.apply(${preset}, { namesOnly: true }), dspi.get({}), dspi.set(), dspi.set({}),
       dspi.set({ volume: null }), dspi.set({ volume: NaN }), dspi.set({ "input.1.name": "a", volum: 1 }),
       dspi.set({ "volume=-3": "mute=on" }), dspi.rename(1), dspi.withOptions({ id: "a\\nb" }).status(), closed.status(),
     ].map(failure))).map(({ outcome }) => outcome);`);

@@ -1,25 +1,22 @@
 import { describe, expect, it } from "vitest";
 import type { SimulatorOptions } from "../../../src/dspi/sim/simulator.ts";
-import { DIALECTS, type rig } from "../rig.ts";
+import { DIALECTS, type Rig } from "../rig.ts";
 
-type MakeRig = (options: SimulatorOptions) => Promise<Omit<Awaited<ReturnType<typeof rig>>, "port">>;
+type MakeRig = (options: SimulatorOptions) => Promise<Omit<Rig, "port">>;
 
 /** What must be true over every kind of link. */
 export function linkContract(kind: string, makeRig: MakeRig): void {
   describe.each(DIALECTS)(`${kind}, %s firmware`, (dialect) => {
     it("applies, lists, bursts and serves", async () => {
-      const { dspi, start, memory, events } = await makeRig({ dialect });
+      const { dspi, serve, memory, events } = await makeRig({ dialect });
       expect((await dspi("apply", "vocal", "--json")).json).toMatchObject({ outcome: "ok", preset: "vocal" });
       expect((await dspi("presets", "--json")).json.active).toBe(2);
       expect((await dspi("burst", "--count=50", "--json")).json).toMatchObject({
         outcomes: { ok: 50 },
         mismatched: 0,
       });
-      const server = start(["serve", "--listen=127.0.0.1:0", "--json"]);
-      await expect.poll(server.stdout).toContain("url");
-      expect(
-        (await fetch(`${JSON.parse(server.stdout()).url}/api/presets/bass`, { method: "PUT" })).status,
-      ).toBe(200);
+      const { url } = await serve();
+      expect((await fetch(`${url}/api/presets/bass`, { method: "PUT" })).status).toBe(200);
       expect(memory.active).toBe(2);
       expect(events("hazard", "damaged", "overlap")).toEqual([]);
     });

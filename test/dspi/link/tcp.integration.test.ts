@@ -1,10 +1,22 @@
 import { once } from "node:events";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
 import { expect, it } from "vitest";
 import type { SimulatorOptions } from "../../../src/dspi/sim/simulator.ts";
+import { listen } from "../../support/daemon.ts";
 import { freePort } from "../../support/sandbox.ts";
+import { closedPort } from "../closed-port.ts";
 import { dspiSandbox, frame, rig } from "../rig.ts";
 import { linkContract } from "./contract.ts";
+
+/** Asks the kernel, because a trial connection would take the bridge's one place. */
+function isListeningOn(port: number, pid: number): boolean {
+  const row = new RegExp(`:${port.toString(16).padStart(4, "0")} 0*:0000 0A(?: +\\S+){5} +(\\d+)`, "i");
+  const inode = row.exec(readFileSync("/proc/net/tcp", "utf8"))?.[1];
+  return readdirSync(`/proc/${pid}/fd`).some(
+    (fd) => readlinkSync(`/proc/${pid}/fd/${fd}`) === `socket:[${inode}]`,
+  );
+}
 
 /** ser2net in front of the simulator, behind a relay that can drop the connection inside a frame. */
 async function bridgeRig(options: SimulatorOptions = {}, { kickOldUser = true } = {}) {
@@ -21,14 +33,8 @@ async function bridgeRig(options: SimulatorOptions = {}, { kickOldUser = true } 
     kickolduser: ${kickOldUser}
 `,
   );
-  sandbox.start(["ser2net", "-n", "-c", config]);
-  await expect
-    .poll(() =>
-      sandbox
-        .run(["grep", "-i", `:${bridgePort.toString(16).padStart(4, "0")} 0*:0000 0A`, "/proc/net/tcp"])
-        .then(({ code }) => code),
-    )
-    .toBe(0);
+  const { child } = sandbox.start(["ser2net", "-n", "-c", config]);
+  await expect.poll(() => isListeningOn(bridgePort, child.pid!)).toBe(true);
 
   const cut: { when?: (direction: string, bytes: Buffer) => boolean } = {};
   const relay = createServer({ noDelay: true }, (near) => {
@@ -46,9 +52,8 @@ async function bridgeRig(options: SimulatorOptions = {}, { kickOldUser = true } 
     pass("tx", near, far);
     pass("rx", far, near);
   });
-  await once(relay.listen(0, "127.0.0.1"), "listening");
   sandbox.defer(() => relay.close());
-  sandbox.env.DSPI_PORT = `tcp://127.0.0.1:${(relay.address() as any).port}`;
+  sandbox.env.DSPI_PORT = `tcp://127.0.0.1:${await listen(relay)}`;
   return { ...bench, cut, bridgePort };
 }
 
@@ -65,7 +70,7 @@ it("recovers from a connection dropped inside a request or a reply", async () =>
 });
 
 it("says so when no bridge is listening", async () => {
-  const result = await dspiSandbox().dspi("status", "--port", `tcp://127.0.0.1:${await freePort()}`);
+  const result = await dspiSandbox().dspi("status", "--port", `tcp://127.0.0.1:${await closedPort()}`);
   expect([result.code, result.stderr]).toEqual([2, expect.stringContaining("ECONNREFUSED")]);
 });
 

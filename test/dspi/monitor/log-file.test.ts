@@ -51,12 +51,12 @@ it("gives back any events, and the summary that they gave while they happened", 
 it("reads on past a line with any value anywhere, and can print whatever it accepts", async () => {
   const sandbox = new Sandbox();
   const last = eventAt(5000, { event: "stopped" });
-  const stranger = fc.oneof(
+  const replacement = fc.oneof(
     fc.jsonValue({ maxDepth: 2 }),
     fc.constantFrom({ toString: 1 }, "\x1b[2J", 1e308),
   );
   await fc.assert(
-    fc.asyncProperty(anyEvent, fc.nat(6), stranger, async (event, place, value) => {
+    fc.asyncProperty(anyEvent, fc.nat(6), replacement, async (event, place, value) => {
       let at = 0;
       const line = JSON.stringify(event, (_, own) => (at++ === place ? value : own));
       const { events, summary } = await readAll(sandbox.write("log", `${line}\n${JSON.stringify(last)}\n`));

@@ -1,15 +1,14 @@
 import { execFileSync } from "node:child_process";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { expect, it, onTestFinished, vi } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { OwnerConnection } from "../../../src/dspi/owner/client/connection.ts";
 import { resolvePort } from "../../../src/dspi/owner/port.ts";
-import { isAlive, rig } from "../rig.ts";
+import { isAlive, rig, setEnvForTest } from "../rig.ts";
 
 async function connected() {
   const bench = await rig();
   await bench.dspi("status");
-  vi.stubEnv("DSPI_LOCK_DIR", bench.sandbox.env.DSPI_LOCK_DIR);
-  onTestFinished(() => void vi.unstubAllEnvs());
+  setEnvForTest("DSPI_LOCK_DIR", bench.sandbox.env.DSPI_LOCK_DIR);
   const connection = (await OwnerConnection.find(await resolvePort(bench.port)))!;
   const apply = (id: string) =>
     connection
@@ -27,7 +26,7 @@ async function connected() {
   return { ...bench, connection, apply };
 }
 
-it("does not call a change unbegun when a failed write has discarded the owner's last words", async () => {
+it("does not report a change as never started when a failed write has discarded the owner's last messages", async () => {
   const { sandbox, owners, connection, apply } = await connected();
   const begun = apply("begun");
   await nextTurn();

@@ -1,9 +1,7 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, renameSync, symlinkSync } from "node:fs";
 import { expect, it } from "vitest";
 import { lockName } from "../../../src/dspi/link/serial/lock-file.ts";
-import { isAlive, rig } from "../rig.ts";
-
-type Rig = Awaited<ReturnType<typeof rig>>;
+import { isAlive, type Rig, rig } from "../rig.ts";
 
 const COUNT_OWNERS = `if (process.argv[1].endsWith("dspi-owner.js")) require("fs").appendFileSync(process.env.HOME + "/owners-started", "1")`;
 

@@ -1,15 +1,15 @@
 import { readdirSync, rmSync } from "node:fs";
 import fc from "fast-check";
-import { expect, it, onTestFinished, vi } from "vitest";
+import { expect, it } from "vitest";
 import type { PastChange } from "../../../src/dspi/device/settings/undo-log.ts";
 import { resolvePort } from "../../../src/dspi/owner/port.ts";
 import { UndoFile } from "../../../src/dspi/owner/server/undo-file.ts";
 import { Sandbox } from "../../support/sandbox.ts";
+import { setEnvForTest } from "../rig.ts";
 
 it("leaves the next owner the last log written, in one file, as logs grow, shrink and are cleaned away", async () => {
   const sandbox = new Sandbox();
-  vi.stubEnv("DSPI_LOCK_DIR", sandbox.home);
-  onTestFinished(() => void vi.unstubAllEnvs());
+  setEnvForTest("DSPI_LOCK_DIR", sandbox.home);
   const port = await resolvePort("sim");
   let log = new UndoFile(port);
   const before = fc.constantFrom("nothing", "nothing", "a new owner", "a cleaner");

@@ -1,10 +1,9 @@
-import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, utimesSync } from "node:fs";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { parseIndex } from "../../../src/dspi/presets/autoeq/catalog.ts";
+import { listen } from "../../support/daemon.ts";
 import { rig } from "../rig.ts";
 import { HEADPHONES } from "./files.ts";
 
@@ -34,10 +33,9 @@ async function withServer() {
     const text = files.get(decodeURIComponent(url));
     if (state.isDown) socket.destroy();
     else response.writeHead(text === undefined ? 404 : 200).end(text);
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
+  });
   box.sandbox.defer(() => server.close());
-  box.sandbox.env.DSPI_AUTOEQ_URL = `http://127.0.0.1:${(server.address() as AddressInfo).port}/results`;
+  box.sandbox.env.DSPI_AUTOEQ_URL = `http://127.0.0.1:${await listen(server)}/results`;
   const age = () => {
     const folder = box.sandbox.path(".local/state/dspi/autoeq");
     for (const name of readdirSync(folder)) utimesSync(`${folder}/${name}`, 1e9, 1e9);
@@ -116,11 +114,15 @@ it("keeps every link of any index below the base address", () => {
     fc.constantFrom("..", "%2e%2E", ".", "", "a%2F..", "\\", "a?b", "%", "%ED%A0%80"),
     fc.string(),
   );
+  let links = 0;
   fc.assert(
     fc.property(fc.array(part, { minLength: 1, maxLength: 4 }), (parts) => {
-      for (const { path } of parseIndex(`- [A](./${parts.join("/")}) by B`))
+      for (const { path } of parseIndex(`- [A](./${parts.join("/")}) by B`)) {
+        links++;
         expect(new URL(path, base).href).toBe(base + path);
+      }
     }),
     { seed: 19, numRuns: 1000 },
   );
+  expect(links).toBeGreaterThan(50);
 });

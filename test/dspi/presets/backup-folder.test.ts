@@ -47,9 +47,11 @@ it("reads a description with any value anywhere, or refuses it, and names no fil
     fc.constantFrom("../01.dspipreset", "/01.dspipreset", 0, 11, 1.5),
   );
   await fc.assert(
-    fc.asyncProperty(fc.nat(24), value, (place, stranger) => {
+    fc.asyncProperty(fc.nat(24), value, (place, replacement) => {
       let at = 0;
-      const text = JSON.stringify(descriptionOf(["a", "b"]), (_, own) => (at++ === place ? stranger : own));
+      const text = JSON.stringify(descriptionOf(["a", "b"]), (_, own) =>
+        at++ === place ? replacement : own,
+      );
       return readsOrRefuses(() => {
         const description = read(text);
         for (const { slot, file } of description.slots) {

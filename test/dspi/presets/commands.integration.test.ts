@@ -9,10 +9,8 @@ import { requestsFor } from "../../../src/dspi/presets/preset.ts";
 import { RP2040, RP2350 } from "../../../src/dspi/protocol/chips.ts";
 import { FILTER_TYPES } from "../../../src/dspi/protocol/filters/filter-types.ts";
 import { bench } from "../device/bench.ts";
-import { dspiSandbox, rig } from "../rig.ts";
+import { dspiSandbox, QUICK, rig } from "../rig.ts";
 import { HEADPHONES, peaks, reader, TWO_WAY } from "./files.ts";
-
-const QUICK = { paced: false, audio: false };
 
 it.each([RP2040, RP2350])("exports filter text that brings an $name back to the same state", async (chip) => {
   const { dspi, sandbox } = await rig({ ...QUICK, chip });

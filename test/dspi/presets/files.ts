@@ -50,6 +50,8 @@ export function reader() {
   return { sandbox, read, bands };
 }
 
+export const refusal = (pattern: RegExp) => ({ outcome: "invalid", message: expect.stringMatching(pattern) });
+
 export async function readsOrRefuses(pending: () => unknown): Promise<void> {
   try {
     JSON.stringify(await pending(), (_, value) => {

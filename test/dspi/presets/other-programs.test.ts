@@ -5,10 +5,9 @@ import { stringify } from "yaml";
 import { curvesOf, gainsOf } from "../../../src/dspi/eq/curves.ts";
 import type { Preset } from "../../../src/dspi/presets/preset.ts";
 import { sweep } from "../../../src/dspi/protocol/filters/response.ts";
-import { reader, readsOrRefuses } from "./files.ts";
+import { reader, readsOrRefuses, refusal } from "./files.ts";
 
 const RUNS = { seed: 19, numRuns: 60 };
-const refusal = (pattern: RegExp) => ({ outcome: "invalid", message: expect.stringMatching(pattern) });
 
 /** Each channel's preamp, and its bands as type, frequency, gain and Q. */
 const summary = ({ banks, settings }: Preset) =>

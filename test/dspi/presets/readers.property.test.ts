@@ -141,10 +141,10 @@ it.each([
 it("reads a .dspipreset with any value anywhere, or refuses it", async () => {
   const { read } = reader();
   await fc.assert(
-    fc.asyncProperty(fc.nat(32), fc.jsonValue({ maxDepth: 2 }), (place, stranger) => {
+    fc.asyncProperty(fc.nat(32), fc.jsonValue({ maxDepth: 2 }), (place, replacement) => {
       let at = 0;
       return readsOrRefuses(() =>
-        read(JSON.stringify(DOCUMENT, (_, value) => (at++ === place + 1 ? stranger : value))),
+        read(JSON.stringify(DOCUMENT, (_, value) => (at++ === place + 1 ? replacement : value))),
       );
     }),
     { ...RUNS, numRuns: 400 },

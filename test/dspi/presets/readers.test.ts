@@ -4,7 +4,7 @@ import { fitPreset } from "../../../src/dspi/eq/fit.ts";
 import { bankProblems } from "../../../src/dspi/presets/preset.ts";
 import { readPreset } from "../../../src/dspi/presets/read-preset.ts";
 import { response, sweep } from "../../../src/dspi/protocol/filters/response.ts";
-import { peaks, reader, TWO_WAY } from "./files.ts";
+import { peaks, reader, refusal, TWO_WAY } from "./files.ts";
 
 const REW_EXPORT = `Filter Settings file
 Room EQ V5.31.3
@@ -25,8 +25,6 @@ it.each([
   const { banks } = await reader().read(text);
   expect(banks.map(({ bands }) => bands.map(({ freq }) => freq))).toEqual([[48], [48]]);
 });
-
-const refusal = (pattern: RegExp) => ({ outcome: "invalid", message: expect.stringMatching(pattern) });
 
 describe("filter lines", () => {
   it.each([

@@ -11,7 +11,7 @@ import {
   payloadOf,
 } from "../../../src/dspi/protocol/frames.ts";
 import { writeField } from "../../../src/dspi/protocol/settings/fields.ts";
-import { ALL_PARAMETERS, PARAMETERS } from "../../../src/dspi/protocol/settings/parameters.ts";
+import { PARAMETERS } from "../../../src/dspi/protocol/settings/parameters.ts";
 import { getCalls, recordFrom, setCall, settingOf } from "../../../src/dspi/protocol/settings/settings.ts";
 import { DIALECTS, FRAME_NAMES, frame } from "../rig.ts";
 
@@ -109,16 +109,3 @@ it.each([
     expect(recordFrom(dialect, setting, [payload])).toEqual(Buffer.of(3));
   },
 );
-
-it("has a name for each code in the parameter table", () => {
-  for (const { name, flatSet, flatGet, paged } of ALL_PARAMETERS) {
-    for (const [type, code] of [
-      ["set", flatSet],
-      ["get", flatGet],
-      ["set", paged],
-      ["get", paged],
-    ] as const) {
-      expect(findCommand({ type, code })?.changes, name).toBe(type === "set");
-    }
-  }
-});

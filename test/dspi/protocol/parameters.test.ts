@@ -9,7 +9,7 @@ import { addressesOf, recordIn } from "../../../src/dspi/protocol/settings/setti
 import { factoryBlock } from "../../../src/dspi/sim/memory.ts";
 
 it.each(ALL_PARAMETERS)(
-  "$name has its commands in protocol/commands/names.ts",
+  "$name has its commands in protocol/commands/names.ts, and only its SETs count as changes",
   ({ flatSet, flatGet, paged }) => {
     const requests = [
       { type: "set", code: flatSet },
@@ -17,7 +17,7 @@ it.each(ALL_PARAMETERS)(
       { type: "set", code: paged },
       { type: "get", code: paged },
     ] as const;
-    expect(requests.filter((request) => !findCommand(request))).toEqual([]);
+    expect(requests.map((request) => findCommand(request)?.changes)).toEqual([true, false, true, false]);
   },
 );
 

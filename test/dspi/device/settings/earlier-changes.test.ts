@@ -14,16 +14,18 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
   it.each(["output.3.enabled on route.1.3 on", "master-volume 0"])(
     "stops 'set %s' if a restart has taken an earlier, unsaved crossover",
     async (line) => {
-      await Promise.all(
+      const restarted = await Promise.all(
         [0, 2, 4, 6].map(async (after) => {
           const { set, control, held, events } = await withTweeter();
           await control(`fault restart,after=${after},ms=20`);
           const { reason } = await set(line).catch((error) => error);
-          if (events("restart").length === 0) return;
+          if (events("restart").length === 0) return false;
           expect([after, reason]).toEqual([after, "state_lost"]);
           expect([held("output.3.enabled").value, held("master-volume").value]).toEqual([false, -20]);
+          return true;
         }),
       );
+      expect(restarted).toContain(true);
     },
   );
 

@@ -1,8 +1,8 @@
-import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { describe, expect, it } from "vitest";
 import { OwnerClient } from "../../../../src/dspi/owner/client/client.ts";
 import { RP2040 } from "../../../../src/dspi/protocol/chips.ts";
 import { parseAssignments } from "../../../../src/dspi/settings/assignments.ts";
-import { DIALECTS, rig } from "../../rig.ts";
+import { DIALECTS, type Rig, rig, setEnvForTest } from "../../rig.ts";
 import { bench } from "../bench.ts";
 
 it.each([
@@ -80,10 +80,9 @@ describe.each(DIALECTS)("%s firmware", (dialect) => {
 });
 
 /** Sends each line as a job of its own, all at once. */
-async function pressTogether({ dspi, sandbox, port }: Awaited<ReturnType<typeof rig>>, lines: string[]) {
+async function pressTogether({ dspi, sandbox, port }: Rig, lines: string[]) {
   await dspi("status");
-  vi.stubEnv("DSPI_LOCK_DIR", sandbox.env.DSPI_LOCK_DIR);
-  onTestFinished(() => void vi.unstubAllEnvs());
+  setEnvForTest("DSPI_LOCK_DIR", sandbox.env.DSPI_LOCK_DIR);
   const client = new OwnerClient({ port, baud: 115_200, linger: 30_000, wait: 30_000 });
   const press = (line: string, at: number) =>
     client.run(

@@ -114,13 +114,16 @@ describe.each(MODELS)("$dialect firmware on an $chip.name", (model) => {
 });
 
 it("does not report a swap as done if the device restarts at any point", async () => {
+  const outcomes: string[] = [];
   for (let after = 0; after < 150; after += 11) {
     const { set, control, held, events } = await bench({ dialect: "paged" });
     await control(`fault restart,after=${after}`);
-    const result = await set("output.1.pin 7 output.3.pin 6").catch((error) => error);
-    if (!result.outcome) expect([held("output.1.pin").value, held("output.3.pin").value]).toEqual([7, 6]);
+    const { outcome = "ok" } = await set("output.1.pin 7 output.3.pin 6").catch((error) => error);
+    outcomes.push(outcome);
+    if (outcome === "ok") expect([held("output.1.pin").value, held("output.3.pin").value]).toEqual([7, 6]);
     if (events("restart").length === 0) break;
   }
+  expect(outcomes).toEqual(expect.arrayContaining(["failed", "ok"]));
 });
 
 it.each(CHIPS)("finds an order that the rules accept between any two wirings of an $name", (chip) => {
