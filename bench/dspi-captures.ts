@@ -6,7 +6,8 @@ import { type Bench, check, type Suite } from "./harness.ts";
 
 const SIZE = 200e6;
 const BATCH = 1000;
-const EXCHANGE = [
+/** A request for a slot's name, and its reply. */
+export const EXCHANGE = [
   encodeRequest({ type: "get", code: 0x0213, value: 1, length: 32, payload: NO_BYTES }),
   encodeReply({ type: "get", status: 0, payload: Buffer.from("vocal".padEnd(32, "\0")) }),
 ];
@@ -26,11 +27,11 @@ export function reportDecodeRate(bench: Bench, work: string, file: string, ran: 
   bench.report({ work, measured, target: "at least 20 MB/s", met: rate >= 20 });
 }
 
-/** `weighed` is the file whose size gives the rate. */
-async function measure(bench: Bench, work: string, args: string[], exchanges: number, weighed = args[0]) {
-  const ran = await bench.runWeighed(["dspi", "decode", ...args, "--summary", "--json"]);
+/** The size of `file` gives the rate. */
+async function measure(bench: Bench, work: string, args: string[], exchanges: number, file = args[0]) {
+  const ran = await bench.runWithPeakMemory(["dspi", "decode", ...args, "--summary", "--json"]);
   check(ran.json().replies === exchanges && ran.json().faults === 0, "every exchange was counted");
-  reportDecodeRate(bench, work, weighed, ran);
+  reportDecodeRate(bench, work, file, ran);
 }
 
 export const capturesSuite: Suite = {

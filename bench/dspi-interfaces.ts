@@ -6,10 +6,10 @@ import { Readable } from "node:stream";
 import { stringify } from "yaml";
 import { range } from "../src/dspi/protocol/chips.ts";
 import { sweep } from "../src/dspi/protocol/filters/response.ts";
-import { encodeReply, encodeRequest, NO_BYTES } from "../src/dspi/protocol/frames.ts";
 import { type ExportName, exported, onWires } from "../test/dspi/capture/analyser-exports.ts";
 import { LOOPBACK, listen } from "../test/support/daemon.ts";
 import { autoEq, plugIn, startServer } from "./dspi.ts";
+import { EXCHANGE } from "./dspi-captures.ts";
 import { Growth, type IsDone } from "./growth.ts";
 import { type Bench, check, median, type Suite } from "./harness.ts";
 
@@ -111,7 +111,7 @@ export const dspiInterfacesSuite: Suite = {
     ) {
       const work = `\`${method}\``;
       await growth.shell(work, dspi(method, ...flags), isDone);
-      // The HTTP front always leaves a second between health's two looks.
+      // Over HTTP, health's two readings are always a second apart.
       await http(work, [["GET", path]], isDone, method === "health" ? 1 : ROUNDS);
       await growth.library(
         work,
@@ -132,7 +132,11 @@ export const dspiInterfacesSuite: Suite = {
     });
     await http("`/metrics`", [["GET", "/metrics"]], (text) => text.includes("underrun"));
     await http("`/openapi.json`", [["GET", "/openapi.json"]], ({ paths }) => paths["/api/events"]);
-    await growth.shell("`tone` for 100 ms", dspi("tone", "1", "--duration=100ms"), Boolean);
+    await growth.shell(
+      "`tone` for 100 ms",
+      dspi("tone", "1", "--duration=100ms"),
+      ({ stopped_early }) => stopped_early === false,
+    );
     await growth.screen("`tune`, to its first screen", ["dspi", "tune"], "quit");
     const work = "`apply next` or `previous`";
     const hasMoved: IsDone = ({ slot, previous }) => slot !== previous;
@@ -257,7 +261,7 @@ export const dspiInterfacesSuite: Suite = {
       growth.report(form === "GraphicEQ" ? "120; 1,200 points" : "6; 60 bands");
     }
     await reset();
-    // The HTTP front fits nothing, so it takes at most ten bands.
+    // The HTTP server fits nothing, so it takes at most ten bands.
     for (const form of ["Peace", "CamillaDSP", "EasyEffects"])
       await http(
         `\`apply\` of ${form}`,
@@ -330,13 +334,9 @@ export const dspiInterfacesSuite: Suite = {
     }
     growth.report("logs of 0.8; 8 MB");
 
-    const exchange = [
-      encodeRequest({ type: "get", code: 0x0213, value: 1, length: 32, payload: NO_BYTES }),
-      encodeReply({ type: "get", status: 0, payload: Buffer.from("vocal".padEnd(32, "\0")) }),
-    ];
     for (const count of [1000, 10_000]) {
       const isCounted: IsDone = ({ replies }) => replies === count;
-      const bytes = onWires(range(count).flatMap(() => exchange));
+      const bytes = onWires(range(count).flatMap(() => EXCHANGE));
       for (const form of ["Logic 2's table", "sigrok's text"] as ExportName[]) {
         writeFileSync(bench.path("export"), exported(form, bytes));
         await growth.shell(`\`decode\` of ${form}`, dspi("decode", "export", "--summary"), isCounted);

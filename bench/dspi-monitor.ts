@@ -9,15 +9,12 @@ import { Monitor } from "../src/dspi/monitor/monitor.ts";
 import { Summary } from "../src/dspi/monitor/summary.ts";
 import { sample } from "../test/dspi/monitor/samples.ts";
 import { plugIn } from "./dspi.ts";
-import { check, median, type Suite } from "./harness.ts";
+import { check, median, residentMb, type Suite } from "./harness.ts";
 
 const LINE_BYTES_PER_SECOND = 11_520;
 const SECONDS = 20;
 /** A million takes many minutes, so it is asked for: `BENCH_POLLS=1000000 npm run bench "monitor memory"`. */
 const POLLS = Number(process.env.BENCH_POLLS ?? 50_000);
-
-const residentMb = (pid: number) =>
-  Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]) / 1000;
 
 export const monitorSuite: Suite = {
   async "dspi monitor line"(bench) {

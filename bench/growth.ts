@@ -40,7 +40,7 @@ export class Growth {
   }
 
   async shell(work: string, command: string[], isDone: IsDone, env: Env = {}): Promise<void> {
-    const ran = await this.bench.run(this.weighed(command), env);
+    const ran = await this.bench.run(this.withUsage(command), env);
     check(isDone(command.includes("--json") ? ran.json() : ran.stdout), work);
     this.add(work, { ms: ran.ms, ...this.usage() });
   }
@@ -49,7 +49,7 @@ export class Growth {
   async library(work: string, tool: string, call: LibraryCall, isDone: IsDone, env: Env = {}): Promise<void> {
     const script = join(import.meta.dirname, "call-library.cjs");
     const ran = (
-      await this.bench.run(this.weighed(["node", script, tool, JSON.stringify(call)]), env)
+      await this.bench.run(this.withUsage(["node", script, tool, JSON.stringify(call)]), env)
     ).json();
     check(isDone(ran.result), `${work}, through the library`);
     this.add(`${work}, library`, { ms: ran.ms, ...(call.rounds ? {} : this.usage()) });
@@ -57,7 +57,7 @@ export class Growth {
 
   /** Times a full-screen command in a terminal of 80 x 24 until it shows `wanted`, and then quits it. */
   async screen(work: string, command: string[], wanted: string, env: Env = {}): Promise<void> {
-    const line = `stty cols 80 rows 24; exec ${this.weighed(command).map(shellWord).join(" ")}`;
+    const line = `stty cols 80 rows 24; exec ${this.withUsage(command).map(shellWord).join(" ")}`;
     const child = spawn("script", ["-qec", line, "/dev/null"], {
       env: { ...this.bench.env, ...env, TERM: "xterm" },
       timeout: 120_000,
@@ -84,7 +84,7 @@ export class Growth {
     this.costs.clear();
   }
 
-  private weighed(command: string[]): string[] {
+  private withUsage(command: string[]): string[] {
     return ["time", "-qf%M %U %S", "-o", this.bench.path("usage"), ...this.bench.resolve(command)];
   }
 

@@ -31,9 +31,12 @@ export function check(holds: unknown, what: string): void {
   if (!holds) throw new Error(`The job was not done: ${what}`);
 }
 
-/** The most memory that a living process has held, in MB. */
-export const peakMb = (pid: number) =>
-  Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]) / 1000;
+const memoryMb = (field: string) => (pid: number) =>
+  Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]) / 1000;
+
+/** The most memory that a running process has held. */
+export const peakMb = memoryMb("VmHWM");
+export const residentMb = memoryMb("VmRSS");
 
 export class Bench extends ServerGroup {
   readonly env: Env = {
@@ -85,7 +88,7 @@ export class Bench extends ServerGroup {
   }
 
   /** As `run`, with the command's peak memory in MB. */
-  async runWeighed(command: string[], env: Env = {}, expectedCode = 0) {
+  async runWithPeakMemory(command: string[], env: Env = {}, expectedCode = 0) {
     const ran = await this.run(
       ["time", "-qf%M", "-o", this.path("peak"), ...this.resolve(command)],
       env,

@@ -6,24 +6,23 @@ import { dspiFilesSuite } from "./dspi-files.ts";
 import { dspiHttpSuite } from "./dspi-http.ts";
 import { dspiInterfacesSuite } from "./dspi-interfaces.ts";
 import { monitorSuite } from "./dspi-monitor.ts";
-import { dspiWideSuite } from "./dspi-wide.ts";
+import { dspiOtherCommandsSuite } from "./dspi-other-commands.ts";
 import { Bench, type Row } from "./harness.ts";
 import { optocamSuite } from "./optocam.ts";
-
 import { boundedSuite } from "./optocam-bounded.ts";
 import { fetchingSuite } from "./optocam-fetching.ts";
 import { fleetSuite } from "./optocam-fleet.ts";
+import { optocamOtherCommandsSuite } from "./optocam-other-commands.ts";
 import { poorLinkSuite } from "./optocam-poor-link.ts";
 import { previewsSuite } from "./optocam-previews.ts";
 import { remoteSuite } from "./optocam-remote.ts";
 import { sftpSuite } from "./optocam-sftp.ts";
-import { upkeepSuite } from "./optocam-wide.ts";
 
 const words = process.argv.slice(2);
 const all = Object.entries({
   ...dspiSuite,
   ...dspiHttpSuite,
-  ...dspiWideSuite,
+  ...dspiOtherCommandsSuite,
   ...capturesSuite,
   ...monitorSuite,
   ...dspiFilesSuite,
@@ -34,7 +33,7 @@ const all = Object.entries({
   ...poorLinkSuite,
   ...fetchingSuite,
   ...previewsSuite,
-  ...upkeepSuite,
+  ...optocamOtherCommandsSuite,
   ...boundedSuite,
   ...fleetSuite,
 });

@@ -1,24 +1,13 @@
 // A camera that is left alone: what its Redis holds, and the memory that a very full card takes.
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { Redis } from "ioredis";
-import { startRedis } from "../test/support/redis-servers.ts";
 import { type Bench, check, ms, type Suite } from "./harness.ts";
-import { emptyStore, photoFolder } from "./photos.ts";
+import { cameraWithRedis, photoFolder } from "./photos.ts";
 
 const PRUNE = ["optocam", "prune", "--same-disk", "--json"];
 
 async function cameraWith(bench: Bench, count: number) {
-  const { port } = await startRedis(bench);
-  const redis = new Redis(port, "127.0.0.1");
-  bench.defer(() => redis.disconnect());
-  const env = {
-    OPTOCAM_REDIS: `redis://127.0.0.1:${port}`,
-    OPTOCAM_CAMERA: "cam",
-    OPTOCAM_NICE: "0",
-    OPTOCAM_DIR: photoFolder(bench, count, 100),
-    OPTOCAM_TO: emptyStore(bench),
-  };
+  const { redis, env } = await cameraWithRedis(bench, photoFolder(bench, count, 100));
   const usedMb = async () => Number(/used_memory:(\d+)/.exec(await redis.info("memory"))?.[1]) / 1e6;
   return { env, usedMb };
 }
@@ -44,13 +33,13 @@ export const boundedSuite: Suite = {
     const count = 300_000;
     const { env, usedMb } = await cameraWith(bench, count);
     const runs = {
-      sync: await bench.runWeighed(["optocam", "sync"], env),
-      "idle sync": await bench.runWeighed(["optocam", "sync"], env),
-      "prune as a dry run": await bench.runWeighed(PRUNE, env),
-      prune: await bench.runWeighed([...PRUNE, "--yes"], env),
+      sync: await bench.runWithPeakMemory(["optocam", "sync"], env),
+      "idle sync": await bench.runWithPeakMemory(["optocam", "sync"], env),
+      "prune as a dry run": await bench.runWithPeakMemory(PRUNE, env),
+      prune: await bench.runWithPeakMemory([...PRUNE, "--yes"], env),
     };
     check(readdirSync(env.OPTOCAM_DIR).length === 1, "every photo was pruned");
-    const listing = await bench.runWeighed(["optocam", "ls", "--json"], env);
+    const listing = await bench.runWithPeakMemory(["optocam", "ls", "--json"], env);
     check(listing.json().count === count, "every photo is still listed");
     const pieces = readdirSync(join(env.OPTOCAM_TO, "cam/.optocam-manifest")).length;
     const shown = Object.entries({ ...runs, ls: listing }).map(

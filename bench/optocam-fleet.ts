@@ -2,36 +2,19 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { Redis } from "ioredis";
 import { LOOPBACK, listen } from "../test/support/daemon.ts";
 import { realJpeg } from "../test/support/real-jpeg.ts";
-import { startRedis } from "../test/support/redis-servers.ts";
 import { Growth, type IsDone } from "./growth.ts";
-import { type Bench, check, type Suite } from "./harness.ts";
-import { emptyStore, jpeg, photoFolder } from "./photos.ts";
+import { check, type Suite } from "./harness.ts";
+import { cameraWithRedis, jpeg, photoFolder } from "./photos.ts";
 
 const optocam = (...words: string[]) => ["optocam", ...words, "--json"];
-
-async function cameraWith(bench: Bench, folder: string) {
-  const { port } = await startRedis(bench);
-  const redis = new Redis(port, LOOPBACK);
-  bench.defer(() => redis.disconnect());
-  const env = {
-    OPTOCAM_REDIS: `redis://${LOOPBACK}:${port}`,
-    OPTOCAM_CAMERA: "cam",
-    OPTOCAM_NICE: "0",
-    OPTOCAM_DIR: folder,
-    OPTOCAM_TO: emptyStore(bench),
-    XDG_STATE_HOME: bench.path(`state-${port}`),
-  };
-  return { redis, env };
-}
 
 export const fleetSuite: Suite = {
   async "optocam fleet: cameras"(bench) {
     const growth = new Growth(bench);
     for (const count of [1000, 10_000]) {
-      const { redis, env } = await cameraWith(bench, photoFolder(bench, 3, 1000));
+      const { redis, env } = await cameraWithRedis(bench, photoFolder(bench, 3, 1000));
       await bench.run(optocam("sync"), env);
       // The other cameras get copies of the first one's keys.
       const prefix = "{optocam:queue}:";
@@ -70,7 +53,7 @@ export const fleetSuite: Suite = {
     const growth = new Growth(bench);
     for (const count of [3000, 30_000]) {
       const folder = photoFolder(bench, count, 1000);
-      const { redis, env } = await cameraWith(bench, folder);
+      const { redis, env } = await cameraWithRedis(bench, folder);
       const laptop = { OPTOCAM_TO: env.OPTOCAM_TO };
       const call = (method: string, args: unknown[], isDone: IsDone) =>
         growth.library(`\`${method}\``, "optocam", { method, turns: [args] }, isDone, env);
@@ -119,7 +102,7 @@ export const fleetSuite: Suite = {
       const folder = bench.path(`photos${count}`);
       mkdirSync(folder);
       for (let n = 1; n <= count; n++) writeFileSync(join(folder, `${n}.jpg`), photo);
-      const { redis, env } = await cameraWith(bench, folder);
+      const { redis, env } = await cameraWithRedis(bench, folder);
       await growth.shell(
         "`sync --previews`",
         optocam("sync", "--previews"),

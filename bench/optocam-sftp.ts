@@ -118,7 +118,7 @@ export const sftpSuite: Suite = {
     ]) {
       const folder = photoFolder(bench, count, size);
       const { command, env, copy } = await server.optocam(folder);
-      peaks.push((await bench.runWeighed(command, env)).mb);
+      peaks.push((await bench.runWithPeakMemory(command, env)).mb);
       checkCopied(folder, copy);
     }
     bench.report({

@@ -31,7 +31,7 @@ async function firstSync(bench: Bench, folder: string, { through = [], prepare }
   const store = emptyStore(bench);
   await prepare?.();
   const command = bench.resolve(["optocam", "sync", folder, "--to", store]);
-  const ran = await bench.runWeighed([...through, ...command], env);
+  const ran = await bench.runWithPeakMemory([...through, ...command], env);
   checkCopied(folder, join(store, "cam"));
   return { ms: ran.ms, mb: ran.mb, env, store };
 }
@@ -168,9 +168,9 @@ export const optocamSuite: Suite = {
         return mb;
       },
     };
-    for (const [command, weigh] of Object.entries(peakOf)) {
+    for (const [command, measurePeak] of Object.entries(peakOf)) {
       const peaks: [string, number][] = [];
-      for (const [name, folder] of Object.entries(folders)) peaks.push([name, await weigh(folder)]);
+      for (const [name, folder] of Object.entries(folders)) peaks.push([name, await measurePeak(folder)]);
       const [usual, largest] = [peaks.slice(0, 2), peaks.slice(2)].map((some) =>
         Math.max(...some.map(([, mb]) => mb)),
       );

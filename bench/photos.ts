@@ -11,6 +11,9 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
+import { Redis } from "ioredis";
+import { LOOPBACK } from "../test/support/daemon.ts";
+import { startRedis } from "../test/support/redis-servers.ts";
 import type { StoreServer } from "../test/support/store-servers.ts";
 import { type Bench, check, type Env } from "./harness.ts";
 
@@ -84,4 +87,20 @@ export function newServerFolder({ root }: StoreServer & { root?: string }): stri
   mkdirSync(join(root, name));
   chmodSync(join(root, name), 0o777);
   return name;
+}
+
+/** A camera that syncs `folder` to an empty store through a Redis server of its own, and a client of that server. */
+export async function cameraWithRedis(bench: Bench, folder: string) {
+  const { port } = await startRedis(bench);
+  const redis = new Redis(port, LOOPBACK);
+  bench.defer(() => redis.disconnect());
+  const env = {
+    OPTOCAM_REDIS: `redis://${LOOPBACK}:${port}`,
+    OPTOCAM_CAMERA: "cam",
+    OPTOCAM_NICE: "0",
+    OPTOCAM_DIR: folder,
+    OPTOCAM_TO: emptyStore(bench),
+    XDG_STATE_HOME: bench.path(`state-${port}`),
+  };
+  return { redis, env };
 }

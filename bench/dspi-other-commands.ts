@@ -5,7 +5,7 @@ import { autoEq, plugIn, startServer } from "./dspi.ts";
 import { reportDecodeRate } from "./dspi-captures.ts";
 import { check, emptyNode, ms, type Suite, sideBySide, times } from "./harness.ts";
 
-export const dspiWideSuite: Suite = {
+export const dspiOtherCommandsSuite: Suite = {
   async "dspi decode"(bench) {
     await plugIn(bench, "--unpaced", "--save=small.cap");
     await bench.run(["dspi", "burst", "--count=5000"]);
@@ -21,7 +21,7 @@ export const dspiWideSuite: Suite = {
       const copies = Math.ceil(200e6 / body.length);
       writeFileSync(bench.path("large"), head);
       for (const _ of range(copies)) appendFileSync(bench.path("large"), body);
-      const ran = await bench.runWeighed(["dspi", "decode", "large", "--summary", "--json"]);
+      const ran = await bench.runWithPeakMemory(["dspi", "decode", "large", "--summary", "--json"]);
       check(requests > 5000 && ran.json().requests === requests * copies, "every request was counted");
       reportDecodeRate(bench, `\`dspi decode --summary\`, 200 MB ${form}`, "large", ran);
     }

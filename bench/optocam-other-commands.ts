@@ -7,7 +7,7 @@ import { emptyStore, freshCamera, photoFolder } from "./photos.ts";
 const row = (name: string, [small, large]: { ms: number; mb: number }[]) =>
   `\`${name}\` ${ms(small.ms)} and ${ms(large.ms)} (${large.mb.toFixed(0)} MB)`;
 
-export const upkeepSuite: Suite = {
+export const optocamOtherCommandsSuite: Suite = {
   async "optocam upkeep"(bench) {
     const results: Record<string, { ms: number; mb: number }[]> = {};
     for (const count of [3000, 30_000]) {
@@ -26,7 +26,10 @@ export const upkeepSuite: Suite = {
       ];
       for (const command of commands) {
         const [name, ...args] = command.split(" ");
-        results[name] = [...(results[name] ?? []), await bench.runWeighed(["optocam", name, ...args], env)];
+        results[name] = [
+          ...(results[name] ?? []),
+          await bench.runWithPeakMemory(["optocam", name, ...args], env),
+        ];
       }
     }
     bench.report({
@@ -48,7 +51,11 @@ export const upkeepSuite: Suite = {
     };
     const results: Record<string, { ms: number; mb: number }[]> = {};
     const time = async (command: string, expectedCode = 0) => {
-      const ran = await bench.runWeighed(["optocam", ...command.split(" "), "--json"], env, expectedCode);
+      const ran = await bench.runWithPeakMemory(
+        ["optocam", ...command.split(" "), "--json"],
+        env,
+        expectedCode,
+      );
       const name = command.replace(/ -.*/, "");
       results[name] = [...(results[name] ?? []), ran];
       return ran.json();
