@@ -6,7 +6,7 @@ import { describe, expect, it } from "vitest";
 import { timelineOf } from "../../../src/dspi/burst/timeline.ts";
 import { listen } from "../../support/daemon.ts";
 import { ROOT } from "../../support/sandbox.ts";
-import { closedPort } from "../closed-port.ts";
+import { refusingPort } from "../../support/test-servers.ts";
 import { DIALECTS, dspiSandbox, rig } from "../rig.ts";
 
 it("only reads by default, and logs each request under its own ID", async () => {
@@ -124,7 +124,7 @@ it("refuses, before any load, what it could not do safely", async () => {
   expect((await dspi("burst", "--unsafe", "4")).code).toBe(1);
   expect((await dspi("burst", "--unsafe", "--count=1001")).code).toBe(1);
   expect((await dspi("burst", "--count=5000001", "--rounds=2")).stderr).toContain("at most 10000000");
-  expect((await dspi("burst", `--url=http://127.0.0.1:${await closedPort()}`)).stderr).toContain(
+  expect((await dspi("burst", `--url=http://127.0.0.1:${await refusingPort()}`)).stderr).toContain(
     "needs presets",
   );
   expect(events("load")).toEqual([]);
@@ -185,6 +185,6 @@ describe("--url", () => {
     const burst = async (to: number) =>
       (await dspi("burst", "vocal", "bass", `--url=http://127.0.0.1:${to}`, "--json")).json;
     expect(await burst(port)).toMatchObject({ outcome: "failed", mismatched: 10 });
-    expect((await burst(await closedPort())).outcomes).toEqual({ unreachable: 20 });
+    expect((await burst(await refusingPort())).outcomes).toEqual({ unreachable: 20 });
   });
 });

@@ -5,7 +5,7 @@ import { expect, it } from "vitest";
 import type { SimulatorOptions } from "../../../src/dspi/sim/simulator.ts";
 import { listen } from "../../support/daemon.ts";
 import { freePort } from "../../support/sandbox.ts";
-import { closedPort } from "../closed-port.ts";
+import { refusingPort } from "../../support/test-servers.ts";
 import { dspiSandbox, frame, rig } from "../rig.ts";
 import { linkContract } from "./contract.ts";
 
@@ -70,7 +70,7 @@ it("recovers from a connection dropped inside a request or a reply", async () =>
 });
 
 it("says so when no bridge is listening", async () => {
-  const result = await dspiSandbox().dspi("status", "--port", `tcp://127.0.0.1:${await closedPort()}`);
+  const result = await dspiSandbox().dspi("status", "--port", `tcp://127.0.0.1:${await refusingPort()}`);
   expect([result.code, result.stderr]).toEqual([2, expect.stringContaining("ECONNREFUSED")]);
 });
 
