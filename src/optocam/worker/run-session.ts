@@ -168,8 +168,7 @@ async function drain(
     const isAnswering = fault instanceof StoreFault && !isOutage(fault) && !fault.isLasting;
     // The fault itself is reported, so a second one is no cause for a warning.
     const logQuietly: Log = (_, ...rest) => log("info", ...rest);
-    if (isAnswering && transfers.classifier.hasStoredAny)
-      await updateManifest({ manifest, guard, log: logQuietly }, ending);
+    if (isAnswering) await updateManifest({ manifest, guard, log: logQuietly }, ending);
     throw fault;
   }
 

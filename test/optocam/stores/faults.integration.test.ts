@@ -8,6 +8,7 @@ import { type Interceptor, type ProxiedRequest, passOn, startFaultProxy } from "
 import { type Link, startRelay } from "../../support/relay.ts";
 import { davServer, startNginx } from "../../support/store-servers.ts";
 import { refusingPort } from "../../support/test-servers.ts";
+import { laptopOf } from "../manifest/support.ts";
 import { contents, jpeg, Rig } from "../rig.ts";
 import { newFolder } from "./contract.ts";
 import { httpContract } from "./http-contract.ts";
@@ -243,15 +244,66 @@ it("waits for a short Retry-After, and keeps a long one for the next sync", asyn
 it.each([403, 415, 500, undefined])(
   "fails only the photo that meets %s while others pass",
   async (status) => {
+    const odd = jpeg(9000);
     const { rig } = await proxied((asked, forward) =>
-      asked.body.length > 5000 ? status && { status } : forward(asked),
+      asked.body.equals(odd) ? status && { status } : forward(asked),
     );
     rig.photos(8);
-    rig.photo("odd.jpg", jpeg(9000));
+    rig.photo("odd.jpg", odd);
     expect(await rig.json("sync")).toMatchObject({ outcome: "failed", uploaded: 8, dead: 1 });
     expect((await rig.json("dead")).entries).toMatchObject([{ image_id: expect.stringMatching(/odd.jpg$/) }]);
   },
 );
+
+it.each([
+  ["a photo", 200_000, 100_000],
+  ["a video", 10_000_000, 9_000_000],
+])("does not fail %s that a full disk has no room for, while smaller photos pass", async (_, size, free) => {
+  const { rig } = await proxied((asked, forward) =>
+    asked.body.length > free ? { status: 500 } : forward(asked),
+  );
+  rig.photos(2);
+  rig.photo("large.jpg", jpeg(size));
+  expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, uploaded: 2 });
+  expect(await laptopOf(rig).json("ls")).toMatchObject({ count: 2 });
+});
+
+it("writes the manifest that an earlier sync could not, though every waiting photo still fails", async () => {
+  let refused = /large|optocam-manifest\/./;
+  const { rig } = await proxied((asked, forward) =>
+    refused.test(String(asked.headers.destination)) ? { status: 507 } : forward(asked),
+  );
+  rig.photo("a.jpg");
+  expect(await rig.json("sync")).toMatchObject({ outcome: "ok", uploaded: 1 });
+  refused = /large/;
+  rig.photo("large.jpg");
+  expect(await rig.json("sync")).toMatchObject({ ...OUTAGE, uploaded: 0 });
+  expect(await laptopOf(rig).json("ls")).toMatchObject({ count: 1 });
+});
+
+it("fails videos in a folder that keeps getting a 502, while a photo passes", async () => {
+  const { rig } = await proxied((asked, forward) =>
+    String(asked.headers.destination).includes("/blocked") ? { status: 502 } : forward(asked),
+  );
+  rig.photo("a.jpg");
+  for (const name of ["a", "b", "c"]) rig.photo(`blocked/${name}.jpg`, jpeg(9_000_000));
+  expect(await rig.json("sync")).toMatchObject({ outcome: "failed", uploaded: 1, dead: 3 });
+});
+
+it("does not blame the store for a stop during a test file", async () => {
+  let isProbing = false;
+  const { rig } = await proxied((asked, forward) => {
+    isProbing ||= asked.path.includes(".probe.");
+    if (isProbing) return new Promise(() => {});
+    return String(asked.headers.destination).includes("/blocked") ? { status: 502 } : forward(asked);
+  });
+  for (const name of ["a.jpg", "blocked/a.jpg", "blocked/b.jpg", "blocked/c.jpg"]) rig.photo(name);
+  const worker = await rig.work();
+  await expect.poll(() => isProbing).toBe(true);
+  worker.child.kill("SIGTERM");
+  await worker.finished;
+  expect(worker.logged("outage")).toEqual([]);
+});
 
 it.each([1, 6])("blames nginx's default size limit, by its name, for %i photos", async (count) => {
   const rig = await rigAt((await startNginx(serverGroup, { bodyLimit: "" })).port);

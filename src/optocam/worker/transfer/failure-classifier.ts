@@ -22,7 +22,7 @@ export class FailureClassifier {
   /** `failPhoto` uses up one of a photo's retries. */
   constructor(private readonly failPhoto: FailPhoto) {}
 
-  get hasStoredAny(): boolean {
+  private get hasStoredAny(): boolean {
     return Number.isFinite(this.lastSuccess.endedAt);
   }
 
@@ -41,7 +41,7 @@ export class FailureClassifier {
 
   /**
    * Notes a fault that the photo may have caused. True if it keeps failing, and either a photo sent since
-   * has been stored or few others fail. A full disk fails every photo, but may still take a small probe.
+   * has been stored or few others fail.
    */
   noteFault(job: Upload, isFirstToFail: boolean): boolean {
     const record = this.faulted.get(job) ?? { since: performance.now(), faultCount: 0 };
@@ -56,7 +56,7 @@ export class FailureClassifier {
     return this.hasStoredAny || Boolean(job.entry.failedAlone);
   }
 
-  /** The store has taken a file as large as a photo that keeps failing, so it is neither down nor full. */
+  /** The store has taken a test file like a photo that keeps failing. That shows as much as a stored photo does. */
   noteLargeProbe(beganAt: number): void {
     this.lastSuccess.beganAt = Math.max(this.lastSuccess.beganAt, beganAt);
   }

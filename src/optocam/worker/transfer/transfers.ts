@@ -1,5 +1,5 @@
 import type { ManifestKeeper } from "../../manifest/keeper.ts";
-import { FileChanged, KEPT_BYTES, Unreadable } from "../../photos/reading.ts";
+import { FileChanged, Unreadable } from "../../photos/reading.ts";
 import { Stalled } from "../../stores/stall.ts";
 import { PhotoRefused, StoreFault } from "../../stores/store.ts";
 import type { Upload } from "../jobs/job.ts";
@@ -11,6 +11,7 @@ import type { Lanes } from "./lanes.ts";
 import { SendOrder } from "./send-order.ts";
 import { TransferSlots } from "./slots.ts";
 import { StoreBackoff } from "./store-backoff.ts";
+import { takesFileAsLarge, takesOtherFile } from "./store-probe.ts";
 import { Uploader, type UploaderParts } from "./uploader.ts";
 
 /** A connection that breaks sooner than this may be the server's way of refusing the photo. */
@@ -115,7 +116,8 @@ export class Transfers {
     const wasCutOff = fault.isLinkFault && hadBegun;
     if (fault.isLinkFault) this.hasStoredInSpell = false;
     const maybePhoto = fault.maybePhoto && !fault.isLasting && !wasCutOff;
-    if (maybePhoto && classifier.noteFault(job, isNew) && (await this.passesProbe())) {
+    const keepsFailing = maybePhoto && classifier.noteFault(job, isNew);
+    if (keepsFailing && (await takesOtherFile(this.parts, job.entry.photo.size, fault))) {
       backoff.noteSuccess();
       classifier.attributeToPhoto(job, fault);
       return undefined;
@@ -124,7 +126,7 @@ export class Transfers {
     if (wasCutOff) this.noteCutOff(job, fault, attempt);
     const ms = wasCutOff ? 0 : backoff.noteFault(fault, isNew);
     if (ms === undefined) {
-      if (!maybePhoto || !(await this.takesFileAsLarge(job))) throw fault;
+      if (!maybePhoto || !(await this.isStoreWorking(job, fault))) throw fault;
     } else if (isNew) {
       totals.errorMet("store");
       log("info", "store_paused", { ms, reason: fault.message });
@@ -147,27 +149,13 @@ export class Transfers {
     this.backoff.noteCutOff();
   }
 
-  /**
-   * The last test before the store is given up on. If only failing photos are left to send, nothing else can show
-   * that it works. A probe is held in memory, so a larger file gets none.
-   */
-  private async takesFileAsLarge(job: Upload): Promise<boolean> {
-    const { size } = job.entry.photo;
+  /** The last test before the store is given up on. If only failing photos are left, nothing else can show that it works. */
+  private async isStoreWorking(job: Upload, fault: StoreFault): Promise<boolean> {
     const beganAt = performance.now();
-    if (size > KEPT_BYTES || !this.classifier.haveOthersPassed(job) || !(await this.passesProbe(size)))
-      return false;
+    if (!this.classifier.haveOthersPassed(job)) return false;
+    if (!(await takesFileAsLarge(this.parts, job.entry.photo.size, fault))) return false;
     this.backoff.noteSuccess();
     this.classifier.noteLargeProbe(beganAt);
     return true;
-  }
-
-  private passesProbe(size?: number): Promise<boolean> {
-    const { store, guard } = this.parts;
-    return guard
-      .run((transfer) => store.probe(transfer, size))
-      .then(
-        () => true,
-        (error) => (error instanceof Stalled ? Promise.reject(error) : false),
-      );
   }
 }
