@@ -110,6 +110,16 @@ describe("a failure of the store or of a photo", () => {
     expect((await rig.json("dead")).entries).toHaveLength(bad);
   });
 
+  it("a photo uses no retry for resets on a link that has also reset a sound photo", async () => {
+    const rig = await Rig.withRedis();
+    rig.photos(2);
+    const resetsLeft = [1, 4];
+    const reset = new StoreFault("reset", { maybePhoto: true, isLinkFault: true });
+    const onPut = (key: string) =>
+      key.endsWith(".jpg") && resetsLeft[key.endsWith("_1.jpg") ? 0 : 1]-- > 0 && raise(reset);
+    expect(await syncWith(rig, onPut)).toMatchObject({ error: undefined, uploaded: 2, failed: 0 });
+  });
+
   it("a store that fills up uses no retries though it takes a small probe, and gets its manifest", async () => {
     const { rig, denied, onPut } = await goodThenBad(3);
     const takeOnlySmall = (store: Store) => {

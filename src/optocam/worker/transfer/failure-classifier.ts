@@ -18,6 +18,8 @@ export class FailureClassifier {
   private readonly faulted = new Map<Job, { since: number; faultCount: number }>();
   /** When a photo was last stored, and the latest time at which a transfer began that shows the store to work. */
   private readonly lastSuccess = { endedAt: Number.NEGATIVE_INFINITY, beganAt: Number.NEGATIVE_INFINITY };
+  private readonly metLinkFault = new WeakSet<Job>();
+  private isLinkPoor = false;
 
   /** `failPhoto` uses up one of a photo's retries. */
   constructor(private readonly failPhoto: FailPhoto) {}
@@ -51,6 +53,12 @@ export class FailureClassifier {
     return isRare || this.lastSuccess.beganAt > record.since;
   }
 
+  /** True if the link has also broken under a photo that was stored later. This one is then no more likely the cause. */
+  noteLinkFault(job: Upload): boolean {
+    this.metLinkFault.add(job);
+    return this.isLinkPoor;
+  }
+
   /** The store has taken other photos, in this session or when this one failed before. */
   haveOthersPassed(job: Upload): boolean {
     return this.hasStoredAny || Boolean(job.entry.failedAlone);
@@ -69,6 +77,7 @@ export class FailureClassifier {
   /** The store works, so the refusals so far were the photos' own. */
   noteSuccess(stored: Upload, beganAt: number): void {
     this.faulted.delete(stored);
+    this.isLinkPoor ||= this.metLinkFault.has(stored);
     this.lastSuccess.beganAt = Math.max(this.lastSuccess.beganAt, beganAt);
     this.lastSuccess.endedAt = performance.now();
     for (const { job, refusal } of this.undecided.splice(0)) this.failPhoto(job, refusal, true);

@@ -115,7 +115,8 @@ export class Transfers {
     const hadBegun = attempt.sentBytes > 0 && performance.now() - attempt.beganAt >= SHORTEST_CUT_OFF_MS;
     const wasCutOff = fault.isLinkFault && hadBegun;
     if (fault.isLinkFault) this.hasStoredInSpell = false;
-    const maybePhoto = fault.maybePhoto && !fault.isLasting && !wasCutOff;
+    const isLinkPoor = fault.isLinkFault && classifier.noteLinkFault(job);
+    const maybePhoto = fault.maybePhoto && !fault.isLasting && !wasCutOff && !isLinkPoor;
     const keepsFailing = maybePhoto && classifier.noteFault(job, isNew);
     if (keepsFailing && (await takesOtherFile(this.parts, job.entry.photo.size, fault))) {
       backoff.noteSuccess();
