@@ -17,6 +17,20 @@ export const jpeg = (size = 2000) =>
     Buffer.from("ffd9", "hex"),
   ]);
 
+/** A GIF of one pixel whose comment makes it `size` bytes long, or a little more. */
+export function gif(size = 3000): Buffer {
+  const blocks = Array.from({ length: Math.ceil(size / 256) }, () => [
+    Buffer.of(255),
+    jpeg(255).subarray(0, 255),
+  ]);
+  const hex = (text: string) => Buffer.from(text, "hex");
+  return Buffer.concat([
+    hex("4749463839610100010000000021fe"),
+    ...blocks.flat(),
+    hex("002c00000000010001000002024401003b"),
+  ]);
+}
+
 export const sha256 = (bytes: Buffer) => createHash("sha256").update(bytes).digest("hex");
 
 /** Each file below `folder`, hidden ones too but not the manifest, with the hash of its content. */

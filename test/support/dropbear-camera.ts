@@ -4,18 +4,17 @@ import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { killServer, LOOPBACK, type ServerGroup, sparePort } from "./daemon.ts";
 import { addKnownHost, makeAccount, SSH_LOGIN } from "./ssh-account.ts";
 
+const BUSYBOX = execFileSync("sh", ["-c", "command -v busybox"], { encoding: "utf8" }).trim();
 /** Debian's BusyBox has these, and Buildroot's default one does not. */
 const NOT_IN_BUILDROOT = ["stat", "timeout", "ionice", "comm", "split", "tac", "busybox"];
 
 export async function startCamera(serverGroup: ServerGroup) {
-  // Not looked up on import: `npm test` loads this file, and does not install BusyBox.
-  const busybox = execFileSync("sh", ["-c", "command -v busybox"], { encoding: "utf8" }).trim();
   const port = await sparePort();
   const at = (...parts: string[]) => serverGroup.path(`camera-${port}`, ...parts);
   const photos = at("photos");
   for (const folder of [photos, at("bin")]) mkdirSync(folder, { recursive: true });
-  for (const applet of execFileSync(busybox, ["--list"], { encoding: "utf8" }).trim().split("\n")) {
-    if (!NOT_IN_BUILDROOT.includes(applet)) symlinkSync(busybox, at("bin", applet));
+  for (const applet of execFileSync(BUSYBOX, ["--list"], { encoding: "utf8" }).trim().split("\n")) {
+    if (!NOT_IN_BUILDROOT.includes(applet)) symlinkSync(BUSYBOX, at("bin", applet));
   }
 
   const account = makeAccount(at(), at());
@@ -48,7 +47,7 @@ export async function startCamera(serverGroup: ServerGroup) {
     /** Puts a shell script in place of an applet, or with none, removes it. `$real` in it is the applet. */
     replaceApplet(name: string, script?: string): void {
       rmSync(at("bin", name));
-      const text = `#!${at("bin/sh")}\nreal="${busybox} ${name}"\n${script}\n`;
+      const text = `#!${at("bin/sh")}\nreal="${BUSYBOX} ${name}"\n${script}\n`;
       if (script) writeFileSync(at("bin", name), text, { mode: 0o755 });
     },
     /** Adds the present key, as reached at port `via`, to known_hosts in the home folder `clientHome`. */

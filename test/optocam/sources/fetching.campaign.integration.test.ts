@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
 import { CAMPAIGN_TIMEOUT_MS, cutFromBuild, IS_SOAK, SEED, seededRandom } from "../../support/campaign.ts";
-import { jpeg, sha256 } from "../rig.ts";
-import { gif, laptopAndCamera } from "./rig.ts";
+import { gif, jpeg, sha256 } from "../rig.ts";
+import { laptopAndCamera } from "./rig.ts";
 
 const NAMES = 6;
 

@@ -3,8 +3,7 @@ import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { serveHttp } from "../../support/test-servers.ts";
-import { contents, jpeg, Rig, sha256 } from "../rig.ts";
-import { gif } from "./rig.ts";
+import { contents, gif, jpeg, Rig, sha256 } from "../rig.ts";
 
 const LONG_AGO = 1_700_000_000;
 

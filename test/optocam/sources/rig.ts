@@ -5,20 +5,6 @@ import { type Link, startRelay } from "../../support/relay.ts";
 import { newServerGroup } from "../../support/test-servers.ts";
 import { contents, jpeg, Rig } from "../rig.ts";
 
-/** A GIF of one pixel whose comment makes it `size` bytes long, or a little more. */
-export function gif(size = 3000): Buffer {
-  const blocks = Array.from({ length: Math.ceil(size / 256) }, () => [
-    Buffer.of(255),
-    jpeg(255).subarray(0, 255),
-  ]);
-  const hex = (text: string) => Buffer.from(text, "hex");
-  return Buffer.concat([
-    hex("4749463839610100010000000021fe"),
-    ...blocks.flat(),
-    hex("002c00000000010001000002024401003b"),
-  ]);
-}
-
 /** A laptop with no store, and a camera that it reaches through a relay. */
 export async function laptopAndCamera(link: Link = {}) {
   const rig = new Rig();

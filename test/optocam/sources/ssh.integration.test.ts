@@ -18,8 +18,8 @@ import { LOOPBACK } from "../../support/daemon.ts";
 import { ROOT } from "../../support/sandbox.ts";
 import { SSH_LOGIN, startSshd } from "../../support/ssh-server.ts";
 import { newServerGroup, serveHttp } from "../../support/test-servers.ts";
-import { contents, jpeg, Rig, sha256 } from "../rig.ts";
-import { gif, laptopAndCamera } from "./rig.ts";
+import { contents, gif, jpeg, Rig, sha256 } from "../rig.ts";
+import { laptopAndCamera } from "./rig.ts";
 
 const LONG_AGO = 1_700_000_000;
 const partsIn = (folder: string) => {
